@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(tuner VERSION 0.1.0 LANGUAGES CXX)
+
+option(TUNER_TESTS "Build the tests" ON)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layout.cmake)
+
+# Each folder is one library, and links only to those before it.
+add_subdirectory(platform)
+add_subdirectory(tracer)
+add_subdirectory(agent)
+add_subdirectory(harness)
+add_subdirectory(cli)
+if(TUNER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+include(cmake/Package.cmake)

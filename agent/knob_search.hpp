@@ -1,0 +1,22 @@
+#pragma once
+
+#include "agent/agent.hpp"
+
+namespace tuner::agent {
+
+/// Changes one knob at a time, starting from the best candidate that still has an untried change.
+/// It turns first the knobs that may relieve the largest shares of that candidate's report. It uses
+/// no randomness, so the same answers give the same path.
+class KnobSearch : public Agent {
+ public:
+  /// `batch` candidates are built side by side.
+  explicit KnobSearch(int batch) : batch_(batch) {}
+
+  std::string name() const override { return "knob search"; }
+  std::string run(const Briefing& briefing, Bench& bench) override;
+
+ private:
+  int batch_;
+};
+
+}  // namespace tuner::agent

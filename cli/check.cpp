@@ -1,0 +1,44 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "harness/build/candidate.hpp"
+#include "harness/build/plugin.hpp"
+#include "harness/campaign/documents.hpp"
+#include "platform/json.hpp"
+
+namespace tuner::cli {
+namespace {
+
+using namespace harness;
+
+/// What plans are made for when no GPU is asked: an H100.
+constexpr Device stand_in_device{
+    .sm_count = 132, .shared_bytes_per_block = 227 * 1024, .l2_bytes = 50U << 20};
+
+}  // namespace
+
+ExitCode check(const CheckOptions& options, const Console& console) {
+  const TaskFile task = load_task(options.task);
+  std::string text = describe(task) + "knobs:\n";
+  for (const agent::Knob& knob : task.knobs) {
+    text += fmt::format("  {}={} of [{}], relieves [{}]\n", knob.name, knob.default_value,
+                        fmt::join(knob.values, ", "), fmt::join(knob.relieves, ", "));
+  }
+  text += fmt::format("iterations: {}\nlaunch_timeout_seconds: {}\n", task.iterations,
+                      task.launch_timeout_seconds);
+
+  if (options.build) {
+    const Nvcc nvcc(task.architecture.value_or("sm_90a"));
+    const Built seed = build_candidate(nvcc, task.seed_candidate(), task.cases, stand_in_device);
+    if (const auto* failed = std::get_if<Answer>(&seed)) {
+      throw InputError(
+          fmt::format("{}: {}:\n{}", task.seed.name, name_of(failed->verdict), failed->reason));
+    }
+    build_plugin(task, nvcc);
+    text += fmt::format("The seed and the plug-in compile with nvcc {}.\n", nvcc.version());
+  }
+  console.result(text, task_document(task));
+  return ExitCode::done;
+}
+
+}  // namespace tuner::cli

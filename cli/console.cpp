@@ -1,0 +1,28 @@
+#include "cli/console.hpp"
+
+#include <iostream>
+
+#include "platform/json.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::cli {
+
+void Console::say(std::string_view text) const {
+  (json ? std::cerr : std::cout) << printable(text) << std::flush;
+}
+
+void Console::result(std::string_view text, const Json& document) const {
+  std::cout << (json ? dump(document, 2) + '\n' : printable(text)) << std::flush;
+}
+
+ExitCode Console::fail(ExitCode code, std::string_view message) const {
+  warn(message);
+  result("", {{"error", message}, {"exit_code", static_cast<int>(code)}});
+  return code;
+}
+
+void Console::warn(std::string_view message) {
+  std::cerr << "tuner: " << printable(message) << '\n';
+}
+
+}  // namespace tuner::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <string_view>
+
+namespace tuner::cli {
+
+enum class ExitCode : std::uint8_t {
+  done = 0,
+  answer_is_no = 1,
+  bad_input = 2,
+  waiting = 3,
+  broken = 70,  ///< EX_SOFTWARE: a full disk, say, or a fault of our own.
+};
+
+/// With --json, stdout gets one document and all text goes to stderr.
+class Console {
+ public:
+  bool json = false;
+
+  /// Progress and notices.
+  void say(std::string_view text) const;
+
+  /// The command's result, in the form that was asked for.
+  void result(std::string_view text, const nlohmann::json& document) const;
+
+  ExitCode fail(ExitCode code, std::string_view message) const;
+
+  /// For a failure that comes after the result.
+  static void warn(std::string_view message);
+};
+
+}  // namespace tuner::cli

@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "harness/campaign/summary.hpp"
+#include "harness/jobs/local_executor.hpp"
+#include "harness/machine/installation.hpp"
+#include "harness/machine/toolkit.hpp"
+#include "platform/json.hpp"
+#include "platform/process.hpp"
+
+namespace tuner::cli {
+namespace {
+
+using namespace harness;
+
+/// Returns what was found, or throws Unavailable with how to get it.
+using Finder = std::function<std::string()>;
+
+struct Need {
+  const char* name;
+  const char* purpose;
+  bool required;
+  Finder find;
+};
+
+std::string find_host_compiler() {
+  if (const auto path = find_on_path("g++")) return *path;
+  throw Unavailable("run: sudo apt-get install g++");
+}
+
+std::string find_nvcc() {
+  const Compiler compiler = require_compiler();
+  return fmt::format("{} at {}", compiler.version, compiler.nvcc.string());
+}
+
+std::string find_cupti() {
+  std::vector<Path> folders = search_path("LD_LIBRARY_PATH");
+  for (const Path& folder : cuda_library_folders()) folders.push_back(folder);
+  for (const Path& folder : folders) {
+    const Path library = folder / fmt::format("libcupti.so.{}", oldest_cuda_major);
+    if (exists(library)) return library;
+  }
+  throw Unavailable(how_to_install_nvidia_packages());
+}
+
+std::string find_cudnn() {
+  const auto cudnn = newest_cudnn(cudnn_search_folders());
+  if (!cudnn) throw Unavailable(how_to_install_nvidia_packages());
+  return fmt::format("{} in {}", cudnn->version_text(), cudnn->library_folder.string());
+}
+
+std::string find_frontend() {
+  const Path folder = installation::shared("cudnn-frontend");
+  if (exists(folder / "cudnn_frontend.h")) return folder;
+  throw Unavailable("it is part of tuner; unpack or build tuner again");
+}
+
+std::string find_gpu() {
+  if (const auto gpu = find_local_gpu()) return describe(*gpu);
+  throw Unavailable(
+      "no NVIDIA driver; install 580 or later. Until then, "
+      "`tuner run flash_attention.yaml` replays a recording");
+}
+
+}  // namespace
+
+ExitCode doctor(const Console& console) {
+  const std::vector<Need> needs{
+      {"g++", "nvcc's host compiler", true, find_host_compiler},
+      {"nvcc", "compiles candidates", true, find_nvcc},
+      {"nvdisasm", "decodes kernels", true, [] { return require_cuda_tool("nvdisasm").string(); }},
+      {"cuobjdump", "takes cubins out of programs", false,
+       [] { return require_cuda_tool("cuobjdump").string(); }},
+      {"CUPTI", "traces the reference", true, find_cupti},
+      {"cuDNN", "the attention task's reference", true, find_cudnn},
+      {"cudnn-frontend", "calls cuDNN", true, find_frontend},
+      {"GPU", "measures", false, find_gpu}};
+  std::string text;
+  Json checks = Json::array();
+  bool ready = true;
+  for (const Need& need : needs) {
+    bool found = true;
+    std::string detail;
+    try {
+      detail = need.find();
+    } catch (const Unavailable& error) {
+      found = false;
+      detail = error.what();
+    }
+    ready = ready && (found || !need.required);
+    text += fmt::format("{:<8} {:<15} {}{}\n", found ? "ok" : "missing", need.name,
+                        found ? "" : fmt::format("({}) ", need.purpose), detail);
+    checks.push_back(
+        {{"name", need.name}, {"found", found}, {"required", need.required}, {"detail", detail}});
+  }
+  console.result(text, {{"ready", ready}, {"checks", checks}});
+  return ready ? ExitCode::done : ExitCode::answer_is_no;
+}
+
+}  // namespace tuner::cli

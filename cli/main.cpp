@@ -1,0 +1,155 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <span>
+
+#include "cli/commands.hpp"
+#include "harness/config/task_file.hpp"
+#include "platform/errors.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::cli {
+namespace {
+
+/// The command as typed, less what follows `--endpoint`: an address can hold a password.
+std::string recorded_command_line(std::span<char*> words) {
+  std::string line = "tuner";
+  bool hidden = false;
+  for (const std::string_view word : words.subspan(1)) {
+    line += ' ';
+    if (word.starts_with("--endpoint=")) {
+      line += "--endpoint=URL";
+    } else {
+      line += hidden ? "URL" : word;
+    }
+    hidden = word == "--endpoint";
+  }
+  return line;
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(Console& console) : console_(console) {
+    app_.set_version_flag("--version", "tuner " TUNER_VERSION);
+    app_.add_flag("--json", console_.json, json_help);
+    app_.require_subcommand(1);
+    add_run();
+    add_check();
+    add_judge();
+    add("report", "Explain a campaign", [this] { return report(folder_, console_); })
+        ->add_option("DIR", folder_, "The campaign's folder")
+        ->required();
+    add_inspect();
+    add("doctor", "Say what is installed, what is missing, and how to get it",
+        [this] { return doctor(console_); });
+  }
+
+  ExitCode execute(std::span<char*> words) {
+    run_.command_line = recorded_command_line(words);
+    try {
+      app_.parse(static_cast<int>(words.size()), words.data());
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      console_.json = std::ranges::count(words, std::string_view("--json")) != 0;
+      const auto word =
+          std::ranges::find_if(words.subspan(1), [](char* text) { return *text != '-'; });
+      if (app_.get_subcommands().empty() && word != words.end()) {
+        throw InputError("there is no command " + clip(*word, 60) + "; " + suggest(*word, names_));
+      }
+      throw InputError(std::string(error.what()) + "; see --help");
+    }
+    return code_;
+  }
+
+ private:
+  static constexpr const char* json_help =
+      "Print one JSON document on stdout, and progress on stderr";
+  static constexpr const char* task_help = "A task file, or the name of a shipped one";
+
+  CLI::App* add(const std::string& name, const std::string& purpose,
+                std::function<ExitCode()> action) {
+    names_.push_back(name);
+    CLI::App* command = app_.add_subcommand(name, purpose);
+    command->add_flag("--json", console_.json, json_help);
+    command->callback([this, action = std::move(action)] { code_ = action(); });
+    return command;
+  }
+
+  static void add_tracer(CLI::App* command, std::string& tracer) {
+    command->add_option("--tracer", tracer, "splice (the default), or none for times only")
+        ->check(CLI::IsMember({"splice", "none"}));
+  }
+
+  void add_run() {
+    CLI::App* command = add("run", "Tune a task's kernel", [this] { return run(run_, console_); });
+    command->add_option("TASK", run_.task, task_help)->required();
+    command->add_option("--agent", run_.agent.file,
+                        "An agent file; the default searches the knobs");
+    command->add_option("--model", run_.agent.model,
+                        "A language model's name, to use it as the agent");
+    command->add_option("--endpoint", run_.agent.endpoint,
+                        "Its OpenAI-compatible address, up to /v1");
+    add_tracer(command, run_.tracer);
+    command
+        ->add_option("--executor", run_.executor, "The default is local, or replay with no driver")
+        ->check(CLI::IsMember({"local", "replay"}));
+    command
+        ->add_option("--iterations", run_.iterations, "Candidates to judge; the task has a default")
+        ->check(CLI::Range(0, harness::most_iterations));
+    command->add_option("--out", run_.out,
+                        "The campaign's folder; the default is a new one in runs/");
+  }
+
+  void add_check() {
+    CLI::App* command = add("check", "Validate a task and print it as understood",
+                            [this] { return check(check_, console_); });
+    command->add_option("TASK", check_.task, task_help)->required();
+    command->add_flag("--build", check_.build, "Also compile its plug-in and seed; needs no GPU");
+  }
+
+  void add_judge() {
+    CLI::App* command = add("judge", "Check, time and trace one kernel",
+                            [this] { return judge(judge_, console_); });
+    command->add_option("TASK", judge_.task, task_help)->required();
+    command->add_option("KERNEL", judge_.kernel, "The candidate's .cu file")->required();
+    command->add_option("--knob", judge_.knobs, "NAME=VALUE; may be repeated")
+        ->allow_extra_args(false);
+    add_tracer(command, judge_.tracer);
+  }
+
+  void add_inspect() {
+    CLI::App* command = add("inspect", "List a cubin's kernels and phases; needs no GPU",
+                            [this] { return inspect(binary_, console_); });
+    command->add_option("BINARY", binary_, "A cubin")->required();
+  }
+
+  Console& console_;
+  CLI::App app_{"Tunes GPU kernels from traces of the binary that ships.", "tuner"};
+  std::vector<std::string> names_;
+  ExitCode code_ = ExitCode::done;
+  RunOptions run_;
+  CheckOptions check_;
+  JudgeOptions judge_;
+  std::string binary_;
+  std::string folder_;
+};
+
+ExitCode execute(std::span<char*> words) {
+  Console console;
+  try {
+    return CommandLine(console).execute(words);
+  } catch (const InputError& error) {
+    return console.fail(ExitCode::bad_input, error.what());
+  } catch (const Unavailable& error) {
+    return console.fail(ExitCode::waiting, error.what());
+  } catch (const std::exception& error) {
+    return console.fail(ExitCode::broken, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace tuner::cli
+
+int main(int count, char** words) {
+  return static_cast<int>(tuner::cli::execute({words, static_cast<std::size_t>(count)}));
+}

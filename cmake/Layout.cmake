@@ -1,0 +1,23 @@
+# The build tree has the installed tree's shape, so programs find their files the same way in both.
+set(shared_folders configs kernels prompts results sdk)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tuner ${PROJECT_BINARY_DIR}/libexec)
+foreach(folder IN LISTS shared_folders)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/tuner/${folder} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ${CUDNN_FRONTEND_HEADERS} ${PROJECT_BINARY_DIR}/share/tuner/cudnn-frontend SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/install-nvidia
+     ${PROJECT_BINARY_DIR}/libexec/install-nvidia SYMBOLIC)
+
+install(DIRECTORY ${shared_folders} DESTINATION share/tuner)
+# These headers carry their own MIT notices.
+install(DIRECTORY ${CUDNN_FRONTEND_HEADERS}/ DESTINATION share/tuner/cudnn-frontend
+        FILES_MATCHING REGEX "cudnn_(frontend|backend_base)")
+install(PROGRAMS scripts/install-nvidia DESTINATION libexec)
+install(FILES README.md DESTINATION share/doc/tuner)
+install(DIRECTORY docs DESTINATION share/doc/tuner)
+
+function(tuner_program target folder)
+  add_executable(${target} ${ARGN} ${PROJECT_SOURCE_DIR}/platform/older_glibc.cpp)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+endfunction()

@@ -1,0 +1,10 @@
+# A language model behind any server that speaks OpenAI's Chat Completions with tool calls.
+# --model and --endpoint override the two keys of the same name.
+version: 1
+kind: chat
+model: Qwen/Qwen3-Coder-30B-A3B-Instruct
+endpoint: http://localhost:8000/v1
+api_key_env: OPENAI_API_KEY # The variable that holds the key. If it is not set, none is sent.
+max_tokens: 16000
+timeout_seconds: 600
+attempts: 6

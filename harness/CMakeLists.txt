@@ -1,0 +1,52 @@
+add_library(
+  harness STATIC
+  machine/installation.cpp
+  machine/toolkit.cpp
+  config/agent_file.cpp
+  config/kernel_file.cpp
+  config/setting.cpp
+  config/task_file.cpp
+  config/yaml.cpp
+  build/candidate.cpp
+  build/nvcc.cpp
+  build/plugin.cpp
+  jobs/executor.cpp
+  jobs/job.cpp
+  jobs/local_executor.cpp
+  jobs/statistics.cpp
+  campaign/campaign.cpp
+  campaign/documents.cpp
+  campaign/examiner.cpp
+  campaign/feedback.cpp
+  campaign/outcome.cpp
+  campaign/record.cpp
+  campaign/replay_executor.cpp
+  campaign/store.cpp
+  campaign/summary.cpp
+  campaign/venue.cpp)
+target_include_directories(harness PUBLIC ${PROJECT_SOURCE_DIR}/sdk)
+target_compile_definitions(harness PRIVATE YAML_CPP_STATIC_DEFINE)
+target_link_libraries(harness PUBLIC tracer agent PRIVATE Boost::headers ${YAML_CPP_LIBRARY})
+
+# Machine code for Hopper, and PTX that the driver compiles for any other GPU.
+set(judge_kernels ${PROJECT_BINARY_DIR}/libexec/tensors.fatbin)
+add_custom_command(
+  OUTPUT ${judge_kernels}
+  COMMAND ${NVCC} -std=c++20 -fatbin -Werror all-warnings -gencode=arch=compute_90,code=sm_90
+          -gencode=arch=compute_75,code=compute_75 worker/tensors.cu -o ${judge_kernels}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS worker/tensors.cu)
+
+tuner_program(
+  tuner-worker libexec
+  worker/gpu.cpp
+  worker/judge.cpp
+  worker/main.cpp
+  worker/planned_contender.cpp
+  worker/queue.cpp
+  worker/tracing.cpp
+  worker/workspace.cpp
+  ${judge_kernels})
+target_link_libraries(tuner-worker PRIVATE harness tracer_runtime)
+install(TARGETS tuner-worker DESTINATION libexec)
+install(FILES ${judge_kernels} DESTINATION libexec)

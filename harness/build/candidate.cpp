@@ -1,0 +1,86 @@
+#include "harness/build/candidate.hpp"
+
+#include <fmt/core.h>
+
+#include "platform/errors.hpp"
+#include "platform/process.hpp"
+#include "platform/text.hpp"
+#include "tracer/binary/cubin.hpp"
+
+namespace tuner::harness {
+namespace {
+
+constexpr std::size_t largest_plan_bytes = std::size_t{1} << 20;
+
+/// The knobs are defined after the SDK's headers, so that one named like a word there does no harm.
+std::string wrapper_source(const agent::KnobValues& knobs) {
+  std::string text =
+      "#include <tuner/v1/planner.hpp>\n"
+      "int main(int count, char** words) {\n"
+      "  return tuner::planner::run({words, std::size_t(count)});\n"
+      "}\n";
+  for (const auto& [name, value] : knobs) text += fmt::format("#define {} {}\n", name, value);
+  return text + "#include \"kernel.cu\"\n";
+}
+
+/// Throws InputError with what is wrong with the plan.
+Plan run_planner(const Path& planner, const agent::KnobValues& knobs, const Shape& shape,
+                 const Device& device) {
+  const TemporaryFolder folder;
+  Command command{
+      .program = planner, .folder = folder.path(), .deadline = std::chrono::seconds(10)};
+  const auto pass = [&](const char* group, const agent::KnobValues& values) {
+    for (const auto& [name, value] : values) {
+      command.arguments.insert(command.arguments.end(), {group, name, std::to_string(value)});
+    }
+  };
+  pass("shape", shape.by_name);
+  pass("knob", knobs);
+  pass("device", {{"sm_count", device.sm_count},
+                  {"shared_bytes_per_block", device.shared_bytes_per_block},
+                  {"l2_bytes", device.l2_bytes}});
+  const Completion result = run(command);
+  if (!result.succeeded() || !exists(folder.path() / "plan.json")) {
+    throw InputError(fmt::format("plan() {} {}", result.describe(), clip(trim(result.err), 500)));
+  }
+  return parse_plan(read_file(folder.path() / "plan.json", largest_plan_bytes));
+}
+
+void require_launchable(const Plan& plan, const tracer::Cubin& cubin) {
+  if (plan.launches.empty()) throw InputError("the plan has no launch");
+  std::vector<std::string> names;
+  for (const tracer::Kernel& kernel : cubin.kernels()) names.push_back(kernel.name);
+  for (const Launch& launch : plan.launches) {
+    if (cubin.find_kernel(launch.kernel) != nullptr) continue;
+    throw InputError(fmt::format(R"(there is no kernel {} (is it extern "C"?); {})",
+                                 clip(launch.kernel, 100), suggest(launch.kernel, names)));
+  }
+}
+
+}  // namespace
+
+Built build_candidate(const Nvcc& nvcc, const agent::Candidate& candidate,
+                      const std::vector<Case>& cases, const Device& device) {
+  const auto built = nvcc.build({.files = {{"candidate.cu", wrapper_source(candidate.knobs)},
+                                           {"kernel.cu", candidate.source}},
+                                 .arguments = {"--keep", "candidate.cu", "-o", "planner"},
+                                 .products = {"cubin", "planner"},
+                                 .deadline = std::chrono::minutes(5)});
+  if (const auto* error = std::get_if<CompileError>(&built)) {
+    return failure(Verdict::compile_error, error->log);
+  }
+  const Path& folder = std::get<Path>(built);
+  const tracer::Cubin cubin(read_file(folder / "cubin"));
+  Entrant entrant{.cubin = cubin.bytes(), .plans = {}};
+  for (const Case& each : cases) {
+    try {
+      entrant.plans.push_back(run_planner(folder / "planner", candidate.knobs, each.shape, device));
+      require_launchable(entrant.plans.back(), cubin);
+    } catch (const InputError& error) {
+      return failure(Verdict::bad_plan, fmt::format("{}: {}", each.label, trim(error.what())));
+    }
+  }
+  return entrant;
+}
+
+}  // namespace tuner::harness

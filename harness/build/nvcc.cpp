@@ -1,0 +1,83 @@
+#include "harness/build/nvcc.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/machine/installation.hpp"
+#include "platform/errors.hpp"
+#include "platform/hash.hpp"
+#include "platform/process.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+constexpr std::size_t longest_log_bytes = 4000;
+
+std::vector<Path> sorted_files(const Path& folder) {
+  std::vector<Path> files(std::filesystem::directory_iterator(folder), {});
+  std::ranges::sort(files);
+  return files;
+}
+
+std::string hash_sdk() {
+  std::vector<std::string> headers;
+  for (const Path& header : sorted_files(installation::shared("sdk/tuner/v1"))) {
+    headers.push_back(read_file(header));
+  }
+  return hash_of_parts(headers);
+}
+
+}  // namespace
+
+Nvcc::Nvcc(const std::string& architecture)
+    : compiler_(require_compiler()),
+      standing_arguments_{
+          "-std=c++20", "-O3", "-Isdk", "--no-device-link",
+          fmt::format("-gencode=arch=compute_{},code={}", architecture.substr(3), architecture)},
+      sdk_hash_(hash_sdk()) {
+  if (!find_on_path("g++") && environment_variable("NVCC_CCBIN").empty()) {
+    throw Unavailable("nvcc needs g++, which is missing; run: sudo apt-get install g++");
+  }
+}
+
+std::variant<Path, CompileError> Nvcc::build(const Recipe& recipe) const {
+  std::vector<std::string> arguments = standing_arguments_;
+  arguments.insert(arguments.end(), recipe.arguments.begin(), recipe.arguments.end());
+  std::vector<std::string> key = arguments;
+  key.insert(key.end(), {compiler_.version, sdk_hash_, recipe.versions_found_there});
+  for (const SourceFile& file : recipe.files) key.insert(key.end(), {file.name, file.text});
+  const Path entry = installation::cache() / "builds" / hash_of_parts(key);
+  const auto is_kept = [&](const std::string& product) { return exists(entry / product); };
+  if (std::ranges::all_of(recipe.products, is_kept)) return entry;
+
+  // Short relative names keep this machine's paths out of error messages and out of the binary.
+  const TemporaryFolder work(installation::cache() / "work");
+  for (const SourceFile& file : recipe.files) write_file(work.path() / file.name, file.text);
+  create_directory_symlink(installation::shared("sdk"), work.path() / "sdk");
+  arguments.insert(arguments.end(), recipe.search_arguments.begin(), recipe.search_arguments.end());
+  for (const Path& folder : cuda_library_folders()) arguments.push_back("-L" + folder.string());
+  const Completion nvcc = run({.program = compiler_.nvcc,
+                               .arguments = arguments,
+                               .folder = work.path(),
+                               .deadline = recipe.deadline});
+  if (!nvcc.succeeded()) {
+    const std::string log = clip(trim(nvcc.err + nvcc.out), longest_log_bytes);
+    if (nvcc.ending == Completion::Ending::exited && !log.empty()) return CompileError{log};
+    return CompileError{fmt::format("nvcc {}\n{}", nvcc.describe(), log)};
+  }
+
+  // Each product arrives by a rename, so a build that is cut short leaves no half file.
+  create_directories(entry);
+  const std::vector<Path> files = sorted_files(work.path());
+  for (const std::string& product : recipe.products) {
+    const auto made = std::ranges::find_if(
+        files, [&](const Path& file) { return file.string().ends_with(product); });
+    if (made == files.end()) return CompileError{fmt::format("nvcc made no {}", product)};
+    rename(*made, entry / product);
+  }
+  return entry;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "harness/config/task_file.hpp"
+#include "harness/machine/toolkit.hpp"
+
+namespace tuner::harness {
+
+struct Recipe {
+  std::vector<SourceFile> files;
+  std::vector<std::string> arguments;
+  /// Arguments that only say where things lie. They stay out of the cache's key.
+  std::vector<std::string> search_arguments{};
+  std::string versions_found_there{};
+  /// The files to keep, by the end of their names. Each is kept under that ending alone.
+  std::vector<std::string> products;
+  std::chrono::seconds deadline;
+};
+
+struct CompileError {
+  std::string log;
+};
+
+/// nvcc behind a cache that is keyed by content. Safe to use from many threads and processes.
+class Nvcc {
+ public:
+  /// Throws Unavailable if there is no usable compiler.
+  explicit Nvcc(const std::string& architecture);
+
+  const std::string& version() const { return compiler_.version; }
+
+  /// The folder that holds the products.
+  std::variant<Path, CompileError> build(const Recipe& recipe) const;
+
+ private:
+  Compiler compiler_;
+  std::vector<std::string> standing_arguments_;
+  std::string sdk_hash_;
+};
+
+}  // namespace tuner::harness

@@ -1,0 +1,43 @@
+#include "harness/build/plugin.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/machine/installation.hpp"
+#include "platform/errors.hpp"
+
+namespace tuner::harness {
+
+Plugin build_plugin(const TaskFile& task, const Nvcc& nvcc) {
+  Plugin plugin;
+  Recipe recipe{.files = task.plugin_sources,
+                .arguments = {"-shared", "-Xcompiler=-fPIC", "-o", "plugin.so"},
+                .products = {"plugin.so"},
+                .deadline = std::chrono::minutes(20)};
+  for (const SourceFile& source : task.plugin_sources) {
+    if (source.name.ends_with(".cu") || source.name.ends_with(".cpp")) {
+      recipe.arguments.push_back("./" + source.name);
+    }
+  }
+  if (std::ranges::count(task.libraries, "cudnn") != 0) {
+    const auto cudnn = newest_cudnn(cudnn_search_folders());
+    if (!cudnn) throw Unavailable("cuDNN 9 is missing; " + how_to_install_nvidia_packages());
+    const Path frontend = installation::shared("cudnn-frontend");
+    // Python's wheels have no libcudnn.so, only the versioned name.
+    recipe.arguments.emplace_back("-Xlinker=-l:libcudnn.so.9");
+    recipe.search_arguments = {"-I" + cudnn->header_folder.string(), "-isystem", frontend,
+                               "-L" + cudnn->library_folder.string()};
+    recipe.versions_found_there =
+        cudnn->version_text() + read_file(frontend / "cudnn_frontend_version.h");
+    plugin.library_folders.push_back(cudnn->library_folder);
+  }
+  const auto built = nvcc.build(recipe);
+  if (const auto* error = std::get_if<CompileError>(&built)) {
+    throw InputError(fmt::format("the plug-in of {} does not compile:\n{}", task.name, error->log));
+  }
+  plugin.file = std::get<Path>(built) / "plugin.so";
+  return plugin;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/build/nvcc.hpp"
+
+namespace tuner::harness {
+
+struct Plugin {
+  Path file;
+  std::vector<Path> library_folders;  ///< Where the libraries that it was built for lie.
+};
+
+/// Throws InputError if it does not compile, and Unavailable if a library is missing.
+Plugin build_plugin(const TaskFile& task, const Nvcc& nvcc);
+
+}  // namespace tuner::harness

@@ -1,0 +1,126 @@
+#include "harness/campaign/documents.hpp"
+
+#include "harness/campaign/outcome.hpp"
+#include "platform/hash.hpp"
+#include "platform/json.hpp"
+#include "tracer/report/stalls.hpp"
+
+namespace tuner::harness {
+namespace {
+
+Json trace_document(const ShapeTrace& each) {
+  Json document = each.trace;
+  document.erase("first_block");
+  document["shape"] = each.shape;
+  document["of_reference"] = each.of_reference;
+  document["stall_shares"] = tracer::stall_shares(each.trace);
+  return document;
+}
+
+Json iteration_document(const Iteration& iteration) {
+  Json document = answer_document(iteration.answer);
+  document.update({{"number", iteration.number},
+                   {"hypothesis", iteration.hypothesis},
+                   {"knobs", iteration.candidate.knobs},
+                   {"source_sha256", sha256(iteration.candidate.source)},
+                   {"cubin_sha256", iteration.cubin_sha256}});
+  return document;
+}
+
+Json best_document(const Outcome& outcome) {
+  Json document{{"iteration", outcome.best->number},
+                {"knobs", outcome.best->candidate.knobs},
+                {"speedup_vs_seed", outcome.speedup_vs_seed},
+                {"speedup_vs_reference", outcome.speedup_vs_reference},
+                {"confirmed", outcome.confirmed},
+                {"speedup_vs_seed_interval", nullptr}};
+  if (outcome.confirmed && outcome.leader_gain) {
+    document["speedup_vs_seed_interval"] = {outcome.leader_gain->low, outcome.leader_gain->high};
+  }
+  for (const ShapeOutcome& row : outcome.shapes) {
+    document["shapes"].push_back({{"shape", row.shape},
+                                  {"seed_microseconds", row.seed_microseconds},
+                                  {"microseconds", row.best_microseconds},
+                                  {"reference_microseconds", row.reference_microseconds},
+                                  {"reference_algorithm", row.reference_algorithm},
+                                  {"speedup_vs_reference", row.speedup_vs_reference}});
+  }
+  return document;
+}
+
+}  // namespace
+
+Json task_document(const TaskFile& task) {
+  Json document{{"name", task.name},
+                {"description", task.description},
+                {"dtype", task.dtype},
+                {"architecture", task.architecture},
+                {"tolerance", task.tolerance},
+                {"iterations", task.iterations},
+                {"launch_timeout_seconds", task.launch_timeout_seconds},
+                {"fingerprint", task.fingerprint()},
+                {"check_shapes", Json::array()},
+                {"knobs", Json::object()}};
+  for (const Case& each : task.cases) {
+    document[each.scored ? "shapes" : "check_shapes"].push_back(each.shape.by_name);
+  }
+  for (const agent::Knob& knob : task.knobs) {
+    document["knobs"][knob.name] = {
+        {"values", knob.values}, {"default", knob.default_value}, {"relieves", knob.relieves}};
+  }
+  return document;
+}
+
+Json answer_document(const Answer& answer) {
+  Json document{{"verdict", answer.verdict},
+                {"reason", answer.reason},
+                {"speedup_vs_reference", nullptr},
+                {"worst_error", nullptr},
+                {"worker_seconds", answer.seconds},
+                {"sites_spliced", answer.sites_spliced},
+                {"shapes", Json::array()},
+                {"traces", Json::array()},
+                {"tracing_problems", answer.tracing_problems}};
+  if (answer.verdict != Verdict::correct) return document;
+  document["speedup_vs_reference"] = speedup_vs_reference(answer.times, 0);
+  document["worst_error"] = answer.worst_error;
+  for (const ShapeTimes& times : answer.times) {
+    document["shapes"].push_back(
+        {{"shape", times.shape},
+         {"microseconds", median(times.entrants.at(0))},
+         {"reference_microseconds", median(times.reference)},
+         {"reference_algorithm", times.reference_algorithm},
+         {"speedup_vs_reference", median_ratio(times.reference, times.entrants.at(0))}});
+  }
+  for (const ShapeTrace& each : answer.traces) document["traces"].push_back(trace_document(each));
+  return document;
+}
+
+Json campaign_document(const CampaignRecord& record) {
+  const Header& header = record.header;
+  Json document{{"task", header.task},
+                {"agent", header.agent},
+                {"gpu", header.gpu.name},
+                {"driver", header.gpu.driver},
+                {"toolkit", header.toolkit},
+                {"command", header.command},
+                {"started", header.started},
+                {"measured", header.recording ? "recorded" : "live"},
+                {"stopped", record.stopped},
+                {"reference", nullptr},
+                {"seed", nullptr},
+                {"best", nullptr},
+                {"iterations", Json::array()}};
+  for (const Iteration& iteration : record.iterations) {
+    if (iteration.number == 0) {
+      document["seed"] = iteration_document(iteration);
+      document["reference"] = iteration.answer.reference;
+    } else {
+      document["iterations"].push_back(iteration_document(iteration));
+    }
+  }
+  if (const auto outcome = find_outcome(record)) document["best"] = best_document(*outcome);
+  return document;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,28 @@
+// What an agent is told about one candidate.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/jobs/job.hpp"
+#include "tracer/report/text.hpp"
+
+namespace tuner::harness {
+
+/// The candidate's traces on the shape where it is furthest behind, then the reference's.
+struct WeakestShape {
+  std::string shape;
+  std::vector<tracer::NamedTrace> traces;
+};
+
+/// The reference is traced once in a campaign, so its traces come from `seed`.
+WeakestShape weakest_shape(const Answer& answer, const Answer& seed, const std::string& our_name);
+
+/// The verdict, the times on every shape, and both kernels' pipelines on the weakest.
+std::string write_report(const Answer& answer, const Answer& seed);
+
+/// The candidate's, averaged over the shapes.
+std::map<std::string, double> mean_stall_shares(const Answer& answer);
+
+}  // namespace tuner::harness

@@ -1,0 +1,37 @@
+// What a campaign may claim.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/campaign/record.hpp"
+#include "harness/jobs/statistics.hpp"
+
+namespace tuner::harness {
+
+struct ShapeOutcome {
+  std::string shape;
+  double operations = 0;
+  std::string reference_algorithm;
+  double seed_microseconds = 0;
+  double best_microseconds = 0;
+  double reference_microseconds = 0;
+  double speedup_vs_reference = 0;
+};
+
+struct Outcome {
+  /// The leader, unless a second measurement failed to confirm it; then the seed.
+  const Iteration* best = nullptr;
+  bool confirmed = false;
+  std::optional<Interval> leader_gain;  ///< From the second measurement.
+  double speedup_vs_seed = 1;
+  double speedup_vs_reference = 0;
+  double seed_speedup_vs_reference = 0;
+  std::vector<ShapeOutcome> shapes;
+};
+
+/// Figures come from the second measurement where there is one. Nothing if the seed has no time.
+std::optional<Outcome> find_outcome(const CampaignRecord& record);
+
+}  // namespace tuner::harness

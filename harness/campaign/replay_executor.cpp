@@ -1,0 +1,74 @@
+#include "harness/campaign/replay_executor.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "harness/campaign/store.hpp"
+#include "harness/machine/toolkit.hpp"
+#include "tracer/splice/apply.hpp"
+#include "tracer/splice/splicer.hpp"
+
+namespace tuner::harness {
+namespace {
+
+/// The spliced binary is never run, so any layout will do.
+constexpr tracer::RingLayout unused_rings{.warps_per_block = 1, .warps = 1, .ring_bytes = 4096};
+
+void splice_here(const Entrant& entrant, Answer& answer) {
+  std::set<std::string> kernels;
+  for (const Plan& plan : entrant.plans) {
+    for (const Launch& launch : plan.launches) kernels.insert(launch.kernel);
+  }
+  tracer::Splicer splicer(require_cuda_tool("nvdisasm"));
+  for (const std::string& kernel : kernels) {
+    const auto planned = splicer.plan(entrant.cubin, kernel);
+    if (const auto* plan = std::get_if<tracer::SplicePlan>(&planned)) {
+      apply_splice(tracer::Cubin(entrant.cubin), *plan, unused_rings);
+      answer.sites_spliced += static_cast<std::uint32_t>(plan->table.site_offsets.size());
+    } else {
+      answer.tracing_problems.push_back(fmt::format("{}, as compiled here, cannot be spliced: {}",
+                                                    kernel,
+                                                    std::get<tracer::Refusal>(planned).reason));
+    }
+  }
+}
+
+class ReplayExecutor : public Executor {
+ public:
+  ReplayExecutor(Store store, Header header)
+      : store_(std::move(store)), header_(std::move(header)) {}
+
+  const Gpu& gpu() const override { return header_.gpu; }
+
+  std::optional<std::string> recording() const override {
+    return fmt::format("{} with nvcc {}", header_.started, header_.toolkit);
+  }
+
+  Answer answer(const Job& job) override {
+    Answer answer = store_.find_answer(job.key).value_or(
+        failure(Verdict::not_recorded, "it was never run on a GPU, so it has no time"));
+    std::erase_if(answer.traces, [&](const ShapeTrace& each) {
+      return !(each.of_reference ? job.trace_reference : job.trace_entrant);
+    });
+    answer.sites_spliced = 0;
+    if (job.trace_entrant) splice_here(job.entrants.front(), answer);
+    return answer;
+  }
+
+ private:
+  Store store_;
+  Header header_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_replay_executor(const Path& folder, const TaskFile& task) {
+  if (!exists(folder)) return nullptr;
+  Store store = Store::open(folder);
+  Header header = store.header();
+  if (header.recording || header.task_fingerprint != task.fingerprint()) return nullptr;
+  return std::make_unique<ReplayExecutor>(std::move(store), std::move(header));
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,146 @@
+#include "harness/config/setting.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "platform/errors.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+using Kind = YamlNode::Kind;
+
+/// Takes `+4096`, `4_096`, `4096.0` and `1e3` too.
+std::optional<double> parse_number(std::string_view written) {
+  std::string text(trim(written));
+  std::erase(text, '_');
+  if (text.starts_with('+')) text.erase(0, 1);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number)) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+}  // namespace
+
+void Setting::fail(const std::string& problem) const { fail_at(*file_, node_->line, problem); }
+
+void Setting::fail_expecting(const std::string& expected) const {
+  const std::array found{std::string("empty"), fmt::format("'{}'", clip(node_->text, 60)),
+                         std::string("a list"), std::string("a map")};
+  fail(fmt::format("{} must be {}, but is {}", name_, expected,
+                   found.at(static_cast<std::size_t>(node_->kind))));
+}
+
+std::vector<Setting> Setting::entries() const {
+  if (node_->kind != Kind::map) fail_expecting("a map of `key: value` pairs");
+  std::vector<Setting> entries;
+  entries.reserve(node_->children.size());
+  for (const YamlNode& child : node_->children)
+    entries.emplace_back(*file_, child, clip(child.key, 60));
+  return entries;
+}
+
+std::vector<Setting> Setting::items() const {
+  if (node_->kind != Kind::list) fail_expecting("a list, such as [a, b]");
+  std::vector<Setting> items;
+  items.reserve(node_->children.size());
+  for (const YamlNode& child : node_->children)
+    items.emplace_back(*file_, child, "an item of " + name_);
+  return items;
+}
+
+void Setting::allow_only(const std::vector<std::string>& keys) const {
+  for (const Setting& entry : entries()) {
+    if (std::ranges::count(keys, entry.key()) != 0) continue;
+    const bool lacks_space = entry.key().find(':') != std::string::npos;
+    entry.fail(
+        fmt::format("unknown key '{}'; {}", entry.name_,
+                    lacks_space ? "put a space after the colon" : suggest(entry.key(), keys)));
+  }
+}
+
+std::optional<Setting> Setting::find(const std::string& key) const {
+  for (const Setting& entry : entries()) {
+    if (entry.key() == key && entry.node_->kind != Kind::nothing) return entry;
+  }
+  return std::nullopt;
+}
+
+Setting Setting::at(const std::string& key) const {
+  for (const Setting& entry : entries()) {
+    if (entry.key() == key) return entry;
+  }
+  fail(fmt::format("{} lacks the key '{}'; add it", name_, key));
+}
+
+std::string Setting::text() const {
+  if (node_->kind != Kind::scalar || trim(node_->text).empty()) fail_expecting("text");
+  return std::string(trim(node_->text));
+}
+
+std::int64_t Setting::whole_number(std::int64_t least, std::int64_t most) const {
+  const auto number = parse_number(node_->text);
+  if (!number || *number != std::floor(*number)) fail_expecting("a whole number, such as 128");
+  if (*number < static_cast<double>(least) || *number > static_cast<double>(most)) {
+    fail_expecting(fmt::format("between {} and {}", least, most));
+  }
+  return static_cast<std::int64_t>(*number);
+}
+
+double Setting::positive_number() const {
+  const auto number = parse_number(node_->text);
+  if (!number || *number <= 0) fail_expecting("a number above zero, such as 0.02");
+  return *number;
+}
+
+std::optional<bool> Setting::truth() const {
+  const std::string word = lower_case(trim(node_->text));
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  return std::nullopt;
+}
+
+std::string Setting::one_of(const std::vector<std::string>& choices) const {
+  std::string word = lower_case(text());
+  if (std::ranges::count(choices, word) == 0) {
+    fail(fmt::format("{} cannot be '{}'; {}", name_, clip(text(), 60), suggest(word, choices)));
+  }
+  return word;
+}
+
+void Setting::require_version(int newest) const {
+  const auto version = find("version");
+  if (version && version->whole_number(1, 1000) > newest) {
+    version->fail(fmt::format("this tuner reads versions up to {}; upgrade tuner", newest));
+  }
+}
+
+Path find_config_file(const std::string& name, const Path& shipped) {
+  std::vector<Path> places{name, name + ".yaml"};
+  if (!Path(name).has_parent_path()) {
+    places.insert(places.end(), {shipped / name, shipped / (name + ".yaml")});
+  }
+  std::error_code unreadable;
+  for (const Path& place : places) {
+    if (exists(place, unreadable) && !is_directory(place, unreadable)) return place;
+  }
+  std::vector<std::string> known;
+  for (const auto& entry : std::filesystem::directory_iterator(shipped, unreadable)) {
+    if (entry.path().extension() == ".yaml") known.push_back(entry.path().filename());
+  }
+  std::ranges::sort(known);
+  throw InputError(
+      fmt::format("{}: {}; {}", name,
+                  is_directory(Path(name), unreadable) ? "is a folder, not a file" : "no such file",
+                  suggest(Path(name).filename().string(), known)));
+}
+
+}  // namespace tuner::harness

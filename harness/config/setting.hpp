@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/config/yaml.hpp"
+
+namespace tuner::harness {
+
+/// A typed view of one value in a file. Each reader throws InputError with file, line and fix.
+class Setting {
+ public:
+  /// Both must outlive the view.
+  Setting(const Path& file, const YamlNode& node, std::string name)
+      : file_(&file), node_(&node), name_(std::move(name)) {}
+
+  const std::string& key() const { return node_->key; }
+
+  void allow_only(const std::vector<std::string>& keys) const;
+
+  /// A key with no value counts as absent.
+  std::optional<Setting> find(const std::string& key) const;
+  Setting at(const std::string& key) const;
+  std::vector<Setting> entries() const;
+  std::vector<Setting> items() const;
+
+  std::string text() const;
+  std::int64_t whole_number(std::int64_t least, std::int64_t most) const;
+  double positive_number() const;
+  std::optional<bool> truth() const;
+
+  /// Ignores case, and returns the choice as listed.
+  std::string one_of(const std::vector<std::string>& choices) const;
+
+  /// The optional `version` key of a file's top level.
+  void require_version(int newest) const;
+
+  [[noreturn]] void fail(const std::string& problem) const;
+
+ private:
+  [[noreturn]] void fail_expecting(const std::string& expected) const;
+
+  const Path* file_;
+  const YamlNode* node_;
+  std::string name_;
+};
+
+/// Looks in the current folder, then in `shipped`; `.yaml` may be left out.
+Path find_config_file(const std::string& name, const Path& shipped);
+
+}  // namespace tuner::harness

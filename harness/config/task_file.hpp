@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <tuner/v1/values.hpp>
+#include <vector>
+
+#include "agent/agent.hpp"
+#include "platform/enum_names.hpp"
+#include "platform/files.hpp"
+
+namespace tuner::harness {
+
+constexpr std::size_t source_limit_bytes = std::size_t{1} << 20;
+constexpr int most_iterations = 100'000;
+
+struct Case {
+  std::string label;  ///< "batch=4 length=4096 causal".
+  Shape shape;        ///< The task's constants included.
+  bool scored = true;
+};
+
+struct SourceFile {
+  std::string name;
+  std::string text;
+};
+
+struct TaskFile {
+  std::string name;
+  std::string description;
+  DataType dtype = DataType::fp32;
+  std::optional<std::string> architecture;  ///< "sm_90a". Without one, the GPU's own.
+  SourceFile seed;
+  std::vector<SourceFile> plugin_sources;
+  std::vector<std::string> libraries;
+  std::vector<Case> cases;  ///< The scored ones first.
+  double tolerance = 0;
+  std::vector<agent::Knob> knobs;
+  int iterations = 16;
+  int launch_timeout_seconds = 10;
+
+  agent::Candidate seed_candidate() const;
+
+  /// Covers all that decides a GPU's answer to a candidate, and nothing of how the file is spelled.
+  std::string fingerprint() const;
+};
+
+/// Finds the file, and reads it with the sources that it names. Throws InputError.
+TaskFile load_task(const std::string& name);
+
+/// The task as understood.
+std::string describe(const TaskFile& task);
+
+}  // namespace tuner::harness

@@ -1,0 +1,22 @@
+// How an executor and tuner-worker talk.
+//
+//     tuner-worker describe                  writes gpu.json
+//     tuner-worker answer NVDISASM MEMOS     reads the job, writes answer.json
+//
+// Both work in the current folder. The worker rewrites its answer before each risky step, to what
+// should stand if it dies there. Nothing that it or a kernel prints is ever parsed.
+#pragma once
+
+namespace tuner::harness::worker_protocol {
+
+constexpr const char* gpu_file = "gpu.json";
+constexpr const char* answer_file = "answer.json";
+constexpr const char* plugin_file = "plugin.so";
+
+/// Holds the reason when the machine or the task is at fault. It overrules any answer.
+constexpr const char* outage_file = "outage.txt";
+
+/// The exit status of `describe` on a machine with no NVIDIA driver.
+constexpr int no_driver_status = 10;
+
+}  // namespace tuner::harness::worker_protocol

@@ -1,0 +1,20 @@
+// Where tuner's own files are. Everything is found from the running program, so the tree can move.
+#pragma once
+
+#include "platform/files.hpp"
+
+namespace tuner::harness::installation {
+
+/// configs/, kernels/, prompts/, results/, sdk/ and cudnn-frontend/.
+Path shared(const Path& name);
+
+/// The worker and its helpers.
+Path internal(const Path& name);
+
+/// $TUNER_CACHE, or tuner/ in the user's cache folder.
+Path cache();
+
+/// $TUNER_NVIDIA, or the folder in the user's data that `install-nvidia` fills.
+Path nvidia_packages();
+
+}  // namespace tuner::harness::installation

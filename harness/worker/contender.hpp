@@ -1,0 +1,53 @@
+// A candidate and the reference are judged and traced alike, through this interface.
+#pragma once
+
+#include <memory>
+#include <tuner/v1/candidate.hpp>
+#include <tuner/v1/task.hpp>
+#include <vector>
+
+#include "harness/worker/queue.hpp"
+#include "tracer/runtime/interceptor.hpp"
+
+namespace tuner::harness {
+
+class Contender {
+ public:
+  virtual ~Contender() = default;
+
+  /// Queues one run, perhaps with a probed twin in place of one kernel.
+  virtual void enqueue(tracer::Substitute substitute) = 0;
+
+  virtual std::vector<tracer::ObservedLaunch> launches() = 0;
+
+  Work work(tracer::Substitute substitute = {}) {
+    return [this, substitute] { enqueue(substitute); };
+  }
+};
+
+/// A task's reference, seen from outside. It can be traced only if there is an interceptor.
+class LibraryContender : public Contender {
+ public:
+  LibraryContender(std::unique_ptr<Reference> reference, Queue& queue,
+                   tracer::Interceptor* interceptor)
+      : reference_(std::move(reference)), queue_(queue), interceptor_(interceptor) {}
+
+  const Reference& reference() const { return *reference_; }
+
+  void enqueue(tracer::Substitute substitute) override {
+    if (substitute.function == nullptr) {
+      reference_->enqueue(queue_.stream());
+    } else {
+      interceptor_->observe(work(), substitute);
+    }
+  }
+
+  std::vector<tracer::ObservedLaunch> launches() override { return interceptor_->observe(work()); }
+
+ private:
+  std::unique_ptr<Reference> reference_;
+  Queue& queue_;
+  tracer::Interceptor* interceptor_;
+};
+
+}  // namespace tuner::harness

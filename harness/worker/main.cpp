@@ -1,0 +1,50 @@
+// tuner-worker: the only program that touches a GPU. harness/jobs/worker_protocol.hpp says how.
+#include <cstdlib>
+#include <span>
+
+#include "harness/jobs/worker_protocol.hpp"
+#include "harness/worker/gpu.hpp"
+#include "harness/worker/judge.hpp"
+#include "platform/json.hpp"
+
+namespace tuner::harness {
+namespace {
+
+namespace protocol = worker_protocol;
+
+/// Neither half of a driver is here. With only one, it is broken rather than absent.
+bool has_no_driver() {
+  if (std::filesystem::exists("/dev/nvidiactl")) return false;
+  try {
+    return TUNER_CUDA_STATUS(cuInit, 0) == CUDA_ERROR_STUB_LIBRARY;
+  } catch (const Unavailable& error) {
+    return std::string_view(error.what()).starts_with("libcuda.so.1: cannot open");
+  }
+}
+
+/// Never returns: tearing down a GPU context in order is slow, and after a hang it never ends.
+[[noreturn]] void serve(std::span<char*> arguments) {
+  const std::string_view verb = arguments.size() > 1 ? arguments[1] : "";
+  if (verb == "describe") {
+    if (has_no_driver()) std::_Exit(protocol::no_driver_status);
+    write_file(protocol::gpu_file, dump(describe_gpu()));
+    std::_Exit(0);
+  }
+  if (verb != "answer" || arguments.size() != 4) std::_Exit(2);
+  Judge judge(read_job("."), arguments[2], arguments[3]);
+  judge.answer([](const Answer& answer) { write_file(protocol::answer_file, dump(answer)); });
+  std::_Exit(0);
+}
+
+}  // namespace
+}  // namespace tuner::harness
+
+// NOLINTNEXTLINE(bugprone-exception-escape): if the reason cannot be written, aborting says enough.
+int main(int count, char** arguments) {
+  try {
+    tuner::harness::serve({arguments, static_cast<std::size_t>(count)});
+  } catch (const std::exception& error) {
+    tuner::write_file(tuner::harness::worker_protocol::outage_file, error.what());
+    std::_Exit(1);
+  }
+}

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "harness/worker/contender.hpp"
+
+namespace tuner::harness {
+
+/// A candidate's plan, bound to one shape's buffers.
+class PlannedContender : public Contender {
+ public:
+  /// Throws InputError or CudaError if the plan does not fit the kernels, the buffers or the GPU.
+  PlannedContender(std::shared_ptr<const Bytes> cubin, const tracer::Module& module, Plan plan,
+                   Buffers buffers, Queue& queue);
+
+  void enqueue(tracer::Substitute substitute) override;
+  std::vector<tracer::ObservedLaunch> launches() override;
+
+ private:
+  struct BoundLaunch {
+    CUfunction function;
+    std::vector<void*> arguments;
+  };
+
+  BoundLaunch bind(Launch& launch, CUfunction function);
+  void*& buffer(const std::string& name);
+
+  std::shared_ptr<const Bytes> cubin_;
+  Plan plan_;
+  Buffers buffers_;
+  Queue& queue_;
+  std::vector<tracer::DeviceMemory> scratch_;
+  std::vector<std::unique_ptr<CUtensorMap>> tensor_maps_;
+  std::vector<BoundLaunch> bound_;
+};
+
+}  // namespace tuner::harness

@@ -1,0 +1,75 @@
+#include "harness/worker/queue.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <thread>
+#include <utility>
+
+namespace tuner::harness {
+namespace {
+
+constexpr double burst_microseconds = 2000;
+constexpr double most_runs_in_burst = 16;
+constexpr double rest_per_burst = 4;
+
+}  // namespace
+
+Queue::Queue(std::chrono::seconds timeout) : timeout_(timeout) {
+  TUNER_CUDA(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
+  TUNER_CUDA(cuEventCreate, &start_, CU_EVENT_DEFAULT);
+  TUNER_CUDA(cuEventCreate, &stop_, CU_EVENT_DEFAULT);
+  void* mapped = nullptr;
+  TUNER_CUDA(cuMemHostAlloc, &mapped, sizeof(*gate_), CU_MEMHOSTALLOC_DEVICEMAP);
+  gate_ = static_cast<std::uint32_t*>(mapped);
+  *gate_ = 0;
+}
+
+void Queue::wait() const {
+  const auto deadline = std::chrono::steady_clock::now() + timeout_;
+  CUresult status = CUDA_SUCCESS;
+  while ((status = TUNER_CUDA_STATUS(cuStreamQuery, stream_)) == CUDA_ERROR_NOT_READY) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      throw Hang(fmt::format("it did not finish within {} s", timeout_.count()));
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  tracer::require_success(status, "the kernel");
+}
+
+double Queue::microseconds_per_run(const Work& work, int runs) {
+  // The stream stands at a gate until all is queued, so no host time falls between the events.
+  const std::uint32_t open = *gate_ + 1;
+  TUNER_CUDA(cuStreamWaitValue32, stream_, std::bit_cast<CUdeviceptr>(gate_), open,
+             CU_STREAM_WAIT_VALUE_GEQ);
+  TUNER_CUDA(cuEventRecord, start_, stream_);
+  for (int run = 0; run < runs; ++run) work();
+  TUNER_CUDA(cuEventRecord, stop_, stream_);
+  std::atomic_ref(*gate_).store(open);
+  wait();
+  float milliseconds = 0;
+  TUNER_CUDA(cuEventElapsedTime, &milliseconds, start_, stop_);
+  return 1000.0 * milliseconds / runs;
+}
+
+std::vector<Samples> Queue::time_interleaved(const std::vector<Work>& contenders, int rounds) {
+  double slowest = 1;
+  for (const Work& work : contenders) slowest = std::max(slowest, microseconds_per_run(work, 1));
+  const double runs = std::clamp(std::round(burst_microseconds / slowest), 1.0, most_runs_in_burst);
+  const std::chrono::duration<double, std::micro> rest(rest_per_burst * runs * slowest);
+
+  std::vector<Samples> samples(contenders.size());
+  for (std::size_t round = 0; std::cmp_less(round, rounds); ++round) {
+    for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
+      const std::size_t index = (round + turn) % contenders.size();
+      std::this_thread::sleep_for(rest);
+      samples[index].push_back(microseconds_per_run(contenders[index], static_cast<int>(runs)));
+    }
+  }
+  return samples;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <stdexcept>
+#include <vector>
+
+#include "harness/jobs/job.hpp"
+#include "tracer/runtime/driver.hpp"
+
+namespace tuner::harness {
+
+/// Work did not end in time. The GPU is still busy with it, so the process can only exit.
+class Hang : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Queues one run of something.
+using Work = std::function<void()>;
+
+/// The one stream on which everything runs, with its deadline and its stopwatch.
+class Queue {
+ public:
+  explicit Queue(std::chrono::seconds timeout);
+
+  CUstream stream() const { return stream_; }
+
+  /// Throws Hang, or CudaError if a kernel faulted.
+  void wait() const;
+
+  /// Times each in turn, round after round, in an order that rotates. Each must have run before.
+  /// The regime is rested: a burst of about 2 ms, after a pause four times as long. Back to back,
+  /// the chip throttles, and two copies of one kernel differ by more than a percent.
+  std::vector<Samples> time_interleaved(const std::vector<Work>& contenders, int rounds);
+
+ private:
+  double microseconds_per_run(const Work& work, int runs);
+
+  std::chrono::seconds timeout_;
+  CUstream stream_ = nullptr;
+  CUevent start_ = nullptr;
+  CUevent stop_ = nullptr;
+  std::uint32_t* gate_ = nullptr;
+};
+
+}  // namespace tuner::harness

@@ -1,0 +1,7 @@
+add_library(platform STATIC compression.cpp files.cpp hash.cpp process.cpp shared_library.cpp
+                            sqlite.cpp text.cpp)
+target_include_directories(platform PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(
+  platform
+  PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE Boost::headers OpenSSL::Crypto SQLite::SQLite3 ${ZSTD_LIBRARY} ${CMAKE_DL_LIBS})

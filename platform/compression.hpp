@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "platform/files.hpp"
+
+namespace tuner {
+
+/// One zstd frame.
+Bytes compress(std::string_view bytes);
+
+/// Throws InputError if the frame is damaged or would exceed 1 GiB.
+Bytes decompress(std::string_view frame);
+
+}  // namespace tuner

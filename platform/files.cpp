@@ -1,0 +1,66 @@
+#include "platform/files.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+#include <system_error>
+
+#include "platform/errors.hpp"
+
+namespace tuner {
+
+Bytes read_file(const Path& path, std::size_t limit_bytes) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) {
+    throw InputError(fmt::format("{}: is a folder, not a file", path.string()));
+  }
+  std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    throw InputError(fmt::format("{}: {}", path.string(), std::generic_category().message(errno)));
+  }
+  Bytes contents;
+  std::array<char, 65536> chunk{};
+  while (file.read(chunk.data(), chunk.size()), file.gcount() > 0) {
+    contents.append(chunk.data(), static_cast<std::size_t>(file.gcount()));
+    if (contents.size() > limit_bytes) {
+      throw InputError(
+          fmt::format("{}: larger than the limit of {} KiB", path.string(), limit_bytes / 1024));
+    }
+  }
+  return contents;
+}
+
+void write_file(const Path& path, std::string_view contents) {
+  const Path partial = fmt::format("{}.partial-{}", path.string(), gettid());
+  std::ofstream file(partial, std::ios::binary);
+  file << contents;
+  file.close();
+  if (!file) {
+    const int cause = errno;
+    std::error_code ignored;
+    std::filesystem::remove(partial, ignored);
+    throw std::filesystem::filesystem_error("cannot write", path, {cause, std::generic_category()});
+  }
+  std::filesystem::rename(partial, path);
+}
+
+TemporaryFolder::TemporaryFolder(const Path& parent) {
+  std::filesystem::create_directories(parent);
+  std::string name = std::filesystem::absolute(parent / "tuner-XXXXXX");
+  if (mkdtemp(name.data()) == nullptr) {
+    throw std::filesystem::filesystem_error("cannot make a folder", parent,
+                                            {errno, std::generic_category()});
+  }
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace tuner

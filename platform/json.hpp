@@ -1,0 +1,65 @@
+// nlohmann_json as this project uses it. Include it from source files only: it is slow to compile.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+#include "platform/enum_names.hpp"
+#include "platform/errors.hpp"
+
+namespace tuner {
+
+using Json = nlohmann::json;
+
+/// Compiler output and models' words can hold invalid UTF-8, on which a plain `dump` throws.
+inline std::string dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// For text from outside. Copying and printing recurse, so what lies deeper is dropped.
+inline Json parse_json(const std::string& text, int deepest) {
+  return Json::parse(text, [=](int depth, Json::parse_event_t, Json&) { return depth <= deepest; });
+}
+
+/// Every stored document has a `version`. One from a later release is refused, not misread.
+inline void require_version(const Json& document, const std::string& format, int newest) {
+  const int version = document.at("version");
+  if (version < 1 || version > newest) {
+    throw InputError("this " + format + " has format version " + std::to_string(version) +
+                     ", and this tuner reads up to " + std::to_string(newest) + "; upgrade tuner");
+  }
+}
+
+}  // namespace tuner
+
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& to, const std::optional<T>& value) {
+    to = value ? json(*value) : json();
+  }
+  static void from_json(const json& from, std::optional<T>& value) {
+    value = from.is_null() ? std::nullopt : std::optional(from.get<T>());
+  }
+};
+
+template <tuner::NamedEnum Enum>
+struct nlohmann::adl_serializer<Enum> {
+  static void to_json(json& to, Enum value) { to = tuner::name_of(value); }
+  static void from_json(const json& from, Enum& value) {
+    const std::optional<Enum> named = tuner::from_name<Enum>(from.get<std::string>());
+    if (!named) throw tuner::InputError("stored data holds the unknown name " + from.dump());
+    value = *named;
+  }
+};
+
+/// Defines `to_json` and `from_json` for a document: the listed members and a `version`.
+#define TUNER_VERSIONED_JSON(Type, format, newest, ...)                          \
+  void to_json(nlohmann::json& nlohmann_json_j, const Type& nlohmann_json_t) {   \
+    nlohmann_json_j["version"] = newest;                                         \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))     \
+  }                                                                              \
+  void from_json(const nlohmann::json& nlohmann_json_j, Type& nlohmann_json_t) { \
+    ::tuner::require_version(nlohmann_json_j, format, newest);                   \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))   \
+  }

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+namespace tuner {
+
+/// Never unloaded: CUDA's libraries leave threads and exit handlers behind.
+class SharedLibrary {
+ public:
+  /// Throws Unavailable with the loader's reason.
+  explicit SharedLibrary(const std::string& name);
+
+  template <class Function>
+  Function* function(const char* name) const {
+    return reinterpret_cast<Function*>(symbol(name));
+  }
+
+ private:
+  void* symbol(const char* name) const;
+
+  void* handle_;
+};
+
+}  // namespace tuner

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "platform/files.hpp"
+
+struct sqlite3;
+
+namespace tuner {
+
+class Database {
+ public:
+  enum class Access : std::uint8_t { read, create };
+
+  struct Blob {
+    Bytes bytes;
+  };
+  using Value = std::variant<std::monostate, std::int64_t, double, std::string, Blob>;
+
+  /// Every column as text or bytes; NULL is empty.
+  using Row = std::vector<std::string>;
+
+  /// Here and below, a file that is damaged or no database throws InputError.
+  Database(const Path& file, Access access);
+
+  /// Several statements, with no parameters.
+  void execute(const std::string& script);
+
+  /// One statement. Values are only ever bound, never pasted in.
+  std::vector<Row> query(const std::string& statement, const std::vector<Value>& values = {}) const;
+
+  std::int64_t last_inserted_id() const;
+
+ private:
+  void require(int status) const;
+
+  Path file_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+};
+
+}  // namespace tuner

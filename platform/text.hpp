@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platform/files.hpp"
+
+namespace tuner {
+
+/// A file as editors save it: UTF-8, UTF-16 or Latin-1, with or without a byte-order mark, with any
+/// line ends. Returns UTF-8 with `\n`.
+std::string read_text_file(const Path& path, std::size_t limit_bytes);
+
+std::vector<std::string_view> split_lines(std::string_view text);
+
+std::string_view trim(std::string_view text);
+
+std::string lower_case(std::string_view text);
+
+/// At most about `limit` bytes, cut between characters, with a count of what was left out.
+std::string clip(std::string_view text, std::size_t limit);
+
+/// Replaces control characters other than `\n`, so that foreign text cannot steer a terminal.
+std::string printable(std::string_view text);
+
+/// "did you mean X?" if a choice is near `word`, else "choose from: A, B".
+std::string suggest(std::string_view word, const std::vector<std::string>& choices);
+
+}  // namespace tuner

@@ -1,0 +1,72 @@
+// A task's plug-in: its tensors, the right answer, and the kernel to beat. The harness compiles it
+// with nvcc and loads it into the worker. Report a failure by throwing a `std::exception`.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "values.hpp"
+
+struct CUstream_st;
+
+namespace tuner::inline v1 {
+
+using Stream = CUstream_st*;
+
+/// Dense. Inputs are drawn from the standard normal distribution. An output's error is measured
+/// against the size of the values in its own row.
+struct Tensor {
+  std::string name;
+  DataType type = DataType::fp32;
+  std::uint64_t rows = 0;
+  std::uint64_t row_elements = 0;
+};
+
+struct Problem {
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  double operations = 0;  ///< Floating-point operations of one run, for TFLOP/s.
+};
+
+/// Device addresses by tensor name.
+using Buffers = std::map<std::string, void*>;
+
+/// Bytes that the harness keeps for one shape from job to job of a campaign; empty at first. Keep
+/// the result of a slow search here, such as a library's fastest plan.
+using Memo = std::vector<std::uint8_t>;
+
+class Reference {
+ public:
+  virtual ~Reference() = default;
+
+  /// Queues one run. After the first call it must not wait for the device.
+  virtual void enqueue(Stream stream) = 0;
+
+  /// What runs, with its version: "cuDNN 9.19.0".
+  virtual std::string name() const = 0;
+
+  /// Which of its algorithms runs, if it has several.
+  virtual std::string algorithm() const { return {}; }
+};
+
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  virtual Problem describe(const Shape& shape, DataType type) const = 0;
+
+  /// Queues the oracle. Here, each output's buffer holds `float`s, whatever the tensor's type.
+  virtual void compute_expected(const Shape& shape, const Buffers& buffers,
+                                Stream stream) const = 0;
+
+  virtual std::unique_ptr<Reference> make_reference(const Shape& shape, const Buffers& buffers,
+                                                    Memo& memo) const = 0;
+};
+
+}  // namespace tuner::inline v1
+
+/// Defined by the plug-in.
+extern "C" const tuner::Task* tuner_task_v1();

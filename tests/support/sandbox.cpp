@@ -1,0 +1,67 @@
+#include "tests/support/sandbox.hpp"
+
+#include <cstdlib>
+#include <iostream>
+
+#include "harness/jobs/local_executor.hpp"
+#include "harness/machine/installation.hpp"
+#include "tests/support/catch.hpp"
+
+namespace tuner::test {
+namespace {
+
+namespace installation = harness::installation;
+
+[[noreturn]] void skip(const char* reason) {
+  std::cerr << "skipped: " << reason << '\n';
+  std::_Exit(77);
+}
+
+}  // namespace
+
+Path Sandbox::write(const Path& name, const std::string& contents) const {
+  create_directories((*this / name).parent_path());
+  write_file(*this / name, contents);
+  return *this / name;
+}
+
+Completion Sandbox::tuner(const std::vector<std::string>& arguments,
+                          std::map<std::string, std::string> environment) const {
+  environment.try_emplace("TUNER_CACHE", installation::cache());
+  environment.try_emplace("TUNER_NVIDIA", installation::nvidia_packages());
+  environment.try_emplace("CUDA_HOME", environment_variable("CUDA_HOME"));
+  return run({.program = installation::internal("../bin/tuner"),
+              .arguments = arguments,
+              .folder = folder_.path(),
+              .environment = environment,
+              .deadline = std::chrono::minutes(15),
+              .output_limit_bytes = std::size_t{64} << 20});
+}
+
+Json Sandbox::tuner_json(std::vector<std::string> arguments, int status) const {
+  arguments.emplace_back("--json");
+  const Completion result = tuner(arguments);
+  INFO(result.err << result.out.substr(0, 3000));
+  REQUIRE(result.describe() == "exited with status " + std::to_string(status));
+  return Json::parse(result.out);
+}
+
+std::string shipped(const Path& name) { return read_file(installation::shared(name)); }
+
+std::string replaced(std::string text, const std::string& old_text, const std::string& new_text) {
+  const std::size_t at = text.find(old_text);
+  INFO(old_text);
+  REQUIRE(at != std::string::npos);
+  return text.replace(at, old_text.size(), new_text);
+}
+
+void skip_without_hopper() {
+  const auto gpu = harness::find_local_gpu();
+  if (!gpu || gpu->sm_version != 90) skip("this test needs a Hopper GPU");
+}
+
+void skip_with_a_driver() {
+  if (harness::find_local_gpu()) skip("this test needs a machine with no NVIDIA driver");
+}
+
+}  // namespace tuner::test

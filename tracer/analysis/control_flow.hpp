@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "tracer/isa/nvidia/instruction.hpp"
+
+namespace tuner::tracer {
+
+/// The edges between single instructions. A call is one opaque step, so the functions that share
+/// the kernel's section are not reachable.
+class ControlFlow {
+ public:
+  /// Throws InputError if a branch leaves the code.
+  explicit ControlFlow(const Code& code);
+
+  std::size_t size() const { return steps_.size(); }
+  bool reachable(std::size_t at) const { return steps_[at].reachable; }
+  bool falls_through(std::size_t at) const { return steps_[at].falls_through; }
+  std::optional<std::size_t> jump(std::size_t at) const { return steps_[at].jump; }
+  bool is_jump_target(std::size_t at) const { return steps_[at].is_jump_target; }
+
+  /// The next instruction is the only one after this, and this the only one before that.
+  bool runs_straight_on(std::size_t at) const {
+    return falls_through(at) && !jump(at) && !is_jump_target(at + 1);
+  }
+
+  const std::vector<std::size_t>& successors(std::size_t at) const { return steps_[at].successors; }
+  const std::vector<std::size_t>& predecessors(std::size_t at) const {
+    return steps_[at].predecessors;
+  }
+
+  /// For each instruction, whether some path from it meets the operation.
+  std::vector<bool> leads_to(const Code& code, Operation operation) const;
+
+ private:
+  struct Step {
+    bool reachable = false;
+    bool falls_through = false;
+    bool is_jump_target = false;
+    std::optional<std::size_t> jump;
+    std::vector<std::size_t> successors;
+    std::vector<std::size_t> predecessors;
+  };
+
+  std::vector<Step> steps_;
+};
+
+}  // namespace tuner::tracer

@@ -1,0 +1,160 @@
+#include "tracer/analysis/liveness.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "tracer/isa/nvidia/code_offsets.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+RegisterSet above_ceiling(std::uint32_t count, std::uint32_t reserved) {
+  return RegisterSet().set() << (std::max(count, reserved) - reserved);
+}
+
+/// A guarded write may not happen, and for a call the decoder lists all that may be written.
+RegisterSet surely_written(const Instruction& instruction) {
+  const bool sure = !instruction.guarded() && instruction.operation != Operation::call;
+  return sure ? instruction.writes.general : RegisterSet();
+}
+
+/// Solves `set[at] = generated[at] | (successors' sets & ~killed[at])`.
+std::vector<RegisterSet> flow_backward(const ControlFlow& flow, std::vector<RegisterSet> generated,
+                                       const std::vector<RegisterSet>& killed) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (std::size_t at = flow.size(); at-- > 0;) {
+      const RegisterSet before = generated[at];
+      for (const std::size_t next : flow.successors(at)) {
+        generated[at] |= generated[next] & ~killed[at];
+      }
+      changed = changed || generated[at] != before;
+    }
+  }
+  return generated;
+}
+
+/// Registers that are out of bounds for reasons which dataflow liveness does not see.
+class InFlight {
+ public:
+  InFlight() = default;
+  explicit InFlight(RegisterSet beyond) { sets_[beyond_ceiling] = beyond; }
+
+  void step(const Instruction& instruction, RegisterSet touched, std::uint32_t reserved) {
+    const Word word = instruction.word;
+    for (std::size_t scoreboard = 0; scoreboard < scoreboard_count; ++scoreboard) {
+      if ((word.get(field::wait_mask) >> scoreboard & 1) != 0) sets_.at(scoreboard).reset();
+    }
+    // ptxas overwrites a register only once that is safe.
+    for (std::size_t set = 0; set <= unsignalled; ++set) {
+      sets_.at(set) &= ~surely_written(instruction);
+    }
+
+    if (instruction.operation == Operation::tensor_product) {
+      sets_[tensor_open] |= touched;
+      if (closes_tensor_group(instruction)) {
+        sets_[tensor_committed] |= std::exchange(sets_[tensor_open], {});
+      }
+    } else if (instruction.operation == Operation::tensor_wait) {
+      if (!instruction.guarded() && last_number(instruction) == 0) sets_[tensor_committed].reset();
+    } else if (instruction.operation == Operation::set_register_ceiling) {
+      const RegisterSet beyond = above_ceiling(last_number(instruction), reserved);
+      sets_[beyond_ceiling] = instruction.guarded() ? sets_[beyond_ceiling] | beyond : beyond;
+    } else if (!has_short_fixed_latency(instruction) && instruction.operation != Operation::call) {
+      // ptxas leaves out a scoreboard where queue order makes it redundant. Such an instruction's
+      // registers count as in flight until the kernel overwrites them.
+      const std::size_t written = word.scoreboard(field::write_scoreboard).value_or(unsignalled);
+      const std::size_t read = word.scoreboard(field::read_scoreboard).value_or(written);
+      sets_.at(written) |= instruction.writes.general;
+      sets_.at(read) |= touched & ~instruction.writes.general;
+    }
+  }
+
+  /// Returns whether anything was new.
+  bool merge(const InFlight& other) {
+    const auto before = sets_;
+    for (std::size_t set = 0; set < sets_.size(); ++set) sets_.at(set) |= other.sets_.at(set);
+    return sets_ != before;
+  }
+
+  RegisterSet all() const {
+    RegisterSet joined;
+    for (const RegisterSet& set : sets_) joined |= set;
+    return joined;
+  }
+
+ private:
+  // The first sets are those of the scoreboards.
+  static constexpr std::uint32_t unsignalled = scoreboard_count;
+  static constexpr std::uint32_t tensor_open = unsignalled + 1;
+  static constexpr std::uint32_t tensor_committed = unsignalled + 2;
+  static constexpr std::uint32_t beyond_ceiling = unsignalled + 3;
+
+  std::array<RegisterSet, beyond_ceiling + 1> sets_{};
+};
+
+std::vector<InFlight> flow_forward(const Code& code, const ControlFlow& flow,
+                                   const std::vector<RegisterSet>& touched,
+                                   std::uint32_t register_count, std::uint32_t reserved) {
+  std::vector<InFlight> before(code.size());
+  if (code.empty()) return before;
+  before[0] = InFlight(above_ceiling(register_count, reserved));
+  // Every state holds the reserved registers, so the first merge into one always changes it.
+  std::set<std::size_t> stale{0};
+  while (!stale.empty()) {
+    const std::size_t at = stale.extract(stale.begin()).value();
+    InFlight after = before[at];
+    after.step(code[at], touched[at], reserved);
+    for (const std::size_t next : flow.successors(at)) {
+      if (before[next].merge(after)) stale.insert(next);
+    }
+  }
+  return before;
+}
+
+}  // namespace
+
+std::vector<RegisterUse> analyse_registers(const Code& code, const ControlFlow& flow,
+                                           std::uint32_t register_count, std::uint32_t reserved) {
+  // The decoder does not show what a call reads. Here, every call stands for all the callees.
+  RegisterSet used_by_callees;
+  RegisterSet arguments;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    if (!flow.reachable(at)) used_by_callees |= code[at].touched();
+    if (code[at].operation != Operation::call) continue;
+    const auto callee = target_index(code, at);
+    arguments |= callee ? code[*callee].live_for_decoder : RegisterSet().set();
+  }
+  std::vector<RegisterSet> read;
+  std::vector<RegisterSet> killed;
+  std::vector<RegisterSet> touched;
+  for (const Instruction& instruction : code) {
+    read.push_back(instruction.reads.general);
+    killed.push_back(surely_written(instruction));
+    touched.push_back(instruction.touched());
+    if (instruction.operation == Operation::call) {
+      read.back() |= arguments;
+      touched.back() |= used_by_callees;
+    }
+    if (instruction.mnemonic.starts_with("USETMAXREG.DEALLOC")) {
+      touched.back() |= above_ceiling(last_number(instruction), reserved);
+    }
+  }
+  const auto live = flow_backward(flow, read, killed);
+  const auto touched_from_here =
+      flow_backward(flow, touched, std::vector<RegisterSet>(code.size()));
+  const auto in_flight = flow_forward(code, flow, touched, register_count, reserved);
+
+  std::vector<RegisterUse> use;
+  use.reserve(code.size());
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    use.push_back({.busy = live[at] | code[at].live_for_decoder | in_flight[at].all(),
+                   .touched = touched[at],
+                   .touched_from_here = touched_from_here[at]});
+  }
+  return use;
+}
+
+}  // namespace tuner::tracer

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "tracer/analysis/phase.hpp"
+#include "tracer/analysis/stretches.hpp"
+
+namespace tuner::tracer {
+
+/// A kernel as sites and the phases between them.
+struct Structure {
+  std::vector<Site> sites;
+  std::vector<Stretch> stretches;
+  std::vector<Phase> phases;  ///< One for each stretch, named after what it holds.
+};
+
+Structure analyse_structure(const Code& code, const ControlFlow& flow);
+
+}  // namespace tuner::tracer

@@ -1,0 +1,70 @@
+// Bounds-checked access to a 64-bit little-endian ELF file. It is edited in place, since libelf's
+// re-layout would lose the overlaps and paddings that NVIDIA's loader is known to accept.
+#pragma once
+
+#include <elf.h>
+
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platform/files.hpp"
+
+namespace tuner::tracer {
+
+class Elf {
+ public:
+  /// Throws InputError, as does every access beyond the file.
+  explicit Elf(Bytes bytes);
+
+  /// The length of the file that starts at `image`, for callers that are given only an address.
+  static std::optional<std::size_t> size_in_memory(const void* image);
+
+  const Bytes& bytes() const { return bytes_; }
+  Elf64_Ehdr header() const { return read<Elf64_Ehdr>(0); }
+
+  std::uint32_t section_count() const { return header().e_shnum; }
+  Elf64_Shdr section(std::uint32_t index) const;
+  std::string_view contents(std::uint32_t index) const;
+  std::optional<std::uint32_t> find_section(std::string_view name) const;
+  std::string string_at(std::uint32_t string_section, std::uint32_t offset) const;
+
+  /// The file offsets of a table's entries.
+  template <class Entry>
+  std::vector<std::uint64_t> entries(std::uint32_t index) const {
+    std::vector<std::uint64_t> offsets(contents(index).size() / sizeof(Entry));
+    std::uint64_t next = section(index).sh_offset;
+    for (std::uint64_t& offset : offsets) {
+      offset = next;
+      next += sizeof(Entry);
+    }
+    return offsets;
+  }
+
+  template <class T>
+  T read(std::uint64_t offset) const {
+    T value{};
+    std::memcpy(&value, slice(offset, sizeof(T)).data(), sizeof(T));
+    return value;
+  }
+
+  template <class T, class Change>
+  void update(std::uint64_t offset, Change change) {
+    T value = read<T>(offset);
+    change(value);
+    std::memcpy(&bytes_[offset], &value, sizeof(T));
+  }
+
+  /// Everything behind the section moves back by the growth, which must keep its alignment.
+  void grow_section(std::uint32_t index, std::string_view new_contents);
+
+ private:
+  std::string_view slice(std::uint64_t offset, std::uint64_t size) const;
+
+  Bytes bytes_;
+};
+
+}  // namespace tuner::tracer

@@ -1,0 +1,92 @@
+#include "tracer/isa/nvidia/instruction.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+
+namespace tuner::tracer {
+namespace {
+
+using enum Operation;
+
+/// The first entry whose words begin the mnemonic counts.
+constexpr auto operations = std::to_array<std::pair<std::string_view, Operation>>({
+    {"BRA", branch},
+    {"CALL.REL", call},
+    {"RET.REL", return_from_call},
+    {"EXIT", exit},
+    {"CALL", unknown_jump},
+    {"RET", unknown_jump},
+    {"BRX", unknown_jump},
+    {"BRXU", unknown_jump},
+    {"JMP", unknown_jump},
+    {"JMX", unknown_jump},
+    {"JMXU", unknown_jump},
+    {"LEPC", unknown_jump},
+    {"ULEPC", unknown_jump},
+    {"BSSY", convergence_setup},
+    {"WARPSYNC.COLLECTIVE", collective_begin},
+    {"ENDCOLLECTIVE", collective_end},
+    {"USETMAXREG", set_register_ceiling},
+    {"SYNCS.PHASECHK", mbarrier_test},
+    {"BAR.SYNC", barrier_wait},
+    {"BAR.RED", barrier_wait},
+    {"UCGABAR_WAIT", barrier_wait},
+    {"DEPBAR", counted_wait},
+    {"WARPGROUP.ARRIVE", tensor_begin},
+    {"HGMMA", tensor_product},
+    {"QGMMA", tensor_product},
+    {"IGMMA", tensor_product},
+    {"BGMMA", tensor_product},
+    {"WARPGROUP.DEPBAR", tensor_wait},
+    {"UTMALDG", bulk_load},
+    {"UBLKCP.S.G", bulk_load},
+    {"UTMASTG", bulk_store},
+    {"UTMAREDG", bulk_store},
+    {"UBLKCP.G.S", bulk_store},
+    {"LDG", global_load},
+    {"LDGSTS", global_load},
+    {"STG", global_store},
+    {"MUFU.EX2", exponential},
+});
+
+/// The integer and fp32 pipes. One cycle after such an instruction, its registers may be rewritten
+/// (NVIDIA's sm_90 hazard tables, as extracted by the denvdis project).
+constexpr auto prompt_families = std::to_array<std::string_view>(
+    {"BMSK", "CS2R",  "F2FP",  "FADD",      "FFMA",   "FMNMX",  "FMUL",  "FSEL",
+     "FSET", "FSETP", "I2FP",  "IABS",      "IADD3",  "IMAD",   "IMNMX", "ISETP",
+     "LEA",  "LOP3",  "MOV",   "P2R",       "PLOP3",  "PRMT",   "R2P",   "SEL",
+     "SGXT", "SHF",   "VIADD", "VIADDMNMX", "VIMNMX", "VIMNMX3"});
+
+}  // namespace
+
+Operation classify(std::string_view mnemonic) {
+  for (const auto& [words, operation] : operations) {
+    if (mnemonic.starts_with(words) &&
+        (mnemonic.size() == words.size() || mnemonic[words.size()] == '.')) {
+      return operation;
+    }
+  }
+  return other;
+}
+
+bool has_short_fixed_latency(const Instruction& instruction) {
+  return std::ranges::count(prompt_families, instruction.family()) != 0;
+}
+
+bool closes_tensor_group(const Instruction& instruction) {
+  return instruction.operation == tensor_product && instruction.operands.ends_with("gsb0");
+}
+
+std::uint32_t last_number(const Instruction& instruction) {
+  const std::string& text = instruction.operands;
+  const std::size_t start = text.rfind("0x");
+  std::uint32_t number = 0;
+  if (start != std::string::npos) {
+    std::from_chars(text.data() + start + 2, text.data() + text.size(), number, 16);
+  }
+  return number;
+}
+
+}  // namespace tuner::tracer

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tracer/isa/nvidia/word.hpp"
+
+namespace tuner::tracer {
+
+using RegisterSet = std::bitset<256>;
+
+struct Registers {
+  RegisterSet general;
+  RegisterSet uniform;
+  RegisterSet predicate;
+};
+
+/// What an instruction does, as far as the analyses care.
+enum class Operation : std::uint8_t {
+  other,
+  branch,
+  call,
+  return_from_call,
+  exit,
+  unknown_jump,  ///< Its target is not in the instruction, or it reads its own address.
+  convergence_setup,
+  collective_begin,
+  collective_end,
+  set_register_ceiling,
+  mbarrier_test,
+  barrier_wait,
+  counted_wait,
+  tensor_begin,
+  tensor_product,
+  tensor_wait,
+  bulk_load,
+  bulk_store,
+  global_load,
+  global_store,
+  exponential,
+};
+
+struct Instruction {
+  Word word;
+  std::string mnemonic;  ///< With its modifiers: "SYNCS.PHASECHK.TRANS64.TRYWAIT".
+  std::string operands;
+  Operation operation = Operation::other;
+  Registers reads;
+  Registers writes;
+  RegisterSet live_for_decoder;  ///< What nvdisasm shows as live on entry.
+
+  bool guarded() const { return word.get(field::guard) != always_true; }
+  std::string_view family() const {
+    return std::string_view(mnemonic).substr(0, mnemonic.find('.'));
+  }
+  RegisterSet touched() const { return reads.general | writes.general; }
+};
+
+/// Instruction i lies at byte 16 i of the kernel's section.
+using Code = std::vector<Instruction>;
+
+Operation classify(std::string_view mnemonic);
+
+/// False for all that may use its registers after later instructions have issued, and for every
+/// instruction that is not known to be prompt.
+bool has_short_fixed_latency(const Instruction& instruction);
+
+/// The last product before a `wgmma.commit_group` names the group's scoreboard.
+bool closes_tensor_group(const Instruction& instruction);
+
+/// The number that ends the operands, as in `USETMAXREG UP0, 0xf0` and `DEPBAR.LE gsb0, 0x1`.
+std::uint32_t last_number(const Instruction& instruction);
+
+}  // namespace tuner::tracer

@@ -1,0 +1,67 @@
+// The CUDA driver, loaded at run time so that every program here starts without one.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "platform/files.hpp"
+#include "platform/shared_library.hpp"
+
+namespace tuner::tracer {
+
+class CudaError : public std::runtime_error {
+ public:
+  CudaError(CUresult status, const char* call);
+
+  CUresult status;
+};
+
+/// Throws Unavailable if it cannot be loaded.
+const SharedLibrary& driver();
+
+inline void require_success(CUresult status, const char* call) {
+  if (status != CUDA_SUCCESS) throw CudaError(status, call);
+}
+
+// cuda.h renames functions by macro (cuMemAlloc to cuMemAlloc_v2), so the name is expanded first.
+#define TUNER_QUOTE(name) #name
+#define TUNER_CUDA_STATUS(name, ...) \
+  ::tuner::tracer::driver().function<decltype(name)>(TUNER_QUOTE(name))(__VA_ARGS__)
+#define TUNER_CUDA(name, ...) \
+  ::tuner::tracer::require_success(TUNER_CUDA_STATUS(name, __VA_ARGS__), #name)
+
+class DeviceMemory {
+ public:
+  explicit DeviceMemory(std::size_t bytes);
+  DeviceMemory(DeviceMemory&& other) noexcept;
+  DeviceMemory& operator=(DeviceMemory&&) = delete;
+  ~DeviceMemory();
+
+  CUdeviceptr address() const { return address_; }
+  void* pointer() const;
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  CUdeviceptr address_ = 0;
+  std::size_t bytes_;
+};
+
+/// Raises the kernel's limit on dynamic shared memory; it never lowers it.
+void allow_shared_bytes(CUfunction function, std::uint32_t bytes);
+
+/// Never unloaded: its kernels may still be running when an error unwinds the stack.
+class Module {
+ public:
+  explicit Module(const Bytes& image);
+
+  CUfunction function(const std::string& name) const;
+
+ private:
+  CUmodule module_ = nullptr;
+};
+
+}  // namespace tuner::tracer

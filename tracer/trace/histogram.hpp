@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+namespace tuner::tracer {
+
+/// Quantiles of millions of durations in a few kilobytes: exact below 128, and with 64 buckets for
+/// each power of two above.
+class Histogram {
+ public:
+  void add(std::uint32_t value) {
+    const std::uint32_t dropped_bits = std::max<std::uint32_t>(std::bit_width(value), 7) - 7;
+    const std::size_t bucket = dropped_bits * steps + (value >> dropped_bits);
+    if (bucket >= buckets_.size()) buckets_.resize(bucket + 1);
+    ++buckets_[bucket];
+    ++count_;
+    total_ += value;
+    max_ = std::max(max_, value);
+  }
+
+  std::uint64_t count() const { return count_; }
+  std::uint64_t total() const { return total_; }
+  std::uint32_t max() const { return max_; }
+
+  /// The lower edge of the bucket that holds the quantile.
+  std::uint32_t quantile(double fraction) const {
+    std::uint64_t seen = 0;
+    for (std::uint32_t bucket = 0; bucket < buckets_.size(); ++bucket) {
+      seen += buckets_[bucket];
+      if (static_cast<double>(seen) < fraction * static_cast<double>(count_)) continue;
+      const std::uint32_t dropped_bits = std::max(bucket / steps, 1U) - 1;
+      return (bucket - dropped_bits * steps) << dropped_bits;
+    }
+    return max_;
+  }
+
+ private:
+  static constexpr std::uint32_t steps = 64;
+
+  std::vector<std::uint64_t> buckets_;
+  std::uint64_t count_ = 0;
+  std::uint64_t total_ = 0;
+  std::uint32_t max_ = 0;
+};
+
+}  // namespace tuner::tracer
