@@ -50,3 +50,9 @@ tuner_program(
 target_link_libraries(tuner-worker PRIVATE harness tracer_runtime)
 install(TARGETS tuner-worker DESTINATION libexec)
 install(FILES ${judge_kernels} DESTINATION libexec)
+
+# The harness compiles plug-ins itself, at run time. This only gives clang-tidy their flags.
+add_library(shipped_plugins OBJECT EXCLUDE_FROM_ALL ../kernels/flash_attention/cudnn_attention.cpp)
+target_include_directories(shipped_plugins PRIVATE ${PROJECT_SOURCE_DIR}/sdk)
+target_include_directories(shipped_plugins SYSTEM PRIVATE ${CUDA_HEADERS} ${CUDNN_FRONTEND_HEADERS}
+                                                          ${nvidia_packages}/nvidia/cudnn/include)

@@ -16,6 +16,7 @@ add_library(
   splice/apply.cpp
   splice/plan.cpp
   splice/probes.cpp
+  splice/record_planner.cpp
   splice/splicer.cpp
   trace/summariser.cpp
   trace/trace.cpp

@@ -50,6 +50,7 @@ std::variant<tracer::Trace, tracer::Refusal> Tracing::trace(Contender& contender
   trace.kernel = launch.kernel;
   trace.binary_sha256 = sha256(*launch.cubin);
   trace.preserved_percent = spliced.preserved_percent;
+  trace.registers_added = plan.registers_added;
   trace.output_identical = identical;
   trace.overhead_percent = 100 * (median_ratio(times[1], times[0]) - 1);
   trace.microseconds = median(times[0]);

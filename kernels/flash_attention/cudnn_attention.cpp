@@ -74,13 +74,16 @@ std::unique_ptr<Graph> describe(const Attention& size) {
   return graph;
 }
 
+/// cuDNN's frontend adds pointers into the graph to the map that it is given, and never replaces
+/// one. A map that outlived its graph would feed the next a stale scale, so each run gets a copy.
 using Addresses = std::unordered_map<std::int64_t, void*>;
 
 /// The best of several rested pairs of runs. A run before each pair hides the host's launch time.
-float best_milliseconds(const Graph& graph, std::int64_t plan, Addresses& addresses) {
+float best_milliseconds(const Graph& graph, std::int64_t plan, const Addresses& addresses) {
   const DeviceMemory workspace = allocate(graph.get_workspace_size_plan_at_index(plan));
   const auto run = [&] {
-    require(graph.execute_plan_at_index(handle(), addresses, workspace.get(), plan));
+    Addresses copy = addresses;
+    require(graph.execute_plan_at_index(handle(), copy, workspace.get(), plan));
   };
   cudaEvent_t start = nullptr;
   cudaEvent_t stop = nullptr;
@@ -106,7 +109,7 @@ float best_milliseconds(const Graph& graph, std::int64_t plan, Addresses& addres
 
 /// Returns the plan's description, a zero byte, and the serialized plan. That holds the compiled
 /// kernel, which spares later jobs cuDNN's run-time compilation.
-tuner::Memo find_fastest_plan(const Attention& size, Addresses& addresses) {
+tuner::Memo find_fastest_plan(const Attention& size, const Addresses& addresses) {
   require(cudnnSetStream(handle(), nullptr));
   const std::unique_ptr<Graph> graph = describe(size);
   std::set<std::string> tried;
@@ -150,7 +153,8 @@ class CudnnAttention : public tuner::Reference {
 
   void enqueue(tuner::Stream stream) override {
     require(cudnnSetStream(handle(), stream));
-    require(graph_.execute(handle(), addresses_, workspace_.get()));
+    Addresses copy = addresses_;
+    require(graph_.execute(handle(), copy, workspace_.get()));
   }
 
   std::string name() const override {

@@ -52,7 +52,8 @@ class InFlight {
       sets_.at(set) &= ~surely_written(instruction);
     }
 
-    if (instruction.operation == Operation::tensor_product) {
+    if (instruction.operation == Operation::tensor_begin ||
+        instruction.operation == Operation::tensor_product) {
       sets_[tensor_open] |= touched;
       if (closes_tensor_group(instruction)) {
         sets_[tensor_committed] |= std::exchange(sets_[tensor_open], {});
@@ -95,6 +96,16 @@ class InFlight {
   std::array<RegisterSet, beyond_ceiling + 1> sets_{};
 };
 
+/// A product's registers are the tensor cores' from the WARPGROUP.ARRIVE before it. On an H200, a
+/// store that was awaited only between the two now and then read the product's results.
+void extend_products_to_their_fence(const Code& code, std::vector<RegisterSet>& touched) {
+  RegisterSet operands;
+  for (std::size_t at = code.size(); at-- > 0;) {
+    if (code[at].operation == Operation::tensor_product) operands |= touched[at];
+    if (code[at].operation == Operation::tensor_begin) touched[at] |= std::exchange(operands, {});
+  }
+}
+
 std::vector<InFlight> flow_forward(const Code& code, const ControlFlow& flow,
                                    const std::vector<RegisterSet>& touched,
                                    std::uint32_t register_count, std::uint32_t reserved) {
@@ -115,6 +126,14 @@ std::vector<InFlight> flow_forward(const Code& code, const ControlFlow& flow,
 }
 
 }  // namespace
+
+std::optional<std::uint32_t> find_free(const RegisterSet& taken, std::uint32_t count,
+                                       std::uint32_t limit) {
+  for (std::uint32_t end = limit / count * count; end >= count; end -= count) {
+    if ((taken & register_run(end - count, count)).none()) return end - count;
+  }
+  return std::nullopt;
+}
 
 std::vector<RegisterUse> analyse_registers(const Code& code, const ControlFlow& flow,
                                            std::uint32_t register_count, std::uint32_t reserved) {
@@ -142,6 +161,7 @@ std::vector<RegisterUse> analyse_registers(const Code& code, const ControlFlow& 
       touched.back() |= above_ceiling(last_number(instruction), reserved);
     }
   }
+  extend_products_to_their_fence(code, touched);
   const auto live = flow_backward(flow, read, killed);
   const auto touched_from_here =
       flow_backward(flow, touched, std::vector<RegisterSet>(code.size()));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "tracer/analysis/control_flow.hpp"
@@ -17,6 +18,14 @@ struct RegisterUse {
   /// The same, for the instruction and all that can follow it.
   RegisterSet touched_from_here;
 };
+
+inline RegisterSet register_run(std::uint32_t first, std::uint32_t count) {
+  return RegisterSet((1U << count) - 1) << first;
+}
+
+/// The first of the highest aligned run of `count` registers below `limit` and outside `taken`.
+std::optional<std::uint32_t> find_free(const RegisterSet& taken, std::uint32_t count,
+                                       std::uint32_t limit = 256);
 
 /// `reserved` registers at the top of every allocation belong to the hardware.
 std::vector<RegisterUse> analyse_registers(const Code& code, const ControlFlow& flow,

@@ -13,6 +13,11 @@ namespace {
 
 constexpr std::uint8_t entry_point_flag = 0x10;  // STO_CUDA_ENTRY, in a symbol's st_other.
 
+struct RegisterCount {
+  std::uint32_t symbol;
+  std::uint32_t count;
+};
+
 std::uint32_t symbol_table(const Elf& elf) {
   const auto index = elf.find_section(".symtab");
   if (!index) throw InputError("damaged cubin: it has no symbol table");
@@ -36,8 +41,8 @@ Cubin::Cubin(Bytes bytes) : elf_(std::move(bytes)) {
   std::map<std::uint32_t, std::uint32_t> register_counts;
   for (const Attribute& attribute : read_attributes(elf_, ".nv.info")) {
     if (attribute.id != Attribute::register_count) continue;
-    register_counts[elf_.read<std::uint32_t>(attribute.payload_offset)] =
-        elf_.read<std::uint32_t>(attribute.payload_offset + 4);
+    const auto entry = elf_.read<RegisterCount>(attribute.payload_offset);
+    register_counts[entry.symbol] = entry.count;
   }
   const std::uint32_t table = symbol_table(elf_);
   std::uint32_t index = 0;
@@ -92,6 +97,12 @@ Bytes Cubin::with_code(const Kernel& kernel, std::string_view code, const Reloca
         offset = static_cast<std::uint32_t>(moved.instruction(offset));
       });
     }
+  }
+  for (const Attribute& attribute : read_attributes(elf_, ".nv.info")) {
+    if (attribute.id != Attribute::register_count) continue;
+    elf.update<RegisterCount>(attribute.payload_offset, [&](RegisterCount& entry) {
+      if (entry.symbol == kernel.symbol) entry.count = kernel.register_count;
+    });
   }
   for (const std::uint64_t offset : relocations_in(elf_, kernel)) {
     elf.update<Elf64_Rela>(

@@ -46,7 +46,8 @@ class Cubin {
   std::optional<std::string> immovable_reference(const Kernel& kernel) const;
 
   /// A copy with the kernel's code replaced by `code`, which is longer by a multiple of 128 bytes.
-  /// Attributes, symbols and relocations follow the code. Debug tables keep their old offsets.
+  /// Attributes, symbols and relocations follow the code, and the register count becomes that of
+  /// `kernel`. Debug tables keep their old offsets.
   Bytes with_code(const Kernel& kernel, std::string_view code, const Relocation& moved) const;
 
  private:

@@ -9,6 +9,7 @@
 #include "tracer/analysis/structure.hpp"
 #include "tracer/isa/nvidia/code_offsets.hpp"
 #include "tracer/splice/probes.hpp"
+#include "tracer/splice/record_planner.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -51,16 +52,6 @@ std::optional<std::uint32_t> choose_scoreboard(const Code& code) {
   return static_cast<std::uint32_t>(least - uses.begin());
 }
 
-/// The highest aligned run of `count` registers outside `taken`.
-std::optional<std::uint32_t> find_free(const RegisterSet& taken, std::uint32_t count,
-                                       std::uint32_t limit = 256) {
-  const RegisterSet run((1U << count) - 1);
-  for (std::uint32_t end = limit / count * count; end >= count; end -= count) {
-    if ((taken & run << (end - count)).none()) return end - count;
-  }
-  return std::nullopt;
-}
-
 std::optional<ProbeState> choose_state(const Code& code, const Architecture& architecture) {
   RegisterSet taken;
   for (const Instruction& instruction : code) {
@@ -68,7 +59,7 @@ std::optional<ProbeState> choose_state(const Code& code, const Architecture& arc
   }
   const auto take = [&](std::uint32_t count) {
     const auto first = find_free(taken, count, architecture.uniform_registers);
-    if (first) taken |= RegisterSet((1U << count) - 1) << *first;
+    if (first) taken |= register_run(*first, count);
     return first;
   };
   const auto address = take(2);
@@ -79,97 +70,24 @@ std::optional<ProbeState> choose_state(const Code& code, const Architecture& arc
   return ProbeState{*address, *bytes_written, *sm, *scoreboard};
 }
 
-/// Groups sites into records, and finds each its registers.
-class RecordPlanner {
- public:
-  RecordPlanner(const ControlFlow& flow, const Structure& structure, std::vector<RegisterUse> use)
-      : flow_(flow),
-        sites_(structure.sites),
-        use_(std::move(use)),
-        leaving_(sites_.size()),
-        arriving_(sites_.size()),
-        planned_(sites_.size()) {
-    for (const Stretch& stretch : structure.stretches) {
-      leaving_[stretch.from_site].push_back(&stretch);
-      ++arriving_[stretch.to_site];
-    }
+/// The kernel's own count, then the higher ones that cost no occupancy. A kernel that moves
+/// registers between its roles keeps its own, since another could unbalance their pool.
+std::vector<std::uint32_t> free_register_counts(const SplicePlan& plan) {
+  const Architecture& chip = plan.architecture;
+  std::vector counts{
+      std::max(plan.kernel.register_count, start_up_registers + chip.reserved_registers)};
+  if (std::ranges::count(plan.code, Operation::set_register_ceiling, &Instruction::operation) !=
+      0) {
+    return counts;
   }
-
-  std::optional<Refusal> fill(SplicePlan& plan) {
-    for (std::size_t site = 0; site < sites_.size(); ++site) {
-      if (planned_[site]) continue;
-      RegisterSet taken = use_[sites_[site].instruction].busy;
-      const std::vector<std::uint32_t> members = gather(site, taken);
-      const auto record = place(members, taken);
-      if (!record) {
-        return Refusal{fmt::format("no register is dead at {:#x}",
-                                   sites_[site].instruction * instruction_bytes)};
-      }
-      plan.records.push_back(*record);
-      plan.table.record_sites.push_back(members);
-    }
-    return std::nullopt;
+  const std::uint32_t step = chip.register_allocation_step;
+  const std::uint32_t allocated = std::min((counts.front() + step - 1) / step * step, 255U);
+  for (std::uint32_t count = allocated;
+       count <= std::max(allocated, chip.registers_at_full_occupancy); count += step) {
+    counts.push_back(count);
   }
-
- private:
-  /// The stretch to a site that always and only follows this one.
-  const Stretch* sole_way_on(std::size_t site) const {
-    if (leaving_[site].size() != 1) return nullptr;
-    const Stretch* stretch = leaving_[site].front();
-    const std::size_t next = stretch->to_site;
-    const bool joins =
-        arriving_[next] == 1 && !planned_[next] && sites_[next].arrivals != Site::Arrivals::exiting;
-    return joins ? stretch : nullptr;
-  }
-
-  /// Takes on following sites while four registers stay dead all the way.
-  std::vector<std::uint32_t> gather(std::size_t site, RegisterSet& taken) {
-    std::vector<std::uint32_t> members;
-    while (true) {
-      members.push_back(static_cast<std::uint32_t>(site));
-      planned_[site] = true;
-      const Stretch* stretch = sole_way_on(site);
-      if (stretch == nullptr || members.size() == Record().words.size()) return members;
-      RegisterSet wider = taken | use_[sites_[stretch->to_site].instruction].busy;
-      for (const std::size_t at : stretch->instructions) wider |= use_[at].busy | use_[at].touched;
-      if (!find_free(wider, 4)) return members;
-      taken = wider;
-      site = stretch->to_site;
-    }
-  }
-
-  std::optional<RecordPlan> place(const std::vector<std::uint32_t>& members,
-                                  const RegisterSet& taken) const {
-    RecordPlan record;
-    for (const std::uint32_t site : members) record.sites.push_back(sites_[site]);
-    const Site last = record.sites.back();
-    for (const std::uint32_t count : {4U, 1U}) {
-      record.wide = count == 4;
-      const auto unused = find_free(taken | use_[last.instruction].touched_from_here, count);
-      const auto dead = unused ? unused : find_free(taken, count);
-      if (!dead) continue;
-      record.first_register = *dead;
-      if (!unused) record.release = release_site(last, RegisterSet((1U << count) - 1) << *dead);
-      return record;
-    }
-    return std::nullopt;
-  }
-
-  /// As late as the straight code after the store allows.
-  Site release_site(Site store, const RegisterSet& borrowed) const {
-    if (store.arrivals == Site::Arrivals::from_above) return store;
-    std::size_t at = store.instruction;
-    while ((use_[at].touched & borrowed).none() && flow_.runs_straight_on(at)) ++at;
-    return at == store.instruction ? store : Site{at, Site::Arrivals::all};
-  }
-
-  const ControlFlow& flow_;
-  const std::vector<Site>& sites_;
-  std::vector<RegisterUse> use_;
-  std::vector<std::vector<const Stretch*>> leaving_;
-  std::vector<std::size_t> arriving_;
-  std::vector<bool> planned_;
-};
+  return counts;
+}
 
 }  // namespace
 
@@ -182,18 +100,20 @@ std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& 
   if (auto obstacle = find_obstacle(cubin, kernel, code)) return Refusal{std::move(*obstacle)};
   const auto state = choose_state(code, *architecture);
   if (!state) return Refusal{"it leaves no four uniform registers and one scoreboard to spare"};
-  if (code.empty() ||
-      kernel.register_count < start_up_registers + architecture->reserved_registers) {
-    return Refusal{fmt::format("it has only {} registers", kernel.register_count)};
-  }
+  if (code.empty()) return Refusal{"it has no code"};
 
-  const ControlFlow flow(code);
-  const Structure structure = analyse_structure(code, flow);
-  RecordPlanner planner(
-      flow, structure,
-      analyse_registers(code, flow, kernel.register_count, architecture->reserved_registers));
-  SplicePlan plan{kernel, std::move(code), *architecture, *state, {}, {}};
-  if (auto refusal = planner.fill(plan)) return *refusal;
+  SplicePlan plan{kernel, 0, std::move(code), *architecture, *state, {}, {}};
+  const ControlFlow flow(plan.code);
+  const Structure structure = analyse_structure(plan.code, flow);
+  std::optional<Refusal> refusal;
+  for (const std::uint32_t count : free_register_counts(plan)) {
+    plan.kernel.register_count = count;
+    plan.registers_added = count - kernel.register_count;
+    const auto use = analyse_registers(plan.code, flow, count, architecture->reserved_registers);
+    refusal = plan_records(plan, flow, structure, use);
+    if (!refusal) break;
+  }
+  if (refusal) return *refusal;
   plan.table.phases = structure.phases;
   for (const Site site : structure.sites) {
     plan.table.site_offsets.push_back(

@@ -24,6 +24,9 @@ struct RecordPlan {
   std::uint32_t first_register = 0;
   /// Four aligned registers and one store. Otherwise one register, and a store for each word.
   bool wide = false;
+  /// Where the last word is stored: at the last site, or far enough past it that no stall is
+  /// needed.
+  Site store;
   /// The store reads its registers late. If the kernel uses them again, it must wait here first.
   std::optional<Site> release;
 };
@@ -38,7 +41,8 @@ struct ProbeState {
 };
 
 struct SplicePlan {
-  Kernel kernel;
+  Kernel kernel;  ///< With the register count that the probes need.
+  std::uint32_t registers_added = 0;
   Code code;
   Architecture architecture;
   ProbeState state;

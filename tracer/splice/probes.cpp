@@ -1,6 +1,7 @@
 #include "tracer/splice/probes.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cstddef>
 
 #include "tracer/isa/nvidia/encoder.hpp"
@@ -26,6 +27,7 @@ class ProbeWriter {
 
   Insertions write() {
     start_up();
+    finish_barriers();
     std::uint32_t tag = 0;
     for (const RecordPlan& record : plan_.records) write(record, ++tag);
     for (const RecordPlan& record : plan_.records) {
@@ -77,57 +79,76 @@ class ProbeWriter {
         stall(move(Uniform{address_.number + 1}, Register{1}), latency_.register_to_uniform));
   }
 
-  void write(const RecordPlan& record, std::uint32_t tag) {
-    const auto holder = [&](std::size_t word) {
-      return Register{record.first_register + (record.wide ? static_cast<std::uint32_t>(word) : 0)};
-    };
-    const bool exits = record.sites.front().arrivals == Site::Arrivals::exiting;
-    // Without four registers, each word is stored before the next takes its place.
-    const auto add_word = [&](Site site, std::size_t word, Word producer) {
-      insertions_[site].push_back(record.wide ? producer : wait_for(producer, scoreboard_));
-      if (!record.wide)
-        add_store(site, store_32(address_, static_cast<std::uint32_t>(word * 4), holder(word)));
-    };
-
-    const Site first = record.sites.front();
-    std::vector<Word>& words = insertions_[first];
-    // The previous record's store may still be reading these registers and the address.
-    words.push_back(wait_for(read_clock(holder(0)), scoreboard_));
-    const std::uint32_t slot_bits = rings_.ring_bytes - 1;
-    words.push_back(stall(
-        exits ? clear_bits(address_, slot_bits) : replace_bits(address_, slot_bits, bytes_written_),
-        uniform_issue_cycles));
-    if (!exits) words.push_back(stall(add(bytes_written_, sizeof(Record)), uniform_issue_cycles));
-    if (!record.wide) add_store(first, store_32(address_, 0, holder(0)));
-    if (exits) {
-      add_word(first, Record::exit_bytes_written,
-               move(holder(Record::exit_bytes_written), bytes_written_));
-      add_word(first, Record::exit_sm, move(holder(Record::exit_sm), sm_));
+  /// A clock read straight after BAR.SYNC.DEFER_BLOCKING slips past the barrier: on an H100, a wait
+  /// of 20,000 cycles read as 12. Behind a memory instruction, even an idle one, it reads true.
+  void finish_barriers() {
+    for (const RecordPlan& record : plan_.records) {
+      for (const Site site : record.sites) {
+        const std::size_t at = site.instruction;
+        if (at > 0 && plan_.code[at - 1].operation == Operation::barrier_wait) {
+          insertions_[site] = {stall(nop(), latency_.barrier_to_memory), idle_shared_load()};
+        }
+      }
     }
-    constexpr std::size_t tag_word = offsetof(Record, tag) / 4;
-    add_word(first, tag_word, move(holder(tag_word), tag));
-    for (std::size_t word = 1; word < record.sites.size(); ++word) {
-      add_word(record.sites[word], word, read_clock(holder(word)));
-    }
-    if (record.wide) add_store(record.sites.back(), store_128(address_, holder(0)));
   }
 
-  /// Stalls until the data and the address are ready. The address was set by the second instruction
-  /// of the record's first probe, so at least one uniform issue before any later site.
-  void add_store(Site site, Word store) {
-    std::vector<Word>& words = insertions_[site];
-    std::uint64_t since_address = 0;
-    auto earlier = words.rbegin();
-    for (; earlier != words.rend(); ++earlier) {
-      since_address += earlier->get(field::stall_cycles);
-      if (earlier->get(field::opcode) == clear_bits(address_, 0).get(field::opcode)) break;
+  void write(const RecordPlan& record, std::uint32_t tag) {
+    const auto holder = [&](std::uint32_t word) {
+      return Register{record.first_register + (record.wide ? word : 0)};
+    };
+    const Site first = record.sites.front();
+    const bool exits = first.arrivals == Site::Arrivals::exiting;
+    // Without four registers, each word is stored before the next takes its place.
+    const auto store_alone = [&](std::uint32_t word) {
+      if (!record.wide) add_store(first, store_32(address_, word * 4, holder(word)));
+    };
+    const auto add_word = [&](std::uint32_t word, Word producer) {
+      add_instruction(first, record.wide ? producer : wait_for(producer, scoreboard_));
+      store_alone(word);
+    };
+
+    // The previous record's store may still be reading these registers and the address.
+    add_instruction(first, wait_for(read_clock(holder(0)), scoreboard_));
+    const std::uint32_t slot_bits = rings_.ring_bytes - 1;
+    const Word aim =
+        exits ? clear_bits(address_, slot_bits) : replace_bits(address_, slot_bits, bytes_written_);
+    cycles_since_address_ = 0;
+    add_instruction(first, stall(aim, uniform_issue_cycles));
+    if (!exits) add_instruction(first, add(bytes_written_, sizeof(Record)));
+    store_alone(0);
+    if (exits) {
+      add_word(Record::exit_bytes_written,
+               move(holder(Record::exit_bytes_written), bytes_written_));
+      add_word(Record::exit_sm, move(holder(Record::exit_sm), sm_));
     }
-    if (earlier == words.rend()) since_address += 2 * uniform_issue_cycles;
-    const std::uint64_t before_last = since_address - words.back().get(field::stall_cycles);
-    const std::uint64_t for_address =
-        latency_.uniform_to_store - std::min<std::uint64_t>(before_last, latency_.uniform_to_store);
-    words.back() = stall(words.back(),
-                         std::max(latency_.math_to_store, static_cast<std::uint32_t>(for_address)));
+    constexpr std::uint32_t tag_word = offsetof(Record, tag) / 4;
+    add_word(tag_word, move(holder(tag_word), tag));
+    for (std::uint32_t word = 1; word < record.sites.size(); ++word) {
+      add_instruction(record.sites[word], read_clock(holder(word)));
+    }
+    if (!record.wide) return;
+    if (record.store == record.sites.back()) {
+      add_store(record.store, store_128(address_, holder(0)));
+    } else {
+      assert(cycles_since_address_ + latency_.math_to_store >= latency_.uniform_to_store);
+      add_instruction(record.store,
+                      signalling(store_128(address_, holder(0)), field::read_scoreboard));
+    }
+  }
+
+  void add_instruction(Site site, Word word) {
+    insertions_[site].push_back(word);
+    cycles_since_address_ += static_cast<std::uint32_t>(word.get(field::stall_cycles));
+  }
+
+  /// Stalls the instruction before it until the data and the address are ready.
+  void add_store(Site site, Word store) {
+    const Word last = insertions_[site].back();
+    insertions_[site].pop_back();
+    cycles_since_address_ -= static_cast<std::uint32_t>(last.get(field::stall_cycles));
+    const std::uint32_t for_address =
+        latency_.uniform_to_store - std::min(cycles_since_address_, latency_.uniform_to_store);
+    add_instruction(site, stall(last, std::max(latency_.math_to_store, for_address)));
 
     if (site.arrivals == Site::Arrivals::exiting) {
       // The EXIT's waits come along, since one of them may be for its guard.
@@ -135,7 +156,7 @@ class ProbeWriter {
       store = store.with(field::guard, exit.get(field::guard))
                   .with(field::wait_mask, exit.get(field::wait_mask));
     }
-    words.push_back(signalling(store, field::read_scoreboard));
+    add_instruction(site, signalling(store, field::read_scoreboard));
   }
 
   void keep_clear_of_ceiling_change(Site site, Word& last) const {
@@ -156,6 +177,7 @@ class ProbeWriter {
   Uniform bytes_written_;
   Uniform sm_;
   std::uint32_t scoreboard_;
+  std::uint32_t cycles_since_address_ = 0;  ///< Counting only the current record's instructions.
   Insertions insertions_;
 };
 

@@ -14,9 +14,9 @@
 namespace tuner::tracer {
 
 struct Record {
-  static constexpr std::size_t exit_clock = 0;
-  static constexpr std::size_t exit_bytes_written = 1;  ///< Counting slot 0.
-  static constexpr std::size_t exit_sm = 2;
+  static constexpr std::uint32_t exit_clock = 0;
+  static constexpr std::uint32_t exit_bytes_written = 1;  ///< Counting slot 0.
+  static constexpr std::uint32_t exit_sm = 2;
 
   std::array<std::uint32_t, 3> words{};
   std::uint32_t tag = 0;  ///< One more than an index into `record_sites`; 0 if never written.

@@ -27,6 +27,7 @@ enum class Special : std::uint8_t {
 };
 
 Word nop();
+Word idle_shared_load();  ///< Guarded by !PT, so it loads nothing.
 Word read_clock(Register to);
 Word read_special(Register to, Special from);  ///< Needs a write scoreboard.
 Word read_special(Uniform to, Special from);   ///< Needs a write scoreboard.

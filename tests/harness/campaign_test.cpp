@@ -1,0 +1,205 @@
+// Real builds and a real store, with an executor whose made-up times exist only in these tests.
+#include "harness/campaign/campaign.hpp"
+
+#include <cmath>
+
+#include "agent/knob_search.hpp"
+#include "harness/build/plugin.hpp"
+#include "harness/campaign/documents.hpp"
+#include "harness/campaign/outcome.hpp"
+#include "harness/campaign/summary.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace tuner::test {
+namespace {
+
+using namespace harness;
+
+/// The reference takes 100 us. Each entrant's rounds scatter by 0.1%.
+Answer timed(const std::vector<double>& microseconds, int rounds = 4) {
+  ShapeTimes times{"a shape", 1e9, "", Samples(static_cast<std::size_t>(rounds), 100), {}};
+  for (const double each : microseconds) {
+    Samples& samples = times.entrants.emplace_back();
+    const double scatter = times.entrants.size() == 1 ? 0.001 : 0;
+    for (int round = 0; round < rounds; ++round)
+      samples.push_back(each * (1 + (round % 2 == 0 ? scatter : -scatter)));
+  }
+  Answer answer;
+  answer.reference = "a library";
+  answer.times = {times};
+  return answer;
+}
+
+/// Beyond its script, the GPU is gone.
+class ScriptedExecutor : public Executor {
+ public:
+  explicit ScriptedExecutor(std::vector<Answer> script) : script_(std::move(script)) {}
+
+  const Gpu& gpu() const override { return gpu_; }
+  std::optional<std::string> recording() const override { return std::nullopt; }
+
+  Answer answer(const Job& job) override {
+    if (jobs.size() == script_.size()) throw Unavailable("the GPU fell off the bus");
+    jobs.push_back(job);
+    return script_[jobs.size() - 1];
+  }
+
+  std::vector<Job> jobs;
+
+ private:
+  std::vector<Answer> script_;
+  Gpu gpu_{"no real GPU", 90, "none", {132, 232448, 0}};
+};
+
+struct Finished {
+  CampaignRecord record;
+  std::vector<Job> jobs;
+  std::optional<std::string> outage;
+};
+
+Finished run_saxpy(int iterations, std::vector<Answer> script) {
+  const TaskFile task = load_task("saxpy");
+  const Sandbox sandbox;
+  ScriptedExecutor executor(std::move(script));
+  const Nvcc nvcc("sm_90a");
+  agent::KnobSearch search(2);
+  Store store = Store::create(sandbox / "out", {});
+  const auto outage =
+      run_campaign(task, Examiner(task, nvcc, executor), search, store, {.iterations = iterations});
+  return {Store::open(sandbox / "out").load(), executor.jobs, outage};
+}
+
+Json best_of(const Finished& finished) { return campaign_document(finished.record)["best"]; }
+
+TEST_CASE("a campaign goes on past failures, and takes its figures from the second measurement") {
+  const Finished finished =
+      run_saxpy(3, {timed({125}), failure(Verdict::crash, "a fault"), timed({50}),
+                    failure(Verdict::hang, "no end"), timed({120, 80}, 30)});
+  const Json document = campaign_document(finished.record);
+  CHECK(document["iterations"][0]["number"] == 1);
+  CHECK(document["iterations"][0]["verdict"] == "crash");
+  CHECK(document["iterations"][0]["speedup_vs_reference"].is_null());
+  CHECK(document["iterations"][2]["reason"] == "no end");
+  CHECK(document["best"]["iteration"] == 2);
+  CHECK(document["best"]["confirmed"] == true);
+  CHECK(document["best"]["speedup_vs_seed"].get<double>() == Approx(1.5));
+  CHECK(document["best"]["speedup_vs_reference"].get<double>() == Approx(1.25));
+
+  const std::vector<Job>& jobs = finished.jobs;
+  CHECK(jobs.at(0).trace_reference);
+  CHECK_FALSE(jobs.at(1).trace_reference);
+  CHECK(jobs.at(4).entrants.at(0).cubin == jobs.at(0).entrants.at(0).cubin);
+  CHECK(jobs.at(4).entrants.at(1).cubin == jobs.at(2).entrants.at(0).cubin);
+  CHECK(jobs.at(4).input_seed != jobs.at(2).input_seed);
+}
+
+TEST_CASE("a lead that a second measurement does not confirm is no win") {
+  const Finished noise = run_saxpy(1, {timed({100}), timed({90}), timed({100, 99.99}, 30)});
+  CHECK(best_of(noise)["iteration"] == 0);
+  CHECK(best_of(noise)["speedup_vs_seed"] == 1);
+  CHECK_THAT(closing_table(noise.record), has("not confirmed, so the seed stands"));
+
+  const Finished wrong =
+      run_saxpy(1, {timed({100}), timed({90}), failure(Verdict::wrong_answer, "a race")});
+  CHECK(best_of(wrong)["iteration"] == 0);
+  CHECK_THAT(closing_table(wrong.record), has("failed its second check") && has("a race"));
+}
+
+TEST_CASE("a lost GPU keeps what was finished, and a failed seed ends the campaign") {
+  const Finished lost = run_saxpy(4, {timed({100}), timed({90})});
+  CHECK(lost.outage == "the GPU fell off the bus");
+  CHECK(lost.record.iterations.size() == 2);
+  CHECK(best_of(lost)["confirmed"] == false);
+
+  const Finished failed = run_saxpy(4, {failure(Verdict::wrong_answer, "row 7")});
+  CHECK(best_of(failed).is_null());
+  CHECK_THAT(closing_table(failed.record), has("the seed failed") && has("row 7"));
+}
+
+TEST_CASE("the score is a geometric mean, and the interval is Student's") {
+  const std::vector<ShapeTimes> shapes{{"", 0, "", {4, 4, 400}, {{1, 1, 1}}},
+                                       {"", 0, "", {1, 1, 1}, {{1, 1, 1}}}};
+  CHECK(speedup_vs_reference(shapes, 0) == Approx(2));
+  // The logarithms are 0.1, 0.2 and 0.3. From a table, t is 9.925 for two degrees of freedom.
+  const Interval gain = speedup_of_second(
+      {{"", 0, "", {1, 1, 1}, {{std::exp(0.1), std::exp(0.2), std::exp(0.3)}, {1, 1, 1}}}});
+  CHECK(std::log(gain.estimate) == Approx(0.2));
+  CHECK(std::log(gain.high) == Approx(0.2 + 9.925 * 0.1 / std::sqrt(3)).epsilon(1e-4));
+}
+
+TEST_CASE("the store keeps hostile text as text, and refuses what it cannot read") {
+  const Sandbox sandbox;
+  const std::string hostile = std::string("'); DROP TABLE iterations; --\xff") + '\0' + "end";
+  Store::create(sandbox / "out", {})
+      .add({0, {hostile, {}}, hostile, "", failure(Verdict::crash, ""), hostile}, "key");
+  CHECK(Store::open(sandbox / "out").load().iterations.at(0).candidate.source == hostile);
+  CHECK_THROWS_WITH(Store::create(sandbox / "out", {}), has("already holds a campaign"));
+
+  const Bytes whole = read_file(sandbox / "out/campaign.sqlite");
+  sandbox.write("cut/campaign.sqlite", whole.substr(0, whole.size() / 2));
+  CHECK_THROWS_AS(Store::open(sandbox / "cut").load(), InputError);
+  Database(sandbox / "out/campaign.sqlite", Database::Access::create)
+      .execute("PRAGMA user_version = 2");
+  CHECK_THROWS_WITH(Store::open(sandbox / "out"), has("upgrade tuner"));
+}
+
+TEST_CASE("a plan reaches the job as the candidate wrote it") {
+  const TaskFile task = load_task("flash_attention");
+  agent::Candidate candidate = task.seed_candidate();
+  candidate.knobs["PERSISTENT"] = 1;
+  Job job;
+  job.entrants = {
+      std::get<Entrant>(build_candidate(Nvcc("sm_90a"), candidate, task.cases, {.sm_count = 114}))};
+  const TemporaryFolder folder;
+  write_job(job, folder.path());
+  const Entrant entrant = read_job(folder.path()).entrants.at(0);
+  CHECK(entrant.cubin == job.entrants[0].cubin);
+  const Launch& launch = entrant.plans.at(3).launches.at(0);
+  CHECK(launch.kernel == "attention_causal");
+  CHECK(launch.grid.x == 114);
+  CHECK(std::get<TensorMap>(launch.arguments.at(1)).extents ==
+        std::vector<std::uint64_t>{128, 16, 4096, 4});
+  CHECK(std::get<Pointer>(launch.arguments.at(3)).buffer == "o");
+  CHECK(std::get<Scalar>(launch.arguments.at(4)).bytes.at(5) == 4096 / 256);
+}
+
+TEST_CASE("a candidate that does not compile or plan fails with its reason") {
+  const TaskFile task = load_task("saxpy");
+  const auto fails = [&](const std::string& old_text, const std::string& new_text) {
+    agent::Candidate candidate = task.seed_candidate();
+    candidate.source = replaced(candidate.source, old_text, new_text);
+    const auto answer =
+        std::get<Answer>(build_candidate(Nvcc("sm_90a"), candidate, task.cases, {}));
+    return name_of(answer.verdict) + ": " + answer.reason;
+  };
+  CHECK_THAT(fails("2 * x[at]", "oops"), has("compile_error: kernel.cu(16): error") && has("oops"));
+  CHECK_THAT(fails(R"(shape["count"])", R"(shape["size"])"),
+             has("bad_plan") && has("no value named size"));
+  CHECK_THAT(fails("return {.launches", "abort(); return {.launches"),
+             has("bad_plan") && has("SIGABRT"));
+  CHECK_THAT(fails(R"(.kernel = "saxpy")", R"(.kernel = "saxby")"), has("did you mean saxpy?"));
+}
+
+TEST_CASE("builds are cached by content") {
+  const Nvcc nvcc("sm_90a");
+  const auto build = [&](const std::string& value) {
+    return std::get<Path>(
+               nvcc.build({.files = {{"k.cu", "__global__ void k(int* p) { *p = " + value + "; }"}},
+                           .arguments = {"-cubin", "k.cu"},
+                           .products = {"cubin"},
+                           .deadline = std::chrono::minutes(1)})) /
+           "cubin";
+  };
+  const auto written = last_write_time(build("1"));
+  CHECK((last_write_time(build("1")) == written));
+  CHECK(read_file(build("2")) != read_file(build("1")));
+}
+
+TEST_CASE("the attention plug-in compiles against this machine's cuDNN", "[long]") {
+  const Plugin plugin = build_plugin(load_task("flash_attention"), Nvcc("sm_90a"));
+  CHECK_THAT(read_file(plugin.file), has("tuner_task_v1") && has("libcudnn.so.9"));
+}
+
+}  // namespace
+}  // namespace tuner::test

@@ -1,0 +1,158 @@
+#include <algorithm>
+
+#include "harness/config/agent_file.hpp"
+#include "harness/config/kernel_file.hpp"
+#include "harness/machine/toolkit.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace tuner::test {
+namespace {
+
+using namespace harness;
+
+constexpr const char* small_task = R"(name: small
+dtype: bf16
+seed: saxpy/seed.cu
+plugin: {sources: [saxpy/task.cu]}
+shapes:
+  - {length: 1024, causal: true}
+  - {length: 2048, causal: false}
+tolerance: 0.02
+knobs:
+  STAGES: {values: [2, 3], default: 3, relieves: [data_wait]}
+)";
+
+TaskFile load_text(const std::string& text) {
+  return load_task(Sandbox().write("task.yaml", text));
+}
+
+std::string edited(const std::string& old_text, const std::string& new_text) {
+  return replaced(small_task, old_text, new_text);
+}
+
+std::string utf16(const std::string& ascii) {
+  std::string wide = "\xff\xfe";
+  for (const char letter : ascii)
+    wide += letter == '\n' ? std::string("\r\0\n\0", 4) : std::string{letter, 0};
+  return wide;
+}
+
+TEST_CASE("the shipped attention task has six scored shapes and ragged checks") {
+  const TaskFile task = load_task("flash_attention.yaml");
+  CHECK(task.dtype == DataType::bf16);
+  CHECK(std::ranges::count(task.cases, true, &Case::scored) == 6);
+  CHECK(task.cases.at(5).label == "batch=1 length=16384 causal");
+  CHECK(task.cases.at(5).shape["heads"] == 16);
+  CHECK(task.cases.at(5).shape["head_size"] == 128);
+  CHECK(task.cases.back().shape["length"] % 16 != 0);
+}
+
+TEST_CASE("a task as people save and type it reads like a clean one") {
+  const std::string clean = small_task;
+  const std::string fingerprint = load_text(clean).fingerprint();
+  for (const std::string& variant :
+       {"\xef\xbb\xbf" + clean, utf16(clean), "---\n" + clean + "...\n",
+        "%YAML 1.2\n---\n" + clean + "---\n", "# a\ttab in a comment\n\t\n" + clean,
+        edited("bf16", "BF16"), edited("bf16", "\"bfloat16\"  "), edited("true", "Yes"),
+        edited("1024", "1_024"), edited("1024", "'1024'"), edited("0.02", "2e-2"),
+        edited("- {length: 1024, causal: true}\n  - {length: 2048,",
+               "- &first {length: 1024, causal: true}\n  - {<<: *first, length: 2048,")}) {
+    INFO(variant);
+    CHECK(load_text(variant).fingerprint() == fingerprint);
+  }
+  CHECK(load_text(edited("2048", "2049")).fingerprint() != fingerprint);
+  CHECK(load_text(edited("default: 3", "default: 2")).fingerprint() != fingerprint);
+}
+
+TEST_CASE("a mistake in a task is named, with its line and the likely fix") {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {edited("dtype:", "dtpye:"), ":2: unknown key 'dtpye'; did you mean dtype?"},
+      {edited("bf16", "bf17"), ":2: dtype cannot be 'bf17'; did you mean bf16?"},
+      {edited("tolerance", "dtype: fp32\ntolerance"),
+       ":8: the key 'dtype' is repeated from line 2"},
+      {edited("  - {length: 2048", "\t- {length: 2048"), ":7: this line is indented with a tab"},
+      {edited("1024", "long"), ":6: length must be a whole number"},
+      {edited("1024", "10.5"), ":6: length must be a whole number"},
+      {edited("1024", "-1"), ":6: length must not be negative"},
+      {edited("length: 2048", "lenght: 2048"), ":7: unknown key 'lenght'; did you mean length?"},
+      {edited("length: 2048, ", ""), ":7: an item of shapes lacks the key 'length'"},
+      {edited("2048, causal: false", "1024, causal: true"), ":7: this shape is repeated"},
+      {edited("0.02", "[1]"),
+       ":8: tolerance must be a number above zero, such as 0.02, but is a list"},
+      {edited("0.02", "0,02"), ":8: tolerance must be a number"},
+      {edited("tolerance: 0.02\n", ""), ":1: the task lacks the key 'tolerance'"},
+      {edited("default: 3", "default: 4"),
+       ":10: the default of STAGES must be one of its values: 2, 3"},
+      {edited("data_wait", "data_wiat"), "did you mean data_wait?"},
+      {edited("STAGES", "'A;B'"), ":10: 'A;B' is no name"},
+      {edited("small", "../up"), ":1: the name may hold only"},
+      {edited("seed.cu", "sed.cu"), ":3: there is no file 'saxpy/sed.cu'"},
+      {edited("[2, 3]", "[2, 3"), ":10: not valid YAML"},
+      {edited("tolerance", "---\ntolerance"), ":9: a second document"},
+      {edited("name", "version: 2\nnew_key: 1\nname"), ":1: this tuner reads versions up to 1"},
+      {"# nothing\n", ":1: the file is empty"},
+      {"- a list\n", ":1: the task must be a map"}};
+  for (const auto& [text, message] : cases)
+    CHECK_THROWS_WITH(load_text(text), has("task.yaml") && has(message));
+  CHECK_THROWS_WITH(load_task("flash_atention.yaml"),
+                    has("no such file; did you mean flash_attention.yaml?"));
+}
+
+TEST_CASE("a file beyond the limits on size, nesting or aliases is refused") {
+  CHECK_THROWS_WITH(load_text(small_task + std::string(300'000, '#')), has("limit of 256 KiB"));
+  CHECK_THROWS_WITH(load_text("a: " + std::string(100'000, '[') + std::string(100'000, ']')),
+                    has("limit of 16 levels"));
+  CHECK_THROWS_WITH(load_text("a: &loop [*loop]"), has("part of its own value"));
+  std::string laughs = "a: &a [x, x, x, x, x, x, x, x, x]\n";
+  for (char name = 'b'; name < 'l'; ++name) {
+    laughs += std::string{name} + ": &" + name + " [";
+    for (int copy = 0; copy < 9; ++copy)
+      laughs += std::string("*") + static_cast<char>(name - 1) + " ,";
+    laughs += "]\n";
+  }
+  CHECK_THROWS_WITH(load_text(laughs), has("limit of 20000 values"));
+}
+
+TEST_CASE("agent files and flags choose the agent") {
+  CHECK(make_agent({})->name() == "knob search");
+  CHECK(make_agent({"search", {}, {}})->name() == "knob search");
+  CHECK(make_agent({"openai_compatible.yaml", "other", {}})->name() == "other");
+  CHECK_THROWS_WITH(make_agent({{}, "model", {}}), has("go together"));
+  CHECK_THROWS_WITH(make_agent({{}, "model", "file:///etc"}), has("no HTTP address"));
+  CHECK_THROWS_WITH(make_agent({"search", "model", {}}), has("a search uses no model"));
+  const Sandbox sandbox;
+  CHECK_THROWS_WITH(make_agent({sandbox.write("a.yaml", "kind: chat\nmodle: x\n"), {}, {}}),
+                    has("a.yaml:2: unknown key 'modle'"));
+}
+
+TEST_CASE("a winner's file carries its knobs, and flags override them") {
+  const TaskFile task = load_task("saxpy");
+  const Sandbox sandbox;
+  const Path file =
+      sandbox.write("best.cu", kernel_file_text({"code", {{"ITEMS", 4}, {"THREADS", 128}}}));
+  CHECK(agent::describe(read_kernel_file(file, task, {}).knobs) == "ITEMS=4 THREADS=128");
+  CHECK(agent::describe(read_kernel_file(file, task, {"ITEMS=8"}).knobs) == "ITEMS=8 THREADS=128");
+  for (const char* wrong : {"", "ITEMS", "ITEMS=", "ITEMS=2x", "ITEMS=3", "ITEM=2"}) {
+    CHECK_THROWS_AS(read_kernel_file(file, task, {wrong}), InputError);
+  }
+}
+
+TEST_CASE("the newest cuDNN wins, by number and not by place") {
+  const Sandbox sandbox;
+  const auto plant = [&](const Path& libraries, const Path& headers, const std::string& minor) {
+    sandbox.write(libraries / "libcudnn.so.9", "");
+    sandbox.write(headers / "cudnn_version.h", "#define CUDNN_MAJOR 9\n#define CUDNN_MINOR " +
+                                                   minor + "\n#define CUDNN_PATCHLEVEL 1\n");
+    return sandbox / libraries;
+  };
+  const Path system = plant("usr/lib/x86_64-linux-gnu", "usr/include/x86_64-linux-gnu", "8");
+  const Path wheel = plant("site/nvidia/cudnn/lib", "site/nvidia/cudnn/include", "19");
+  CHECK(newest_cudnn({system}).value_or(Cudnn()).version_text() == "9.8.1");
+  CHECK(newest_cudnn({system, wheel}).value_or(Cudnn()).library_folder == wheel);
+  CHECK(newest_cudnn({wheel, system}).value_or(Cudnn()).library_folder == wheel);
+  CHECK_FALSE(newest_cudnn({sandbox / "nowhere"}));
+}
+
+}  // namespace
+}  // namespace tuner::test

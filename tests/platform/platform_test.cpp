@@ -1,0 +1,91 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <thread>
+
+#include "platform/compression.hpp"
+#include "platform/errors.hpp"
+#include "platform/hash.hpp"
+#include "platform/process.hpp"
+#include "platform/text.hpp"
+#include "tests/support/catch.hpp"
+
+namespace tuner::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+Command shell(const std::string& script) {
+  return {.program = "/bin/sh", .arguments = {"-c", script}};
+}
+
+TEST_CASE("an exit status is told from a signal of the same number") {
+  CHECK(run(shell("exit 11")).describe() == "exited with status 11");
+  CHECK(run(shell("kill -SEGV $$")).describe() == "was killed by SIGSEGV");
+  CHECK_THROWS_AS(run({.program = "/no/such/program"}), Unavailable);
+}
+
+TEST_CASE("a deadline ends the grandchildren too") {
+  Command command = shell("sleep 600 & echo $!; wait");
+  command.deadline = 500ms;
+  const Completion result = run(command);
+  CHECK(result.ending == Completion::Ending::timed_out);
+  // Until its new parent collects it, a killed process lingers as a zombie with no command line.
+  const Path command_line = "/proc/" + std::string(trim(result.out)) + "/cmdline";
+  CHECK(run(shell("cat " + command_line.string())).out.empty());
+}
+
+TEST_CASE("a flood of output is cut, and the child still finishes") {
+  Command command = shell("head -c 5000000 /dev/zero; echo done >&2");
+  command.output_limit_bytes = 1000;
+  const Completion result = run(command);
+  CHECK(result.out.size() == 1000);
+  CHECK(result.err == "done\n");
+}
+
+TEST_CASE("a child inherits no key and no open file") {
+  setenv("SOME_API_KEY", "secret", 1);
+  const int descriptor = fcntl(STDERR_FILENO, F_DUPFD, 200);
+  Command command = shell("env; ls /proc/self/fd");
+  command.environment["GIVEN"] = "on purpose";
+  const std::string seen = run(command).out;
+  close(descriptor);
+  CHECK_THAT(seen, has("GIVEN=on purpose") && has("PATH=") && !has("secret"));
+  CHECK_THAT(seen, !has("\n" + std::to_string(descriptor) + "\n"));
+}
+
+TEST_CASE("text reads the same in every encoding that editors save") {
+  using namespace std::string_literals;
+  const std::string saved = GENERATE("é\nb\n"s, "\xef\xbb\xbfé\r\nb\r\n"s, "é\rb\r"s, "\xe9\nb\n"s,
+                                     "\xff\xfe\xe9\0\r\0\n\0b\0\n\0"s, "\xe9\0\n\0b\0\n\0"s,
+                                     "\xfe\xff\0\xe9\0\n\0b\0\n"s);
+  const TemporaryFolder folder;
+  write_file(folder.path() / "text", saved);
+  CHECK(read_text_file(folder.path() / "text", 100) == "é\nb\n");
+}
+
+TEST_CASE("an endless or binary file is refused") {
+  CHECK_THROWS_WITH(read_text_file("/dev/zero", 4096), has("limit of 4 KiB"));
+  CHECK_THROWS_WITH(read_text_file("/bin/sh", 1 << 24), has("not a text file"));
+}
+
+TEST_CASE("foreign text is clipped between characters and cannot steer a terminal") {
+  CHECK(clip("aéb", 2) == "a [3 more bytes]");
+  CHECK(printable("a\x1b[2J\rb\n") == "a?[2J?b\n");
+}
+
+TEST_CASE("hashes are SHA-256, and keep the parts of a list apart") {
+  CHECK(sha256("abc") == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  CHECK(hash_of_parts({"ab", "c"}) != hash_of_parts({"a", "bc"}));
+}
+
+TEST_CASE("compressed data comes back whole, or not at all") {
+  const std::string text(10000, 'x');
+  const Bytes frame = compress(text);
+  CHECK(decompress(frame) == text);
+  CHECK_THROWS_AS(decompress(frame.substr(0, frame.size() - 1)), InputError);
+}
+
+}  // namespace
+}  // namespace tuner::test
