@@ -34,10 +34,10 @@ class Search {
 
   /// Returns false once every reachable combination is tried.
   bool step(Bench& bench, int batch) {
-    for (std::size_t rank = 0; rank < points_.size(); ++rank) {
-      const std::vector<Move> moves = best_moves(points_[rank], batch);
+    for (const auto& [score, point] : points_) {
+      const std::vector<Move> moves = best_moves(point, batch);
       if (moves.empty()) continue;
-      try_moves(bench, Point(points_[rank]), moves);
+      try_moves(bench, point, moves);
       return true;
     }
     return false;
@@ -51,8 +51,7 @@ class Search {
 
   void keep(const KnobValues& knobs, const Feedback& feedback) {
     if (!feedback.score) return;
-    points_.push_back({knobs, *feedback.score, feedback.stall_shares});
-    std::ranges::stable_sort(points_, std::greater(), &Point::score);
+    points_.emplace(*feedback.score, Point{knobs, *feedback.score, feedback.stall_shares});
   }
 
   /// A change that helped elsewhere is likely to help here, and one that hurt, to hurt.
@@ -95,7 +94,8 @@ class Search {
       }
       if (!options.empty()) moves.push_back(std::ranges::max(options, {}, &Move::promise));
     }
-    std::ranges::stable_sort(moves, std::greater(), &Move::promise);
+    std::ranges::sort(moves, {},
+                      [](const Move& move) { return std::pair(-move.promise, move.knob); });
     if (std::cmp_greater(moves.size(), count)) moves.erase(moves.begin() + count, moves.end());
     return moves;
   }
@@ -121,7 +121,7 @@ class Search {
 
   const Briefing& briefing_;
   std::set<KnobValues> tried_;
-  std::vector<Point> points_;  ///< Best first.
+  std::multimap<double, Point, std::greater<>> points_;  ///< By score, best first.
   std::map<std::pair<std::string, std::int64_t>, double> gains_;
 };
 

@@ -52,7 +52,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       console_.json = std::ranges::count(words, std::string_view("--json")) != 0;
       const auto word =
-          std::ranges::find_if(words.subspan(1), [](char* text) { return *text != '-'; });
+          std::ranges::find_if(words.subspan(1), [](const char* text) { return *text != '-'; });
       if (app_.get_subcommands().empty() && word != words.end()) {
         throw InputError("there is no command " + clip(*word, 60) + "; " + suggest(*word, names_));
       }

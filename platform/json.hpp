@@ -54,12 +54,14 @@ struct nlohmann::adl_serializer<Enum> {
 };
 
 /// Defines `to_json` and `from_json` for a document: the listed members and a `version`.
-#define TUNER_VERSIONED_JSON(Type, format, newest, ...)                          \
-  void to_json(nlohmann::json& nlohmann_json_j, const Type& nlohmann_json_t) {   \
-    nlohmann_json_j["version"] = newest;                                         \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))     \
-  }                                                                              \
-  void from_json(const nlohmann::json& nlohmann_json_j, Type& nlohmann_json_t) { \
-    ::tuner::require_version(nlohmann_json_j, format, newest);                   \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))   \
+#define TUNER_VERSIONED_JSON(Type, format, newest, ...)                            \
+  void to_json(nlohmann::json& json, const Type& value) {                          \
+    json["version"] = newest;                                                      \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_MEMBER_TO_JSON, __VA_ARGS__))   \
+  }                                                                                \
+  void from_json(const nlohmann::json& json, Type& value) {                        \
+    ::tuner::require_version(json, format, newest);                                \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_MEMBER_FROM_JSON, __VA_ARGS__)) \
   }
+#define TUNER_MEMBER_TO_JSON(member) json[#member] = value.member;
+#define TUNER_MEMBER_FROM_JSON(member) json.at(#member).get_to(value.member);

@@ -48,7 +48,7 @@ std::variant<Path, CompileError> Nvcc::build(const Recipe& recipe) const {
   std::vector<std::string> key = arguments;
   key.insert(key.end(), {compiler_.version, sdk_hash_, recipe.versions_found_there});
   for (const SourceFile& file : recipe.files) key.insert(key.end(), {file.name, file.text});
-  const Path entry = installation::cache() / "builds" / hash_of_parts(key);
+  Path entry = installation::cache() / "builds" / hash_of_parts(key);
   const auto is_kept = [&](const std::string& product) { return exists(entry / product); };
   if (std::ranges::all_of(recipe.products, is_kept)) return entry;
 

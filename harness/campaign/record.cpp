@@ -3,8 +3,12 @@
 #include <algorithm>
 
 #include "harness/jobs/statistics.hpp"
+#include "platform/json.hpp"
 
 namespace tuner::harness {
+
+TUNER_VERSIONED_JSON(Header, "campaign", 1, task, task_fingerprint, task_text, agent, gpu, toolkit,
+                     command, started, recording)
 
 std::optional<double> Iteration::score() const {
   if (answer.verdict != Verdict::correct) return std::nullopt;

@@ -21,6 +21,9 @@ struct Header {
   std::optional<std::string> recording;  ///< Set if the GPU's answers were replayed.
 };
 
+void to_json(nlohmann::json& json, const Header& value);
+void from_json(const nlohmann::json& json, Header& value);
+
 struct Iteration {
   int number = 0;  ///< The seed is 0.
   agent::Candidate candidate;

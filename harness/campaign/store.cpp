@@ -11,10 +11,6 @@
 #include "platform/json.hpp"
 
 namespace tuner::harness {
-
-TUNER_VERSIONED_JSON(Header, "campaign", 1, task, task_fingerprint, task_text, agent, gpu, toolkit,
-                     command, started, recording)
-
 namespace {
 
 constexpr const char* file_name = "campaign.sqlite";

@@ -98,9 +98,11 @@ Job read_job(const Path& folder);
 /// Throws InputError if the text is no plan.
 Plan parse_plan(const std::string& text);
 
-void to_json(nlohmann::json& json, const Gpu& gpu);
-void from_json(const nlohmann::json& json, Gpu& gpu);
-void to_json(nlohmann::json& json, const Answer& answer);
-void from_json(const nlohmann::json& json, Answer& answer);
+void to_json(nlohmann::json& json, const Gpu& value);
+void from_json(const nlohmann::json& json, Gpu& value);
+void to_json(nlohmann::json& json, const Job& value);
+void from_json(const nlohmann::json& json, Job& value);
+void to_json(nlohmann::json& json, const Answer& value);
+void from_json(const nlohmann::json& json, Answer& value);
 
 }  // namespace tuner::harness

@@ -98,12 +98,12 @@ void Judge::time(Arena& arena) {
                            .entrants = {samples.begin() + 1, samples.end()}});
 }
 
-void Judge::trace(Tracing& tracing, Arena& arena, bool reference) {
+void Judge::trace(Arena& arena, bool reference) {
   current_shape_ = arena.subject->label;
   Contender& contender = reference ? *arena.reference : *arena.entrants.front();
   const std::vector<tracer::ObservedLaunch> launches = contender.launches();
   for (std::size_t index = 0; index < launches.size(); ++index) {
-    auto result = tracing.trace(contender, *arena.workspace, launches[index], index);
+    auto result = tracing_->trace(contender, *arena.workspace, launches[index], index);
     if (const auto* refusal = std::get_if<tracer::Refusal>(&result)) {
       answer_.tracing_problems.push_back(fmt::format("{}: {} is not traced: {}", current_shape_,
                                                      launches[index].kernel, refusal->reason));
@@ -117,22 +117,27 @@ void Judge::trace(Tracing& tracing, Arena& arena, bool reference) {
   }
 }
 
-void Judge::answer(const Publish& publish) {
-  const auto fail = [&](Verdict verdict, const std::string& reason) {
-    publish(failure(verdict, fmt::format("{}: {}", current_shape_, reason)));
-  };
-  publish(failure(Verdict::crash, "while running the candidate"));
+std::optional<Answer> Judge::check_and_time() {
   try {
     current_shape_ = "while loading";
     for (const Entrant& entrant : job_.entrants) {
-      if (const auto failed = check_entrant(entrant)) return fail(failed->verdict, failed->reason);
+      if (auto failed = check_entrant(entrant)) return failed;
     }
     std::erase_if(arenas_, [](const Arena& arena) { return !arena.subject->scored; });
     for (Arena& arena : arenas_) time(arena);
+    return std::nullopt;
   } catch (const Hang& hang) {
-    return fail(Verdict::hang, hang.what());
+    return failure(Verdict::hang, hang.what());
   } catch (const tracer::CudaError& error) {
-    return fail(Verdict::crash, error.what());
+    return failure(Verdict::crash, error.what());
+  }
+}
+
+void Judge::answer(const Publish& publish) {
+  publish(failure(Verdict::crash, "while running the candidate"));
+  if (const auto failed = check_and_time()) {
+    publish(failure(failed->verdict, fmt::format("{}: {}", current_shape_, failed->reason)));
+    return;
   }
 
   // The verdict is in. Whatever a probed kernel does now costs only the traces.
@@ -141,10 +146,10 @@ void Judge::answer(const Publish& publish) {
     publish(answer_);
     answer_.tracing_problems.pop_back();
     try {
-      Tracing tracing(splicer_, *queue_, sm_count_, job_.rounds);
+      tracing_ = std::make_unique<Tracing>(splicer_, *queue_, sm_count_, job_.rounds);
       for (Arena& arena : arenas_) {
-        if (job_.trace_entrant) trace(tracing, arena, false);
-        if (interceptor_) trace(tracing, arena, true);
+        if (job_.trace_entrant) trace(arena, false);
+        if (interceptor_) trace(arena, true);
       }
     } catch (const std::runtime_error& error) {
       answer_.tracing_problems.push_back(

@@ -19,7 +19,8 @@ class Judge {
   /// Runs nothing of a candidate, so whatever it throws is the machine's fault or the task's.
   Judge(Job job, const Path& nvdisasm, const Path& memos);
 
-  /// After a fault or a hang the GPU is unusable, and the process must exit without clean-up.
+  /// After a fault or a hang the GPU is unusable, and the process must exit without clean-up:
+  /// freeing device memory would wait for the hung kernel. So all of it is held by members.
   void answer(const Publish& publish);
 
  private:
@@ -31,9 +32,12 @@ class Judge {
   };
 
   void prepare_reference(const Task& task, Arena& arena, const Path& memo_file);
+
+  /// These two return the failure, if there is one.
+  std::optional<Answer> check_and_time();
   std::optional<Answer> check_entrant(const Entrant& entrant);
   void time(Arena& arena);
-  void trace(Tracing& tracing, Arena& arena, bool reference);
+  void trace(Arena& arena, bool reference);
 
   Job job_;
   tracer::Splicer splicer_;
@@ -42,6 +46,7 @@ class Judge {
   std::unique_ptr<Queue> queue_;
   std::unique_ptr<tracer::Module> kernels_;
   std::vector<Arena> arenas_;
+  std::unique_ptr<Tracing> tracing_;
   std::string current_shape_;
   std::set<std::string> spliced_kernels_;
   Answer answer_;

@@ -95,15 +95,15 @@ Accuracy Workspace::check_outputs(double tolerance) {
 
 bool Workspace::same_outputs(const Work& first, const Work& second) {
   run_poisoned(first);
-  std::vector<tracer::DeviceMemory> copies;
+  copies_.clear();
   for (const Tensor& output : problem_.outputs) {
-    TUNER_CUDA(cuMemcpyDtoDAsync, copies.emplace_back(bytes(output)).address(),
+    TUNER_CUDA(cuMemcpyDtoDAsync, copies_.emplace_back(bytes(output)).address(),
                address(buffers_.at(output.name)), bytes(output), queue_.stream());
   }
   run_poisoned(second);
-  for (std::size_t index = 0; index < copies.size(); ++index) {
+  for (std::size_t index = 0; index < copies_.size(); ++index) {
     const Tensor& output = problem_.outputs[index];
-    if (ask<std::uint32_t>("find_difference", copies[index].address(), buffers_.at(output.name),
+    if (ask<std::uint32_t>("find_difference", copies_[index].address(), buffers_.at(output.name),
                            bytes(output) / 2) != 0) {
       return false;
     }

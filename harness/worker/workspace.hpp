@@ -46,6 +46,7 @@ class Workspace {
   Queue& queue_;
   Problem problem_;
   std::vector<tracer::DeviceMemory> memory_;
+  std::vector<tracer::DeviceMemory> copies_;
   tracer::DeviceMemory result_{16};
   Buffers buffers_;
   Buffers expected_;

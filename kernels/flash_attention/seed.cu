@@ -92,8 +92,9 @@ __device__ void for_each_tile(Sizes sizes, Work work) {
                              : round * gridDim.x + blockIdx.x;
     if (index >= count_tiles(sizes)) break;
     const int head = index / tiles_in_head, turn = index % tiles_in_head;
-    const int from_end = !paired ? turn : turn % 2 == 0 ? turn / 2 : tiles_in_head - 1 - turn / 2;
-    const int first_row = (tiles_in_head - 1 - from_end) * BLOCK_M;
+    const int rank = paired ? turn / 2 : turn;
+    const bool short_one = paired && turn % 2 == 1;
+    const int first_row = (short_one ? rank : tiles_in_head - 1 - rank) * BLOCK_M;
     const int keys = causal ? min(sizes.length, first_row + BLOCK_M) : sizes.length;
     work(Tile{head / sizes.heads, head % sizes.heads, first_row, divide_up(keys, BLOCK_N)});
   }

@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(32 * warps)
   }
 }
 
-class AttentionTask : public tuner::Task {
+struct AttentionTask : tuner::Task {
   tuner::Problem describe(const tuner::Shape& shape, tuner::DataType type) const override {
     const Attention size(shape);
     if (type != tuner::DataType::bf16 || size.head_size != head_size) {

@@ -26,12 +26,12 @@ struct GridStrideLoop : tuner::Reference {
   tuner::Buffers buffers;
   int64_t count;
 
-  GridStrideLoop(const tuner::Buffers& buffers, int64_t count) : buffers(buffers), count(count) {}
+  GridStrideLoop(tuner::Buffers all, int64_t count) : buffers(std::move(all)), count(count) {}
   void enqueue(tuner::Stream stream) override { launch<float>(buffers, count, stream); }
   std::string name() const override { return "plain CUDA"; }
 };
 
-class SaxpyTask : public tuner::Task {
+struct SaxpyTask : tuner::Task {
   tuner::Problem describe(const tuner::Shape& shape, tuner::DataType type) const override {
     if (type != tuner::DataType::fp32 || shape["count"] < 1) {
       throw std::invalid_argument("this task needs dtype fp32 and a count of 1 or more");

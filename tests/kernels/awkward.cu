@@ -10,7 +10,8 @@ extern "C" __global__ void quadruple(const float* x, float* scratch, int64_t cou
   const int turns = threadIdx.x % 3 == 0 ? 4 : threadIdx.x % 3;
 #pragma unroll 1
   for (int turn = 0; turn < turns; ++turn) {
-    *static_cast<volatile float*>(scratch + at) = x[at] * (4 * (turn + 1) / turns);
+    const int factor = 4 * (turn + 1) / turns;
+    *static_cast<volatile float*>(scratch + at) = x[at] * factor;
   }
 }
 

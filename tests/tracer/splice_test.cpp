@@ -94,7 +94,7 @@ void check_probes_use_dead_registers(const Pair& pair, std::uint32_t register_co
 void check_operands_are_ready(const Pair& pair, std::size_t store) {
   const Registers& operands = pair.after[store].reads;
   std::uint64_t cycles = 0;
-  for (std::size_t at = store; at-- > 0 && cycles < 12;) {
+  for (std::size_t at = store; at-- > std::max<std::size_t>(store, 12) - 12;) {
     const Instruction& earlier = pair.after[at];
     cycles += std::max<std::uint64_t>(earlier.word.get(field::stall_cycles), 1);
     INFO("the store at " << store << " and " << earlier.mnemonic << " at " << at);

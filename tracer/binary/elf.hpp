@@ -47,7 +47,7 @@ class Elf {
   template <class T>
   T read(std::uint64_t offset) const {
     T value{};
-    std::memcpy(&value, slice(offset, sizeof(T)).data(), sizeof(T));
+    slice(offset, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

@@ -41,7 +41,7 @@ std::string describe_role(const RoleTimes& role) {
 std::string describe_longest_waits(const RoleTimes& role) {
   std::vector<PhaseTimes> waits;
   std::ranges::copy_if(role.phases, std::back_inserter(waits), is_wait, &PhaseTimes::kind);
-  std::ranges::stable_sort(waits, std::greater(), &PhaseTimes::total_cycles);
+  std::ranges::sort(waits, std::greater(), &PhaseTimes::total_cycles);
   waits.resize(std::min(waits.size(), waits_shown));
   if (waits.empty()) return {};
   std::string text = fmt::format("  longest waits of the {}s\n", name_of(role.name));

@@ -20,8 +20,8 @@ std::string describe(CUresult status, const char* call) {
 
 }  // namespace
 
-CudaError::CudaError(CUresult cause, const char* call)
-    : std::runtime_error(describe(cause, call)), status(cause) {}
+CudaError::CudaError(CUresult status, const char* call)
+    : std::runtime_error(describe(status, call)) {}
 
 const SharedLibrary& driver() {
   static const SharedLibrary library("libcuda.so.1");

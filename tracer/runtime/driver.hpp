@@ -16,8 +16,6 @@ namespace tuner::tracer {
 class CudaError : public std::runtime_error {
  public:
   CudaError(CUresult status, const char* call);
-
-  CUresult status;
 };
 
 /// Throws Unavailable if it cannot be loaded.

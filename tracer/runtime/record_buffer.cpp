@@ -37,7 +37,7 @@ void RecordBuffer::clear(const RingLayout& rings, CUstream stream) {
 void RecordBuffer::copy_starts(const RingLayout& rings, std::size_t first_warp, std::size_t warps,
                                std::size_t slots) {
   host_.resize(std::max(host_.size(), warps * slots));
-  CUDA_MEMCPY2D copy{};
+  CUDA_MEMCPY2D copy{};  // NOLINT(bugprone-invalid-enum-default-initialization): set below.
   copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
   copy.srcDevice = rings.address + first_warp * rings.ring_bytes;
   copy.srcPitch = rings.ring_bytes;

@@ -118,7 +118,9 @@ class RecordPlanner {
 
   /// Whether a probe's instruction can move from in front of this one to in front of the next.
   bool can_pass(std::size_t at) const {
-    return flow_.runs_straight_on(at) && code_[at].operation != Operation::collective_begin;
+    const Operation operation = code_[at].operation;
+    return flow_.runs_straight_on(at) && operation != Operation::collective_begin &&
+           operation != Operation::barrier_wait;
   }
 
   /// Lets the kernel's own instructions fill the cycles between the last clock read and the store.

@@ -71,7 +71,7 @@ struct Trace {
   std::optional<double> microseconds;  ///< Of the unprobed run.
 };
 
-void to_json(nlohmann::json& json, const Trace& trace);
-void from_json(const nlohmann::json& json, Trace& trace);
+void to_json(nlohmann::json& json, const Trace& value);
+void from_json(const nlohmann::json& json, Trace& value);
 
 }  // namespace tuner::tracer

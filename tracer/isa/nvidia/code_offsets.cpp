@@ -45,7 +45,8 @@ std::optional<std::size_t> find_return_address(const Code& code, std::size_t cal
   if (!callee) return std::nullopt;
   // The value alone could be a coincidence, so the callee must also need the register.
   const RegisterSet& needed = code[*callee].live_for_decoder;
-  for (std::size_t at = call; at-- > 0 && code[at].operation != Operation::call;) {
+  for (std::size_t at = call; at-- > 0;) {
+    if (code[at].operation == Operation::call) break;
     const Word word = code[at].word;
     if (word.get(field::opcode) == move_immediate_opcode &&
         word.get(field::immediate) == (call + 1) * instruction_bytes &&

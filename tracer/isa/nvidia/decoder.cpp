@@ -40,7 +40,8 @@ class LifeTable {
         if (!is_digit(units.at(at))) continue;
         std::size_t number = 0;
         for (const std::string_view digits : head.subspan(1)) {
-          if (is_digit(digits.at(at))) number = number * 10 + std::size_t(digits[at] - '0');
+          if (is_digit(digits.at(at)))
+            number = number * 10 + static_cast<std::size_t>(digits[at] - '0');
         }
         columns_.push_back({at, file, number});
       }
