@@ -31,7 +31,8 @@ struct Completion {
   std::string out;
   std::string err;
 
-  bool succeeded() const { return ending == Ending::exited && code == 0; }
+  bool exited_with(int status) const { return ending == Ending::exited && code == status; }
+  bool succeeded() const { return exited_with(0); }
 
   /// "exited with status 1", "was killed by SIGSEGV" or "ran out of time".
   std::string describe() const;

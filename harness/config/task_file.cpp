@@ -40,6 +40,16 @@ std::int64_t whole_value(const Setting& value) {
   return value.whole_number(-largest_value, largest_value);
 }
 
+/// It becomes part of a folder's name.
+std::string read_name(const Setting& setting) {
+  std::string name = setting.text();
+  if (name.size() > 100 || name.starts_with('.') ||
+      name.find_first_of("/\n") != std::string::npos || printable(name) != name) {
+    setting.fail("the name must be one short line, with no / and no leading dot");
+  }
+  return name;
+}
+
 DataType read_dtype(const Setting& setting) {
   using enum DataType;
   const std::map<std::string, DataType> spellings{
@@ -164,9 +174,7 @@ TaskFile load_task(const std::string& name) {
                   "constants", "shapes", "check_shapes", "tolerance", "knobs", "iterations",
                   "launch_timeout_seconds"});
   TaskFile task;
-  task.name = top.at("name").text();
-  if (!is_word(task.name, "-"))
-    top.at("name").fail("the name may hold only letters, digits, _ and -");
+  task.name = read_name(top.at("name"));
   if (const auto description = top.find("description")) task.description = description->text();
   task.dtype = read_dtype(top.at("dtype"));
   if (const auto architecture = top.find("architecture"))

@@ -165,8 +165,23 @@ class TreeBuilder : public YAML::EventHandler {
   std::size_t text_bytes_ = 0;
 };
 
-/// yaml-cpp accepts some of these and reads another structure than the eye does.
-void reject_misleading_indentation(const Path& file, std::string_view text) {
+/// Text pasted from a web page or a chat brings no-break spaces and a Markdown fence along.
+std::string without_paste_marks(std::string_view pasted) {
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  std::string text;
+  for (std::string_view line : split_lines(pasted)) {
+    if (line.starts_with("```")) line = {};
+    for (std::size_t at = 0; (at = line.find(no_break_space)) != std::string_view::npos;) {
+      text.append(line.substr(0, at)) += ' ';
+      line.remove_prefix(at + no_break_space.size());
+    }
+    text.append(line) += '\n';
+  }
+  return text;
+}
+
+/// yaml-cpp accepts some of these, and then reads another structure than the eye does.
+void reject_indenting_tabs(const Path& file, std::string_view text) {
   int number = 0;
   for (const std::string_view line : split_lines(text)) {
     ++number;
@@ -174,9 +189,6 @@ void reject_misleading_indentation(const Path& file, std::string_view text) {
     if (content.empty() || content.starts_with('#')) continue;
     if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
       fail_at(file, number, "this line is indented with a tab; use spaces");
-    }
-    if (content.starts_with("\xc2\xa0")) {
-      fail_at(file, number, "this line is indented with a no-break space; use plain spaces");
     }
   }
 }
@@ -188,8 +200,8 @@ void fail_at(const Path& file, int line, const std::string& problem) {
 }
 
 YamlNode read_yaml(const Path& file) {
-  const std::string text = read_text_file(file, yaml_limit_bytes);
-  reject_misleading_indentation(file, text);
+  const std::string text = without_paste_marks(read_text_file(file, yaml_limit_bytes));
+  reject_indenting_tabs(file, text);
   std::istringstream stream(text);
   TreeBuilder builder(file);
   try {

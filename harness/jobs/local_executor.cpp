@@ -44,7 +44,7 @@ std::optional<Gpu> find_local_gpu() {
                                  .arguments = {"describe"},
                                  .folder = folder.path(),
                                  .environment = {{"LD_LIBRARY_PATH", library_path({})}}});
-  if (worker.ending == Completion::Ending::exited && worker.code == protocol::no_driver_status) {
+  if (worker.exited_with(protocol::no_driver_status)) {
     return std::nullopt;
   }
   if (const auto reason = outage(folder.path(), worker, protocol::gpu_file)) {
@@ -68,8 +68,10 @@ Answer LocalExecutor::answer(const Job& job) {
            .folder = folder.path(),
            .environment = {{"LD_LIBRARY_PATH", library_path(plugin_)}},
            .deadline = worker_deadline});
-  if (const auto reason = outage(folder.path(), worker, protocol::answer_file))
+  if (const auto reason = outage(folder.path(), worker, protocol::answer_file)) {
+    if (worker.exited_with(protocol::bad_task_status)) throw InputError(*reason);
     throw Unavailable(*reason);
+  }
 
   Answer answer = Json::parse(read_file(folder.path() / protocol::answer_file));
   if (!worker.succeeded() && answer.verdict != Verdict::correct) {

@@ -16,6 +16,9 @@ constexpr const char* plugin_file = "plugin.so";
 /// Holds the reason when the machine or the task is at fault. It overrules any answer.
 constexpr const char* outage_file = "outage.txt";
 
+/// The exit status that goes with an outage when the plug-in rejects what the task file says.
+constexpr int bad_task_status = 11;
+
 /// The exit status of `describe` on a machine with no NVIDIA driver.
 constexpr int no_driver_status = 10;
 

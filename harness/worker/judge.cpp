@@ -34,6 +34,8 @@ Judge::Judge(Job job, const Path& nvdisasm, const Path& memos)
           std::make_unique<Workspace>(*kernels_, *queue_, task, subject.shape, job_.dtype,
                                       job_.input_seed + (arenas_.size() << 16));
       if (subject.scored) prepare_reference(task, arena, memos / std::to_string(arenas_.size()));
+    } catch (const std::invalid_argument& error) {
+      throw InputError(fmt::format("the task rejects {}: {}", subject.label, error.what()));
     } catch (const std::exception& error) {
       throw Unavailable(
           fmt::format("the task cannot be set up for {}: {}", subject.label, error.what()));

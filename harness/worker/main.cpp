@@ -45,6 +45,7 @@ int main(int count, char** arguments) {
     tuner::harness::serve({arguments, static_cast<std::size_t>(count)});
   } catch (const std::exception& error) {
     tuner::write_file(tuner::harness::worker_protocol::outage_file, error.what());
-    std::_Exit(1);
+    const bool bad_task = dynamic_cast<const tuner::InputError*>(&error) != nullptr;
+    std::_Exit(bad_task ? tuner::harness::worker_protocol::bad_task_status : 1);
   }
 }

@@ -112,6 +112,27 @@ TEST_CASE("a model's edit to the attention kernel is built, judged and traced", 
              has(new_text));
 }
 
+TEST_CASE("a dtype that the plug-in rejects is bad input", "[gpu]") {
+  skip_without_hopper();
+  const Sandbox sandbox;
+  sandbox.write("task.yaml", replaced(shipped("configs/saxpy.yaml"), "fp32", "bf16"));
+  CHECK_THAT(sandbox.tuner_json({"run", "task.yaml"}, 2)["error"].get<std::string>(),
+             has("needs dtype fp32"));
+}
+
+TEST_CASE("a kernel that spills, with its products serialised, loses no record", "[gpu]") {
+  skip_without_hopper();
+  const Sandbox sandbox;
+  std::string task = shipped("configs/flash_attention.yaml");
+  const std::size_t long_shapes = task.find("  - {batch: 4,");
+  sandbox.write("task.yaml", task.erase(long_shapes, task.find("# Only checked") - long_shapes));
+  sandbox.write("kernel.cu", shipped("kernels/flash_attention/seed.cu"));
+  const Json result = sandbox.tuner_json(
+      {"judge", "task.yaml", "kernel.cu", "--knob", "BLOCK_M=192", "--knob", "OVERLAP=1"});
+  REQUIRE(result["traces"].size() == 4);
+  for (const Json& trace : result["traces"]) require_trustworthy(trace);
+}
+
 TEST_CASE("planted waits are traced at their true length", "[gpu]") {
   skip_without_hopper();
   const Sandbox sandbox;

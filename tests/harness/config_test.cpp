@@ -54,7 +54,8 @@ TEST_CASE("a task as people save and type it reads like a clean one") {
   for (const std::string& variant :
        {"\xef\xbb\xbf" + clean, utf16(clean), "---\n" + clean + "...\n",
         "%YAML 1.2\n---\n" + clean + "---\n", "# a\ttab in a comment\n\t\n" + clean,
-        edited("bf16", "BF16"), edited("bf16", "\"bfloat16\"  "), edited("true", "Yes"),
+        edited("bf16", "BF16"), "```yaml\n" + clean + "```\n", edited("dtype: ", "dtype:\xc2\xa0"),
+        edited("small", "größe 1"), edited("bf16", "\"bfloat16\"  "), edited("true", "Yes"),
         edited("1024", "1_024"), edited("1024", "'1024'"), edited("0.02", "2e-2"),
         edited("- {length: 1024, causal: true}\n  - {length: 2048,",
                "- &first {length: 1024, causal: true}\n  - {<<: *first, length: 2048,")}) {
@@ -86,7 +87,7 @@ TEST_CASE("a mistake in a task is named, with its line and the likely fix") {
        ":10: the default of STAGES must be one of its values: 2, 3"},
       {edited("data_wait", "data_wiat"), "did you mean data_wait?"},
       {edited("STAGES", "'A;B'"), ":10: 'A;B' is no name"},
-      {edited("small", "../up"), ":1: the name may hold only"},
+      {edited("small", "../up"), ":1: the name must be one short line"},
       {edited("seed.cu", "sed.cu"), ":3: there is no file 'saxpy/sed.cu'"},
       {edited("[2, 3]", "[2, 3"), ":10: not valid YAML"},
       {edited("tolerance", "---\ntolerance"), ":9: a second document"},
