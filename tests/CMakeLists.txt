@@ -15,14 +15,16 @@ tuner_program(
   support/sandbox.cpp
   tracer/analysis_test.cpp
   tracer/splice_test.cpp
-  tracer/trace_test.cpp)
+  tracer/trace_test.cpp
+  tracer/verifier_test.cpp)
 target_link_libraries(tuner-tests PRIVATE harness Boost::headers Catch2::Catch2)
 # Optimising the tests would take longer than it saves.
 target_compile_options(tuner-tests PRIVATE -O0)
 add_dependencies(tuner-tests tuner)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/kernels ${PROJECT_BINARY_DIR}/share/tuner/test-kernels SYMBOLIC)
 
-set(skipping SKIP_RETURN_CODE 77)
+# Catch2 v2 cannot skip, and v3 claims SKIP_RETURN_CODE for itself.
+set(skipping SKIP_REGULAR_EXPRESSION "skipped:.this.test.needs")
 catch_discover_tests(tuner-tests TEST_SPEC "~[gpu]~[long]" PROPERTIES ${skipping} TIMEOUT 900)
 catch_discover_tests(tuner-tests TEST_SPEC "[long]" PROPERTIES ${skipping} LABELS long)
 catch_discover_tests(tuner-tests TEST_SPEC "[gpu]" PROPERTIES ${skipping} LABELS gpu RUN_SERIAL ON)

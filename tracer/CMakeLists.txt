@@ -7,12 +7,15 @@ add_library(
   isa/nvidia/decoder.cpp
   isa/nvidia/encoder.cpp
   isa/nvidia/instruction.cpp
+  isa/nvidia/probe_reader.cpp
   analysis/control_flow.cpp
   analysis/liveness.cpp
   analysis/mbarrier_waits.cpp
   analysis/sites.cpp
   analysis/stretches.cpp
   analysis/structure.cpp
+  verify/comparison.cpp
+  verify/verifier.cpp
   splice/apply.cpp
   splice/plan.cpp
   splice/probes.cpp

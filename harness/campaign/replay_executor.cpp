@@ -6,14 +6,10 @@
 
 #include "harness/campaign/store.hpp"
 #include "harness/machine/toolkit.hpp"
-#include "tracer/splice/apply.hpp"
 #include "tracer/splice/splicer.hpp"
 
 namespace tuner::harness {
 namespace {
-
-/// The spliced binary is never run, so any layout will do.
-constexpr tracer::RingLayout unused_rings{.warps_per_block = 1, .warps = 1, .ring_bytes = 4096};
 
 void splice_here(const Entrant& entrant, Answer& answer) {
   std::set<std::string> kernels;
@@ -22,14 +18,13 @@ void splice_here(const Entrant& entrant, Answer& answer) {
   }
   tracer::Splicer splicer(require_cuda_tool("nvdisasm"));
   for (const std::string& kernel : kernels) {
-    const auto planned = splicer.plan(entrant.cubin, kernel);
-    if (const auto* plan = std::get_if<tracer::SplicePlan>(&planned)) {
-      apply_splice(tracer::Cubin(entrant.cubin), *plan, unused_rings);
-      answer.sites_spliced += static_cast<std::uint32_t>(plan->table.site_offsets.size());
+    const auto result = splicer.splice(entrant.cubin, kernel, tracer::unused_rings);
+    if (const auto* probed = std::get_if<tracer::ProbedKernel>(&result)) {
+      answer.sites_spliced += static_cast<std::uint32_t>(probed->plan.table.site_offsets.size());
     } else {
       answer.tracing_problems.push_back(fmt::format("{}, as compiled here, cannot be spliced: {}",
                                                     kernel,
-                                                    std::get<tracer::Refusal>(planned).reason));
+                                                    std::get<tracer::Refusal>(result).reason));
     }
   }
 }

@@ -2,7 +2,6 @@
 
 #include "harness/jobs/statistics.hpp"
 #include "platform/hash.hpp"
-#include "tracer/splice/apply.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -25,13 +24,12 @@ std::variant<tracer::Trace, tracer::Refusal> Tracing::trace(Contender& contender
                                                             std::size_t index) {
   using tracer::Refusal;
   if (!launch.cubin) return Refusal{"no single binary could be tied to the launch"};
-  const auto planned = splicer_.plan(*launch.cubin, launch.kernel);
-  if (const auto* refusal = std::get_if<Refusal>(&planned)) return *refusal;
-  const auto& plan = std::get<tracer::SplicePlan>(planned);
   const auto rings = buffer_.lay_out(launch.blocks, launch.threads_per_block);
   if (!rings) return Refusal{"it has too many warps for the record buffer"};
+  const auto result = splicer_.splice(*launch.cubin, launch.kernel, *rings);
+  if (const auto* refusal = std::get_if<Refusal>(&result)) return *refusal;
+  const auto& [plan, spliced] = std::get<tracer::ProbedKernel>(result);
 
-  const tracer::Spliced spliced = apply_splice(tracer::Cubin(*launch.cubin), plan, *rings);
   CUfunction twin = tracer::Module(spliced.cubin).function(launch.kernel);
   tracer::allow_shared_bytes(twin, launch.shared_bytes);
   const Work original = contender.work();

@@ -32,7 +32,7 @@ std::string shipped(const Path& name);
 /// Requires that `old_text` occurs.
 std::string replaced(std::string text, const std::string& old_text, const std::string& new_text);
 
-/// These end the process with the status that CTest reports as skipped.
+/// These end the process with the message that CTest reports as skipped.
 void skip_without_hopper();
 void skip_with_a_driver();
 

@@ -10,10 +10,9 @@
 #include "platform/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
-#include "tracer/binary/attributes.hpp"
-#include "tracer/isa/nvidia/code_offsets.hpp"
 #include "tracer/isa/nvidia/encoder.hpp"
-#include "tracer/splice/apply.hpp"
+#include "tracer/splice/splicer.hpp"
+#include "tracer/verify/comparison.hpp"
 
 namespace tuner::test {
 namespace {
@@ -27,149 +26,49 @@ Cubin compile_shipped(const Path& name, const agent::KnobValues& knobs = {}) {
   return compile(read_file(harness::installation::shared(name)), knobs);
 }
 
-/// A kernel before and after, with `position[i]` the new index of the original's instruction i.
-struct Pair {
-  Code before;
-  Code after;
-  std::vector<std::size_t> position;
-
-  std::size_t original_at_or_after(std::size_t index) const {
-    return static_cast<std::size_t>(std::ranges::lower_bound(position, index) - position.begin());
-  }
-
-  bool is_probe(std::size_t index) const { return !std::ranges::binary_search(position, index); }
-};
-
-void check_original_is_intact(const Pair& pair) {
-  REQUIRE(pair.position.size() == pair.before.size());
-  std::map<std::size_t, std::size_t> return_addresses;
-  for (std::size_t at = 0; at < pair.before.size(); ++at) {
-    if (pair.before[at].operation != Operation::call) continue;
-    return_addresses[find_return_address(pair.before, at).value_or(0)] =
-        (pair.position[at] + 1) * 16;
-  }
-  for (std::size_t at = 0; at < pair.before.size(); ++at) {
-    const Instruction& old = pair.before[at];
-    const std::size_t now = pair.position[at];
-    INFO(at << ": " << old.mnemonic << " " << old.operands);
-    Word expected = old.word;
-    if (holds_code_offset(old)) {
-      const std::size_t target = target_index(pair.after, now).value_or(pair.after.size());
-      REQUIRE(pair.original_at_or_after(target) == target_index(pair.before, at));
-      expected = retargeted(old, now, target);
-    }
-    if (return_addresses.contains(at))
-      expected = expected.with(field::immediate, return_addresses[at]);
-    if (pair.is_probe(now + 1) && expected.get(field::keep_issuing) != 0)
-      expected = expected.with(field::reuse, 0);
-    REQUIRE(pair.after[now].word == expected);
-    REQUIRE(pair.after[now].mnemonic == old.mnemonic);
-  }
-}
-
-void check_probes_use_dead_registers(const Pair& pair, std::uint32_t register_count) {
-  RegisterSet kernels_uniform;
-  for (const Instruction& old : pair.before)
-    kernels_uniform |= old.reads.uniform | old.writes.uniform;
-  std::uint32_t ceiling = register_count;
+/// nvdisasm must read the spliced kernel as the verifier did, and agree that no probe writes a
+/// register that is live.
+void check_against_decoder(const ProbedCode& verified, const Code& decoded, const Code& original) {
+  REQUIRE(decoded.size() == verified.code.size());
   bool started = false;
-  for (std::size_t at = 0; at <= pair.position.back(); ++at) {
-    const Instruction& probe = pair.after[at];
-    // In these kernels each role's code follows its USETMAXREG, up to the next one.
-    if (probe.operation == Operation::set_register_ceiling) ceiling = last_number(probe);
-    started = started || !pair.is_probe(at);
-    if (!pair.is_probe(at)) continue;
-    INFO(at << ": " << probe.mnemonic << " " << probe.operands);
-    REQUIRE_THAT(probe.mnemonic + probe.operands, !has("???") && !has("INVALID"));
-    REQUIRE((probe.writes.uniform & kernels_uniform).none());
-    REQUIRE((probe.writes.general >> (ceiling - 2)).none());
-    REQUIRE(probe.writes.predicate.none());
+  for (std::size_t at = 0; at < decoded.size() && verified.original[at] < original.size(); ++at) {
+    const Instruction& seen = decoded[at];
+    INFO(at << ": " << seen.mnemonic << " " << seen.operands);
+    REQUIRE_THAT(seen.mnemonic + seen.operands, !has("???") && !has("INVALID"));
+    REQUIRE(seen.family() == verified.code[at].family());
+    started = started || !verified.is_probe[at];
+    if (!verified.is_probe[at]) continue;
+    REQUIRE(seen.writes.general == verified.code[at].writes.general);
+    REQUIRE(seen.writes.uniform == verified.code[at].writes.uniform);
+    REQUIRE(seen.reads.general == verified.code[at].reads.general);
+    REQUIRE(seen.writes.predicate.none());
     if (started)
-      REQUIRE((probe.writes.general & pair.before[pair.original_at_or_after(at)].live_for_decoder)
-                  .none());
+      REQUIRE((seen.writes.general & original[verified.original[at]].live_for_decoder).none());
   }
-}
-
-/// Looks back along the listing. A branch on the way takes more cycles than are in question.
-void check_operands_are_ready(const Pair& pair, std::size_t store) {
-  const Registers& operands = pair.after[store].reads;
-  std::uint64_t cycles = 0;
-  for (std::size_t at = store; at-- > std::max<std::size_t>(store, 12) - 12;) {
-    const Instruction& earlier = pair.after[at];
-    cycles += std::max<std::uint64_t>(earlier.word.get(field::stall_cycles), 1);
-    INFO("the store at " << store << " and " << earlier.mnemonic << " at " << at);
-    if ((earlier.writes.general & operands.general).any()) REQUIRE(cycles >= 8);
-    if ((earlier.writes.uniform & operands.uniform).any()) REQUIRE(cycles >= 12);
-  }
-}
-
-/// Follows every path from a probe's store: nothing may rewrite its data before a wait for it.
-void check_stores_are_awaited(const Pair& pair, const SplicePlan& plan) {
-  for (std::size_t store = 0; store < pair.after.size(); ++store) {
-    if (!pair.is_probe(store) || pair.after[store].operation != Operation::global_store) continue;
-    const RegisterSet data = pair.after[store].reads.general;
-    REQUIRE(pair.after[store].word.get(field::read_scoreboard) == plan.state.scoreboard);
-    check_operands_are_ready(pair, store);
-    std::vector<bool> seen(pair.after.size());
-    for (std::vector unvisited{store + 1}; !unvisited.empty();) {
-      const std::size_t at = unvisited.back();
-      unvisited.pop_back();
-      const Instruction& next = pair.after[at];
-      if (seen[at] || (next.word.get(field::wait_mask) >> plan.state.scoreboard & 1) != 0) continue;
-      seen[at] = true;
-      INFO("the store at " << store << " and " << next.mnemonic << " at " << at);
-      REQUIRE((next.writes.general & data).none());
-      if (next.operation == Operation::branch)
-        unvisited.push_back(target_index(pair.after, at).value_or(0));
-      const bool leaves = next.operation == Operation::exit || next.operands.starts_with('`');
-      if (next.guarded() || !leaves || next.operation == Operation::call)
-        unvisited.push_back(at + 1);
-    }
-  }
-}
-
-std::vector<std::uint32_t> attribute_offsets(const Bytes& cubin, const Kernel& kernel) {
-  const Elf elf(cubin);
-  std::vector<std::uint32_t> offsets;
-  for (const Attribute& attribute : read_attributes(elf, ".nv.info." + kernel.name)) {
-    for (const std::uint64_t at :
-         code_offset_fields(attribute).value_or(std::vector<std::uint64_t>())) {
-      offsets.push_back(elf.read<std::uint32_t>(at));
-    }
-  }
-  return offsets;
 }
 
 /// Returns the last kernel's plan.
 SplicePlan check_splice(const Cubin& cubin) {
-  const CodeByKernel original = decode(cubin);
-  SplicePlan plan{};
+  Splicer splicer(harness::require_cuda_tool("nvdisasm"));
+  SplicePlan last{};
   for (const Kernel& kernel : cubin.kernels()) {
-    const auto planned = plan_splice(cubin, kernel, original.at(kernel.name));
-    if (const auto* refusal = std::get_if<Refusal>(&planned))
+    const auto result = splicer.splice(cubin.bytes(), kernel.name, rings);
+    if (const auto* refusal = std::get_if<Refusal>(&result))
       FAIL(kernel.name << ": " << refusal->reason);
-    plan = std::get<SplicePlan>(planned);
-    const Spliced spliced = apply_splice(cubin, plan, rings);
+    const auto& [plan, spliced] = std::get<ProbedKernel>(result);
     const Cubin probed(spliced.cubin);
-    Pair pair{plan.code, decode(probed).at(kernel.name), {}};
-    for (std::size_t at = 0; at < pair.after.size(); ++at) {
-      if (!std::ranges::binary_search(spliced.inserted, at * 16)) pair.position.push_back(at);
-    }
-    const std::uint32_t register_count = probed.find_kernel(kernel.name)->register_count;
-    CHECK(register_count == kernel.register_count + plan.registers_added);
-    check_original_is_intact(pair);
-    check_probes_use_dead_registers(pair, register_count);
-    check_stores_are_awaited(pair, plan);
-
-    std::vector<std::uint32_t> offsets = attribute_offsets(cubin.bytes(), kernel);
-    for (std::uint32_t& offset : offsets)
-      offset = static_cast<std::uint32_t>(pair.position[offset / 16] * 16);
-    CHECK(attribute_offsets(spliced.cubin, kernel) == offsets);
+    const auto verified =
+        compare_with_original(cubin, probed, kernel.name, plan.code, spliced.inserted);
+    check_against_decoder(std::get<ProbedCode>(verified), decode(probed).at(kernel.name),
+                          plan.code);
+    CHECK(probed.find_kernel(kernel.name)->register_count ==
+          kernel.register_count + plan.registers_added);
     for (const Kernel& other : cubin.kernels()) {
       if (other.name != kernel.name) CHECK(probed.code(other) == cubin.code(other));
     }
+    last = plan;
   }
-  return plan;
+  return last;
 }
 
 TEST_CASE("nvdisasm reads every probe instruction as what it was meant to be") {

@@ -45,7 +45,7 @@ class InFlight {
   void step(const Instruction& instruction, RegisterSet touched, std::uint32_t reserved) {
     const Word word = instruction.word;
     for (std::size_t scoreboard = 0; scoreboard < scoreboard_count; ++scoreboard) {
-      if ((word.get(field::wait_mask) >> scoreboard & 1) != 0) sets_.at(scoreboard).reset();
+      if (word.waits_for(scoreboard)) sets_.at(scoreboard).reset();
     }
     // ptxas overwrites a register only once that is safe.
     for (std::size_t set = 0; set <= unsignalled; ++set) {
@@ -170,7 +170,8 @@ std::vector<RegisterUse> analyse_registers(const Code& code, const ControlFlow& 
   std::vector<RegisterUse> use;
   use.reserve(code.size());
   for (std::size_t at = 0; at < code.size(); ++at) {
-    use.push_back({.busy = live[at] | code[at].live_for_decoder | in_flight[at].all(),
+    use.push_back({.out_of_bounds = in_flight[at].all(),
+                   .busy = live[at] | code[at].live_for_decoder | in_flight[at].all(),
                    .touched = touched[at],
                    .touched_from_here = touched_from_here[at]});
   }

@@ -10,8 +10,10 @@
 namespace tuner::tracer {
 
 struct RegisterUse {
-  /// Not to be written just before the instruction: the kernel will read it, an instruction still
-  /// in flight may read or write it, or it lies above the warp's ceiling.
+  /// Just before the instruction: one still in flight may read or write it, or it lies above the
+  /// warp's ceiling.
+  RegisterSet out_of_bounds;
+  /// Not to be written there: it is out of bounds, or the kernel will read it.
   RegisterSet busy;
   /// Read, written or given back by the instruction itself.
   RegisterSet touched;

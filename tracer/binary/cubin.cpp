@@ -28,6 +28,17 @@ std::vector<Attribute> attributes_of(const Elf& elf, const Kernel& kernel) {
   return read_attributes(elf, ".nv.info." + kernel.name);
 }
 
+/// The file offsets of the code offsets in the kernel's attributes.
+std::vector<std::uint64_t> offset_fields(const Elf& elf, const Kernel& kernel) {
+  std::vector<std::uint64_t> all;
+  for (const Attribute& attribute : attributes_of(elf, kernel)) {
+    const auto fields = code_offset_fields(attribute);
+    if (!fields) throw std::logic_error("the kernel has an immovable reference");
+    all.insert(all.end(), fields->begin(), fields->end());
+  }
+  return all;
+}
+
 /// The file offsets of the relocations that patch the kernel's code.
 std::vector<std::uint64_t> relocations_in(const Elf& elf, const Kernel& kernel) {
   const auto index = elf.find_section(".rela.text." + kernel.name);
@@ -87,16 +98,18 @@ std::optional<std::string> Cubin::immovable_reference(const Kernel& kernel) cons
   return std::nullopt;
 }
 
+std::vector<std::uint64_t> Cubin::attribute_offsets(const Kernel& kernel) const {
+  std::vector<std::uint64_t> offsets = offset_fields(elf_, kernel);
+  for (std::uint64_t& offset : offsets) offset = elf_.read<std::uint32_t>(offset);
+  return offsets;
+}
+
 Bytes Cubin::with_code(const Kernel& kernel, std::string_view code, const Relocation& moved) const {
   Elf elf = elf_;
-  for (const Attribute& attribute : attributes_of(elf_, kernel)) {
-    const auto fields = code_offset_fields(attribute);
-    if (!fields) throw std::logic_error("the kernel has an immovable reference");
-    for (const std::uint64_t field : *fields) {
-      elf.update<std::uint32_t>(field, [&](std::uint32_t& offset) {
-        offset = static_cast<std::uint32_t>(moved.instruction(offset));
-      });
-    }
+  for (const std::uint64_t field : offset_fields(elf_, kernel)) {
+    elf.update<std::uint32_t>(field, [&](std::uint32_t& offset) {
+      offset = static_cast<std::uint32_t>(moved.instruction(offset));
+    });
   }
   for (const Attribute& attribute : read_attributes(elf_, ".nv.info")) {
     if (attribute.id != Attribute::register_count) continue;

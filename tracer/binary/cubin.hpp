@@ -45,6 +45,9 @@ class Cubin {
   /// Names what refers to this kernel's code in a way that `with_code` cannot follow.
   std::optional<std::string> immovable_reference(const Kernel& kernel) const;
 
+  /// The code offsets that the kernel's attributes hold.
+  std::vector<std::uint64_t> attribute_offsets(const Kernel& kernel) const;
+
   /// A copy with the kernel's code replaced by `code`, which is longer by a multiple of 128 bytes.
   /// Attributes, symbols and relocations follow the code, and the register count becomes that of
   /// `kernel`. Debug tables keep their old offsets.

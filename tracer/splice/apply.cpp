@@ -1,8 +1,11 @@
 #include "tracer/splice/apply.hpp"
 
+#include <fmt/core.h>
+
 #include "platform/errors.hpp"
 #include "tracer/isa/nvidia/code_offsets.hpp"
 #include "tracer/isa/nvidia/encoder.hpp"
+#include "tracer/verify/verifier.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -96,6 +99,16 @@ Spliced insert_code(const Cubin& cubin, const Kernel& kernel, const Code& code,
       .cubin = cubin.with_code(kernel, bytes, {through(layout.position), through(layout.landing)}),
       .inserted = layout.inserted,
       .preserved_percent = 100 * (1 - changed / static_cast<double>(code.size()))};
+}
+
+std::variant<Spliced, Refusal> apply_splice(const Cubin& cubin, const SplicePlan& plan,
+                                            const RingLayout& rings) {
+  Spliced spliced = insert_code(cubin, plan.kernel, plan.code, write_probes(plan, rings));
+  const auto fault = verify(cubin, Cubin(spliced.cubin), plan.kernel.name, plan.code,
+                            spliced.inserted, plan.architecture);
+  if (!fault) return spliced;
+  return Refusal{fmt::format("the verifier rejects the probed code at {:#x}: {}",
+                             fault->instruction * instruction_bytes, fault->problem)};
 }
 
 }  // namespace tuner::tracer

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <variant>
 #include <vector>
 
 #include "tracer/splice/probes.hpp"
@@ -18,8 +19,8 @@ struct Spliced {
 Spliced insert_code(const Cubin& cubin, const Kernel& kernel, const Code& code,
                     const Insertions& insertions);
 
-inline Spliced apply_splice(const Cubin& cubin, const SplicePlan& plan, const RingLayout& rings) {
-  return insert_code(cubin, plan.kernel, plan.code, write_probes(plan, rings));
-}
+/// Writes the probes in, and has the verifier read the result.
+std::variant<Spliced, Refusal> apply_splice(const Cubin& cubin, const SplicePlan& plan,
+                                            const RingLayout& rings);
 
 }  // namespace tuner::tracer

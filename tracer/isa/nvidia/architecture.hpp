@@ -12,6 +12,7 @@ namespace tuner::tracer {
 struct Latencies {
   std::uint32_t math_to_math;
   std::uint32_t math_to_store;
+  std::uint32_t uniform_to_uniform;
   std::uint32_t uniform_to_store;
   std::uint32_t uniform_constant_to_math;
   std::uint32_t register_to_uniform;
@@ -43,6 +44,7 @@ inline constexpr std::array architectures{
                  .grid_size_constant = 0xc,
                  .latencies = {.math_to_math = 6,
                                .math_to_store = 8,
+                               .uniform_to_uniform = 4,
                                .uniform_to_store = 12,
                                .uniform_constant_to_math = 5,
                                .register_to_uniform = 15,

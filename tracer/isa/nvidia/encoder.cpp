@@ -35,10 +35,9 @@ Word store(std::uint64_t modifiers, Uniform address, Register value) {
 Word nop() { return make(0x918, 0, 0); }
 
 Word idle_shared_load() {
-  constexpr std::uint64_t never = 15;
   return make(0x984, 0x800, zero_register)
       .with(field::source_a, zero_register)
-      .with(field::guard, never);
+      .with(field::guard, never_true);
 }
 
 Word read_clock(Register to) { return make(0x805, 0x5000, to.number); }

@@ -33,6 +33,7 @@ constexpr Field reuse{122, 3};  ///< Means reuse only beside `keep_issuing`.
 }  // namespace field
 
 constexpr std::uint64_t always_true = 7;    ///< PT, as a guard.
+constexpr std::uint64_t never_true = 15;    ///< !PT.
 constexpr std::uint64_t no_scoreboard = 7;  ///< In either scoreboard field.
 
 class Word {
@@ -65,6 +66,10 @@ class Word {
   constexpr std::optional<unsigned> scoreboard(Field field) const {
     if (get(field) >= scoreboard_count) return std::nullopt;
     return static_cast<unsigned>(get(field));
+  }
+
+  constexpr bool waits_for(std::size_t scoreboard) const {
+    return (get(field::wait_mask) >> scoreboard & 1) != 0;
   }
 
   std::string_view bytes() const { return {reinterpret_cast<const char*>(&bits_), sizeof(bits_)}; }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "tracer/isa/nvidia/instruction.hpp"
+
+namespace tuner::tracer {
+
+/// Decodes an instruction of the few kinds that probes are made of, and nothing else. It spares the
+/// verifier a second call of nvdisasm, and shares no code with the encoder.
+std::optional<Instruction> read_probe_instruction(Word word);
+
+}  // namespace tuner::tracer
