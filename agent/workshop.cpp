@@ -23,8 +23,9 @@ KnobValues knob_argument(const Json& arguments) {
   const Json knobs = arguments.value("knobs", Json());
   if (!knobs.is_null() && !knobs.is_object()) throw InputError("knobs must be an object");
   for (const auto& [name, value] : knobs.items()) {
-    if (!value.is_number_integer())
+    if (!value.is_number_integer()) {
       throw InputError(fmt::format("{} must be a whole number", name));
+    }
     changes[name] = value;
   }
   return changes;

@@ -73,9 +73,10 @@ ExitCode run(const RunOptions& options, const Console& console) {
     text += fmt::format("Winner: {}\n", (folder / "best.cu").string());
   }
   console.result(text, document);
-  if (outage)
+  if (outage) {
     Console::warn(
         fmt::format("{}. All finished iterations are kept in {}", *outage, folder.string()));
+  }
   console.say(recording_notice(header));
   if (outage) return ExitCode::waiting;
   return outcome ? ExitCode::done : ExitCode::answer_is_no;

@@ -22,8 +22,9 @@ class Campaign : public agent::Bench {
     }
     std::vector<agent::Candidate> candidates;
     candidates.reserve(submissions.size());
-    for (const agent::Submission& submission : submissions)
+    for (const agent::Submission& submission : submissions) {
       candidates.push_back(submission.candidate);
+    }
     const std::vector<Built> built = examiner_.build(candidates);
     std::vector<agent::Feedback> feedback;
     feedback.reserve(submissions.size());

@@ -49,8 +49,9 @@ std::string write_report(const Answer& answer, const Answer& seed) {
                         compare_stalls(weakest.traces));
     for (const tracer::NamedTrace& named : weakest.traces) text += "\n" + describe_pipeline(named);
   }
-  for (const std::string& problem : answer.tracing_problems)
+  for (const std::string& problem : answer.tracing_problems) {
     text += fmt::format("note: {}\n", problem);
+  }
   return text;
 }
 

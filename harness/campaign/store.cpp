@@ -58,8 +58,9 @@ T parse_stored(const std::string& text, const Path& file) {
 }
 
 Database::Row only_row(std::vector<Database::Row> rows, const Path& file) {
-  if (rows.size() != 1)
+  if (rows.size() != 1) {
     throw InputError(fmt::format("{}: damaged: a row is missing", file.string()));
+  }
   return std::move(rows.front());
 }
 

@@ -63,8 +63,9 @@ std::unique_ptr<agent::Agent> make_agent(const AgentChoice& choice) {
     return make_model_agent(read_chat_settings(top, choice));
   }
   top.allow_only({"version", "kind", "batch"});
-  if (names_a_model)
+  if (names_a_model) {
     top.at("kind").fail("a search uses no model; leave out --model and --endpoint");
+  }
   const auto batch = top.find("batch");
   return std::make_unique<agent::KnobSearch>(batch ? static_cast<int>(batch->whole_number(1, 64))
                                                    : usual_batch);

@@ -43,8 +43,9 @@ std::vector<Setting> Setting::entries() const {
   if (node_->kind != Kind::map) fail_expecting("a map of `key: value` pairs");
   std::vector<Setting> entries;
   entries.reserve(node_->children.size());
-  for (const YamlNode& child : node_->children)
+  for (const YamlNode& child : node_->children) {
     entries.emplace_back(*file_, child, clip(child.key, 60));
+  }
   return entries;
 }
 
@@ -52,8 +53,9 @@ std::vector<Setting> Setting::items() const {
   if (node_->kind != Kind::list) fail_expecting("a list, such as [a, b]");
   std::vector<Setting> items;
   items.reserve(node_->children.size());
-  for (const YamlNode& child : node_->children)
+  for (const YamlNode& child : node_->children) {
     items.emplace_back(*file_, child, "an item of " + name_);
+  }
   return items;
 }
 

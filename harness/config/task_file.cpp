@@ -130,11 +130,13 @@ void read_cases(const Setting& list, const Shape& constants, bool scored,
     next.scored = scored;
     if (!cases.empty()) require_same_keys(item, next.shape, cases.front().shape);
     for (const Case& earlier : cases) {
-      if (earlier.shape.by_name == next.shape.by_name)
+      if (earlier.shape.by_name == next.shape.by_name) {
         item.fail("this shape is repeated; remove it");
+      }
     }
-    if (cases.size() == most_cases)
+    if (cases.size() == most_cases) {
       item.fail(fmt::format("more than the limit of {} shapes", most_cases));
+    }
     cases.push_back(std::move(next));
   }
   if (cases.empty()) list.fail("shapes is empty; list at least one");
@@ -144,8 +146,9 @@ agent::Knob read_knob(const Setting& setting) {
   agent::Knob knob{.name = identifier(setting), .values = {}, .relieves = {}};
   setting.allow_only({"values", "default", "relieves"});
   for (const Setting& item : setting.at("values").items()) {
-    if (std::ranges::count(knob.values, whole_value(item)) != 0)
+    if (std::ranges::count(knob.values, whole_value(item)) != 0) {
       item.fail("this value is repeated; remove it");
+    }
     knob.values.push_back(whole_value(item));
   }
   if (knob.values.empty()) setting.fail(fmt::format("{} needs at least one value", knob.name));
@@ -177,15 +180,17 @@ TaskFile load_task(const std::string& name) {
   task.name = read_name(top.at("name"));
   if (const auto description = top.find("description")) task.description = description->text();
   task.dtype = read_dtype(top.at("dtype"));
-  if (const auto architecture = top.find("architecture"))
+  if (const auto architecture = top.find("architecture")) {
     task.architecture = read_architecture(*architecture);
+  }
   task.seed = read_source(top.at("seed"), file.parent_path());
   read_plugin(top.at("plugin"), file.parent_path(), task);
   const auto given = top.find("constants");
   const Shape constants = given ? read_case(*given, {}).shape : Shape();
   read_cases(top.at("shapes"), constants, true, task.cases);
-  if (const auto checks = top.find("check_shapes"))
+  if (const auto checks = top.find("check_shapes")) {
     read_cases(*checks, constants, false, task.cases);
+  }
   task.tolerance = top.at("tolerance").positive_number();
   if (const auto knobs = top.find("knobs")) {
     for (const Setting& entry : knobs->entries()) task.knobs.push_back(read_knob(entry));

@@ -44,8 +44,9 @@ class TreeBuilder : public YAML::EventHandler {
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
-    if (found == anchors_.end())
+    if (found == anchors_.end()) {
       fail_at(file_, mark.line + 1, "this alias is part of its own value");
+    }
     Part copy = found->second;
     copy.node.line = mark.line + 1;
     text_bytes_ += copy.text_bytes;

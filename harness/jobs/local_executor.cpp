@@ -30,8 +30,9 @@ std::string library_path(const Plugin& plugin) {
   std::string joined;
   for (const auto& folders :
        {plugin.library_folders, search_path("LD_LIBRARY_PATH"), cuda_library_folders()}) {
-    for (const Path& folder : folders)
+    for (const Path& folder : folders) {
       joined += (joined.empty() ? "" : ":") + absolute(folder).string();
+    }
   }
   return joined;
 }

@@ -17,8 +17,9 @@ Path user_folder(const char* own_variable, const char* xdg_variable, const Path&
                  const Path& name) {
   if (const Path own = environment_variable(own_variable); !own.empty()) return absolute(own);
   if (const Path xdg = environment_variable(xdg_variable); !xdg.empty()) return xdg / name;
-  if (const Path home = environment_variable("HOME"); !home.empty())
+  if (const Path home = environment_variable("HOME"); !home.empty()) {
     return home / under_home / name;
+  }
   throw InputError(fmt::format("HOME is not set; set it, or {}", own_variable));
 }
 

@@ -115,8 +115,9 @@ std::vector<Path> cudnn_search_folders() {
   for (const Path& folder : search_path("LD_LIBRARY_PATH")) {
     folders.push_back(absolute(folder / "").parent_path());
   }
-  for (const Path& packages : python_package_folders())
+  for (const Path& packages : python_package_folders()) {
     folders.push_back(packages / "nvidia/cudnn/lib");
+  }
   for (const Path& conda : search_path("CONDA_PREFIX")) folders.push_back(conda / "lib");
   folders.emplace_back("/usr/lib/x86_64-linux-gnu");
   return folders;

@@ -77,8 +77,9 @@ std::optional<Answer> Judge::check_entrant(const Entrant& entrant) {
     } catch (const std::runtime_error& error) {
       // A fault spoils the context for good, which a refused launch does not.
       if (accepted ||
-          TUNER_CUDA_STATUS(cuStreamQuery, queue_->stream()) >= CUDA_ERROR_ILLEGAL_ADDRESS)
+          TUNER_CUDA_STATUS(cuStreamQuery, queue_->stream()) >= CUDA_ERROR_ILLEGAL_ADDRESS) {
         throw;
+      }
       return failure(Verdict::bad_plan, error.what());
     }
     const Accuracy accuracy = arena.workspace->check_outputs(job_.tolerance);
@@ -113,8 +114,9 @@ void Judge::trace(Arena& arena, bool reference) {
     }
     auto& trace = std::get<tracer::Trace>(result);
     if (launches.size() > 1) trace.microseconds.reset();  // That time is of all launches together.
-    if (!reference && spliced_kernels_.insert(trace.kernel).second)
+    if (!reference && spliced_kernels_.insert(trace.kernel).second) {
       answer_.sites_spliced += trace.sites;
+    }
     answer_.traces.push_back({current_shape_, reference, std::move(trace)});
   }
 }

@@ -67,8 +67,9 @@ PlannedContender::PlannedContender(std::shared_ptr<const Bytes> cubin, const tra
       throw InputError(fmt::format("the scratch buffer's name {} is taken", scratch.name));
     }
   }
-  for (Launch& launch : plan_.launches)
+  for (Launch& launch : plan_.launches) {
     bound_.push_back(bind(launch, module.function(launch.kernel)));
+  }
 }
 
 void*& PlannedContender::buffer(const std::string& name) {

@@ -22,8 +22,9 @@ Answer timed(const std::vector<double>& microseconds, int rounds = 4) {
   for (const double each : microseconds) {
     Samples& samples = times.entrants.emplace_back();
     const double scatter = times.entrants.size() == 1 ? 0.001 : 0;
-    for (int round = 0; round < rounds; ++round)
+    for (int round = 0; round < rounds; ++round) {
       samples.push_back(each * (1 + (round % 2 == 0 ? scatter : -scatter)));
+    }
   }
   Answer answer;
   answer.reference = "a library";

@@ -33,8 +33,9 @@ std::string edited(const std::string& old_text, const std::string& new_text) {
 
 std::string utf16(const std::string& ascii) {
   std::string wide = "\xff\xfe";
-  for (const char letter : ascii)
+  for (const char letter : ascii) {
     wide += letter == '\n' ? std::string("\r\0\n\0", 4) : std::string{letter, 0};
+  }
   return wide;
 }
 
@@ -94,8 +95,9 @@ TEST_CASE("a mistake in a task is named, with its line and the likely fix") {
       {edited("name", "version: 2\nnew_key: 1\nname"), ":1: this tuner reads versions up to 1"},
       {"# nothing\n", ":1: the file is empty"},
       {"- a list\n", ":1: the task must be a map"}};
-  for (const auto& [text, message] : cases)
+  for (const auto& [text, message] : cases) {
     CHECK_THROWS_WITH(load_text(text), has("task.yaml") && has(message));
+  }
   CHECK_THROWS_WITH(load_task("flash_atention.yaml"),
                     has("no such file; did you mean flash_attention.yaml?"));
 }
@@ -108,8 +110,9 @@ TEST_CASE("a file beyond the limits on size, nesting or aliases is refused") {
   std::string laughs = "a: &a [x, x, x, x, x, x, x, x, x]\n";
   for (char name = 'b'; name < 'l'; ++name) {
     laughs += std::string{name} + ": &" + name + " [";
-    for (int copy = 0; copy < 9; ++copy)
+    for (int copy = 0; copy < 9; ++copy) {
       laughs += std::string("*") + static_cast<char>(name - 1) + " ,";
+    }
     laughs += "]\n";
   }
   CHECK_THROWS_WITH(load_text(laughs), has("limit of 20000 values"));

@@ -12,11 +12,13 @@ tracer::Cubin compile(const std::string& source, const agent::KnobValues& knobs,
                          .arguments = {"-cubin", "kernel.cu"},
                          .products = {"cubin"},
                          .deadline = std::chrono::minutes(5)};
-  for (const auto& [name, value] : knobs)
+  for (const auto& [name, value] : knobs) {
     recipe.arguments.push_back(fmt::format("-D{}={}", name, value));
+  }
   const auto built = harness::Nvcc(architecture).build(recipe);
-  if (const auto* error = std::get_if<harness::CompileError>(&built))
+  if (const auto* error = std::get_if<harness::CompileError>(&built)) {
     throw std::runtime_error(error->log);
+  }
   return tracer::Cubin(read_file(std::get<Path>(built) / "cubin"));
 }
 

@@ -42,8 +42,9 @@ void check_against_decoder(const ProbedCode& verified, const Code& decoded, cons
     REQUIRE(seen.writes.uniform == verified.code[at].writes.uniform);
     REQUIRE(seen.reads.general == verified.code[at].reads.general);
     REQUIRE(seen.writes.predicate.none());
-    if (started)
+    if (started) {
       REQUIRE((seen.writes.general & original[verified.original[at]].live_for_decoder).none());
+    }
   }
 }
 
@@ -53,8 +54,9 @@ SplicePlan check_splice(const Cubin& cubin) {
   SplicePlan last{};
   for (const Kernel& kernel : cubin.kernels()) {
     const auto result = splicer.splice(cubin.bytes(), kernel.name, rings);
-    if (const auto* refusal = std::get_if<Refusal>(&result))
+    if (const auto* refusal = std::get_if<Refusal>(&result)) {
       FAIL(kernel.name << ": " << refusal->reason);
+    }
     const auto& [plan, spliced] = std::get<ProbedKernel>(result);
     const Cubin probed(spliced.cubin);
     const auto verified =
@@ -105,12 +107,14 @@ TEST_CASE("nvdisasm reads every probe instruction as what it was meant to be") {
   std::vector<std::string> decoded;
   for (const std::string_view line : split_lines(listing.out)) {
     const std::size_t start = line.find("*/");
-    if (start != std::string_view::npos)
+    if (start != std::string_view::npos) {
       decoded.emplace_back(trim(line.substr(start + 2, line.find(';') - start - 2)));
+    }
   }
   REQUIRE(decoded.size() == cases.size());
-  for (std::size_t index = 0; index < cases.size(); ++index)
+  for (std::size_t index = 0; index < cases.size(); ++index) {
     CHECK(decoded[index] == cases[index].second);
+  }
 }
 
 TEST_CASE("inserting nothing gives back the same bytes") {
@@ -139,6 +143,17 @@ TEST_CASE("a kernel with no dead register gets those of its allocation that it l
       check_splice(compile_shipped("kernels/saxpy/seed.cu", {{"THREADS", 256}, {"ITEMS", 1}}));
   CHECK(plan.registers_added > 0);
   CHECK(plan.kernel.register_count == 16);
+}
+
+TEST_CASE("a kernel with all 255 registers is spliced") {
+  const Cubin cubin = compile(R"(
+    __global__ void hoard(volatile float* data) {
+      float kept[300];
+      _Pragma("unroll") for (int i = 0; i < 300; ++i) kept[i] = data[i];
+      _Pragma("unroll") for (int i = 0; i < 300; ++i) data[i] = kept[299 - i];
+    })");
+  REQUIRE(cubin.kernels().at(0).register_count == 255);
+  check_splice(cubin);
 }
 
 TEST_CASE("random knob settings of the attention seed are spliced", "[long]") {

@@ -61,8 +61,9 @@ class Patient {
   std::string with_flipped(std::size_t at, unsigned bit) const {
     Spliced spliced = insert(probes());
     std::size_t offset = at * instruction_bytes;
-    for (const std::uint32_t inserted : spliced.inserted)
+    for (const std::uint32_t inserted : spliced.inserted) {
       offset += inserted <= offset ? instruction_bytes : 0;
+    }
     const Cubin probed(spliced.cubin);
     const std::size_t start =
         spliced.cubin.find(probed.code(*probed.find_kernel(plan_.kernel.name)));

@@ -18,6 +18,13 @@ struct RegisterCount {
   std::uint32_t count;
 };
 
+void change_register_counts(Elf& elf, const std::function<void(RegisterCount&)>& change) {
+  for (const Attribute& attribute : read_attributes(elf, ".nv.info")) {
+    if (attribute.id != Attribute::register_count) continue;
+    elf.update<RegisterCount>(attribute.payload_offset, change);
+  }
+}
+
 std::uint32_t symbol_table(const Elf& elf) {
   const auto index = elf.find_section(".symtab");
   if (!index) throw InputError("damaged cubin: it has no symbol table");
@@ -104,6 +111,13 @@ std::vector<std::uint64_t> Cubin::attribute_offsets(const Kernel& kernel) const 
   return offsets;
 }
 
+Bytes Cubin::with_register_counts_at_most(std::uint32_t limit) const {
+  Elf elf = elf_;
+  change_register_counts(elf,
+                         [&](RegisterCount& entry) { entry.count = std::min(entry.count, limit); });
+  return elf.bytes();
+}
+
 Bytes Cubin::with_code(const Kernel& kernel, std::string_view code, const Relocation& moved) const {
   Elf elf = elf_;
   for (const std::uint64_t field : offset_fields(elf_, kernel)) {
@@ -111,12 +125,9 @@ Bytes Cubin::with_code(const Kernel& kernel, std::string_view code, const Reloca
       offset = static_cast<std::uint32_t>(moved.instruction(offset));
     });
   }
-  for (const Attribute& attribute : read_attributes(elf_, ".nv.info")) {
-    if (attribute.id != Attribute::register_count) continue;
-    elf.update<RegisterCount>(attribute.payload_offset, [&](RegisterCount& entry) {
-      if (entry.symbol == kernel.symbol) entry.count = kernel.register_count;
-    });
-  }
+  change_register_counts(elf, [&](RegisterCount& entry) {
+    if (entry.symbol == kernel.symbol) entry.count = kernel.register_count;
+  });
   for (const std::uint64_t offset : relocations_in(elf_, kernel)) {
     elf.update<Elf64_Rela>(
         offset, [&](Elf64_Rela& entry) { entry.r_offset = moved.instruction(entry.r_offset); });

@@ -48,6 +48,9 @@ class Cubin {
   /// The code offsets that the kernel's attributes hold.
   std::vector<std::uint64_t> attribute_offsets(const Kernel& kernel) const;
 
+  /// A copy for the decoder, not for running.
+  Bytes with_register_counts_at_most(std::uint32_t limit) const;
+
   /// A copy with the kernel's code replaced by `code`, which is longer by a multiple of 128 bytes.
   /// Attributes, symbols and relocations follow the code, and the register count becomes that of
   /// `kernel`. Debug tables keep their old offsets.

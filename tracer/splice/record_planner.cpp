@@ -65,8 +65,9 @@ class RecordPlanner {
         const auto record = place(chain.subspan(start, count));
         if (!record) continue;
         const std::uint32_t cycles = delay_cycles(*record) + best[start + count].cycles_to_end;
-        if (choice.first_record.sites.empty() || cycles < choice.cycles_to_end)
+        if (choice.first_record.sites.empty() || cycles < choice.cycles_to_end) {
           choice = {*record, cycles};
+        }
       }
       if (choice.first_record.sites.empty()) {
         return Refusal{fmt::format("no register is dead at {:#x}",

@@ -43,8 +43,9 @@ std::optional<Fault> check_words(const ProbedCode& probed, const Code& original,
       if (auto fault = check_target(probed, original, position, at)) return fault;
       expected = retargeted(original[at], now, target_index(probed.code, now).value_or(0));
     }
-    if (return_addresses.contains(at))
+    if (return_addresses.contains(at)) {
       expected = expected.with(field::immediate, return_addresses[at]);
+    }
     if (at + 1 < original.size() && position[at + 1] != now + 1 &&
         expected.get(field::keep_issuing) != 0) {
       expected = expected.with(field::reuse, 0);
@@ -81,8 +82,9 @@ std::variant<ProbedCode, Fault> compare_with_original(const Cubin& before, const
       position.push_back(at);
     }
   }
-  if (position.size() != original.size())
+  if (position.size() != original.size()) {
     return Fault{0, "instructions of the original are missing"};
+  }
   if (auto fault = check_words(probed, original, position)) return *std::move(fault);
 
   std::vector<std::uint64_t> offsets = before.attribute_offsets(*old_kernel);
@@ -90,8 +92,9 @@ std::variant<ProbedCode, Fault> compare_with_original(const Cubin& before, const
     offset =
         position.at(offset / instruction_bytes) * instruction_bytes + offset % instruction_bytes;
   }
-  if (offsets != after.attribute_offsets(*new_kernel))
+  if (offsets != after.attribute_offsets(*new_kernel)) {
     return Fault{0, "an attribute did not follow its instruction"};
+  }
   return probed;
 }
 

@@ -19,8 +19,9 @@ bool overlap(const Registers& first, const Registers& second) {
 const RegisterSet& starts_of_quads() {
   static const RegisterSet starts = [] {
     RegisterSet every_fourth;
-    for (std::size_t number = 0; number < every_fourth.size(); number += 4)
+    for (std::size_t number = 0; number < every_fourth.size(); number += 4) {
       every_fourth.set(number);
+    }
     return every_fourth;
   }();
   return starts;
@@ -58,8 +59,9 @@ class Verifier {
     for (std::size_t at = 0; at < code_.size(); ++at) {
       if (!flow_.reachable(at)) continue;
       if (!probed_.is_probe[at]) {
-        if ((kernel_reads(at) & owners[at].probe).any())
+        if ((kernel_reads(at) & owners[at].probe).any()) {
           return Fault{at, "it reads what a probe wrote"};
+        }
         continue;
       }
       RegisterSet needed = code_[at].reads.general;
@@ -128,8 +130,9 @@ class Verifier {
 
   Problem check_writes(std::size_t at) const {
     const Registers& written = code_[at].writes;
-    if ((written.uniform & kernels_uniform_).any())
+    if ((written.uniform & kernels_uniform_).any()) {
       return "it writes a uniform register of the kernel's";
+    }
     if ((written.general & use_.at(probed_.original[at]).out_of_bounds).any()) {
       return "it writes a register that is in flight or above the ceiling";
     }
@@ -143,8 +146,9 @@ class Verifier {
     }
     if ((producer.writes.uniform & consumer.reads.uniform).none()) return 0;
     if (producer.mnemonic == "R2UR") return latency_.register_to_uniform;
-    if (producer.mnemonic == "UMOV" || producer.mnemonic == "ULDC")
+    if (producer.mnemonic == "UMOV" || producer.mnemonic == "ULDC") {
       return latency_.uniform_constant_to_math;
+    }
     return consumer.writes.uniform.any() ? latency_.uniform_to_uniform : latency_.uniform_to_store;
   }
 

@@ -40,8 +40,9 @@ class LifeTable {
         if (!is_digit(units.at(at))) continue;
         std::size_t number = 0;
         for (const std::string_view digits : head.subspan(1)) {
-          if (is_digit(digits.at(at)))
+          if (is_digit(digits.at(at))) {
             number = number * 10 + static_cast<std::size_t>(digits[at] - '0');
+          }
         }
         columns_.push_back({at, file, number});
       }
@@ -157,7 +158,8 @@ void match_to_bytes(Code& code, std::string_view bytes, const std::string& kerne
 
 CodeByKernel decode(const Cubin& cubin, const Path& nvdisasm) {
   const TemporaryFolder folder;
-  write_file(folder.path() / "module.cubin", cubin.bytes());
+  // With life ranges, nvdisasm 13 rejects a count of 255. Such a kernel uses nothing above R252.
+  write_file(folder.path() / "module.cubin", cubin.with_register_counts_at_most(254));
   const Completion listing = run({.program = nvdisasm,
                                   .arguments = {"-c", "-hex", "-lrm", "narrow", "module.cubin"},
                                   .folder = folder.path(),
