@@ -37,7 +37,11 @@ ExitCode judge(const JudgeOptions& options, const Console& console);
 
 ExitCode report(const std::string& folder, const Console& console);
 
-ExitCode inspect(const std::string& binary, const Console& console);
+struct InspectOptions {
+  std::string binary;
+  std::string kernel;
+};
+ExitCode inspect(const InspectOptions& options, const Console& console);
 
 ExitCode doctor(const Console& console);
 

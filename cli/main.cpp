@@ -118,9 +118,11 @@ class CommandLine {
   }
 
   void add_inspect() {
-    CLI::App* command = add("inspect", "List a cubin's kernels and phases; needs no GPU",
-                            [this] { return inspect(binary_, console_); });
-    command->add_option("BINARY", binary_, "A cubin")->required();
+    CLI::App* command = add("inspect", "List a binary's kernels and phases; needs no GPU",
+                            [this] { return inspect(inspect_, console_); });
+    command->add_option("BINARY", inspect_.binary, "A cubin, fatbin, program or library")
+        ->required();
+    command->add_option("--kernel", inspect_.kernel, "Only kernels whose name matches this regex");
   }
 
   Console& console_;
@@ -130,7 +132,7 @@ class CommandLine {
   RunOptions run_;
   CheckOptions check_;
   JudgeOptions judge_;
-  std::string binary_;
+  InspectOptions inspect_;
   std::string folder_;
 };
 

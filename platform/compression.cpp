@@ -1,10 +1,20 @@
 #include "platform/compression.hpp"
 
+#include <lz4.h>
 #include <zstd.h>
+
+#include <algorithm>
 
 #include "platform/errors.hpp"
 
 namespace tuner {
+namespace {
+
+constexpr std::size_t largest_bytes = std::size_t{1} << 30;
+
+[[noreturn]] void damaged() { throw InputError("compressed data is damaged"); }
+
+}  // namespace
 
 Bytes compress(std::string_view bytes) {
   constexpr int level = 9;
@@ -19,11 +29,22 @@ Bytes compress(std::string_view bytes) {
 Bytes decompress(std::string_view frame) {
   // zstd reports an unknown size and a bad header as sizes too, both above this limit.
   const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > (1U << 30)) throw InputError("compressed data is damaged");
+  if (size > largest_bytes) damaged();
   Bytes bytes(size, '\0');
   if (ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size()) != size) {
-    throw InputError("compressed data is damaged");
+    damaged();
   }
+  return bytes;
+}
+
+Bytes decompress_lz4_block(std::string_view block, std::size_t size) {
+  constexpr std::size_t best_ratio = 255;
+  if (block.size() > largest_bytes || size > std::min(largest_bytes, block.size() * best_ratio))
+    damaged();
+  Bytes bytes(size, '\0');
+  const int room = static_cast<int>(size);
+  if (LZ4_decompress_safe(block.data(), bytes.data(), static_cast<int>(block.size()), room) != room)
+    damaged();
   return bytes;
 }
 

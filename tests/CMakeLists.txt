@@ -14,6 +14,7 @@ tuner_program(
   support/model_server.cpp
   support/sandbox.cpp
   tracer/analysis_test.cpp
+  tracer/container_test.cpp
   tracer/splice_test.cpp
   tracer/trace_test.cpp
   tracer/verifier_test.cpp)

@@ -1,6 +1,7 @@
 add_library(
   tracer STATIC
   binary/attributes.cpp
+  binary/container.cpp
   binary/cubin.cpp
   binary/elf.cpp
   isa/nvidia/code_offsets.cpp

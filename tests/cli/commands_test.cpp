@@ -130,7 +130,8 @@ TEST_CASE("bad usage and bad input end with exit 2 and the cause") {
       {{"run", "flash_attention", "--executor", "replay", "--out", "text"},
        "already holds a campaign"},
       {{"report", "text"}, "not a database"},
-      {{"inspect", "typo.yaml"}, "typo.yaml: not an ELF file"}};
+      {{"inspect", "typo.yaml"}, "typo.yaml: not a cubin"},
+      {{"inspect", "typo.yaml", "--kernel", "("}, "no regular expression"}};
   for (const auto& [command, cause] : cases) {
     CHECK_THAT(sandbox.tuner_json(command, 2)["error"].get<std::string>(), has(cause));
   }
@@ -148,6 +149,8 @@ TEST_CASE("inspect lists phases without a GPU") {
   const Sandbox sandbox;
   sandbox.write("a.cubin", compile_attention().bytes());
   CHECK(sandbox.tuner_json({"inspect", "a.cubin"})["kernels"].size() == 2);
+  CHECK(sandbox.tuner_json({"inspect", "a.cubin", "--kernel", "full$"})["kernels"].size() == 1);
+  CHECK(sandbox.tuner_json({"inspect", "a.cubin", "--kernel", "^full"}, 1)["kernels"].empty());
   CHECK_THAT(sandbox.tuner({"inspect", "a.cubin"}).out,
              has("attention_causal: sm_90") && has("wait free buffer"));
 }

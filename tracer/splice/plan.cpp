@@ -91,12 +91,14 @@ std::vector<std::uint32_t> free_register_counts(const SplicePlan& plan) {
 
 }  // namespace
 
+Refusal unsupported_architecture(const Cubin& cubin) {
+  return {
+      fmt::format("it is built for sm_{}, and probes exist for sm_90 only", cubin.sm_version())};
+}
+
 std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& kernel, Code code) {
   const Architecture* architecture = find_architecture(cubin.sm_version());
-  if (architecture == nullptr) {
-    return Refusal{
-        fmt::format("it is built for sm_{}, and probes exist for sm_90 only", cubin.sm_version())};
-  }
+  if (architecture == nullptr) return unsupported_architecture(cubin);
   if (auto obstacle = find_obstacle(cubin, kernel, code)) return Refusal{std::move(*obstacle)};
   const auto state = choose_state(code, *architecture);
   if (!state) return Refusal{"it leaves no four uniform registers and one scoreboard to spare"};

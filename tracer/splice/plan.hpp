@@ -50,6 +50,8 @@ struct SplicePlan {
   ProbeTable table;
 };
 
+Refusal unsupported_architecture(const Cubin& cubin);
+
 std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& kernel, Code code);
 
 }  // namespace tuner::tracer

@@ -16,6 +16,7 @@ std::variant<ProbedKernel, Refusal> Splicer::splice(const Bytes& cubin, const st
     const Cubin parsed(cubin);
     const Kernel* found = parsed.find_kernel(kernel);
     if (found == nullptr) return Refusal{"the binary has no such kernel"};
+    if (find_architecture(parsed.sm_version()) == nullptr) return unsupported_architecture(parsed);
     expect(cubin);
     auto plan = plan_splice(parsed, *found, decoded_.at(cubin).get().at(kernel));
     if (const auto* refusal = std::get_if<Refusal>(&plan)) return *refusal;

@@ -1,0 +1,67 @@
+#include "tracer/binary/container.hpp"
+
+#include <random>
+
+#include "harness/build/nvcc.hpp"
+#include "platform/errors.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/cubins.hpp"
+
+namespace tuner::test {
+namespace {
+
+using namespace tracer;
+using Packing = Container::Entry::Packing;
+
+constexpr const char* source =
+    R"(extern "C" __global__ void twice(float* x) { x[threadIdx.x] *= 2; })";
+
+/// Holds cubins for sm_80 and sm_90a, and PTX.
+Bytes build(const std::string& kind, const std::string& compression) {
+  const auto built = harness::Nvcc("sm_90a").build(
+      {.files = {{"k.cu", source}},
+       .arguments = {kind, "-Xcompiler=-fPIC", "-gencode=arch=compute_80,code=sm_80",
+                     "-gencode=arch=compute_80,code=compute_80", "-Xfatbin=-compress-all",
+                     "--compress-mode=" + compression, "k.cu", "-o", "product"},
+       .products = {"product"},
+       .deadline = std::chrono::minutes(2)});
+  return read_file(std::get<Path>(built) / "product");
+}
+
+TEST_CASE("cubins are found in fatbins and libraries, however they are packed") {
+  const Cubin alone = compile(source);
+  for (const auto& [kind, compression, packing] :
+       {std::tuple("-fatbin", "none", Packing::plain), std::tuple("-fatbin", "speed", Packing::lz4),
+        std::tuple("-shared", "size", Packing::zstd)}) {
+    const Container container(build(kind, compression));
+    REQUIRE(container.entries().size() == 2);
+    const auto hopper = std::ranges::find(container.entries(), 90U, &Container::Entry::sm_version);
+    REQUIRE(hopper != container.entries().end());
+    CHECK(hopper->packing == packing);
+    const Cubin cubin = container.unpack(*hopper);
+    CHECK(cubin.code(cubin.kernels().at(0)) == alone.code(alone.kernels().at(0)));
+  }
+  CHECK(Container(alone.bytes()).entries().at(0).sm_version == 90);
+  CHECK(Container(read_file("/bin/sh")).entries().empty());
+}
+
+TEST_CASE("a damaged fatbin is an input error, whatever the damage") {
+  const Bytes whole = build("-fatbin", GENERATE("speed", "size"));
+  std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  int refused = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    Bytes bytes = whole;
+    bytes[random() % (trial % 2 == 0 ? 128 : bytes.size())] = static_cast<char>(random());
+    if (trial % 10 == 0) bytes.resize(random() % bytes.size());
+    try {
+      const Container container(bytes);
+      for (const Container::Entry& entry : container.entries()) container.unpack(entry);
+    } catch (const InputError&) {
+      ++refused;
+    }
+  }
+  CHECK(refused > 200);
+}
+
+}  // namespace
+}  // namespace tuner::test
