@@ -39,12 +39,15 @@ Bytes decompress(std::string_view frame) {
 
 Bytes decompress_lz4_block(std::string_view block, std::size_t size) {
   constexpr std::size_t best_ratio = 255;
-  if (block.size() > largest_bytes || size > std::min(largest_bytes, block.size() * best_ratio))
+  if (block.size() > largest_bytes || size > std::min(largest_bytes, block.size() * best_ratio)) {
     damaged();
+  }
   Bytes bytes(size, '\0');
   const int room = static_cast<int>(size);
-  if (LZ4_decompress_safe(block.data(), bytes.data(), static_cast<int>(block.size()), room) != room)
+  if (LZ4_decompress_safe(block.data(), bytes.data(), static_cast<int>(block.size()), room) !=
+      room) {
     damaged();
+  }
   return bytes;
 }
 

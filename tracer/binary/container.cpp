@@ -100,8 +100,9 @@ void Container::read_fatbins() {
 Cubin Container::unpack(const Entry& entry) const {
   const std::string_view packed = std::string_view(bytes_).substr(entry.offset, entry.packed_bytes);
   if (entry.packing == Packing::zstd) return Cubin(decompress(packed));
-  if (entry.packing == Packing::lz4)
+  if (entry.packing == Packing::lz4) {
     return Cubin(decompress_lz4_block(packed, entry.unpacked_bytes));
+  }
   return Cubin(Bytes(packed));
 }
 

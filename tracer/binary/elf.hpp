@@ -52,7 +52,7 @@ class Elf {
   }
 
   template <class T, class Change>
-  void update(std::uint64_t offset, Change change) {
+  void update(std::uint64_t offset, const Change& change) {
     T value = read<T>(offset);
     change(value);
     std::memcpy(&bytes_[offset], &value, sizeof(T));
