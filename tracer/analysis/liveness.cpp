@@ -170,8 +170,9 @@ std::vector<RegisterUse> analyse_registers(const Code& code, const ControlFlow& 
   std::vector<RegisterUse> use;
   use.reserve(code.size());
   for (std::size_t at = 0; at < code.size(); ++at) {
-    use.push_back({.out_of_bounds = in_flight[at].all(),
-                   .busy = live[at] | code[at].live_for_decoder | in_flight[at].all(),
+    const RegisterSet out_of_bounds = in_flight[at].all();
+    use.push_back({.out_of_bounds = out_of_bounds,
+                   .busy = live[at] | code[at].live_for_decoder | out_of_bounds,
                    .touched = touched[at],
                    .touched_from_here = touched_from_here[at]});
   }

@@ -21,10 +21,6 @@ struct RegisterUse {
   RegisterSet touched_from_here;
 };
 
-inline RegisterSet register_run(std::uint32_t first, std::uint32_t count) {
-  return RegisterSet((1U << count) - 1) << first;
-}
-
 /// The first of the highest aligned run of `count` registers below `limit` and outside `taken`.
 std::optional<std::uint32_t> find_free(const RegisterSet& taken, std::uint32_t count,
                                        std::uint32_t limit = 256);

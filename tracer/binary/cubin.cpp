@@ -18,10 +18,18 @@ struct RegisterCount {
   std::uint32_t count;
 };
 
-void change_register_counts(Elf& elf, const std::function<void(RegisterCount&)>& change) {
+/// The file offsets of all functions' RegisterCounts.
+std::vector<std::uint64_t> register_count_fields(const Elf& elf) {
+  std::vector<std::uint64_t> fields;
   for (const Attribute& attribute : read_attributes(elf, ".nv.info")) {
-    if (attribute.id != Attribute::register_count) continue;
-    elf.update<RegisterCount>(attribute.payload_offset, change);
+    if (attribute.id == Attribute::register_count) fields.push_back(attribute.payload_offset);
+  }
+  return fields;
+}
+
+void change_register_counts(Elf& elf, const std::function<void(RegisterCount&)>& change) {
+  for (const std::uint64_t field : register_count_fields(elf)) {
+    elf.update<RegisterCount>(field, change);
   }
 }
 
@@ -57,9 +65,8 @@ std::vector<std::uint64_t> relocations_in(const Elf& elf, const Kernel& kernel) 
 Cubin::Cubin(Bytes bytes) : elf_(std::move(bytes)) {
   if (elf_.header().e_machine != EM_CUDA) throw InputError("an ELF file, but not a cubin");
   std::map<std::uint32_t, std::uint32_t> register_counts;
-  for (const Attribute& attribute : read_attributes(elf_, ".nv.info")) {
-    if (attribute.id != Attribute::register_count) continue;
-    const auto entry = elf_.read<RegisterCount>(attribute.payload_offset);
+  for (const std::uint64_t field : register_count_fields(elf_)) {
+    const auto entry = elf_.read<RegisterCount>(field);
     register_counts[entry.symbol] = entry.count;
   }
   const std::uint32_t table = symbol_table(elf_);

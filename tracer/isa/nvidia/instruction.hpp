@@ -12,6 +12,10 @@ namespace tuner::tracer {
 
 using RegisterSet = std::bitset<256>;
 
+inline RegisterSet register_run(std::size_t first, std::size_t count) {
+  return RegisterSet((1U << count) - 1) << first;
+}
+
 struct Registers {
   RegisterSet general;
   RegisterSet uniform;

@@ -44,7 +44,7 @@ void mark(Registers& registers, char kind, std::uint64_t first, std::uint64_t co
   const std::uint64_t zero = uniform ? 63 : 255;
   if (kind == '-' || first >= zero) return;
   if (kind == 'R' || kind == 'U') count = 2;
-  (uniform ? registers.uniform : registers.general) |= RegisterSet((1U << count) - 1) << first;
+  (uniform ? registers.uniform : registers.general) |= register_run(first, count);
 }
 
 }  // namespace
