@@ -16,6 +16,7 @@ struct RunOptions {
   harness::Terms terms;
   harness::AgentChoice agent;
   std::string tracer = "splice";
+  std::optional<std::string> profiler;
   std::optional<std::string> out;
   std::string command_line;
 };
@@ -45,6 +46,7 @@ struct JudgeOptions {
   std::vector<std::string> knobs;
   std::string executor = "local";
   std::string tracer = "splice";
+  std::optional<std::string> profiler;
   std::optional<std::string> out;
   std::string command_line;
 };

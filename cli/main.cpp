@@ -96,9 +96,14 @@ class CommandLine {
     return command;
   }
 
-  static void add_tracer(CLI::App* command, std::string& tracer) {
-    command->add_option("--tracer", tracer, "splice (the default), or none for times only")
-        ->check(CLI::IsMember({"splice", "none"}));
+  static void add_tracer(CLI::App* command, auto& options) {
+    const auto kinds = names(harness::TracerChoice::Kind{});
+    command
+        ->add_option("--tracer", options.tracer,
+                     "What explains a kernel's time; the default is splice")
+        ->check(CLI::IsMember(std::vector<std::string>(kinds.begin(), kinds.end())));
+    command->add_option("--profiler", options.profiler,
+                        R"(For --tracer command: its words, such as "ncu --set full")");
   }
 
   static void add_executor(CLI::App* command, auto& executor) {
@@ -133,7 +138,7 @@ class CommandLine {
     command->add_option("--model", run_.agent.model,
                         "A language model's name, to use it as the agent");
     command->add_option("--endpoint", run_.agent.endpoint, "Its address, up to /v1");
-    add_tracer(command, run_.tracer);
+    add_tracer(command, run_);
     command->add_option("--out", run_.out,
                         "The campaign's folder; the default is a new one in runs/");
     add_terms(command);
@@ -182,7 +187,7 @@ class CommandLine {
     command->add_option(
         "TASK", run_.terms.task,
         "A task file, or the name of a shipped one; the default is flash_attention");
-    add_tracer(command, run_.tracer);
+    add_tracer(command, run_);
     command->add_option("--out", run_.out, "The campaign's folder. If it holds one, that goes on");
     add_terms(command);
   }
@@ -201,7 +206,7 @@ class CommandLine {
     command->add_option("KERNEL", judge_.kernel, "The candidate's .cu file")->required();
     command->add_option("--knob", judge_.knobs, "NAME=VALUE; may be repeated")
         ->allow_extra_args(false);
-    add_tracer(command, judge_.tracer);
+    add_tracer(command, judge_);
     add_executor(command, judge_.executor);
     command->add_option("-o,--out", judge_.out, "A new folder for its traces, and the reference's");
   }

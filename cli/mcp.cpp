@@ -60,7 +60,7 @@ class Visit {
     }
     Sitting::Start start{options_.terms,
                          {.kind = AgentSettings::Kind::outside},
-                         options_.tracer == "splice",
+                         choose_tracer(options_.tracer, options_.profiler),
                          options_.out,
                          options_.command_line};
     if (!start.terms.task) start.terms.task = "flash_attention";
@@ -96,11 +96,12 @@ ExitCode mcp(const RunOptions& options, const std::string& version) {
   // Bad input should end the process now, and not fail every call later.
   if (options.terms.task) load_task(*options.terms.task);
   if (options.terms.executor) choose_executor(*options.terms.executor);
+  const TracerChoice tracer = choose_tracer(options.tracer, options.profiler);
   Visit visit(options);
   agent::McpOffer offer{
       version,
       "Tunes one GPU kernel against a reference library. Call `briefing` first, and `finish` last.",
-      agent::describe_tools(options.tracer == "splice"), std::bind_front(&Visit::use, &visit)};
+      agent::describe_tools(tracer.makes_traces()), std::bind_front(&Visit::use, &visit)};
   offer.tools.insert(
       offer.tools.begin(),
       {"briefing", "The task, the kernel, its report, and what has been tried.", no_parameters});

@@ -54,9 +54,10 @@ ExitCode sit(Sitting& sitting, const Console& console) {
 }  // namespace
 
 ExitCode run(const RunOptions& options, const Console& console) {
-  Sitting sitting({options.terms, choose_agent(options.agent), options.tracer == "splice",
-                   options.out, options.command_line},
-                  onlooker_for(console));
+  Sitting sitting(
+      {options.terms, choose_agent(options.agent), choose_tracer(options.tracer, options.profiler),
+       options.out, options.command_line},
+      onlooker_for(console));
   return sit(sitting, console);
 }
 

@@ -5,6 +5,7 @@
 
 #include "harness/config/agent_file.hpp"
 #include "harness/config/executor_file.hpp"
+#include "harness/config/tracer_choice.hpp"
 
 namespace tuner::harness {
 
@@ -29,7 +30,8 @@ struct Setup {
   AgentSettings agent;
   ExecutorSettings executor;
   Budget budget;
-  bool trace = true;
+  TracerChoice tracer{};
+  bool trace = true;  ///< Always `tracer.makes_traces()`.
 };
 
 void to_json(nlohmann::json& json, const Budget& value);

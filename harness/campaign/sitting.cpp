@@ -53,7 +53,7 @@ void fit_to_budget(AgentSettings& agent, const Budget& budget) {
 }  // namespace
 
 Sitting::Sitting(const Start& start, const Onlooker& onlooker) {
-  setup_ = {new_id(), "", start.agent, {}, {}, start.trace};
+  setup_ = {new_id(), "", start.agent, {}, {}, start.tracer, start.tracer.makes_traces()};
   take_task(start.terms.task.value_or(""));
   const std::time_t now = std::time(nullptr);
   folder_ = start.folder.value_or(new_folder(task_.name, now));

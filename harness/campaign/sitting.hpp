@@ -20,7 +20,7 @@ class Sitting {
   struct Start {
     Terms terms;
     AgentSettings agent;
-    bool trace = true;
+    TracerChoice tracer;
     std::optional<Path> folder;  ///< The default is a new one in runs/.
     std::string command;
   };

@@ -1,0 +1,33 @@
+// What a campaign's agent learns of a kernel, beside its time.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tuner::harness {
+
+struct TracerChoice {
+  enum class Kind : std::uint8_t { none, counters, ptx, splice, command };
+
+  Kind kind = Kind::splice;
+  std::vector<std::string> command{};  ///< An outside profiler, to which the program is appended.
+
+  /// ptx and splice.
+  bool makes_traces() const;
+};
+
+constexpr auto names(TracerChoice::Kind /*tag*/) {
+  return std::array{"none", "counters", "ptx", "splice", "command"};
+}
+
+/// From the flags --tracer and --profiler. Throws InputError.
+TracerChoice choose_tracer(const std::string& name, const std::optional<std::string>& profiler);
+
+void to_json(nlohmann::json& json, const TracerChoice& value);
+void from_json(const nlohmann::json& json, TracerChoice& value);
+
+}  // namespace tuner::harness
