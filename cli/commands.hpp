@@ -26,6 +26,17 @@ ExitCode status(const std::string& folder, const Console& console);
 ExitCode hint(const std::string& folder, const std::string& text, const Console& console);
 ExitCode mcp(const RunOptions& options, const std::string& version);
 
+struct CompareOptions {
+  std::string study;
+  harness::Terms terms;
+  harness::AgentChoice agent;
+  std::optional<std::string> out;
+  std::string command_line;
+};
+ExitCode compare(const CompareOptions& options, const Console& console);
+ExitCode resume_study(const std::string& folder, const harness::Terms& terms,
+                      const Console& console);
+
 struct WorkerOptions {
   std::string folder;
   std::string executor = "local";

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "harness/study/charter.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
 
@@ -10,14 +11,19 @@ ExitCode hint(const std::string& folder, const std::string& text, const Console&
   if (trim(text).empty() || text.size() > longest_hint_bytes) {
     throw InputError("a hint has from 1 to 8,000 bytes");
   }
-  const CampaignRecord record = Store::open(folder).load();
-  if (record.setup && record.setup->agent.kind == AgentSettings::Kind::search) {
+  constexpr const char* unfair = "a study takes no hints: all its runs must get the same prompt";
+  if (holds_study(folder)) throw InputError(unfair);
+  const Store store = Store::open(folder);
+  const std::optional<Setup> setup = store.find_setup();
+  if (setup && !setup->study.empty()) throw InputError(unfair);
+  if (setup && setup->agent.kind == AgentSettings::Kind::search) {
     throw InputError("this campaign's agent is the knob search, which reads no hints");
   }
   Store::add_hint(folder, text);
-  console.result(record.running ? "The agent gets it with its next turn.\n"
-                                : "The agent gets it when the campaign is resumed.\n",
-                 {{"running", record.running}});
+  const bool running = store.is_running();
+  console.result(running ? "The agent gets it with its next turn.\n"
+                         : "The agent gets it when the campaign is resumed.\n",
+                 {{"running", running}});
   return ExitCode::done;
 }
 

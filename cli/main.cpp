@@ -34,6 +34,7 @@ class CommandLine {
     app_.add_flag("--json", console_.json, json_help);
     app_.require_subcommand(1);
     add_run();
+    add_compare();
     add_campaign_commands();
     add_worker();
     add_mcp();
@@ -53,7 +54,8 @@ class CommandLine {
   }
 
   ExitCode execute(std::span<char*> words) {
-    run_.command_line = judge_.command_line = trace_.command_line = recorded_command_line(words);
+    run_.command_line = compare_.command_line = judge_.command_line = trace_.command_line =
+        recorded_command_line(words);
     words = take_program(words);
     try {
       app_.parse(static_cast<int>(words.size()), words.data());
@@ -106,6 +108,17 @@ class CommandLine {
                         R"(For --tracer command: its words, such as "ncu --set full")");
   }
 
+  static void add_agent(CLI::App* command, harness::AgentChoice& agent, const char* file_help) {
+    command->add_option("--agent", agent.file, file_help);
+    command->add_option("--model", agent.model, "A language model's name, to use it as the agent");
+    command->add_option("--endpoint", agent.endpoint, "Its address, up to /v1");
+  }
+
+  static void add_answers(CLI::App* command, harness::Terms& terms) {
+    command->add_option("--answers", terms.archive,
+                        "The archive from `tuner worker`, if it is not in the folder's spool/");
+  }
+
   static void add_executor(CLI::App* command, auto& executor) {
     command->add_option("--executor", executor,
                         "local, replay, spool, slurm, ssh:HOST,HOST, or an executor file");
@@ -133,33 +146,41 @@ class CommandLine {
   void add_run() {
     CLI::App* command = add("run", "Tune a task's kernel", [this] { return run(run_, console_); });
     command->add_option("TASK", run_.terms.task, task_help)->required();
-    command->add_option("--agent", run_.agent.file,
-                        "An agent file; the default searches the knobs");
-    command->add_option("--model", run_.agent.model,
-                        "A language model's name, to use it as the agent");
-    command->add_option("--endpoint", run_.agent.endpoint, "Its address, up to /v1");
+    add_agent(command, run_.agent, "An agent file; the default searches the knobs");
     add_tracer(command, run_);
     command->add_option("--out", run_.out,
                         "The campaign's folder; the default is a new one in runs/");
     add_terms(command);
   }
 
+  void add_compare() {
+    CLI::App* command = add("compare", "Count the iterations that each tracer needs",
+                            [this] { return compare(compare_, console_); });
+    command->add_option("STUDY", compare_.study, "A study file, or the name of a shipped one")
+        ->required();
+    add_agent(command, compare_.agent, "An agent file, in place of the study's");
+    add_executor(command, compare_.terms.executor);
+    add_answers(command, compare_.terms);
+    command->add_option(
+        "--out", compare_.out,
+        "The study's folder; the default is runs/NAME. If it holds one, that goes on");
+  }
+
   CLI::App* add_on_campaign(const std::string& name, const std::string& purpose,
                             std::function<ExitCode()> action) {
     CLI::App* command = add(name, purpose, std::move(action));
-    command->add_option("DIR", folder_, "The campaign's folder")->required();
+    command->add_option("DIR", folder_, "Its folder")->required();
     return command;
   }
 
   void add_campaign_commands() {
-    CLI::App* command = add_on_campaign("resume", "Go on with a campaign",
+    CLI::App* command = add_on_campaign("resume", "Go on with a campaign or a study",
                                         [this] { return resume(folder_, run_.terms, console_); });
-    command->add_option("--answers", run_.terms.archive,
-                        "The archive from `tuner worker`, if it is not in DIR/spool");
+    add_answers(command, run_.terms);
     command->add_option("--task", run_.terms.task, "The task's file, if it has moved");
     command->add_option("--endpoint", run_.terms.endpoint, "The model's address, if it has moved");
     add_terms(command);
-    add_on_campaign("status", "Show how a campaign stands",
+    add_on_campaign("status", "Show how a campaign or a study stands",
                     [this] { return status(folder_, console_); });
     add_on_campaign("hint", "Say something to a campaign's model",
                     [this] { return hint(folder_, hint_, console_); })
@@ -217,7 +238,7 @@ class CommandLine {
   }
 
   void add_report() {
-    CLI::App* command = add("report", "Explain a campaign, or traces",
+    CLI::App* command = add("report", "Explain a campaign, a study, or traces",
                             [this] { return report(report_, console_); });
     command->add_option("DIR", report_.folder, "The folder, or one trace's file")->required();
     command->add_option("--kernel", report_.kernel,
@@ -325,6 +346,7 @@ class CommandLine {
   std::vector<std::string> names_;
   ExitCode code_ = ExitCode::done;
   RunOptions run_;
+  CompareOptions compare_;
   CheckOptions check_;
   JudgeOptions judge_;
   TraceOptions trace_;

@@ -5,7 +5,9 @@
 #include "agent/mcp_server.hpp"
 #include "agent/workshop.hpp"
 #include "cli/commands.hpp"
+#include "cli/onlooker.hpp"
 #include "harness/campaign/summary.hpp"
+#include "harness/study/charter.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::cli {
@@ -47,11 +49,9 @@ class Visit {
 
  private:
   void open() {
-    const Onlooker onlooker{
-        [](const Iteration& iteration) { Console{true}.say(progress_line(iteration)); },
-        [](const std::string& text) { Console{true}.say(text); }};
+    const Onlooker onlooker = onlooker_for({.json = true});
     if (options_.out && Store::is_in(*options_.out)) {
-      if (Store::open(*options_.out).load().setup.value_or(Setup()).agent.kind !=
+      if (Store::open(*options_.out).find_setup().value_or(Setup()).agent.kind !=
           AgentSettings::Kind::outside) {
         throw InputError(fmt::format("{} holds another agent's campaign", *options_.out));
       }
@@ -96,7 +96,11 @@ ExitCode mcp(const RunOptions& options, const std::string& version) {
   // Bad input should end the process now, and not fail every call later.
   if (options.terms.task) load_task(*options.terms.task);
   if (options.terms.executor) choose_executor(*options.terms.executor);
-  const TracerChoice tracer = choose_tracer(options.tracer, options.profiler);
+  if (options.out && holds_study(*options.out)) throw InputError(*options.out + " holds a study");
+  TracerChoice tracer = choose_tracer(options.tracer, options.profiler);
+  if (options.out && Store::is_in(*options.out)) {
+    tracer = Store::open(*options.out).find_setup().value_or(Setup()).tracer;
+  }
   Visit visit(options);
   agent::McpOffer offer{
       version,

@@ -9,6 +9,8 @@
 #include "harness/campaign/store.hpp"
 #include "harness/campaign/summary.hpp"
 #include "harness/programs/program_report.hpp"
+#include "harness/study/study_document.hpp"
+#include "harness/study/study_text.hpp"
 #include "platform/json.hpp"
 #include "tracer/report/detail_text.hpp"
 #include "tracer/report/documents.hpp"
@@ -53,12 +55,14 @@ void report_campaign(const ReportOptions& options, const Console& console) {
          &explanations.emplace_back(explain(*named.trace))});
   }
   Json more = Json::object();
-  std::string text = console.json ? "" : morning_text(record, store);
+  std::string text;
   if (options.filter.picks_anything()) {
     if (exhibits.empty()) throw InputError("this campaign has no trace to filter");
     check_filter(*explanations.front().trace, options.filter);
     text = exhibits.front().origin + '\n' + describe_detail(explanations.front(), options.filter);
     more["traces"] = Json::array({explanation_document(explanations.front(), options.filter)});
+  } else if (!console.json) {
+    text = morning_text(record, store);
   }
   write_pictures(options.pictures, exhibits, exhibits.size() == 2,
                  options.pictures.html ? morning_document(record, options.folder) : Json(),
@@ -66,11 +70,22 @@ void report_campaign(const ReportOptions& options, const Console& console) {
   print_campaign(console, text, record, store, more);
 }
 
+void report_study(const ReportOptions& options, const Console& console) {
+  if (!options.kernel.empty() || options.filter.picks_anything() || options.pictures.perfetto) {
+    throw InputError("filters and --perfetto are for traces; name the folder of one of its runs");
+  }
+  const StudyResults results = load_results(options.folder);
+  write_pictures(options.pictures, {}, false, study_page_document(results), console);
+  console.result(study_text(results), study_document(results));
+}
+
 }  // namespace
 
 ExitCode report(const ReportOptions& options, const Console& console) {
   if (TraceFolder::holds_traces(options.folder)) {
     report_traces(options, console);
+  } else if (holds_study(options.folder)) {
+    report_study(options, console);
   } else {
     report_campaign(options, console);
   }

@@ -3,19 +3,16 @@
 
 #include "cli/campaign_output.hpp"
 #include "cli/commands.hpp"
+#include "cli/onlooker.hpp"
 #include "harness/campaign/outcome.hpp"
 #include "harness/campaign/summary.hpp"
+#include "harness/study/charter.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::cli {
 namespace {
 
 using namespace harness;
-
-Onlooker onlooker_for(const Console& console) {
-  return {[&](const Iteration& iteration) { console.say(progress_line(iteration)); },
-          [&](const std::string& text) { console.say(text); }};
-}
 
 ExitCode sit(Sitting& sitting, const Console& console) {
   const Header& header = sitting.header();
@@ -54,6 +51,9 @@ ExitCode sit(Sitting& sitting, const Console& console) {
 }  // namespace
 
 ExitCode run(const RunOptions& options, const Console& console) {
+  if (options.out && holds_study(*options.out)) {
+    throw InputError(*options.out + ": holds a study; choose another folder with --out");
+  }
   Sitting sitting(
       {options.terms, choose_agent(options.agent), choose_tracer(options.tracer, options.profiler),
        options.out, options.command_line},
@@ -62,6 +62,7 @@ ExitCode run(const RunOptions& options, const Console& console) {
 }
 
 ExitCode resume(const std::string& folder, const Terms& terms, const Console& console) {
+  if (holds_study(folder)) return resume_study(folder, terms, console);
   Sitting sitting(folder, terms, onlooker_for(console));
   return sit(sitting, console);
 }

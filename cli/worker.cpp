@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "harness/campaign/depot.hpp"
 #include "harness/jobs/spool.hpp"
+#include "harness/study/charter.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::cli {
@@ -63,8 +64,8 @@ ExitCode worker(const WorkerOptions& options, const Console& console) {
     return ExitCode::done;
   }
 
-  const Path folder =
-      Store::is_in(options.folder) ? Path(options.folder) / "spool" : Path(options.folder);
+  Path folder = options.folder;
+  if (Store::is_in(folder) || holds_study(folder)) folder /= spool_name;
   const std::vector<Order> orders = read_orders(folder);
   if (orders.empty()) {
     console.result("No job is waiting.\n", {{"jobs", 0}, {"answered", 0}, {"archive", nullptr}});

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp config/*.cpp build/*.cpp jobs/*.cpp programs/*.cpp
-     campaign/*.cpp)
+     campaign/*.cpp study/*.cpp)
 add_library(harness STATIC ${sources})
 target_include_directories(harness PUBLIC ${PROJECT_SOURCE_DIR}/sdk)
 target_compile_definitions(harness PRIVATE YAML_CPP_STATIC_DEFINE)

@@ -1,6 +1,7 @@
-// A campaign's morning page. Its kernels' traces follow below.
+// A campaign's morning page, whose kernels' traces follow below, or a study of many campaigns.
 
 const CHART = { width: 1000, height: 260, left: 52, bottom: 24 };
+const ARM_COLOURS = ["#64748b", "#f59e0b", "#16a34a", "#2563eb", "#dc2626", "#9333ea", "#0e7490", "#f472b6"];
 
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -32,6 +33,31 @@ function scoreChart(iterations) {
     points, ticks.map((number) => shape("text", { x: x(number), y: CHART.height - 4, fill: "#667085", "text-anchor": "middle" }, number || "seed")));
 }
 
+/** The best so far: each run as a thin line, and each arm's median as a thick one. */
+function curveChart({ arms, targets, budget }) {
+  const height = 1.5 * CHART.height;
+  const scores = arms.flatMap((arm) => arm.runs.flatMap((run) => run.best_so_far)).filter((score) => score > 0);
+  const [low, high] = [Math.min, Math.max].map((pick) => [...scores, ...targets].reduce((a, b) => pick(a, b)));
+  const margin = Math.max(high - low, 0.02) / 20;
+  const x = (number) => CHART.left + 8 + (number * (CHART.width - CHART.left - 24)) / budget;
+  const y = (score) => ((high + margin - Math.max(score, low)) / (high - low + 2 * margin)) * (height - CHART.bottom);
+  const level = (score, dashes) => [
+    shape("line", { x1: CHART.left, x2: CHART.width, y1: y(score), y2: y(score), stroke: "#c3cad6", "stroke-dasharray": dashes }),
+    shape("text", { x: 0, y: y(score) + 4, fill: "#667085" }, `${score.toFixed(3)}×`)];
+  // Arms are set a little apart, since they often take the very same steps.
+  const curve = ({ name, best_so_far: best }, at, style) => best.length === 0 ? [] : shape("path", {
+    d: `M${x(0)} ${y(best[0])}${best.map((score, number) => `H${x(number)}V${y(score)}`).join("")}`,
+    transform: `translate(${2.5 * (at - (arms.length - 1) / 2)} ${2.5 * (at - (arms.length - 1) / 2)})`,
+    fill: "none", stroke: ARM_COLOURS[at], ...style }, shape("title", {}, name));
+  const ends = [low, high].filter((end) => targets.every((target) => Math.abs(target - end) > margin));
+  const ticks = [...new Set(Array.from({ length: 11 }, (_, part) => Math.round((part * budget) / 10)))];
+  return shape("svg", { viewBox: `0 0 ${CHART.width} ${height}`, class: "chart", role: "img" },
+    targets.flatMap((target) => level(target, "4 3")), ends.flatMap((end) => level(end, "1 5")),
+    arms.flatMap((arm, at) => arm.runs.flatMap((run) => curve(run, at, { class: "run", opacity: 0.45 }))),
+    arms.flatMap((arm, at) => curve(arm, at, { class: "median", "stroke-width": 2.5 })),
+    ticks.map((number) => shape("text", { x: x(number), y: height - 4, fill: "#667085", "text-anchor": "middle" }, number || "seed")));
+}
+
 function sectionText(text) {
   const isDiff = text.startsWith("--- ");
   const kinds = { "+": "added", "-": "removed", "@": "faint" };
@@ -39,11 +65,25 @@ function sectionText(text) {
     text.trimEnd().split("\n").map((line) => element("div", { className: (isDiff && kinds[line[0]]) || "" }, line || " ")));
 }
 
-function campaignView(campaign) {
+const sectionViews = (sections) => sections.flatMap(({ title, text }) => [element("h3", {}, title), sectionText(text)]);
+
+function studyBody(study) {
+  const [verdict, ...rest] = study.sections;
+  const key = ({ name }, at) => element("span", {}, element("span", { className: "swatch", style: `background: ${ARM_COLOURS[at]}` }), name);
+  return [...sectionViews([verdict]),
+    element("h3", {}, "Best speed-up by iteration: runs are thin, medians thick, targets dashed"),
+    curveChart(study), element("div", { className: "legend" }, study.arms.map(key)), ...sectionViews(rest)];
+}
+
+function campaignBody(campaign) {
   const hasChart = (campaign.iterations[0]?.[0] ?? null) !== null;
+  return [...(hasChart ? [element("h3", {}, "Speed by iteration; red ones failed"), scoreChart(campaign.iterations)] : []),
+    ...sectionViews([{ title: "Result", text: campaign.result }, ...campaign.sections])];
+}
+
+function campaignView(campaign) {
   return element("article", { className: "campaign" },
     element("h1", {}, campaign.title),
     campaign.origin.trimEnd().split("\n").map((line) => element("p", { className: "faint" }, line)),
-    hasChart ? [element("h3", {}, "Speed by iteration; red ones failed"), scoreChart(campaign.iterations)] : null,
-    [{ title: "Result", text: campaign.result }, ...campaign.sections].flatMap(({ title, text }) => [element("h3", {}, title), sectionText(text)]));
+    campaign.arms ? studyBody(campaign) : campaignBody(campaign));
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstring>
 #include <thread>
 
 #include "agent/models/dialect.hpp"
@@ -15,6 +17,12 @@ constexpr int format_version = 1;
 constexpr std::size_t largest_reply_bytes = std::size_t{4} << 20;
 constexpr int deepest_reply = 16;
 constexpr std::chrono::milliseconds polling_interval{50};
+/// A reply that does not parse may still be being written.
+constexpr std::chrono::seconds writing_time{2};
+
+constexpr const char* request_ending = ".request.md";
+constexpr const char* reply_ending = ".reply.json";
+constexpr const char* problem_ending = ".problem.md";
 
 constexpr const char* instructions =
     R"(Write the assistant's next turn into the file {}, beside this one, as JSON:
@@ -77,16 +85,17 @@ class Relay : public Model {
   }
 
   Attempt ask(const Request& request) const override {
-    const Path reply_file = folder_ / (request.name + ".reply.json");
+    const Path reply_file = folder_ / (request.name + reply_ending);
     if (!is_asked(request.name)) write_request(request, reply_file.filename());
-    const auto deadline =
-        std::chrono::steady_clock::now() + std::chrono::duration<double>(settings_.timeout_seconds);
+    const Path problem_file = folder_ / (request.name + problem_ending);
+    auto last_calm = std::chrono::steady_clock::now();
+    const auto deadline = last_calm + std::chrono::duration<double>(settings_.timeout_seconds);
     for (;; std::this_thread::sleep_for(polling_interval)) {
-      // A file that does not parse may still be being written.
       std::string problem;
       try {
         if (exists(reply_file)) {
           if (auto reply = parse_reply(read_text_file(reply_file, largest_reply_bytes), request)) {
+            remove(problem_file);
             return *std::move(reply);
           }
         }
@@ -95,12 +104,20 @@ class Relay : public Model {
       } catch (const InputError& error) {
         problem = error.what();
       }
-      if (std::chrono::steady_clock::now() < deadline) continue;
+      const auto now = std::chrono::steady_clock::now();
+      if (problem.empty()) {
+        last_calm = now;
+      } else if (now >= deadline || now - last_calm >= writing_time) {
+        write_file(problem_file, fmt::format("{} cannot be read; write it again: {}\n",
+                                             reply_file.filename().string(), clip(problem, 300)));
+        last_calm = now;
+      }
+      if (now < deadline) continue;
       return Failure{
           Failure::Kind::unanswered,
           problem.empty()
               ? fmt::format("{} awaits its reply",
-                            (folder_ / (request.name + ".request.md")).string())
+                            (folder_ / (request.name + request_ending)).string())
               : fmt::format("{} cannot be read: {}", reply_file.string(), clip(problem, 300)),
           false};
     }
@@ -115,7 +132,7 @@ class Relay : public Model {
                         {"tools", body["tools"]},
                         {"messages", body["messages"]}};
     create_directories(folder_);
-    write_file(folder_ / (request.name + ".request.md"), as_markdown(document));
+    write_file(folder_ / (request.name + request_ending), as_markdown(document));
     write_file(folder_ / (request.name + ".request.json"), dump(document, 1));
   }
 
@@ -127,6 +144,30 @@ class Relay : public Model {
 
 std::unique_ptr<Model> make_relay(const ModelSettings& settings, const Path& folder) {
   return std::make_unique<Relay>(settings, folder);
+}
+
+std::vector<Path> open_requests(const Path& folder) {
+  std::vector<Path> requests;
+  std::error_code absent;
+  for (const Path& file : std::filesystem::directory_iterator(folder, absent)) {
+    std::string stem = file;
+    if (!stem.ends_with(request_ending)) continue;
+    stem.resize(stem.size() - std::strlen(request_ending));
+    if (!exists(Path(stem + reply_ending)) || exists(Path(stem + problem_ending))) {
+      requests.push_back(file);
+    }
+  }
+  std::ranges::sort(requests);
+  return requests;
+}
+
+void close_relay(const Path& folder, const std::string& reason) {
+  if (!exists(folder)) return;
+  write_file(folder / "ended.md", fmt::format("No more requests will come: {}.\n", reason));
+  for (const Path& file : std::filesystem::directory_iterator(folder)) {
+    const Path role = file.stem().extension();
+    if (role == ".request" || role == ".reply") remove(file);
+  }
 }
 
 }  // namespace tuner::agent

@@ -6,10 +6,14 @@
 #include "harness/campaign/campaign_file.hpp"
 
 namespace tuner::harness {
+namespace {
+
+constexpr const char* iteration_mark = "an iteration has ended";
+
+}  // namespace
 
 Spending read_spending(const CampaignFile& file) {
   Spending spending;
-  if (file.version() == 1) return spending;
   const auto sum = [&](const char* value, const char* rows = "1") {
     return file.parse<double>(
         file.only_row(fmt::format("SELECT total({}) FROM spending WHERE {}", value, rows))[0]);
@@ -32,9 +36,24 @@ Spending read_spending(const CampaignFile& file) {
   return spending;
 }
 
+void mark_iteration(const CampaignFile& file) {
+  file.query("INSERT INTO spending (purpose, begun, state) VALUES (?, ?, 'stated')",
+             {std::string(iteration_mark), std::int64_t{std::time(nullptr)}});
+}
+
+std::vector<std::int64_t> read_tokens_by_iteration(const CampaignFile& file) {
+  std::vector<std::int64_t> totals{0};
+  for (const Database::Row& row : file.query(
+           "SELECT purpose, ifnull(input_tokens + cache_read_tokens + cache_write_tokens + "
+           "output_tokens, 0) FROM spending WHERE state IN ('stated', 'estimated') ORDER BY id")) {
+    totals.back() += file.parse<std::int64_t>(row[1]);
+    if (row[0] == iteration_mark) totals.push_back(totals.back());
+  }
+  return totals;
+}
+
 Ledger::Ledger(CampaignFile& file, const Budget& budget) : file_(file), budget_(budget) {
-  file_.transact(
-      [&] { file_.query("UPDATE spending SET state = 'estimated' WHERE state = 'open'"); });
+  file_.transact([&] { file_.query("UPDATE spending SET state = 'lost' WHERE state = 'open'"); });
   count(read_spending(file).total, 1);
 }
 
@@ -77,9 +96,8 @@ agent::Reservation Ledger::reserve(const std::string& purpose, const Cost& at_mo
 void Ledger::write(agent::Reservation reservation, const char* state, const Cost& cost) const {
   const agent::Usage& usage = cost.usage;
   file_.query(
-      "UPDATE spending SET state = ?, input_tokens = ?, cache_read_tokens = ?, cache_write_tokens "
-      "= ?, "
-      "output_tokens = ?, dollars = ?, gpu_seconds = ? WHERE id = ?",
+      "UPDATE spending SET state = ?, input_tokens = ?, cache_read_tokens = ?, "
+      "cache_write_tokens = ?, output_tokens = ?, dollars = ?, gpu_seconds = ? WHERE id = ?",
       {state, usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens,
        usage.output_tokens, usage.dollars, cost.gpu_seconds,
        static_cast<std::int64_t>(reservation)});

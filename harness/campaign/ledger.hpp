@@ -14,6 +14,13 @@ class CampaignFile;
 
 Spending read_spending(const CampaignFile& file);
 
+/// Belongs in the transaction that stores an iteration.
+void mark_iteration(const CampaignFile& file);
+
+/// Running totals: one for each iteration, from the seed on, and a last one for now. Requests that
+/// a kill broke off are left out, since they say nothing of the agent.
+std::vector<std::int64_t> read_tokens_by_iteration(const CampaignFile& file);
+
 class Ledger {
  public:
   static constexpr const char* request = "a request to the model";

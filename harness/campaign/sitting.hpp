@@ -15,6 +15,13 @@ struct Terms {
   Budget budget;
 };
 
+/// What a study gives each of its runs, in place of an executor of its own.
+struct Loan {
+  std::string study;  ///< Its id.
+  ExecutorSettings settings;
+  std::unique_ptr<Executor> executor;
+};
+
 class Sitting {
  public:
   struct Start {
@@ -26,10 +33,11 @@ class Sitting {
   };
 
   /// Nothing is written unless all is sound.
-  Sitting(const Start& start, const Onlooker& onlooker);
+  Sitting(const Start& start, const Onlooker& onlooker, std::optional<Loan> loan = {});
 
   /// Throws InputError if what the campaign's figures depend on has changed.
-  Sitting(const Path& folder, const Terms& terms, const Onlooker& onlooker);
+  Sitting(const Path& folder, const Terms& terms, const Onlooker& onlooker,
+          std::optional<Loan> loan = {});
 
   const Path& folder() const { return folder_; }
   const Header& header() const { return header_; }
@@ -42,8 +50,7 @@ class Sitting {
 
  private:
   void take_task(const std::string& name);
-  void take_terms(const Terms& terms, const Onlooker& onlooker);
-  void require_comparable() const;
+  void take_terms(const Terms& terms, const Onlooker& onlooker, std::optional<Loan> loan);
   Setup setup_to_store() const;
 
   Path folder_;

@@ -54,6 +54,18 @@ void Store::finish(const std::string& stopped) {
   file_->transact([&] { file_->query("UPDATE campaign SET stopped = ?", {stopped}); });
 }
 
+void Store::compact() {
+  const agent::History trials = history();
+  if (trials.empty()) return;
+  file_->transact([&] {
+    file_->query(
+        "DELETE FROM traces WHERE answer NOT IN "
+        "(SELECT answer FROM iterations WHERE number IN (0, ?))",
+        {std::int64_t{best_of(trials).number}});
+  });
+  file_->query("VACUUM");
+}
+
 std::int64_t Store::insert(Answer answer, const std::string& job_key) {
   const std::vector<ShapeTrace> traces = std::exchange(answer.traces, {});
   file_->query("INSERT INTO answers (job_key, json) VALUES (?, ?)", {job_key, dump(answer)});
@@ -81,6 +93,7 @@ void Store::add(const Iteration& iteration, const agent::Trial& trial, const std
                 trial.score ? Database::Value(*trial.score) : Database::Value(), iteration.report});
   file_->query("INSERT INTO trials VALUES (?, ?, ?)",
                {std::int64_t{iteration.number}, step, dump(trial)});
+  mark_iteration(*file_);
 }
 
 void Store::add(const agent::SweepPoint& point, const std::string& source, const Answer& answer,
@@ -101,6 +114,12 @@ Header Store::header() const {
 Setup Store::setup() const {
   return file_->parse<Setup>(file_->only_row("SELECT setup FROM campaign")[0]);
 }
+
+std::optional<Setup> Store::find_setup() const {
+  return file_->version() > 1 ? std::optional(setup()) : std::nullopt;
+}
+
+bool Store::is_running() const { return file_->is_run_elsewhere(); }
 
 Answer Store::load_answer(const std::string& id, Traces traces) const {
   auto answer =
@@ -159,14 +178,14 @@ CampaignRecord Store::load() const {
     record.seed = iteration(0);
     record.leader = iteration(best_of(record.history).number);
   }
-  record.running = file_->is_run_elsewhere();
+  record.running = is_running();
   record.confirmation = confirmation();
   if (const std::string reason = file_->only_row("SELECT stopped FROM campaign")[0];
       !reason.empty()) {
     record.stopped = reason;
   }
-  if (file_->version() > 1) {
-    record.setup = setup();
+  record.setup = find_setup();
+  if (record.setup) {
     record.spending = read_spending(*file_);
     record.sweep_points = sweep_points();
     record.hints = hints();

@@ -25,6 +25,8 @@ class Store {
   // Each of these is a transaction.
   void reopen(const Header& header, const Setup& setup);
   void finish(const std::string& stopped);
+  /// Drops the traces of all iterations but the seed and the leader. Their reports stay.
+  void compact();
 
   // These belong inside one. `job_key` is empty if no GPU was asked. `step` is what led to it.
   void add(const Iteration& iteration, const agent::Trial& trial, const std::string& step,
@@ -36,6 +38,8 @@ class Store {
 
   Header header() const;
   Setup setup() const;
+  std::optional<Setup> find_setup() const;  ///< Format 1 had none.
+  bool is_running() const;                  ///< By whoever else has taken it.
   agent::History history() const;
   CampaignRecord load() const;
 

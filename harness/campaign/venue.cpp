@@ -6,6 +6,7 @@
 #include "harness/jobs/local_executor.hpp"
 #include "harness/jobs/pool.hpp"
 #include "harness/jobs/remote_executor.hpp"
+#include "harness/jobs/spool.hpp"
 #include "harness/machine/installation.hpp"
 #include "platform/errors.hpp"
 
@@ -41,10 +42,9 @@ std::unique_ptr<Executor> make_executor(const Fixture& task, const ExecutorSetti
   }
   const std::string no_driver = kind == Kind::replay ? "" : "this machine has no NVIDIA driver";
   const std::string advice =
-      "run it on a machine with an NVIDIA GPU, or reach one with --executor. Without one, `tuner "
-      "run "
-      "flash_attention.yaml` replays a recorded campaign, and `tuner check --build` compiles a "
-      "task";
+      "run it on a machine with an NVIDIA GPU, or reach one with --executor. Without one, "
+      "`tuner run flash_attention.yaml` replays a recorded campaign, and `tuner check --build` "
+      "compiles a task";
   if (kind == Kind::local) throw Unavailable(fmt::format("{}; {}", no_driver, advice));
 
   auto executor = make_replay_executor(installation::shared("results") / task.name, task);
@@ -54,6 +54,42 @@ std::unique_ptr<Executor> make_executor(const Fixture& task, const ExecutorSetti
                                   advice));
   }
   return executor;
+}
+
+std::unique_ptr<Executor> make_executor_for(const Path& folder, const Fixture& task,
+                                            ExecutorSettings& settings,
+                                            const std::optional<Path>& archive,
+                                            const Header& so_far,
+                                            const std::function<void(const std::string&)>& say) {
+  if (settings.kind == Kind::spool) {
+    return make_spool(folder / spool_name, archive, task, {so_far.gpu, so_far.recording, {}, {}});
+  }
+  if (archive) throw InputError("--answers is for a campaign or a study whose executor is spool");
+  auto executor = make_executor(task, settings, [&] {
+    say("Building the task's plug-in; the first time, that can take a minute.\n");
+  });
+  if (settings.kind == Kind::automatic) {
+    settings.kind = executor->recording() ? Kind::replay : Kind::local;
+  }
+  return executor;
+}
+
+void Venue::require_comparable(const Header& header) const {
+  if (nvcc.version() != header.toolkit) {
+    refuse_change(fmt::format("the campaign was built with nvcc {}, and this is {}", header.toolkit,
+                              nvcc.version()));
+  }
+  if (!stands_for(header.gpu, executor->gpu())) {
+    refuse_change(fmt::format("the campaign was measured on an {}, and this is an {}",
+                              header.gpu.name, executor->gpu().name));
+  }
+  if (executor->recording() != header.recording) {
+    refuse_change("one executor replays a recording that the other does not");
+  }
+}
+
+void refuse_change(const std::string& change) {
+  throw InputError(change + ". Their figures cannot be mixed: put it back, or start anew");
 }
 
 }  // namespace tuner::harness

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "harness/build/nvcc.hpp"
+#include "harness/campaign/record.hpp"
 #include "harness/config/executor_file.hpp"
 #include "harness/jobs/executor.hpp"
 
@@ -14,13 +15,26 @@ namespace tuner::harness {
 std::unique_ptr<Executor> make_executor(const Fixture& task, const ExecutorSettings& settings,
                                         const std::function<void()>& before_compiling);
 
+/// For the campaign or the study in `folder`, so it may be a spool. That plans its jobs for the GPU
+/// of `so_far` until an archive names one. The kind `automatic` is replaced by the one it meant.
+std::unique_ptr<Executor> make_executor_for(const Path& folder, const Fixture& task,
+                                            ExecutorSettings& settings,
+                                            const std::optional<Path>& archive,
+                                            const Header& so_far,
+                                            const std::function<void(const std::string&)>& say);
+
 /// Where a task's jobs get answered, and the compiler for that place.
 struct Venue {
   Venue(const Fixture& task, std::unique_ptr<Executor> chosen)
       : executor(std::move(chosen)), nvcc(target_architecture(task, executor->gpu())) {}
 
+  /// Throws InputError if figures from here cannot be mixed with that campaign's.
+  void require_comparable(const Header& header) const;
+
   std::unique_ptr<Executor> executor;
   Nvcc nvcc;
 };
+
+[[noreturn]] void refuse_change(const std::string& change);
 
 }  // namespace tuner::harness

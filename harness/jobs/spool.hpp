@@ -8,6 +8,7 @@
 
 namespace tuner::harness {
 
+constexpr const char* spool_name = "spool";
 constexpr const char* job_ending = ".job";
 constexpr const char* archive_name = "answers.zst";
 

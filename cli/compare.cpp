@@ -1,0 +1,77 @@
+// `compare`, and `resume` on a study's folder.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cli/commands.hpp"
+#include "harness/study/study.hpp"
+#include "harness/study/study_document.hpp"
+#include "harness/study/study_text.hpp"
+#include "platform/json.hpp"
+
+namespace tuner::cli {
+namespace {
+
+using namespace harness;
+
+/// Runs that wait in one spool give the same reason, which is said once.
+void say_what_is_awaited(const StudyResults& results, const Path& folder) {
+  std::set<std::string> reasons;
+  for (const RunResult* run : results.runs()) {
+    const Standing& standing = run->standing;
+    if (!standing.has_ended() && reasons.insert(standing.reason).second) {
+      Console::warn(standing.reason);
+    }
+  }
+  Console::warn(fmt::format("then go on with `tuner resume {}`", folder.string()));
+}
+
+ExitCode advance(const Path& folder, const StudyFile& design, const Terms& terms,
+                 const std::string& command, const Console& console) {
+  Study study(folder, design, terms, command, [&](const std::string& text) { console.say(text); });
+  try {
+    study.advance();
+  } catch (const InputError&) {
+    throw;
+  } catch (const Unavailable&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw std::runtime_error(
+        fmt::format("{0}. All finished iterations are kept in {1}; go on with `tuner resume {1}`",
+                    error.what(), folder.string()));
+  }
+
+  const StudyResults results = load_results(folder);
+  const std::string report = study_text(results);
+  write_file(folder / "report.txt", report);
+  Json document = study_document(results);
+  document["folder"] = folder.string();
+  console.result('\n' + (results.has_ended() ? report : study_status(results)), document);
+  if (!results.has_ended()) {
+    say_what_is_awaited(results, folder);
+    return ExitCode::waiting;
+  }
+  const auto has_a_seed = [](const RunResult* run) {
+    return !run->steps.empty() && run->steps.front().score;
+  };
+  return std::ranges::any_of(results.runs(), has_a_seed) ? ExitCode::done : ExitCode::answer_is_no;
+}
+
+}  // namespace
+
+ExitCode compare(const CompareOptions& options, const Console& console) {
+  const StudyFile design = load_study(options.study, options.agent);
+  return advance(options.out.value_or("runs/" + design.name), design, options.terms,
+                 options.command_line, console);
+}
+
+ExitCode resume_study(const std::string& folder, const Terms& terms, const Console& console) {
+  if (Json(terms.budget) != Json(Budget())) {
+    throw InputError("a study's budget was frozen when it began; leave out the budget's flags");
+  }
+  const Charter charter = read_charter(folder);
+  return advance(folder, charter.design, terms, charter.command, console);
+}
+
+}  // namespace tuner::cli

@@ -1,0 +1,108 @@
+#include "harness/study/run_result.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "harness/campaign/campaign_file.hpp"
+#include "harness/campaign/ledger.hpp"
+#include "harness/campaign/outcome.hpp"
+#include "harness/campaign/store.hpp"
+#include "platform/hash.hpp"
+
+namespace tuner::harness {
+namespace {
+
+double amount(const Effort& effort, Measure measure) {
+  const std::array amounts{static_cast<double>(effort.iterations),
+                           static_cast<double>(effort.sweep_points),
+                           static_cast<double>(effort.tokens), effort.gpu_seconds};
+  return amounts.at(static_cast<std::size_t>(measure));
+}
+
+/// Answers are stored in the order in which the agent got them.
+void take_answers(const CampaignFile& file, const agent::History& history, RunResult& run) {
+  const std::vector<std::int64_t> tokens = read_tokens_by_iteration(file);
+  if (tokens.size() <= history.size()) file.fail("its spending lacks an iteration");
+  for (const Database::Row& row :
+       file.query("SELECT json, id IN (SELECT answer FROM sweep_points), "
+                  "id IN (SELECT answer FROM iterations) FROM answers ORDER BY id")) {
+    const auto answer = file.parse<Answer>(row[0]);
+    for (const ShapeTimes& times : answer.times) {
+      const std::string& plan = times.reference_algorithm;
+      run.reference_plans[times.shape].insert(answer.reference + (plan.empty() ? "" : ", " + plan));
+    }
+    run.spent.gpu_seconds += answer.seconds;
+    if (row[1] == "1") ++run.spent.sweep_points;
+    // A process that runs it may have added more since the history was read.
+    if (const std::size_t number = run.steps.size(); row[2] == "1" && number < history.size()) {
+      run.spent.iterations = history[number].number;
+      run.spent.tokens = tokens[number];
+      run.steps.push_back({history[number].score, run.spent});
+    }
+  }
+  run.spent.tokens = tokens.back();
+}
+
+}  // namespace
+
+std::optional<Effort> RunResult::arrival(double target) const {
+  const auto step =
+      std::ranges::find_if(steps, [&](const Step& each) { return each.score >= target; });
+  return step == steps.end() ? std::nullopt : std::optional(step->effort);
+}
+
+Bounds RunResult::cost_to(double target, Measure measure) const {
+  if (const auto effort = arrival(target)) {
+    return {amount(*effort, measure), amount(*effort, measure)};
+  }
+  if (standing.has_ended()) return {endless, endless};
+  Effort soonest = spent;
+  soonest.iterations = std::ssize(steps);
+  return {amount(soonest, measure), endless};
+}
+
+std::vector<double> RunResult::best_so_far(int iterations) const {
+  std::vector<double> curve;
+  double best = 0;
+  for (const Step& step : steps) {
+    best = std::max(best, step.score.value_or(0));
+    curve.push_back(best);
+  }
+  if (standing.has_ended()) curve.resize(static_cast<std::size_t>(iterations) + 1, best);
+  return curve;
+}
+
+Bounds RunResult::area(int iterations) const {
+  std::vector<double> curve = best_so_far(iterations);
+  const bool is_whole = std::ssize(curve) > iterations;
+  const double best = curve.empty() ? 0 : curve.back();
+  curve.resize(static_cast<std::size_t>(iterations) + 1, best);
+  const double mean = std::accumulate(curve.begin() + 1, curve.end(), 0.0) / iterations;
+  return {mean, is_whole ? mean : endless};
+}
+
+RunResult load_run(const Path& folder) {
+  RunResult run;
+  run.name = folder.filename();
+  run.standing = read_standing(folder);
+  if (!Store::is_in(folder)) return run;
+  const Store store = Store::open(folder);
+  const CampaignRecord record = store.load();
+  if (record.history.empty()) return run;
+  run.header = record.header;
+  take_answers(store.file(), record.history, run);
+  run.has_estimated_tokens = record.spending.estimated_tokens > 0;
+  if (const auto outcome = find_outcome(record); outcome && run.standing.has_ended()) {
+    if (outcome->leader_gain) run.remeasured = outcome->speedup_vs_reference;
+    run.leader_failed_again =
+        !outcome->leader_gain && outcome->best != &record.leader && record.confirmation.has_value();
+  }
+  std::vector<std::string> path;
+  for (const agent::Trial& trial : record.history) {
+    path.insert(path.end(), {trial.source_sha256, agent::describe(trial.knobs)});
+  }
+  run.path_sha256 = hash_of_parts(path);
+  return run;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,61 @@
+// What one run of a study has reached so far, and at what cost.
+#pragma once
+
+#include <set>
+
+#include "harness/campaign/record.hpp"
+#include "harness/study/ranks.hpp"
+#include "harness/study/standing.hpp"
+
+namespace tuner::harness {
+
+/// Counted from the start of the run.
+struct Effort {
+  std::int64_t iterations = 0;
+  std::int64_t sweep_points = 0;
+  std::int64_t tokens = 0;
+  double gpu_seconds = 0;
+};
+
+enum class Measure : std::uint8_t { iterations, sweep_points, tokens, gpu_seconds };
+
+constexpr auto names(Measure /*tag*/) {
+  return std::array{"iterations", "sweep_points", "tokens", "gpu_seconds"};
+}
+
+inline constexpr std::array all_measures{Measure::iterations, Measure::sweep_points,
+                                         Measure::tokens, Measure::gpu_seconds};
+
+struct RunResult {
+  struct Step {
+    std::optional<double> score;  ///< Speed-up over the reference; nothing if it failed.
+    Effort effort;
+  };
+
+  std::string name;
+  Standing standing;
+  std::optional<Header> header;  ///< Nothing until the seed is judged.
+  std::vector<Step> steps;       ///< The seed, and each iteration.
+  Effort spent;
+  bool has_estimated_tokens = false;
+  std::optional<double> remeasured;  ///< The winner's speed-up, once the run has ended.
+  bool leader_failed_again = false;
+  std::string path_sha256;  ///< Of all that it submitted, in order.
+  /// By shape: each version and plan of the reference that any of its jobs raced.
+  std::map<std::string, std::set<std::string>> reference_plans;
+
+  /// The first step that scored so high.
+  std::optional<Effort> arrival(double target) const;
+  Bounds cost_to(double target, Measure measure) const;
+
+  /// By iteration, from the seed on. A run that ended early keeps its best up to `iterations`.
+  std::vector<double> best_so_far(int iterations) const;
+
+  /// Under that curve, divided by its length: the mean of the best so far over the iterations.
+  Bounds area(int iterations) const;
+};
+
+/// A run that has not begun has no steps.
+RunResult load_run(const Path& folder);
+
+}  // namespace tuner::harness
