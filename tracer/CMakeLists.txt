@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS binary/*.cpp isa/*.cpp analysis/*.cpp verify/*.cpp
-     splice/*.cpp trace/*.cpp explain/*.cpp report/*.cpp)
+     splice/*.cpp ptx/*.cpp trace/*.cpp explain/*.cpp report/*.cpp)
 add_library(tracer STATIC ${sources} runtime/protocol.cpp)
 target_link_libraries(tracer PUBLIC platform)
 set_source_files_properties(trace/addresses.cpp trace/ring_reader.cpp trace/summariser.cpp
