@@ -43,20 +43,6 @@ std::string text_of(const Path& file) {
   }
 }
 
-/// The innermost name counts.
-std::vector<std::string> label(const std::vector<InlineChain>& lines, const SourceFiles& sources) {
-  std::map<std::string, std::vector<std::string>> names_by_file;
-  for (const auto& [file, text] : sources) names_by_file[file] = read_phase_names(text);
-  std::vector<std::string> labels(lines.size());
-  for (std::size_t at = 0; at < lines.size(); ++at) {
-    for (const SourceLine& place : lines[at]) {
-      const std::vector<std::string>& names = names_by_file[place.file];
-      if (labels[at].empty() && place.line - 1 < names.size()) labels[at] = names[place.line - 1];
-    }
-  }
-  return labels;
-}
-
 /// The innermost line is often a wrapper's, and the outermost a lone call. The file that lends the
 /// kernel the most lines is the one that its author knows.
 std::vector<const SourceLine*> choose_lines(const std::vector<InlineChain>& lines) {
@@ -195,6 +181,19 @@ SourceFiles find_sources(const std::vector<InlineChain>& lines, const SourceFile
   return sources;
 }
 
+std::vector<std::string> label_lines(const std::vector<InlineChain>& lines, const SourceFiles& sources) {
+  std::map<std::string, std::vector<std::string>> names_by_file;
+  for (const auto& [file, text] : sources) names_by_file[file] = read_phase_names(text);
+  std::vector<std::string> labels(lines.size());
+  for (std::size_t at = 0; at < lines.size(); ++at) {
+    for (const SourceLine& place : lines[at]) {
+      const std::vector<std::string>& names = names_by_file[place.file];
+      if (labels[at].empty() && place.line - 1 < names.size()) labels[at] = names[place.line - 1];
+    }
+  }
+  return labels;
+}
+
 Annotations annotate(const Code& code, const std::vector<InlineChain>& lines,
                      const SourceFiles& sources, const std::vector<SiteRequest>& requests,
                      ProbeKind kind) {
@@ -203,7 +202,7 @@ Annotations annotate(const Code& code, const std::vector<InlineChain>& lines,
   const ControlFlow flow(code);
   annotations.source = map_source(lines, sources);
   if (marks_phases(kind)) {
-    annotations.labels = label(lines, sources);
+    annotations.labels = label_lines(lines, sources);
     add_label_changes(flow, annotations);
   }
   for (const SiteRequest& request : requests) {

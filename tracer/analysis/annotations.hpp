@@ -33,6 +33,10 @@ struct Annotations {
 /// if none are given, those on this machine.
 SourceFiles find_sources(const std::vector<InlineChain>& lines, const SourceFiles& given = {});
 
+/// For each chain, the innermost name that a comment gives it, if any.
+std::vector<std::string> label_lines(const std::vector<InlineChain>& lines,
+                                     const SourceFiles& sources);
+
 /// Throws InputError for a site that the kernel does not have.
 Annotations annotate(const Code& code, const std::vector<InlineChain>& lines,
                      const SourceFiles& sources, const std::vector<SiteRequest>& requests,

@@ -7,10 +7,8 @@
 #include <utility>
 
 #include "platform/errors.hpp"
-#include "tracer/analysis/annotations.hpp"
 #include "tracer/analysis/phase_facts.hpp"
 #include "tracer/analysis/structure.hpp"
-#include "tracer/ptx/probe_text.hpp"
 
 namespace tuner::tracer::ptx {
 namespace {
@@ -21,32 +19,33 @@ using ClockReads = std::map<std::size_t, std::uint32_t>;
 /// From one site to the next.
 using Edge = std::pair<std::uint32_t, std::uint32_t>;
 
-bool is_of_probes(const SourceLine& place) { return Path(place.file).filename() == probes_file; }
-
-bool is_of_probes(const InlineChain& chain) {
-  return !chain.empty() && is_of_probes(chain.front());
-}
-
-void hide(Instruction& instruction) {
-  instruction.mnemonic = "NOP";
-  instruction.operation = Operation::other;
-}
-
-ClockReads find_clock_reads(const Code& code, const ControlFlow& flow,
-                            const std::vector<InlineChain>& lines, std::size_t site_count) {
+ClockReads find_clock_reads(const Recompiled& kernel, const ControlFlow& flow,
+                            const ProbedModule& module) {
   ClockReads reads;
-  for (std::size_t at = 0; at < code.size(); ++at) {
-    if (!flow.reachable(at) || !is_of_probes(lines[at]) ||
-        !code[at].operands.ends_with("SR_CLOCKLO")) {
-      continue;
+  for (std::size_t at = 0; at < kernel.code.size(); ++at) {
+    const auto site = module.sites_by_line.find(kernel.ptx_lines[at]);
+    if (site != module.sites_by_line.end() && flow.reachable(at) &&
+        kernel.code[at].operands.ends_with("SR_CLOCKLO")) {
+      reads[at] = site->second;
     }
-    const std::uint32_t site = lines[at].front().line - line_of_first_clock_read;
-    if (site < site_count) reads[at] = site;
   }
   if (reads.empty() || reads.begin()->second != 0) {
     throw InputError("the line table does not show where ptxas put the entry's probe");
   }
   return reads;
+}
+
+/// Or every phase would seem to store.
+void hide_probes_stores(Recompiled& kernel, const ProbedModule& module) {
+  for (std::size_t at = 0; at < kernel.code.size(); ++at) {
+    Instruction& instruction = kernel.code[at];
+    if (instruction.operation != Operation::global_store ||
+        !module.store_lines.contains(kernel.ptx_lines[at])) {
+      continue;
+    }
+    instruction.mnemonic = "NOP";
+    instruction.operation = Operation::other;
+  }
 }
 
 /// A wait's line is that of its own instruction, not that of the probe in front.
@@ -64,47 +63,31 @@ std::size_t first_wait(const Code& code, const Phase& phase, std::size_t otherwi
   return otherwise;
 }
 
-class PhaseFinder {
- public:
-  PhaseFinder(const Code& code, const ControlFlow& flow, const Annotations& annotations,
-              const ClockReads& reads)
-      : code_(code), flow_(flow), annotations_(annotations), reads_(reads) {}
-
-  /// In the order of the code. Of an edge's copies, the first stands for all.
-  std::vector<Phase> find(const SiteGraph& graph) const {
-    std::vector<Phase> phases;
-    std::set<Edge> found;
-    for (Phase& phase : phases_between(code_, reads_)) {
-      if (!graph.sites[phase.from_site].next.contains(phase.to_site)) {
-        throw InputError(fmt::format("ptxas changed the order of its probes, at {:#x}",
-                                     phase.facts.code.front().from_offset));
-      }
-      if (found.emplace(phase.from_site, phase.to_site).second) phases.push_back(std::move(phase));
+/// In the order of the code. Of a phase's copies, the first stands for all.
+std::vector<Phase> find_phases(const Recompiled& kernel, const ControlFlow& flow,
+                               const ClockReads& reads, const SiteGraph& graph) {
+  const Code& code = kernel.code;
+  std::vector<Site> sites;
+  for (const auto& [at, site] : reads) sites.push_back({at, Site::Arrivals::all});
+  Structure structure =
+      analyse_structure(code, flow, ProbeKind::pipeline, sites, kernel.annotations.labels);
+  std::vector<Phase> phases;
+  std::set<Edge> found;
+  for (Phase& phase : structure.phases) {
+    const std::size_t first = sites[phase.from_site].instruction;
+    phase.from_site = reads.at(first);
+    phase.to_site = reads.at(sites[phase.to_site].instruction);
+    if (!graph.sites[phase.from_site].next.contains(phase.to_site)) {
+      throw InputError(fmt::format("ptxas changed the order of its probes, behind the one at {:#x}",
+                                   first * instruction_bytes));
     }
-    return phases;
+    if (!found.emplace(phase.from_site, phase.to_site).second) continue;
+    phase.facts.source = describe_source(
+        kernel.annotations.source, telling_code(code, phase, first_wait(code, phase, first)));
+    phases.push_back(std::move(phase));
   }
-
- private:
-  std::vector<Phase> phases_between(const Code& code, const ClockReads& reads) const {
-    std::vector<Site> sites;
-    for (const auto& [at, site] : reads) sites.push_back({at, Site::Arrivals::all});
-    std::vector<Phase> phases =
-        analyse_structure(code, flow_, ProbeKind::pipeline, sites, annotations_.labels).phases;
-    for (Phase& phase : phases) {
-      const std::size_t first = sites[phase.from_site].instruction;
-      phase.facts.source = describe_source(
-          annotations_.source, telling_code(code, phase, first_wait(code, phase, first)));
-      phase.from_site = reads.at(first);
-      phase.to_site = reads.at(sites[phase.to_site].instruction);
-    }
-    return phases;
-  }
-
-  const Code& code_;
-  const ControlFlow& flow_;
-  const Annotations& annotations_;
-  const ClockReads& reads_;
-};
+  return phases;
+}
 
 /// A route that ptxas found impossible has no way.
 std::vector<RecordForm> describe_records(const SiteGraph& graph, const StampLayout& layout,
@@ -140,18 +123,11 @@ std::vector<RecordForm> describe_records(const SiteGraph& graph, const StampLayo
 
 }  // namespace
 
-Description describe_probes(Code code, std::vector<InlineChain> lines, const SourceFiles& sources,
-                            const SiteGraph& graph, const StampLayout& layout) {
-  const ControlFlow flow(code);
-  const ClockReads reads = find_clock_reads(code, flow, lines, graph.sites.size());
-  for (std::size_t at = 0; at < code.size(); ++at) {
-    // Or every phase would seem to store.
-    if (is_of_probes(lines[at]) && code[at].operation == Operation::global_store) hide(code[at]);
-    std::erase_if(lines[at], [](const SourceLine& place) { return is_of_probes(place); });
-  }
-  Annotations annotations =
-      annotate(code, lines, find_sources(lines, sources), {}, ProbeKind::pipeline);
-
+ProbeTable describe_probes(Recompiled kernel, const ProbedModule& module, const SiteGraph& graph,
+                           const StampLayout& layout) {
+  const ControlFlow flow(kernel.code);
+  const ClockReads reads = find_clock_reads(kernel, flow, module);
+  hide_probes_stores(kernel, module);
   ProbeTable table;
   table.first_lane_only = true;
   table.site_offsets.resize(graph.sites.size());
@@ -159,9 +135,9 @@ Description describe_probes(Code code, std::vector<InlineChain> lines, const Sou
     table.site_offsets[read->second] = static_cast<std::uint32_t>(read->first * instruction_bytes);
   }
   table.accesses.resize(graph.sites.size());
-  table.phases = PhaseFinder(code, flow, annotations, reads).find(graph);
+  table.phases = find_phases(kernel, flow, reads, graph);
   table.records = describe_records(graph, layout, table.phases);
-  return {std::move(table), std::move(annotations.source)};
+  return table;
 }
 
 }  // namespace tuner::tracer::ptx

@@ -2,23 +2,24 @@
 // describes its own.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
-#include "tracer/analysis/source_map.hpp"
-#include "tracer/isa/nvidia/instruction.hpp"
-#include "tracer/isa/nvidia/source_lines.hpp"
-#include "tracer/ptx/stamp_layout.hpp"
+#include "tracer/analysis/annotations.hpp"
+#include "tracer/ptx/probe_text.hpp"
 #include "tracer/splice/records.hpp"
 
 namespace tuner::tracer::ptx {
 
-struct Description {
-  ProbeTable table;  ///< Its offsets are those of the recompiled code.
-  SourceMap source;
+struct Recompiled {
+  Code code;
+  std::vector<std::uint32_t> ptx_lines;  ///< For each instruction.
+  Annotations annotations;
 };
 
-/// Throws InputError if the code's sites do not follow each other as the text's do.
-Description describe_probes(Code code, std::vector<InlineChain> lines, const SourceFiles& sources,
-                            const SiteGraph& graph, const StampLayout& layout);
+/// Its offsets are those of the recompiled code. Throws InputError if the sites do not follow each
+/// other there as they do in the text.
+ProbeTable describe_probes(Recompiled kernel, const ProbedModule& module, const SiteGraph& graph,
+                           const StampLayout& layout);
 
 }  // namespace tuner::tracer::ptx

@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
 #include <map>
 
 #include "platform/errors.hpp"
-#include "platform/text.hpp"
 #include "tracer/ptx/ring_constants.hpp"
 
 namespace tuner::tracer::ptx {
@@ -18,19 +16,6 @@ constexpr std::uint32_t bytes_in_slot = slot_bytes(ProbeKind::pipeline);
 
 /// Operands, by their words in a slot.
 using Words = std::map<std::uint32_t, std::string>;
-
-std::uint64_t unused_file_number(const KernelText& kernel) {
-  std::uint32_t highest = 0;
-  for (const std::string* part : {&kernel.before, &kernel.after}) {
-    for (std::string_view rest : split(*part, ".file")) {
-      rest = trim(rest);
-      std::uint32_t number = 0;
-      std::from_chars(rest.data(), rest.data() + rest.size(), number);
-      highest = std::max(highest, number);
-    }
-  }
-  return std::uint64_t{highest} + 1;
-}
 
 void require_free_names(std::string_view text) {
   for (const std::string_view name : {"%tuner_", "$tuner_"}) {
@@ -42,30 +27,26 @@ void require_free_names(std::string_view text) {
 class ProbeWriter {
  public:
   ProbeWriter(const KernelText& kernel, const SiteGraph& graph, const StampLayout& layout)
-      : kernel_(kernel),
-        graph_(graph),
-        layout_(layout),
-        file_(unused_file_number(kernel)),
-        source_line_(fmt::format("{} {} 0", file_, line_of_bookkeeping)) {}
+      : kernel_(kernel), graph_(graph), layout_(layout) {}
 
-  std::string write() && {
+  ProbedModule write() && {
     require_free_names(kernel_.before);
     require_free_names(kernel_.after);
-    text_ = kernel_.before;
+    add("{}", kernel_.before);
     // Without an initial value, the constants might have no bytes in the cubin.
     add(".const .align 8 .b8 {}[{}] = {{1}};", ring_constants_name, sizeof(RingConstants));
     add("{}{{", kernel_.declaration);
     write_body();
     add("}}{}", kernel_.after);
-    add(".file {} \"{}\"", file_, probes_file);
-    return std::move(text_);
+    return std::move(module_);
   }
 
  private:
   template <class... Values>
-  void add(fmt::format_string<Values...> line, Values&&... values) {
-    text_ += fmt::format(line, std::forward<Values>(values)...);
-    text_ += '\n';
+  void add(fmt::format_string<Values...> form, Values&&... values) {
+    const std::string lines = fmt::format(form, std::forward<Values>(values)...) + '\n';
+    next_line_ += static_cast<std::uint32_t>(std::ranges::count(lines, '\n'));
+    module_.text += lines;
   }
 
   void write_body() {
@@ -77,7 +58,6 @@ class ProbeWriter {
       require_free_names(statement.text);
       for (; site < graph_.sites.size() && graph_.sites[site].statement == at; ++site) {
         write_site(site);
-        add(".loc {}", source_line_);
       }
       if (retried.contains(at - 1)) add("$tuner_retry{}:", at - 1);
       if (graph_.retries.contains(at)) {
@@ -86,7 +66,6 @@ class ProbeWriter {
       } else {
         add("{}", statement.text);
       }
-      if (statement.is(".loc")) source_line_ = statement.operands;
     }
   }
 
@@ -99,7 +78,7 @@ class ProbeWriter {
     if (site == 0) declare_registers();
     // See `defers_blocking`. The flush will write this word again.
     if (place.behind_barrier) {
-      claim_line(line_of_bookkeeping);
+      module_.store_lines.insert(next_line_);
       add("@%tuner_on st.volatile.global.u32 [%tuner_slot], 0;");
     }
     read_clock(site);
@@ -140,19 +119,8 @@ class ProbeWriter {
   }
 
   void read_clock(std::uint32_t site) {
-    claim_line(line_of_first_clock_read + site);
+    module_.sites_by_line[next_line_] = site;
     add("mov.u32 %tuner_stamp{}, %clock;", site);
-    claim_line(line_of_bookkeeping);
-  }
-
-  /// ptxas leaves some waits with the line of what precedes them. That must lead to their own.
-  void claim_line(std::uint32_t line) {
-    const std::vector<std::string_view> parts = split(source_line_, ",");
-    if (parts.size() == 1) {
-      add(".loc {} {} 0", file_, line);
-    } else {
-      add(".loc {} {} 0,{}, inlined_at {}", file_, line, parts[1], parts[0]);
-    }
   }
 
   /// Points at slot 1 of the warp's ring. Lanes that diverge would count apart, so only lane 0
@@ -240,6 +208,7 @@ class ProbeWriter {
       while (!fills(count)) count /= 2;
       std::vector<std::string_view> values;
       while (values.size() < count) values.emplace_back(next++->second);
+      module_.store_lines.insert(next_line_);
       add("@%tuner_on st.global{}.u32 [%tuner_slot+{}], {{{}}};",
           count == 1 ? "" : fmt::format(".v{}", count), offset_bytes + std::int64_t{first} * 4,
           fmt::join(values, ", "));
@@ -249,14 +218,13 @@ class ProbeWriter {
   const KernelText& kernel_;
   const SiteGraph& graph_;
   const StampLayout& layout_;
-  std::uint64_t file_;
-  std::string source_line_;  ///< The operands of the `.loc` that is in force.
-  std::string text_;
+  ProbedModule module_;
+  std::uint32_t next_line_ = 1;
 };
 
 }  // namespace
 
-std::string write_probed_module(const KernelText& kernel, const SiteGraph& graph,
+ProbedModule write_probed_module(const KernelText& kernel, const SiteGraph& graph,
                                 const StampLayout& layout) {
   return ProbeWriter(kernel, graph, layout).write();
 }

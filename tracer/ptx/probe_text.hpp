@@ -1,21 +1,24 @@
 // The PTX of every probe.
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <set>
 #include <string>
-#include <string_view>
 
 #include "tracer/ptx/stamp_layout.hpp"
 
 namespace tuner::tracer::ptx {
 
-/// Probes claim to be inlined from this file, which does not exist. So the line table tells where
-/// ptxas put them.
-constexpr std::string_view probes_file = "tuner_probes";
-constexpr std::uint32_t line_of_bookkeeping = 1;
-constexpr std::uint32_t line_of_first_clock_read = 2;  ///< Each further site has the next.
+/// Lines count from 1. By them the probes are found again in the machine code.
+struct ProbedModule {
+  std::string text;
+  std::map<std::uint32_t, std::uint32_t> sites_by_line;  ///< That of each clock read.
+  std::set<std::uint32_t> store_lines;
+};
 
-/// The whole module. Throws InputError if it already uses a name of the probes.
-std::string write_probed_module(const KernelText& kernel, const SiteGraph& graph,
-                                const StampLayout& layout);
+/// Throws InputError if the module already uses a name of the probes.
+ProbedModule write_probed_module(const KernelText& kernel, const SiteGraph& graph,
+                                 const StampLayout& layout);
 
 }  // namespace tuner::tracer::ptx

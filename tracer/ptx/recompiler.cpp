@@ -6,6 +6,7 @@
 
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
+#include "tracer/ptx/name_changes.hpp"
 #include "tracer/ptx/preservation.hpp"
 #include "tracer/ptx/probe_table.hpp"
 #include "tracer/ptx/probe_text.hpp"
@@ -48,6 +49,21 @@ void require_same_pool(const Kernel& before, const Kernel& after, const Code& co
                                before.register_count, after.register_count));
 }
 
+ptx::Recompiled read_back(const Cubin& cubin, const Kernel& kernel, const SpliceOptions& options,
+                          const Path& nvdisasm) {
+  auto ptx_lines =
+      std::async(std::launch::async, [&] { return read_ptx_lines(cubin, kernel, nvdisasm); });
+  auto source_lines = std::async(std::launch::async, [&] {
+    return options.reads_source ? read_source_lines(cubin, kernel, nvdisasm)
+                                : std::vector<InlineChain>();
+  });
+  Code code = decode(cubin, kernel, nvdisasm);
+  const std::vector<InlineChain> chains = source_lines.get();
+  Annotations annotations =
+      annotate(code, chains, find_sources(chains, options.sources), {}, options.kind);
+  return {std::move(code), ptx_lines.get(), std::move(annotations)};
+}
+
 }  // namespace
 
 bool Recompiler::Compiled::serves(SpliceOptions wanted) const {
@@ -65,29 +81,29 @@ ProbedKernel Recompiler::compile(const std::string& ptx, const Cubin& original,
   if (auto refusal = check_architecture(original)) throw InputError(refusal->reason);
   const Kernel& before = kernel_of(original, kernel);
   const ptx::KernelText text = ptx::read_kernel(ptx, kernel);
-  const ptx::SiteGraph graph = ptx::find_site_graph(text.body);
+  const ptx::SiteGraph graph = ptx::find_site_graph(
+      text.body, options.reads_source ? ptx::find_name_changes(text, options.sources)
+                                      : std::vector<std::size_t>());
   const ptx::StampLayout layout = ptx::lay_out_stamps(graph.sites);
+  const ptx::ProbedModule module = ptx::write_probed_module(text, graph, layout);
   auto original_code =
       std::async(std::launch::async, [&] { return decode(original, before, nvdisasm_); });
   const Cubin cubin = assemble_within(register_limit(before.register_count, options.warps_to_hold),
-                                      ptx::write_probed_module(text, graph, layout), kernel, ptxas_);
+                                      module.text, kernel, ptxas_);
   if (cubin.sm_version() != original.sm_version()) {
     throw InputError("its PTX is for another target than its binary");
   }
 
   const Kernel& after = kernel_of(cubin, kernel);
-  auto lines =
-      std::async(std::launch::async, [&] { return read_source_lines(cubin, after, nvdisasm_); });
+  ptx::Recompiled recompiled = read_back(cubin, after, options, nvdisasm_);
+  require_same_pool(before, after, recompiled.code);
   auto plan = std::make_shared<SplicePlan>();
   plan->kernel = after;
-  plan->code = decode(cubin, after, nvdisasm_);
-  require_same_pool(before, after, plan->code);
   plan->registers_added =
       std::max(after.register_count, before.register_count) - before.register_count;
-  auto [table, source] =
-      ptx::describe_probes(plan->code, lines.get(), options.sources, graph, layout);
-  plan->table = std::move(table);
-  plan->source = std::move(source);
+  plan->code = recompiled.code;
+  plan->source = recompiled.annotations.source;
+  plan->table = ptx::describe_probes(std::move(recompiled), module, graph, layout);
   return {sha256(original.bytes()),
           plan,
           {cubin.bytes(), {}, ptx::preserved_percent(original_code.get(), plan->code)}};

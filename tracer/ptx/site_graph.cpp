@@ -55,9 +55,10 @@ class SiteFinder {
  public:
   explicit SiteFinder(const Body& body) : body_(body) {}
 
-  SiteGraph find() && {
+  SiteGraph find(const std::vector<std::size_t>& name_changes) && {
     add(0, Importance::fixed);
     for (std::size_t at = 0; at < body_.size(); ++at) bracket(at);
+    for (const std::size_t at : name_changes) add_outside_waits(at);
     mark_plain_loops();
     merge_neighbours();
     for (std::size_t at = 0; at < body_.size(); ++at) {
@@ -80,6 +81,11 @@ class SiteFinder {
     Mark& mark = marks_[at];
     mark.importance = std::max(mark.importance, importance);
     return mark;
+  }
+
+  void add_outside_waits(std::size_t at) {
+    const auto wait = wait_starts_.lower_bound(at);
+    if (wait == wait_starts_.end() || at < wait->second) add(at, Importance::work_boundary);
   }
 
   void bracket(std::size_t at) {
@@ -120,12 +126,21 @@ class SiteFinder {
       graph_.retries.insert(at);
     }
     if (!head) return;
-    // The compiler may have peeled the first test off the loop. That one can block too.
-    const bool is_peeled = tests_mbarrier(body_[before]) && before > last_wait_foot_;
-    const std::size_t first = is_peeled ? before : *head + 1;
+    const std::size_t first = first_peeled_test(before).value_or(*head + 1);
     add(first, Importance::wait_boundary);
     mark_ways_out(first, foot);
-    last_wait_foot_ = foot;
+    wait_starts_[foot] = first;
+  }
+
+  /// Tests in front of the loop can block too.
+  std::optional<std::size_t> first_peeled_test(std::size_t before) const {
+    std::optional<std::size_t> first;
+    while (tests_mbarrier(body_[before]) && before != first &&
+           wait_starts_.lower_bound(before) == wait_starts_.end()) {
+      first = before;
+      before = quiet_around(before).first;
+    }
+    return first;
   }
 
   void mark_ways_out(std::size_t first, std::size_t last) {
@@ -155,22 +170,21 @@ class SiteFinder {
   /// Inner loops end first, and their site then stands for the loops around them.
   void mark_plain_loops() {
     for (std::size_t at = 0; at < body_.size(); ++at) {
-      if (body_[at].guard.empty() && !closes_loop(at)) continue;
       for (const std::size_t head : jumps_from(at)) {
         const auto inside = marks_.upper_bound(head);
         if (head > at || (inside != marks_.end() && inside->first <= at)) continue;
+        if (!may_reach(head, at)) continue;
         // A loop's `.pragma` must stay at its head.
         std::size_t first = head + 1;
         while (body_[first].kind == Statement::Kind::directive) ++first;
-        add(first, Importance::work_boundary);
+        add_outside_waits(first);
       }
     }
   }
 
   /// nvcc also jumps back to code that it merely laid out earlier.
-  bool closes_loop(std::size_t branch) const {
-    if (!body_[branch].is("bra") || body_[branch].targets.front() > branch) return false;
-    std::size_t reached = body_[branch].targets.front();
+  bool may_reach(std::size_t head, std::size_t branch) const {
+    std::size_t reached = head;
     for (std::size_t at = reached; at <= reached && at < branch; ++at) {
       if (body_[at].falls_through()) reached = std::max(reached, at + 1);
       for (const std::size_t target : body_[at].targets) {
@@ -188,8 +202,7 @@ class SiteFinder {
       if (is_telling(statement) || !statement.targets.empty() || jump_targets.contains(at)) {
         return false;
       }
-      // Few moves survive ptxas.
-      if (statement.kind == Statement::Kind::instruction && !statement.is("mov")) ++instructions;
+      if (statement.takes_time()) ++instructions;
     }
     return instructions < shortest_phase_instructions;
   }
@@ -240,12 +253,14 @@ class SiteFinder {
 
   const Body& body_;
   std::map<std::size_t, Mark> marks_;  ///< By statement. Exits have none.
-  std::size_t last_wait_foot_ = 0;
+  std::map<std::size_t, std::size_t> wait_starts_;  ///< By the last statement of each wait.
   SiteGraph graph_;
 };
 
 }  // namespace
 
-SiteGraph find_site_graph(const Body& body) { return SiteFinder(body).find(); }
+SiteGraph find_site_graph(const Body& body, const std::vector<std::size_t>& name_changes) {
+  return SiteFinder(body).find(name_changes);
+}
 
 }  // namespace tuner::tracer::ptx

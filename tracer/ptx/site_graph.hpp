@@ -24,7 +24,8 @@ struct SiteGraph {
   std::set<std::size_t> retries;
 };
 
-/// Throws InputError if there are too many.
-SiteGraph find_site_graph(const Body& body);
+/// `name_changes` are statements that get a site too, if none is near. Throws InputError if there
+/// are too many sites.
+SiteGraph find_site_graph(const Body& body, const std::vector<std::size_t>& name_changes = {});
 
 }  // namespace tuner::tracer::ptx

@@ -23,6 +23,8 @@ struct Statement {
   bool is(std::string_view words) const;
   bool exits() const { return is("ret") || is("exit"); }
   bool falls_through() const;
+  /// Few moves survive ptxas.
+  bool takes_time() const { return kind == Kind::instruction && !is("mov"); }
 };
 
 using Body = std::vector<Statement>;

@@ -24,13 +24,11 @@ SourceLine parse_note(std::string_view note) {
   return place;
 }
 
-}  // namespace
-
-std::vector<InlineChain> read_source_lines(const Cubin& cubin, const Kernel& kernel,
-                                           const Path& nvdisasm) {
+std::vector<InlineChain> read_notes(const Cubin& cubin, const Kernel& kernel, const Path& nvdisasm,
+                                    std::string_view table, const std::string& option) {
   std::vector<InlineChain> chains(cubin.code(kernel).size() / instruction_bytes);
-  if (!cubin.elf().find_section(".debug_line")) return chains;
-  const std::string listing = disassemble(cubin, {kernel.symbol}, {"-gi"}, nvdisasm);
+  if (!cubin.elf().find_section(table)) return chains;
+  const std::string listing = disassemble(cubin, {kernel.symbol}, {option}, nvdisasm);
   InlineChain chain;
   bool chain_is_complete = true;
   for (const std::string_view whole : split_lines(listing)) {
@@ -50,6 +48,23 @@ std::vector<InlineChain> read_source_lines(const Cubin& cubin, const Kernel& ker
     }
   }
   return chains;
+}
+
+}  // namespace
+
+std::vector<InlineChain> read_source_lines(const Cubin& cubin, const Kernel& kernel,
+                                           const Path& nvdisasm) {
+  return read_notes(cubin, kernel, nvdisasm, ".debug_line", "-gi");
+}
+
+std::vector<std::uint32_t> read_ptx_lines(const Cubin& cubin, const Kernel& kernel,
+                                          const Path& nvdisasm) {
+  std::vector<std::uint32_t> lines;
+  for (const InlineChain& chain :
+       read_notes(cubin, kernel, nvdisasm, ".nv_debug_line_sass", "-gp")) {
+    lines.push_back(chain.empty() ? 0 : chain.front().line);
+  }
+  return lines;
 }
 
 }  // namespace tuner::tracer
