@@ -27,6 +27,11 @@ Path build(const std::string& source, const std::string& architecture, const std
   return std::get<Path>(built) / kind;
 }
 
+Options with_knobs(Options options, const agent::KnobValues& knobs) {
+  for (const auto& [name, value] : knobs) options.push_back(fmt::format("-D{}={}", name, value));
+  return options;
+}
+
 std::string source_of(const std::string& file) {
   return read_file(harness::installation::shared("test-kernels") / file);
 }
@@ -68,8 +73,12 @@ void set_directive(std::string& ptx, const std::string& name, const std::string&
 
 tracer::Cubin compile(const std::string& source, const agent::KnobValues& knobs,
                       const std::string& architecture, Options options) {
-  for (const auto& [name, value] : knobs) options.push_back(fmt::format("-D{}={}", name, value));
-  return tracer::Cubin(read_file(build(source, architecture, "cubin", options)));
+  return tracer::Cubin(
+      read_file(build(source, architecture, "cubin", with_knobs(std::move(options), knobs))));
+}
+
+std::string compile_to_ptx(const std::string& source, const agent::KnobValues& knobs) {
+  return read_file(build(source, "sm_90a", "ptx", with_knobs({"-lineinfo"}, knobs)));
 }
 
 tracer::Cubin compile_test_kernels(const std::string& file, const std::string& architecture,
@@ -95,6 +104,8 @@ tracer::Cubin compile_attention(const agent::KnobValues& changes) {
 }
 
 Path nvdisasm() { return harness::require_cuda_tool("nvdisasm"); }
+
+Path ptxas() { return harness::require_compiler().nvcc.parent_path() / "ptxas"; }
 
 tracer::CodeByKernel decode(const tracer::Cubin& cubin) {
   return tracer::decode(cubin, nvdisasm());

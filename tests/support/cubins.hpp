@@ -13,6 +13,9 @@ tracer::Cubin compile(const std::string& source, const agent::KnobValues& knobs 
                       const std::string& architecture = "sm_90a",
                       std::vector<std::string> options = {});
 
+/// What `compile` hands to ptxas, with `-lineinfo`.
+std::string compile_to_ptx(const std::string& source, const agent::KnobValues& knobs = {});
+
 /// A file of tests/kernels, for any target from sm_70 on. The first use of a target that CUDA 13
 /// lacks installs the tools of CUDA 12.
 tracer::Cubin compile_test_kernels(const std::string& file, const std::string& architecture,
@@ -25,6 +28,7 @@ tracer::Cubin link_test_kernels(const std::string& file, const std::string& arch
 tracer::Cubin compile_attention(const agent::KnobValues& changes = {});
 
 Path nvdisasm();
+Path ptxas();
 
 tracer::CodeByKernel decode(const tracer::Cubin& cubin);
 

@@ -181,7 +181,8 @@ SourceFiles find_sources(const std::vector<InlineChain>& lines, const SourceFile
   return sources;
 }
 
-std::vector<std::string> label_lines(const std::vector<InlineChain>& lines, const SourceFiles& sources) {
+std::vector<std::string> label_lines(const std::vector<InlineChain>& lines,
+                                     const SourceFiles& sources) {
   std::map<std::string, std::vector<std::string>> names_by_file;
   for (const auto& [file, text] : sources) names_by_file[file] = read_phase_names(text);
   std::vector<std::string> labels(lines.size());

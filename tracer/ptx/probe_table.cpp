@@ -82,8 +82,8 @@ std::vector<Phase> find_phases(const Recompiled& kernel, const ControlFlow& flow
                                    first * instruction_bytes));
     }
     if (!found.emplace(phase.from_site, phase.to_site).second) continue;
-    phase.facts.source = describe_source(
-        kernel.annotations.source, telling_code(code, phase, first_wait(code, phase, first)));
+    phase.facts.source = describe_source(kernel.annotations.source,
+                                         telling_code(code, phase, first_wait(code, phase, first)));
     phases.push_back(std::move(phase));
   }
   return phases;

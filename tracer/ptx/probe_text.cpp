@@ -225,7 +225,7 @@ class ProbeWriter {
 }  // namespace
 
 ProbedModule write_probed_module(const KernelText& kernel, const SiteGraph& graph,
-                                const StampLayout& layout) {
+                                 const StampLayout& layout) {
   return ProbeWriter(kernel, graph, layout).write();
 }
 

@@ -26,9 +26,9 @@ bool tests_mbarrier(const Statement& statement) {
 }
 
 bool waits_at_barrier(const Statement& statement) {
-  return is_any(statement, {"bar.sync", "bar.red", "bar.cta.sync", "bar.cta.red", "barrier.sync",
-                            "barrier.red", "barrier.cta.sync", "barrier.cta.red",
-                            "barrier.cluster.wait"});
+  return is_any(statement,
+                {"bar.sync", "bar.red", "bar.cta.sync", "bar.cta.red", "barrier.sync",
+                 "barrier.red", "barrier.cta.sync", "barrier.cta.red", "barrier.cluster.wait"});
 }
 
 bool waits(const Statement& statement) {
@@ -252,7 +252,7 @@ class SiteFinder {
   }
 
   const Body& body_;
-  std::map<std::size_t, Mark> marks_;  ///< By statement. Exits have none.
+  std::map<std::size_t, Mark> marks_;               ///< By statement. Exits have none.
   std::map<std::size_t, std::size_t> wait_starts_;  ///< By the last statement of each wait.
   SiteGraph graph_;
 };

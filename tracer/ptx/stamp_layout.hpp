@@ -22,8 +22,8 @@ struct Stamp {
 };
 
 struct StampLayout {
-  std::vector<Stamp> stamps;  ///< For each site.
-  std::vector<Route> routes;  ///< No two between the same flushes fill the same words.
+  std::vector<Stamp> stamps;   ///< For each site.
+  std::vector<Route> routes;   ///< No two between the same flushes fill the same words.
   std::uint32_t exit_tag = 0;  ///< Of the record in slot 0, which follows each exit's flush.
 };
 

@@ -27,7 +27,8 @@ using InlineChain = std::vector<SourceLine>;
 std::vector<InlineChain> read_source_lines(const Cubin& cubin, const Kernel& kernel,
                                            const Path& nvdisasm);
 
-/// The same for the lines of the PTX that ptxas was given, from 1. Where the binary does not say, 0.
+/// The same for the lines of the PTX that ptxas was given, from 1. Where the binary does not say,
+/// 0.
 std::vector<std::uint32_t> read_ptx_lines(const Cubin& cubin, const Kernel& kernel,
                                           const Path& nvdisasm);
 
