@@ -78,6 +78,8 @@ struct Briefing {
   std::string task;
   std::vector<Knob> knobs;
   bool has_traces = true;
+  bool traces_are_spliced = true;  ///< Otherwise they are of a recompiled kernel.
+  bool is_project = false;
 };
 
 /// A question that makes no sense throws InputError.

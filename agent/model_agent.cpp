@@ -100,7 +100,8 @@ class ModelAgent::Lane {
       opening += '\n' + agent_.prompts_.render("hint", {{"hint", hint}});
     }
     messages_.clear();
-    save({system_message(system_prompt(agent_.prompts_)), model_.user_message(opening)});
+    save({system_message(system_prompt(agent_.prompts_, bench_.briefing())),
+          model_.user_message(opening)});
   }
 
   /// Another lane may have taken the same lineage further.

@@ -20,12 +20,13 @@ std::vector<ToolDescription> describe_tools(bool with_traces) {
            "from": {"type": "string", "description": "An offset, such as 0x09b0."}, "to": {"type": "string"}}})"},
       {"sweep",
        "Check and time the working copy at every combination of these values, up to 32, and set "
-       "its knobs to the "
-       "best. It uses GPU time but no iteration, and only what you then submit can win.",
+       "its knobs to the best. It uses GPU time but no iteration, and only what you then submit "
+       "can win.",
        R"({"type": "object", "required": ["knobs"], "properties": {
            "knobs": {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "integer"}},
                      "description": "A name in capitals that the source uses is a knob too."}}})"},
-      {"submit", "Build, judge, time and trace the working copy. This uses one iteration.",
+      {"submit",
+       "Build, judge and time the working copy, and report on it. This uses one iteration.",
        R"({"type": "object", "required": ["hypothesis", "predicted_gain_percent"], "properties": {
            "hypothesis": {"type": "string", "description": "What changed, and why it should help."},
            "predicted_gain_percent": {"type": "number", "description": "Over the kernel that you started from."},

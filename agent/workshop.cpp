@@ -191,8 +191,13 @@ ToolResult use_tool(const ToolCall& call, const std::string& key, WorkingCopy& c
   }
 }
 
-std::string system_prompt(const Prompts& prompts) {
-  return prompts.render("system", {{"guide", prompts.render("hopper")}});
+std::string system_prompt(const Prompts& prompts, const Briefing& briefing) {
+  const std::string origin = prompts.render(briefing.traces_are_spliced ? "spliced" : "recompiled");
+  return prompts.render(
+      "system",
+      {{"rules", prompts.render(briefing.is_project ? "project" : "kernel")},
+       {"reading", briefing.has_traces ? prompts.render("traces", {{"origin", origin}}) : ""},
+       {"guide", prompts.render("hopper")}});
 }
 
 std::string opening_prompt(const Prompts& prompts, const Bench& bench, const WorkingCopy& copy) {

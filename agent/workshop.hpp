@@ -28,7 +28,7 @@ std::vector<ToolDescription> describe_tools(bool with_traces);
 /// the call: if it is broken off and made again, nothing is judged twice.
 ToolResult use_tool(const ToolCall& call, const std::string& key, WorkingCopy& copy, Bench& bench);
 
-std::string system_prompt(const Prompts& prompts);
+std::string system_prompt(const Prompts& prompts, const Briefing& briefing);
 
 /// All that a model needs to begin: the task, the working copy and its report, and what was tried.
 std::string opening_prompt(const Prompts& prompts, const Bench& bench, const WorkingCopy& copy);

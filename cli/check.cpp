@@ -13,7 +13,11 @@ using namespace harness;
 
 ExitCode check(const CheckOptions& options, const Console& console) {
   const TaskFile task = load_task(options.task);
-  std::string text = describe(task) + "knobs:\n";
+  std::string text = describe(task);
+  for (const HiddenShape& ranges : task.hidden_shapes) {
+    text += fmt::format("hidden from the agent: {}\n", describe(ranges));
+  }
+  text += "knobs:\n";
   for (const agent::Knob& knob : task.knobs) {
     text += fmt::format("  {}={} of [{}], relieves [{}]\n", knob.name, knob.default_value,
                         fmt::join(knob.values, ", "), fmt::join(knob.relieves, ", "));
@@ -21,7 +25,9 @@ ExitCode check(const CheckOptions& options, const Console& console) {
   text += fmt::format("iterations: {}\nlaunch_timeout_seconds: {}\n", task.iterations,
                       task.launch_timeout_seconds);
 
-  if (options.build) {
+  if (options.build && task.project) {
+    text += "A project is built only where it runs; `tuner judge` does that.\n";
+  } else if (options.build) {
     const Nvcc nvcc(task.architecture.value_or("sm_90a"));
     const Built seed = build_candidate(nvcc, task.seed_candidate(), task.cases,
                                        stand_in_gpu(task.fixture()).device);

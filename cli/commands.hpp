@@ -45,6 +45,21 @@ struct WorkerOptions {
 };
 ExitCode worker(const WorkerOptions& options, const Console& console);
 
+struct ExportOptions {
+  std::string folder;
+  std::optional<std::string> out;
+  std::optional<std::string> task;
+};
+ExitCode export_winner(const ExportOptions& options, const Console& console);
+
+struct InitOptions {
+  std::string file;
+  std::optional<std::string> kernel;
+  std::string reference = "original";
+  std::optional<std::string> out;
+};
+ExitCode init(const InitOptions& options, const Console& console);
+
 struct CheckOptions {
   std::string task;
   bool build = false;
@@ -55,6 +70,9 @@ struct JudgeOptions {
   std::string task;
   std::string kernel;
   std::vector<std::string> knobs;
+  std::optional<std::string> against;
+  std::optional<std::uint64_t> input_seed;
+  bool sanitize = false;
   std::string executor = "local";
   std::string tracer = "splice";
   std::optional<std::string> profiler;

@@ -2,7 +2,8 @@
 
 #include "cli/commands.hpp"
 #include "harness/campaign/summary.hpp"
-#include "harness/jobs/local_executor.hpp"
+#include "harness/jobs/local_gpus.hpp"
+#include "harness/machine/confinement.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "platform/json.hpp"
@@ -45,6 +46,11 @@ std::string find_frontend() {
   throw Unavailable("it is part of tuner; unpack or build tuner again");
 }
 
+std::string find_in_toolkit(const std::string& name) {
+  if (const auto path = find_cuda_tool(name)) return *path;
+  throw Unavailable(name + " comes with NVIDIA's CUDA Toolkit; put it on the PATH");
+}
+
 std::string find_gpu() {
   if (const auto gpu = find_local_gpu()) return describe(*gpu);
   throw Unavailable(
@@ -64,6 +70,9 @@ ExitCode doctor(const Console& console) {
       {"CUPTI", "traces programs and references", true, [] { return require_cupti().string(); }},
       {"cuDNN", "the attention task's reference", true, find_cudnn},
       {"cudnn-frontend", "calls cuDNN", true, find_frontend},
+      {"confinement", "keeps candidates from your files and the network", true, find_confinement},
+      {"sanitizer", "checks a winner", false, [] { return find_in_toolkit("compute-sanitizer"); }},
+      {"ncu", "the tracer `counters`", false, [] { return find_in_toolkit("ncu"); }},
       {"GPU", "measures", false, find_gpu}};
   std::string text;
   Json checks = Json::array();

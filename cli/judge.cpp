@@ -4,6 +4,7 @@
 #include "harness/campaign/documents.hpp"
 #include "harness/campaign/examiner.hpp"
 #include "harness/campaign/feedback.hpp"
+#include "harness/campaign/regressions.hpp"
 #include "harness/campaign/summary.hpp"
 #include "harness/campaign/venue.hpp"
 #include "harness/config/kernel_file.hpp"
@@ -31,16 +32,32 @@ void save_traces(const Path& folder, const Answer& answer, TraceIndex index) {
   }
 }
 
+/// The seed, if the task protects a shape.
+std::optional<Incumbent> choose_rival(const JudgeOptions& options, const TaskFile& task) {
+  if (options.against && options.against != "seed") {
+    return Incumbent{Incumbent::from_a_file, read_kernel_file(*options.against, task, {})};
+  }
+  const auto is_protected = [](const Case& each) {
+    return each.max_regression_percent.has_value();
+  };
+  if (!options.against && std::ranges::none_of(task.cases, is_protected)) return std::nullopt;
+  return Incumbent{0, task.seed_candidate()};
+}
+
 }  // namespace
 
 ExitCode judge(const JudgeOptions& options, const Console& console) {
-  const bool trace = options.tracer == "splice";
-  if (options.out && !trace) throw InputError("--out keeps traces, and `--tracer none` makes none");
+  const TracerChoice tracer = choose_tracer(options.tracer, options.profiler);
+  if (options.out && !tracer.makes_traces()) {
+    throw InputError(
+        fmt::format("--out keeps traces, and `--tracer {}` makes none", options.tracer));
+  }
   if (options.out && TraceFolder::holds_traces(*options.out)) {
     throw InputError(fmt::format("{} already holds traces", *options.out));
   }
   const TaskFile task = load_task(options.task);
   const std::vector candidates{read_kernel_file(options.kernel, task, options.knobs)};
+  const std::optional<Incumbent> rival = choose_rival(options, task);
   ExecutorSettings settings = choose_executor(options.executor);
   settings.gpus = 1;
   const Venue venue(
@@ -49,9 +66,16 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
       }));
   if (venue.executor->recording()) throw InputError("judge measures, and cannot replay");
   const Examiner examiner(task, venue.nvcc, *venue.executor);
-  const Examination examination{confirming_rounds, trace, trace,
-                                options.out ? Depth::full : Depth::sampled};
-  const Answer answer = examiner.examine(examiner.prepare({candidates, examination})).answer;
+  const bool trace = tracer.kind != TracerChoice::Kind::none;
+  const Examination examination{.rounds = confirming_rounds,
+                                .trace_entrant = trace,
+                                .trace_reference = trace,
+                                .depth = options.out ? Depth::full : Depth::sampled,
+                                .tracer = tracer,
+                                .sanitize = options.sanitize,
+                                .input_seed = options.input_seed};
+  Answer answer = examiner.examine(examiner.prepare({candidates, examination, "", rival})).answer;
+  if (answer.incumbent == 0) refuse_regression(answer, 0, 1);
 
   const Gpu& gpu = venue.executor->gpu();
   Json document = answer_document(answer);
@@ -61,9 +85,9 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
                    {"measured", "live"},
                    {"reference", answer.reference},
                    {"knobs", candidates.front().knobs}});
-  console.result(
-      fmt::format("{} on {}\n{}", options.kernel, describe(gpu), write_report(answer, answer)),
-      document);
+  console.result(fmt::format("{} on {}\n{}{}", options.kernel, describe(gpu),
+                             write_report(answer, answer), describe_conditions(answer)),
+                 document);
   if (options.out) {
     TraceIndex index;
     index.command = options.command_line;

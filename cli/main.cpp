@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "harness/config/task_file.hpp"
+#include "harness/machine/confinement.hpp"
 #include "platform/errors.hpp"
 #include "platform/shell.hpp"
 #include "platform/text.hpp"
@@ -38,6 +39,8 @@ class CommandLine {
     add_campaign_commands();
     add_worker();
     add_mcp();
+    add_export();
+    add_init();
     add_check();
     add_judge();
     add_report();
@@ -76,6 +79,8 @@ class CommandLine {
  private:
   static constexpr const char* json_help =
       "Print one JSON document on stdout, and progress on stderr";
+  static constexpr std::array builders{"run", "compare", "resume", "worker",
+                                       "mcp", "export",  "check",  "judge"};
   static constexpr const char* task_help = "A task file, or the name of a shipped one";
 
   /// CLI11 would split a word such as [1,2], and take `run` for a command. So it never sees them.
@@ -94,6 +99,10 @@ class CommandLine {
     names_.push_back(name);
     CLI::App* command = app_.add_subcommand(name, purpose);
     command->add_flag("--json", console_.json, json_help);
+    if (std::ranges::count(builders, name) != 0) {
+      command->add_flag_callback("--unconfined", harness::give_up_confinement,
+                                 "Let candidates run with all your rights");
+    }
     command->callback([this, action = std::move(action)] { code_ = action(); });
     return command;
   }
@@ -213,6 +222,26 @@ class CommandLine {
     add_terms(command);
   }
 
+  void add_export() {
+    CLI::App* command = add("export", "Write a campaign's winner as a folder that stands alone",
+                            [this] { return export_winner(export_, console_); });
+    command->add_option("DIR", export_.folder, "The campaign's folder")->required();
+    command->add_option("-o,--out", export_.out, "The folder to write; the default is DIR/export");
+    command->add_option("--task", export_.task, "The task's file, if it has moved");
+  }
+
+  void add_init() {
+    CLI::App* command = add("init", "Turn a kernel of your own into a task",
+                            [this] { return init(init_, console_); });
+    command->add_option("FILE", init_.file, "A .cu file")->required();
+    command->add_option("--kernel", init_.kernel, "Its name, if the file has several");
+    command
+        ->add_option("--reference", init_.reference,
+                     "What to beat: the original (the default), or for a matrix product, cublas")
+        ->check(CLI::IsMember({"original", "cublas"}));
+    command->add_option("-o,--out", init_.out, "The folder to write; the default is KERNEL_task");
+  }
+
   void add_check() {
     CLI::App* command = add("check", "Validate a task and print it as understood",
                             [this] { return check(check_, console_); });
@@ -229,6 +258,11 @@ class CommandLine {
         ->allow_extra_args(false);
     add_tracer(command, judge_);
     add_executor(command, judge_.executor);
+    command->add_option("--against", judge_.against,
+                        "Another kernel's file, or `seed`, to race it with");
+    command->add_flag("--sanitize", judge_.sanitize, "Run it under compute-sanitizer too");
+    command->add_option("--input-seed", judge_.input_seed,
+                        "Repeat the inputs and hidden shapes of an earlier job");
     command->add_option("-o,--out", judge_.out, "A new folder for its traces, and the reference's");
   }
 
@@ -347,6 +381,8 @@ class CommandLine {
   ExitCode code_ = ExitCode::done;
   RunOptions run_;
   CompareOptions compare_;
+  ExportOptions export_;
+  InitOptions init_;
   CheckOptions check_;
   JudgeOptions judge_;
   TraceOptions trace_;

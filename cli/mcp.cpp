@@ -75,8 +75,9 @@ class Visit {
     const agent::Prompts prompts = load_prompts(sitting_->setup().agent);
     agent::ToolResult result =
         call.name == "briefing"
-            ? agent::ToolResult{recording_notice(sitting_->header()) + system_prompt(prompts) +
-                                '\n' + opening_prompt(prompts, bench, desk.copy)}
+            ? agent::ToolResult{recording_notice(sitting_->header()) +
+                                system_prompt(prompts, bench.briefing()) + '\n' +
+                                opening_prompt(prompts, bench, desk.copy)}
             : use_tool(call, fmt::format("mcp-{}", desk.calls++), desk.copy, bench);
     for (const std::vector<std::string> hints = journal.hints(); desk.hints_heard < hints.size();
          ++desk.hints_heard) {

@@ -38,8 +38,8 @@ ExitCode sit(Sitting& sitting, const Console& console) {
   std::string text =
       closing_table(record) + fmt::format("Report: {}\n", (folder / "report.txt").string());
   if (has_winner) {
-    more["best"]["path"] = (folder / "best.cu").string();
-    text += fmt::format("Winner: {}\n", (folder / "best.cu").string());
+    more["best"]["path"] = sitting.winner_file().string();
+    text += fmt::format("Winner: {}\n", sitting.winner_file().string());
   }
   print_campaign(console, is_waiting ? "" : text, record, sitting.store(), more);
   if (!ending.is_final()) Console::warn(fmt::format("{}. {}", ending.reason, kept));

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "cli/commands.hpp"
-#include "harness/jobs/local_executor.hpp"
+#include "harness/jobs/local_gpus.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "harness/programs/program_report.hpp"

@@ -1,5 +1,5 @@
 # The build tree has the installed tree's shape, so programs find their files the same way in both.
-set(shared_folders configs kernels page prompts results sdk)
+set(shared_folders configs kernels page prompts results sdk templates)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tuner ${PROJECT_BINARY_DIR}/libexec)
 foreach(folder IN LISTS shared_folders)

@@ -33,8 +33,22 @@ check_shapes:
   - {batch: 2, length: 37, causal: false}
   - {batch: 2, length: 37, causal: true}
 
+# Only checked, drawn anew for each job, and never shown to the agent.
+hidden_shapes:
+  - {batch: {from: 1, to: 3}, length: {from: 1, to: 1500}, causal: false}
+  - {batch: {from: 1, to: 3}, length: {from: 1, to: 1500}, causal: true}
+
+# Every shape is checked on each, and timed on the first.
+distributions:
+  normal: {}
+  # Exponentials overflow unless a row's maximum is taken off.
+  peaked: {deviation: 6}
+  # Every score is -55,000: below what kernels have used for a mask, or for a first maximum.
+  far_below_zero: {inputs: {q: {mean: 70, deviation: 0}, k: {mean: -70, deviation: 0}}}
+
 # Of each element, relative to its own size plus the root mean square of its row.
 tolerance: 0.02
+timing: {l2: cold, load: rested}
 
 knobs:
   BLOCK_M: {values: [128, 192], default: 128, relieves: [softmax, data_wait]}

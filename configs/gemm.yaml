@@ -3,6 +3,7 @@ version: 1
 name: gemm
 description: >
   c = a b', where a is [m, k], b is [n, k] and c is [m, n], all dense and stored by rows.
+  8 divides n and k.
 dtype: bf16
 architecture: sm_90a
 
@@ -17,8 +18,13 @@ shapes:
 
 check_shapes:
   - {m: 333, n: 200, k: 72}
+hidden_shapes:
+  - m: {from: 1, to: 1500}
+    n: {from: 8, to: 1504, step: 8}
+    k: {from: 8, to: 1504, step: 8}
 
 tolerance: 0.01
+timing: {l2: cold, load: rested}
 
 knobs:
   BLOCK_N: {values: [128, 160, 256], default: 256, relieves: [idle_sm, tensor_wait]}

@@ -1,4 +1,4 @@
-# The smallest complete task. Copy it, with kernels/saxpy/, to start one of your own.
+# The smallest complete task. `tuner init` makes one like it from a kernel of your own.
 version: 1
 name: saxpy
 description: z = 2 x + y, over dense vectors of `count` elements.
@@ -12,6 +12,8 @@ shapes:
   - {count: 16777216}
 check_shapes:
   - {count: 1001}
+hidden_shapes:
+  - {count: {from: 1, to: 100000}}
 tolerance: 1.0e-6
 
 knobs:

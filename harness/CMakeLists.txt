@@ -1,8 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp config/*.cpp build/*.cpp jobs/*.cpp programs/*.cpp
-     campaign/*.cpp study/*.cpp)
+     projects/*.cpp campaign/*.cpp study/*.cpp scaffold/*.cpp)
 add_library(harness STATIC ${sources})
 target_include_directories(harness PUBLIC ${PROJECT_SOURCE_DIR}/sdk)
 target_compile_definitions(harness PRIVATE YAML_CPP_STATIC_DEFINE)
+set_source_files_properties(jobs/accuracy.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_link_libraries(harness PUBLIC tracer agent PRIVATE Boost::headers ${YAML_CPP_LIBRARY})
 
 # Machine code for Hopper, and PTX that the driver compiles for any other GPU.
@@ -14,19 +15,24 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS worker/tensors.cu)
 
-tuner_program(
-  tuner-worker libexec
-  worker/gpu.cpp
-  worker/judge.cpp
-  worker/main.cpp
-  worker/planned_contender.cpp
-  worker/queue.cpp
-  worker/tracing.cpp
-  worker/workspace.cpp
-  ${judge_kernels})
+file(GLOB sources CONFIGURE_DEPENDS worker/*.cpp)
+tuner_program(tuner-worker libexec ${sources} ${judge_kernels})
 target_link_libraries(tuner-worker PRIVATE harness tracer_runtime)
 install(TARGETS tuner-worker DESTINATION libexec)
 install(FILES ${judge_kernels} DESTINATION libexec)
+
+add_library(tuner-timer MODULE timer/entry.cpp ${PROJECT_SOURCE_DIR}/platform/older_glibc.cpp)
+set_target_properties(tuner-timer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+target_link_libraries(tuner-timer PRIVATE tracer_runtime)
+target_link_options(tuner-timer PRIVATE -Wl,--no-undefined,-z,nodelete
+                    -Wl,--version-script=${PROJECT_SOURCE_DIR}/tracer/runtime/injected/exports.map)
+add_dependencies(tuner-worker tuner-timer)
+install(TARGETS tuner-timer DESTINATION libexec)
+
+tuner_program(tuner-confine libexec confine/main.cpp confine/new_root.cpp)
+target_include_directories(tuner-confine PRIVATE ${PROJECT_SOURCE_DIR})
+add_dependencies(tuner-worker tuner-confine)
+install(TARGETS tuner-confine DESTINATION libexec)
 
 # The harness compiles plug-ins itself, at run time. This only gives clang-tidy their flags.
 add_library(shipped_plugins OBJECT EXCLUDE_FROM_ALL ../kernels/flash_attention/cudnn_attention.cpp)

@@ -1,5 +1,6 @@
-add_library(platform STATIC ballast.cpp base64.cpp channel.cpp compression.cpp file_lock.cpp files.cpp foreground.cpp hash.cpp machine_lock.cpp process.cpp shared_library.cpp
-                            shell.cpp sqlite.cpp text.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX older_glibc) # Each program links that itself.
+add_library(platform STATIC ${sources})
 target_include_directories(platform PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(
   platform

@@ -53,24 +53,30 @@ struct nlohmann::adl_serializer<Enum> {
   }
 };
 
+/// For the bodies of `to_json` and `from_json`, whose parameters must be named `json` and `value`.
+#define TUNER_WRITE(...) NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_WRITE_ONE, __VA_ARGS__))
+#define TUNER_READ(...) NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE, __VA_ARGS__))
+/// For members that an earlier version did not have.
+#define TUNER_READ_IF_THERE(...) \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE_IF_THERE, __VA_ARGS__))
+
+#define TUNER_WRITE_ONE(member) json[#member] = value.member;
+#define TUNER_READ_ONE(member) json.at(#member).get_to(value.member);
+#define TUNER_READ_ONE_IF_THERE(member) \
+  if (json.contains(#member)) TUNER_READ_ONE(member)
+
 /// Defines `to_json` and `from_json`, for a type whose header declares them.
-#define TUNER_JSON(Type, ...)                                                      \
-  void to_json(nlohmann::json& json, const Type& value) {                          \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_MEMBER_TO_JSON, __VA_ARGS__))   \
-  }                                                                                \
-  void from_json(const nlohmann::json& json, Type& value) {                        \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_MEMBER_FROM_JSON, __VA_ARGS__)) \
-  }
+#define TUNER_JSON(Type, ...)                                                        \
+  void to_json(nlohmann::json& json, const Type& value) { TUNER_WRITE(__VA_ARGS__) } \
+  void from_json(const nlohmann::json& json, Type& value) { TUNER_READ(__VA_ARGS__) }
 
 /// The same for a document: the listed members and a `version`.
-#define TUNER_VERSIONED_JSON(Type, format, newest, ...)                            \
-  void to_json(nlohmann::json& json, const Type& value) {                          \
-    json["version"] = newest;                                                      \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_MEMBER_TO_JSON, __VA_ARGS__))   \
-  }                                                                                \
-  void from_json(const nlohmann::json& json, Type& value) {                        \
-    ::tuner::require_version(json, format, newest);                                \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_MEMBER_FROM_JSON, __VA_ARGS__)) \
+#define TUNER_VERSIONED_JSON(Type, format, newest, ...)     \
+  void to_json(nlohmann::json& json, const Type& value) {   \
+    json["version"] = newest;                               \
+    TUNER_WRITE(__VA_ARGS__)                                \
+  }                                                         \
+  void from_json(const nlohmann::json& json, Type& value) { \
+    ::tuner::require_version(json, format, newest);         \
+    TUNER_READ(__VA_ARGS__)                                 \
   }
-#define TUNER_MEMBER_TO_JSON(member) json[#member] = value.member;
-#define TUNER_MEMBER_FROM_JSON(member) json.at(#member).get_to(value.member);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@
 #include <thread>
 
 #include "platform/errors.hpp"
+#include "platform/process_tree.hpp"
 
 namespace tuner {
 namespace {
@@ -33,6 +35,7 @@ constexpr std::array inherited_variables{
 struct Isolate {
   const char* folder;
   const char* const* environment;
+  std::optional<std::uint64_t> file_limit_bytes;
 
   template <class Launcher, class... Ignored>
   boost::system::error_code on_setup(Launcher& launcher, Ignored&... /*command*/) const {
@@ -48,6 +51,12 @@ struct Isolate {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // Boost 1.81 leaks open descriptors into the child.
     close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
+    if (file_limit_bytes) {
+      const rlimit files{*file_limit_bytes, *file_limit_bytes};
+      setrlimit(RLIMIT_FSIZE, &files);
+      const rlimit none{0, 0};
+      setrlimit(RLIMIT_CORE, &none);
+    }
     if (chdir(folder) != 0) return {errno, boost::system::system_category()};
     return {};
   }
@@ -91,6 +100,28 @@ bool has_ended(pid_t child) {
          state.si_pid != 0;
 }
 
+/// No resource limit adds up a tree's memory, and one on address space would break CUDA.
+class Watchdog {
+ public:
+  Watchdog(pid_t root, std::optional<std::uint64_t> limit_bytes)
+      : root_(root), limit_bytes_(limit_bytes) {}
+
+  bool has_outgrown() {
+    if (!limit_bytes_ || Clock::now() < next_look_) return false;
+    const TreeSize size = measure_tree(root_);
+    next_look_ = Clock::now() + interval;
+    return size.resident_bytes > *limit_bytes_ || size.processes > most_processes;
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds interval{200};
+  static constexpr std::uint64_t most_processes = 1024;
+
+  pid_t root_;
+  std::optional<std::uint64_t> limit_bytes_;
+  Clock::time_point next_look_ = Clock::now() + interval;
+};
+
 bool is_executable(const Path& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
@@ -100,6 +131,7 @@ bool is_executable(const Path& path) {
 
 std::string Completion::describe() const {
   if (ending == Ending::timed_out) return "ran out of time";
+  if (ending == Ending::outgrew) return "took too much memory, or too many processes";
   if (ending == Ending::exited) return fmt::format("exited with status {}", code);
   const char* name = sigabbrev_np(code);
   return fmt::format("was killed by SIG{}", name != nullptr ? name : std::to_string(code));
@@ -122,18 +154,22 @@ Completion run(const Command& command) {
   const std::unique_ptr<FILE, int (*)(FILE*)> input(std::fopen(command.input.c_str(), "re"),
                                                     &std::fclose);
   if (!input) throw std::system_error(errno, std::generic_category(), command.input);
-  process::process child(context, std::filesystem::absolute(command.program).string(),
-                         command.arguments, process::process_stdio{input.get(), out.pipe, err.pipe},
-                         Isolate{command.folder.c_str(), environment.data()});
+  process::process child(
+      context, std::filesystem::absolute(command.program).string(), command.arguments,
+      process::process_stdio{input.get(), out.pipe, err.pipe},
+      Isolate{command.folder.c_str(), environment.data(), command.file_limit_bytes});
   const pid_t id = child.id();
   child.detach();
 
   out.start();
   err.start();
   constexpr std::chrono::milliseconds poll{2};
-  while (!has_ended(id) && Clock::now() < deadline) {
+  Watchdog watchdog(id, command.memory_limit_bytes);
+  bool outgrown = false;
+  while (!has_ended(id) && Clock::now() < deadline && !outgrown && !command.stop.stop_requested()) {
     if (context.stopped()) std::this_thread::sleep_for(poll);
     context.run_for(poll);
+    outgrown = watchdog.has_outgrown();
   }
   const bool overdue = !has_ended(id);
   kill(-id, SIGKILL);
@@ -145,7 +181,7 @@ Completion run(const Command& command) {
   using enum Completion::Ending;
   result.ending = WIFEXITED(status) ? exited : signalled;
   result.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-  if (overdue) result.ending = timed_out;
+  if (overdue) result.ending = outgrown ? outgrew : timed_out;
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -22,10 +23,14 @@ struct Command {
   /// For each of stdout and stderr. The rest is read and dropped.
   std::size_t output_limit_bytes = std::size_t{1} << 20;
   Path input = "/dev/null";
+  /// For it and its descendants together. With a limit, they are also held to 1,024 processes.
+  std::optional<std::uint64_t> memory_limit_bytes{};
+  std::optional<std::uint64_t> file_limit_bytes{};  ///< For each file that they write.
+  std::stop_token stop{};                           ///< Brings the deadline forward to now.
 };
 
 struct Completion {
-  enum class Ending : std::uint8_t { exited, signalled, timed_out };
+  enum class Ending : std::uint8_t { exited, signalled, timed_out, outgrew };
 
   Ending ending = Ending::exited;
   int code = 0;  ///< The exit status, or the signal's number.
@@ -35,11 +40,11 @@ struct Completion {
   bool exited_with(int status) const { return ending == Ending::exited && code == status; }
   bool succeeded() const { return exited_with(0); }
 
-  /// "exited with status 1", "was killed by SIGSEGV" or "ran out of time".
+  /// "exited with status 1", "was killed by SIGSEGV", "ran out of time", and so on.
   std::string describe() const;
 };
 
-/// Waits for the command. At the deadline its whole process group is killed.
+/// Waits for the command. At the deadline, or beyond its memory, its whole process group is killed.
 Completion run(const Command& command);
 
 std::optional<Path> find_on_path(const std::string& program);

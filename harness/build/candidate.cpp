@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "harness/machine/confinement.hpp"
 #include "harness/machine/installation.hpp"
+#include "harness/projects/bundle.hpp"
 #include "platform/errors.hpp"
 #include "platform/process.hpp"
 #include "platform/text.hpp"
@@ -25,11 +27,14 @@ std::string wrapper_source(const agent::KnobValues& knobs) {
 }
 
 /// Throws InputError with what is wrong with the plan.
-Plan run_planner(const Path& planner, const agent::KnobValues& knobs, const Shape& shape,
-                 const Device& device) {
+Plan run_planner(const Path& planner, const View& view, const agent::KnobValues& knobs,
+                 const Shape& shape, const Device& device) {
   const TemporaryFolder folder;
-  Command command{
-      .program = planner, .folder = folder.path(), .deadline = std::chrono::seconds(10)};
+  Command command{.program = planner,
+                  .folder = folder.path(),
+                  .deadline = std::chrono::seconds(10),
+                  .memory_limit_bytes = std::uint64_t{1} << 30,
+                  .file_limit_bytes = largest_plan_bytes};
   const auto pass = [&](const char* group, const agent::KnobValues& values) {
     for (const auto& [name, value] : values) {
       command.arguments.insert(command.arguments.end(), {group, name, std::to_string(value)});
@@ -40,8 +45,9 @@ Plan run_planner(const Path& planner, const agent::KnobValues& knobs, const Shap
   pass("device", {{"sm_count", device.sm_count},
                   {"shared_bytes_per_block", device.shared_bytes_per_block},
                   {"l2_bytes", device.l2_bytes}});
-  const Completion result = run(command);
-  if (!result.succeeded() || !exists(folder.path() / "plan.json")) {
+  const Completion result = run_confined(command, view);
+  // A link would be followed with our rights.
+  if (!result.succeeded() || !is_regular_file(symlink_status(folder.path() / "plan.json"))) {
     throw InputError(fmt::format("plan() {} {}", result.describe(), clip(trim(result.err), 500)));
   }
   return parse_plan(read_file(folder.path() / "plan.json", largest_plan_bytes));
@@ -71,14 +77,26 @@ Answer blame(Verdict verdict, std::string reason) {
 
 }  // namespace
 
+Built build_candidate(const Nvcc& nvcc, const TaskFile& task, const agent::Candidate& candidate,
+                      const std::vector<Case>& cases, const Device& device) {
+  if (!task.project) return build_candidate(nvcc, candidate, cases, device);
+  try {
+    unbundle(*task.project, candidate.source);
+  } catch (const InputError& error) {
+    return failure(Verdict::compile_error, error.what());
+  }
+  return Entrant{.cubin = {}, .plans = {}, .source = candidate.source, .knobs = candidate.knobs};
+}
+
 Built build_candidate(const Nvcc& nvcc, const agent::Candidate& candidate,
                       const std::vector<Case>& cases, const Device& device) {
   const auto built = nvcc.build(
       {.files = {{"candidate.cu", wrapper_source(candidate.knobs)},
                  {candidate_file, candidate.source}},
        .arguments = {"--keep", "-lineinfo", "-Xptxas=-v", "candidate.cu", "-o", "planner"},
-       .products = {"cubin", "planner", Nvcc::log_product},
-       .deadline = std::chrono::minutes(5)});
+       .products = {"cubin", "ptx", "planner", Nvcc::log_product},
+       .deadline = std::chrono::minutes(5),
+       .confined = true});
   if (const auto* error = std::get_if<CompileError>(&built)) {
     return blame(Verdict::compile_error, error->log);
   }
@@ -87,13 +105,22 @@ Built build_candidate(const Nvcc& nvcc, const agent::Candidate& candidate,
   Entrant entrant{.cubin = cubin.bytes(),
                   .plans = {},
                   .source = candidate.source,
+                  .knobs = candidate.knobs,
+                  .ptx = read_file(folder / "ptx"),
                   .log = read_file(folder / Nvcc::log_product)};
+  View view{toolchain_folders()};
+  view.readable.push_back(folder / "planner");
   for (const Case& each : cases) {
     try {
-      entrant.plans.push_back(run_planner(folder / "planner", candidate.knobs, each.shape, device));
+      entrant.plans.push_back(
+          run_planner(folder / "planner", view, candidate.knobs, each.shape, device));
       require_launchable(entrant.plans.back(), cubin);
     } catch (const InputError& error) {
-      return blame(Verdict::bad_plan, fmt::format("{}: {}", each.label, trim(error.what())));
+      // Its own words could tell a hidden shape.
+      return blame(Verdict::bad_plan,
+                   fmt::format("{}: {}", each.label,
+                               each.hidden ? "plan() must take any size that the task allows"
+                                           : trim(error.what())));
     }
   }
   return entrant;

@@ -14,4 +14,8 @@ using Built = std::variant<Entrant, Answer>;
 Built build_candidate(const Nvcc& nvcc, const agent::Candidate& candidate,
                       const std::vector<Case>& cases, const Device& device);
 
+/// The same for either kind of task. A project is built later, where it runs.
+Built build_candidate(const Nvcc& nvcc, const TaskFile& task, const agent::Candidate& candidate,
+                      const std::vector<Case>& cases, const Device& device);
+
 }  // namespace tuner::harness

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/machine/confinement.hpp"
 #include "harness/machine/installation.hpp"
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
@@ -14,6 +15,7 @@ namespace tuner::harness {
 namespace {
 
 constexpr std::size_t longest_log_bytes = 4000;
+constexpr std::uint64_t memory_limit_bytes = std::uint64_t{8} << 30;
 
 std::vector<Path> sorted_files(const Path& folder) {
   std::vector<Path> files(std::filesystem::directory_iterator(folder), {});
@@ -55,13 +57,18 @@ std::variant<Path, CompileError> Nvcc::build(const Recipe& recipe) const {
   // Short relative names keep this machine's paths out of error messages and out of the binary.
   const TemporaryFolder work(installation::cache() / "work");
   for (const SourceFile& file : recipe.files) write_file(work.path() / file.name, file.text);
-  create_directory_symlink(installation::shared("sdk"), work.path() / "sdk");
+  const Path sdk = canonical(installation::shared("sdk"));
+  create_directory_symlink(sdk, work.path() / "sdk");
   arguments.insert(arguments.end(), recipe.search_arguments.begin(), recipe.search_arguments.end());
   for (const Path& folder : cuda_library_folders()) arguments.push_back("-L" + folder.string());
-  const Completion nvcc = run({.program = compiler_.nvcc,
-                               .arguments = arguments,
-                               .folder = work.path(),
-                               .deadline = recipe.deadline});
+  const Command command{.program = compiler_.nvcc,
+                        .arguments = arguments,
+                        .folder = work.path(),
+                        .deadline = recipe.deadline,
+                        .memory_limit_bytes = memory_limit_bytes};
+  View view{toolchain_folders()};
+  view.readable.push_back(sdk);
+  const Completion nvcc = recipe.confined ? run_confined(command, view) : run(command);
   if (!nvcc.succeeded()) {
     const std::string log = clip(trim(nvcc.err + nvcc.out), longest_log_bytes);
     if (nvcc.ending == Completion::Ending::exited && !log.empty()) return CompileError{log};

@@ -19,6 +19,8 @@ struct Recipe {
   /// The files to keep, by the end of their names. Each is kept under that ending alone.
   std::vector<std::string> products;
   std::chrono::seconds deadline;
+  bool confined =
+      false;  ///< Then it can include only the toolkit's, the system's and the SDK's headers.
 };
 
 struct CompileError {

@@ -10,6 +10,7 @@
 namespace tuner::harness {
 
 Plugin build_plugin(const Fixture& task, const Nvcc& nvcc) {
+  if (task.project) return {{}, {}, task.project};
   Plugin plugin;
   Recipe recipe{.files = task.plugin_sources,
                 .arguments = {"-shared", "-Xcompiler=-fPIC", "-o", "plugin.so"},

@@ -8,7 +8,8 @@ namespace tuner::harness {
 
 struct Plugin {
   Path file;
-  std::vector<Path> library_folders;  ///< Where the libraries that it was built for lie.
+  std::vector<Path> library_folders;         ///< Where the libraries that it was built for lie.
+  std::shared_ptr<const Project> project{};  ///< What a command task has in its place.
 };
 
 /// Throws InputError if it does not compile, and Unavailable if a library is missing.

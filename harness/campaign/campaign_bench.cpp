@@ -6,6 +6,7 @@
 #include "harness/campaign/campaign_file.hpp"
 #include "harness/campaign/feedback.hpp"
 #include "harness/campaign/inspection.hpp"
+#include "harness/campaign/regressions.hpp"
 #include "platform/hash.hpp"
 #include "platform/scope_exit.hpp"
 
@@ -28,8 +29,10 @@ CampaignBench::CampaignBench(const Examiner& examiner, Store& store, Ledger& led
     : examiner_(examiner),
       store_(store),
       budget_(setup.budget),
+      tracer_(setup.tracer),
       onlooker_(std::move(onlooker)),
-      briefing_{describe(examiner.task()), examiner.task().knobs, setup.trace},
+      briefing_{describe(examiner.task()), examiner.task().knobs, tracer_.makes_traces(),
+                tracer_.kind == TracerChoice::Kind::splice, examiner.task().project != nullptr},
       dispatcher_(examiner, store.file(), ledger, std::bind_front(&CampaignBench::meanwhile, this)),
       history_(store.history()) {
   for (const agent::Trial& trial : history_) note(trial);
@@ -108,6 +111,7 @@ void CampaignBench::dispatch(const std::vector<Errand>& errands, const Dispatche
 void CampaignBench::keep(const agent::Submission& submission, Examined examined,
                          const Dispatcher::Commit& commit) {
   require_same_reference(examined.answer);
+  if (!history_.empty()) refuse_regression(examined.answer, seed_);
   Iteration iteration{static_cast<int>(history_.size()),
                       submission.candidate,
                       submission.hypothesis,
@@ -131,13 +135,16 @@ void CampaignBench::keep(const agent::Submission& submission, Examined examined,
 std::vector<int> CampaignBench::submit(const std::vector<agent::Submission>& submissions) {
   std::vector<const agent::Submission*> fresh;
   std::vector<Errand> errands;
-  const bool trace = briefing_.has_traces;
+  const bool trace = tracer_.kind != TracerChoice::Kind::none;
+  const Examination examination{screening_rounds, trace, trace && history_.empty(), Depth::brief,
+                                tracer_};
+  std::optional<Incumbent> incumbent;
+  if (leader_ != nullptr) incumbent = {leader_->number, candidate(leader_->number)};
   for (const agent::Submission& submission : submissions) {
     const std::string step = step_of(submission.key, submission.candidate);
     if (store_.find_iteration(step)) continue;
     fresh.push_back(&submission);
-    errands.push_back(
-        {{submission.candidate}, {screening_rounds, trace, trace && history_.empty()}, step});
+    errands.push_back({{submission.candidate}, examination, step, incumbent});
   }
   if (!errands.empty()) require_open();
   if (std::ssize(errands) > iterations_left()) stop("all iterations are used");
@@ -183,6 +190,7 @@ std::vector<agent::SweepPoint> CampaignBench::sweep(
   const ScopeExit withdraw([&] { promised_points_ -= std::ssize(errands); });
   dispatch(errands, [&](std::size_t index, Examined examined, const Dispatcher::Commit& commit) {
     require_same_reference(examined.answer);
+    refuse_regression(examined.answer, seed_);
     const Iteration judged{0,  errands[index].candidates.front(), "",
                            "", std::move(examined.answer),        ""};
     const agent::Trial trial = in_brief(judged);
@@ -215,11 +223,12 @@ void CampaignBench::confirm_leader() {
   onlooker_.say("Measuring the seed and the leader again.\n");
   dispatcher_.run(
       {{{candidate(0), candidate(leader_->number)},
-        {confirming_rounds},
+        {.rounds = confirming_rounds, .sanitize = true},
         fmt::format("confirm {}", leader_->number)}},
       [] {},
-      [&](std::size_t /*index*/, const Examined& examined, const Dispatcher::Commit& commit) {
+      [&](std::size_t /*index*/, Examined examined, const Dispatcher::Commit& commit) {
         require_same_reference(examined.answer);
+        refuse_regression(examined.answer, 1, 0);
         commit([&] { store_.set_confirmation(examined.answer, examined.job_key); });
       });
 }

@@ -58,6 +58,7 @@ class CampaignBench : public agent::Bench {
   const Examiner& examiner_;
   Store& store_;
   Budget budget_;
+  TracerChoice tracer_;
   Onlooker onlooker_;
   agent::Briefing briefing_;
   Dispatcher dispatcher_;

@@ -1,6 +1,7 @@
 #include "harness/campaign/documents.hpp"
 
 #include "agent/lineages.hpp"
+#include "harness/campaign/feedback.hpp"
 #include "harness/campaign/outcome.hpp"
 #include "platform/json.hpp"
 #include "tracer/report/documents.hpp"
@@ -67,11 +68,19 @@ Json task_document(const TaskFile& task) {
                 {"iterations", task.iterations},
                 {"launch_timeout_seconds", task.launch_timeout_seconds},
                 {"fingerprint", task.fingerprint()},
+                {"kind", task.project ? "command" : "kernel"},
+                {"method", task.method},
                 {"check_shapes", Json::array()},
+                {"hidden_shapes", Json::array()},
                 {"knobs", Json::object()}};
   for (const Case& each : task.cases) {
     document[each.scored ? "shapes" : "check_shapes"].push_back(each.shape.by_name);
+    if (!each.scored) continue;
+    document["weights"].push_back(each.weight);
+    document["max_regression_percent"].push_back(each.max_regression_percent);
   }
+  for (const HiddenShape& ranges : task.hidden_shapes)
+    document["hidden_shapes"].push_back(describe(ranges));
   for (const agent::Knob& knob : task.knobs) {
     document["knobs"][knob.name] = {
         {"values", knob.values}, {"default", knob.default_value}, {"relieves", knob.relieves}};
@@ -84,6 +93,12 @@ Json answer_document(const Answer& answer) {
                 {"reason", answer.reason},
                 {"speedup_vs_reference", nullptr},
                 {"worst_error", nullptr},
+                {"comparison", nullptr},
+                {"input_seed", answer.input_seed},
+                {"hidden_shapes", answer.hidden_shapes},
+                {"confinement", answer.confinement},
+                {"less_trusted", answer.less_trusted},
+                {"profiles", Json::array()},
                 {"worker_seconds", answer.seconds},
                 {"sites_spliced", answer.sites_spliced},
                 {"shapes", Json::array()},
@@ -92,9 +107,24 @@ Json answer_document(const Answer& answer) {
   if (answer.verdict != Verdict::correct) return document;
   document["speedup_vs_reference"] = speedup_vs_reference(answer.times, 0);
   document["worst_error"] = answer.worst_error;
+  document["error_bound"] = answer.error_bound;
+  document["timer"] = answer.timer;
+  document["sanitizer"] = answer.sanitizer;
+  if (const auto gain = against_incumbent(answer)) {
+    document["comparison"] = {{"incumbent", answer.incumbent},
+                              {"verdict", gain->comparison()},
+                              {"speedup", gain->estimate},
+                              {"interval", {gain->low, gain->high}}};
+  }
+  for (const ShapeProfile& each : answer.profiles) {
+    document["profiles"].push_back(
+        {{"shape", each.shape}, {"of_reference", each.of_reference}, {"text", each.text}});
+  }
   for (const ShapeTimes& times : answer.times) {
     document["shapes"].push_back(
         {{"shape", times.shape},
+         {"weight", times.weight},
+         {"sm_megahertz", times.megahertz.empty() ? Json() : Json(median(times.megahertz))},
          {"microseconds", median(times.entrants.at(0))},
          {"reference_microseconds", median(times.reference)},
          {"reference_algorithm", times.reference_algorithm},
@@ -142,7 +172,12 @@ Json campaign_document(const CampaignRecord& record) {
     document["seed"] = iteration_document(record.seed, record.history);
     document["reference"] = record.seed.answer.reference;
   }
-  if (const auto outcome = find_outcome(record)) document["best"] = best_document(*outcome);
+  if (const auto outcome = find_outcome(record)) {
+    document["best"] = best_document(*outcome);
+    document["best"]["less_trusted"] = outcome->best->answer.less_trusted;
+    document["best"]["sanitizer"] =
+        outcome->confirmed ? record.confirmation.value_or(Answer()).sanitizer : "";
+  }
   return document;
 }
 

@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <random>
-#include <thread>
 
+#include "harness/jobs/secrets.hpp"
+#include "platform/core_lease.hpp"
 #include "platform/hash.hpp"
-#include "platform/scope_exit.hpp"
 
 namespace tuner::harness {
 
@@ -16,42 +15,52 @@ Examiner::Examiner(const TaskFile& task, const Nvcc& nvcc, Executor& executor, s
       nvcc_(nvcc),
       executor_(executor),
       campaign_(std::move(campaign)),
-      fingerprint_(task.fingerprint()),
-      free_cores_(std::max(std::thread::hardware_concurrency(), 1U)) {}
+      fingerprint_(task.fingerprint()) {}
 
 Built Examiner::build(const agent::Candidate& candidate) const {
-  {
-    std::unique_lock lock(mutex_);
-    core_freed_.wait(lock, [&] { return free_cores_ > 0; });
-    --free_cores_;
-  }
-  const ScopeExit give_back([&] {
-    const std::scoped_lock lock(mutex_);
-    ++free_cores_;
-    core_freed_.notify_one();
-  });
-  return build_candidate(nvcc_, candidate, task_.cases, executor_.gpu().device);
+  return build(candidate, task_.cases);
+}
+
+Built Examiner::build(const agent::Candidate& candidate, const std::vector<Case>& cases) const {
+  const CoreLease core;
+  return build_candidate(nvcc_, task_, candidate, cases, executor_.gpu().device);
 }
 
 std::variant<Job, Answer> Examiner::prepare(const Errand& errand) const {
-  std::random_device entropy;
   const Examination& examination = errand.examination;
   Job job{.campaign = campaign_,
           .dtype = task_.dtype,
           .cases = task_.cases,
           .tolerance = task_.tolerance,
+          .method = task_.method,
+          .default_knobs = task_.seed_candidate().knobs,
           .launch_timeout_seconds = task_.launch_timeout_seconds,
-          .input_seed = std::uniform_int_distribution<std::uint64_t>()(entropy),
+          .input_seed = examination.input_seed.value_or(Secrets::new_seed()),
           .rounds = examination.rounds,
+          .sanitize = examination.sanitize,
+          .tracer = examination.tracer,
           .trace_entrant = examination.trace_entrant,
           .trace_reference = examination.trace_reference,
           .depth = examination.depth};
+  Secrets secrets(job.input_seed, "shapes");
+  for (const HiddenShape& ranges : task_.hidden_shapes) {
+    job.cases.push_back(draw_case(ranges, std::ref(secrets)));
+  }
   std::vector<std::string> key{fingerprint_};
   for (const agent::Candidate& candidate : errand.candidates) {
-    Built built = build(candidate);
+    Built built = build(candidate, job.cases);
     if (auto* failed = std::get_if<Answer>(&built)) return std::move(*failed);
     job.entrants.push_back(std::get<Entrant>(std::move(built)));
     key.insert(key.end(), {candidate.source, agent::describe(candidate.knobs)});
+  }
+  if (errand.incumbent) {
+    Built built = build(errand.incumbent->candidate);
+    if (auto* entrant = std::get_if<Entrant>(&built)) {
+      job.entrants.emplace_back(std::move(*entrant)).incumbent = errand.incumbent->iteration;
+    }
+  }
+  for (Entrant& entrant : job.entrants) {
+    if (job.tracer.kind != TracerChoice::Kind::ptx || entrant.incumbent) entrant.ptx.clear();
   }
   job.key = hash_of_parts(key);
   const Gpu& gpu = executor_.gpu();
@@ -65,7 +74,14 @@ std::variant<Job, Answer> Examiner::prepare(const Errand& errand) const {
 Examined Examiner::examine(const std::variant<Job, Answer>& prepared) const {
   if (const auto* failed = std::get_if<Answer>(&prepared)) return {*failed, {}, {}};
   const Job& job = std::get<Job>(prepared);
-  return {executor_.answer(job), job.key, sha256(job.entrants.front().cubin)};
+  Answer answer = executor_.answer(job);
+  for (ShapeTimes& times : answer.times) {
+    const auto subject = std::ranges::find(task_.cases, times.shape, &Case::label);
+    if (subject == task_.cases.end()) continue;
+    times.weight = subject->weight;
+    times.max_regression_percent = subject->max_regression_percent;
+  }
+  return {std::move(answer), job.key, task_.project ? "" : sha256(job.entrants.front().cubin)};
 }
 
 }  // namespace tuner::harness

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -15,17 +13,29 @@ struct Examination {
   bool trace_entrant = false;
   bool trace_reference = false;
   Depth depth = Depth::brief;
+  TracerChoice tracer{};
+  bool sanitize = false;
+  std::optional<std::uint64_t> input_seed{};  ///< To repeat a job. Otherwise it is a new secret.
 };
 
 /// Enough to rank candidates that differ by about a percent, within a few seconds.
 constexpr int screening_rounds = 5;
 constexpr int confirming_rounds = 30;
 
+/// A kernel that was judged before. It is timed beside the candidates, and changes nothing else.
+struct Incumbent {
+  static constexpr int from_a_file = -1;
+
+  int iteration = 0;
+  agent::Candidate candidate;
+};
+
 /// One job's worth of work: all candidates on new random inputs, with their timing interleaved.
 struct Errand {
   std::vector<agent::Candidate> candidates;
   Examination examination;
   std::string step{};  ///< The same whenever this errand is run again, and no other's.
+  std::optional<Incumbent> incumbent{};
 };
 
 struct Examined {
@@ -43,7 +53,7 @@ class Examiner {
   const TaskFile& task() const { return task_; }
   Executor& executor() const { return executor_; }
 
-  /// As many run at once as there are cores.
+  /// In the whole process, as many run at once as there are cores.
   Built build(const agent::Candidate& candidate) const;
 
   /// The job, or the answer of a candidate that needs none to fail.
@@ -52,15 +62,13 @@ class Examiner {
   Examined examine(const std::variant<Job, Answer>& prepared) const;
 
  private:
+  Built build(const agent::Candidate& candidate, const std::vector<Case>& cases) const;
+
   const TaskFile& task_;
   const Nvcc& nvcc_;
   Executor& executor_;
   std::string campaign_;
   std::string fingerprint_;
-  // The semaphore of GCC 12 can miss a wake-up.
-  mutable std::mutex mutex_;
-  mutable std::condition_variable core_freed_;
-  mutable unsigned free_cores_;
 };
 
 }  // namespace tuner::harness

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/jobs/statistics.hpp"
+#include "platform/text.hpp"
 #include "tracer/report/difference_text.hpp"
 #include "tracer/report/text.hpp"
 
@@ -37,10 +38,61 @@ std::string explain_traces(const std::vector<tracer::NamedTrace>& traces) {
   return text;
 }
 
+std::string name_of_incumbent(int iteration) {
+  if (iteration < 0) return "the other kernel";
+  return iteration == 0 ? "the seed" : fmt::format("iteration {}", iteration);
+}
+
+/// They get as much room as traces do, so that tracers can be compared.
+std::string quote_profiles(const Answer& answer, const Answer& seed, const std::string& shape) {
+  std::string text;
+  for (const bool of_reference : {false, true}) {
+    for (const ShapeProfile& each : (of_reference ? seed : answer).profiles) {
+      if (each.shape != shape || each.of_reference != of_reference) continue;
+      text +=
+          fmt::format("\n{}:\n{}\n", of_reference ? seed.reference : our_name,
+                      clip(each.text, of_reference ? reference_characters : candidate_characters));
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
+std::optional<Interval> against_incumbent(const Answer& answer) {
+  const auto has_both = [](const ShapeTimes& times) {
+    return times.entrants.size() == 2 && times.reference.size() > 1;
+  };
+  if (!answer.incumbent || answer.times.empty() || !std::ranges::all_of(answer.times, has_both)) {
+    return std::nullopt;
+  }
+  return speedup_over(answer.times, 0, 1);
+}
+
+std::string describe_conditions(const Answer& answer) {
+  std::string text;
+  std::vector<double> megahertz;
+  for (const ShapeTimes& times : answer.times) {
+    megahertz.insert(megahertz.end(), times.megahertz.begin(), times.megahertz.end());
+  }
+  if (!answer.timer.empty()) text += "Timer: " + answer.timer;
+  if (!megahertz.empty()) {
+    const auto [least, most] = std::ranges::minmax(megahertz);
+    text += fmt::format(", with the SM clock at {:.0f} to {:.0f} MHz", least, most);
+  }
+  if (!text.empty()) text += ".\n";
+  if (!answer.sanitizer.empty()) text += fmt::format("Sanitizer: {}.\n", answer.sanitizer);
+  if (answer.confinement == "none") text += "The candidate was not confined.\n";
+  if (answer.less_trusted) {
+    text +=
+        "Less trusted: in a command task, the candidate's own code runs beside the timer. Read "
+        "the patch.\n";
+  }
+  return text;
+}
+
 WeakestShape weakest_shape(const Answer& answer, const Answer& seed, const std::string& title) {
-  WeakestShape weakest{std::ranges::min(answer.times, {}, speedup).shape, {}};
+  WeakestShape weakest{answer.times.at(weakest_of(answer.times)).shape, {}};
   const auto take = [&](const Answer& from, bool of_reference, const std::string& name) {
     for (const ShapeTrace& each : from.traces) {
       if (each.shape == weakest.shape && each.of_reference == of_reference) {
@@ -67,10 +119,15 @@ std::string write_report(const Answer& answer, const Answer& seed) {
                         median(times.entrants.at(0)), median(times.reference), speedup(times));
   }
   const WeakestShape weakest = weakest_shape(answer, seed, our_name);
-  if (!weakest.traces.empty()) {
-    text += fmt::format("\nOn the weakest shape, {}:\n{}", weakest.shape,
-                        explain_traces(weakest.traces));
+  if (const auto gain = against_incumbent(answer)) {
+    text += fmt::format("\nTimed beside {}, it is {}: {}.\n",
+                        name_of_incumbent(answer.incumbent.value_or(0)), describe(*gain),
+                        name_of(gain->comparison()));
   }
+  const std::string insight =
+      explain_traces(weakest.traces) + quote_profiles(answer, seed, weakest.shape);
+  if (!insight.empty())
+    text += fmt::format("\nOn the weakest shape, {}:\n{}", weakest.shape, insight);
   for (const std::string& problem : answer.tracing_problems) {
     text += fmt::format("note: {}\n", problem);
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/jobs/job.hpp"
+#include "harness/jobs/statistics.hpp"
 #include "tracer/report/stalls.hpp"
 
 namespace tuner::harness {
@@ -18,6 +18,12 @@ struct WeakestShape {
 
 /// The reference is traced once in a campaign, so its traces come from `seed`.
 WeakestShape weakest_shape(const Answer& answer, const Answer& seed, const std::string& title);
+
+/// The candidate's speed-up over the incumbent, if one was timed beside it.
+std::optional<Interval> against_incumbent(const Answer& answer);
+
+/// For a sceptic: the timer, the clocks, the sanitizer, and what lowers trust.
+std::string describe_conditions(const Answer& answer);
 
 /// The verdict, the times on every shape, and on the weakest: the candidate explained, its gaps to
 /// the reference, and the reference explained.

@@ -17,12 +17,16 @@ namespace tuner::harness {
 namespace {
 
 constexpr std::size_t instructions_shown = 400;
+constexpr const char* built_elsewhere =
+    "this project is built only where it runs, by `submit` or `sweep`";
 
 const Entrant& require_built(const Built& built) {
   if (const auto* failed = std::get_if<Answer>(&built)) {
     throw InputError(fmt::format("{}: {}", name_of(failed->verdict), failed->reason));
   }
-  return std::get<Entrant>(built);
+  const auto& entrant = std::get<Entrant>(built);
+  if (entrant.cubin.empty()) throw InputError(built_elsewhere);
+  return entrant;
 }
 
 std::string choose_shape(const Answer& answer, const std::string& asked) {
@@ -58,6 +62,7 @@ std::string describe_build(const Built& built) {
     return fmt::format("{}: {}", name_of(failed->verdict), failed->reason);
   }
   const auto& entrant = std::get<Entrant>(built);
+  if (entrant.cubin.empty()) return built_elsewhere;
   std::string text = "It compiles, and its plans are sound.\n";
   for (const std::string_view line : split_lines(entrant.log)) {
     const auto has = [&](std::string_view part) {

@@ -43,19 +43,21 @@ std::string list_trials(const agent::History& history, std::span<const Trial* co
   return text.empty() ? "  None.\n" : text;
 }
 
-bool gave_wrong_results(const Trial* trial) {
-  return trial->verdict == name_of(Verdict::wrong_answer);
+bool was_rejected(const Trial* trial) {
+  using enum Verdict;
+  return std::ranges::any_of(std::array{wrong_answer, stray_write, too_fast, unsafe, off_limits},
+                             [&](Verdict verdict) { return trial->verdict == name_of(verdict); });
 }
 
 std::string list_rejected(const CampaignRecord& record, const Outcome& outcome) {
   std::vector<const Trial*> rejected;
   for (const Trial& trial : record.history) {
-    if (gave_wrong_results(&trial)) rejected.push_back(&trial);
+    if (was_rejected(&trial)) rejected.push_back(&trial);
   }
   if (outcome.best->number == record.leader.number) return list_trials(record.history, rejected);
   return (rejected.empty() ? "" : list_trials(record.history, rejected)) +
-         fmt::format("  {} led, but its second measurement did not bear that out.\n",
-                     record.leader.number);
+         fmt::format("  {} led, but its second measurement did not bear that out. {}\n",
+                     record.leader.number, record.confirmation.value_or(Answer()).reason);
 }
 
 std::string difference_from_seed(const CampaignRecord& record, const Iteration& winner) {
@@ -72,9 +74,11 @@ std::string difference_from_seed(const CampaignRecord& record, const Iteration& 
 }
 
 std::string how_to_reproduce(const CampaignRecord& record, const Path& folder) {
-  return fmt::format("  the winner's figures:  tuner judge {} {}\n  the campaign:          {}\n",
-                     shell_word(record.setup ? record.setup->task_file : record.header.task),
-                     shell_word((folder / "best.cu").string()), record.header.command);
+  return fmt::format(
+      "  the winner's figures:  tuner judge {} {}\n  the campaign:          {}\n",
+      shell_word(record.setup ? record.setup->task_file : record.header.task),
+      shell_word((folder / (record.seed.answer.less_trusted ? "best.patch" : "best.cu")).string()),
+      record.header.command);
 }
 
 /// Those that both forms of the page have, behind the result.
@@ -82,7 +86,7 @@ std::vector<Section> shared_sections(const CampaignRecord& record, const Path& f
   std::vector<Section> sections;
   if (const auto outcome = find_outcome(record)) {
     std::vector<const Trial*> ends = dead_ends(record.history, record.history.size());
-    std::erase_if(ends, gave_wrong_results);
+    std::erase_if(ends, was_rejected);
     sections = {
         {"What led to the winner",
          list_trials(record.history, ancestry(record.history, outcome->best->number))},

@@ -35,9 +35,9 @@ std::optional<Outcome> find_outcome(const CampaignRecord& record) {
   const auto& second = record.confirmation;
   Outcome outcome;
   if (second && second->verdict == Verdict::correct) {
-    const Interval gain = speedup_of_second(second->times);
+    const Interval gain = speedup_over(second->times, 1, 0);
     outcome.leader_gain = gain;
-    outcome.confirmed = gain.low > 1;
+    outcome.confirmed = gain.comparison() == Comparison::better;
     outcome.best = outcome.confirmed ? &record.leader : &seed;
     take_figures(outcome, {&second->times, 0}, {&second->times, outcome.confirmed ? 1U : 0U});
     if (outcome.confirmed) outcome.speedup_vs_seed = gain.estimate;

@@ -51,7 +51,6 @@ void from_json(const Json& json, Setup& value) {
   } else if (!json.at("trace").get<bool>()) {
     value.tracer.kind = TracerChoice::Kind::none;
   }
-  value.trace = value.tracer.makes_traces();
   value.study = json.value("study", "");
 }
 

@@ -33,7 +33,6 @@ struct Setup {
   ExecutorSettings executor;
   Budget budget;
   TracerChoice tracer{};
-  bool trace = true;    ///< Always `tracer.makes_traces()`.
   std::string study{};  ///< The id of the study that it is a run of, if any.
 };
 

@@ -89,12 +89,14 @@ Setup Sitting::setup_to_store() const {
   return setup;
 }
 
+Path Sitting::winner_file() const { return folder_ / winner_file_name(task_); }
+
 Ending Sitting::run() {
   Ending ending = campaign_->run(*agent_);
   const CampaignRecord record = store_->load();
   write_file(folder_ / "report.txt", morning_text(record, *store_));
   if (const auto outcome = find_outcome(record)) {
-    write_file(folder_ / "best.cu", kernel_file_text(outcome->best->candidate));
+    write_file(winner_file(), winner_file_text(task_, outcome->best->candidate));
   }
   return ending;
 }

@@ -45,7 +45,9 @@ class Sitting {
   const Store& store() const { return *store_; }
   Campaign& campaign() { return *campaign_; }
 
-  /// Runs the campaign, and writes report.txt and best.cu beside it.
+  Path winner_file() const;
+
+  /// Runs the campaign, and writes report.txt and the winner's file beside it.
   Ending run();
 
  private:

@@ -25,7 +25,8 @@ std::string describe_gain(const CampaignRecord& record, const Outcome& outcome) 
     return fmt::format(
         "{}\nis {:.3f}x the seed on a second measurement (99% interval {:.3f} to {:.3f}): {}.\n",
         name, gain->estimate, gain->low, gain->high,
-        outcome.confirmed ? "confirmed" : "not confirmed, so the seed stands");
+        outcome.confirmed ? "confirmed"
+                          : name_of(gain->comparison()) + " and not confirmed, so the seed stands");
   }
   if (record.confirmation && outcome.best != &leader) {
     return fmt::format("{}\nled, but failed its second check, so the seed stands: {}\n", name,
@@ -88,7 +89,13 @@ std::string closing_table(const CampaignRecord& record) {
   }
   text += fmt::format("  {:<28}{:>16.3f}x{:>16.3f}x\n\n", "geometric mean",
                       outcome->seed_speedup_vs_reference, outcome->speedup_vs_reference);
-  return text + describe_gain(record, *outcome);
+  return text + describe_result(record, *outcome);
+}
+
+std::string describe_result(const CampaignRecord& record, const Outcome& outcome) {
+  const bool has_second = record.confirmation && record.confirmation->verdict == Verdict::correct;
+  return describe_gain(record, outcome) +
+         describe_conditions(has_second ? *record.confirmation : outcome.best->answer);
 }
 
 std::string describe_state(const CampaignRecord& record) {

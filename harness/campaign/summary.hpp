@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "harness/campaign/record.hpp"
+#include "harness/campaign/outcome.hpp"
 
 namespace tuner::harness {
 
@@ -17,6 +17,9 @@ std::string progress_line(const Iteration& iteration);
 
 /// Where the winner's time goes beside the reference's, then seed, best and reference by shape.
 std::string closing_table(const CampaignRecord& record);
+
+/// The gain on the seed, whether it is confirmed, and how it was measured.
+std::string describe_result(const CampaignRecord& record, const Outcome& outcome);
 
 /// Whether it runs, or why it stopped.
 std::string describe_state(const CampaignRecord& record);

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <sstream>
 
+#include "harness/projects/bundle.hpp"
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
 
@@ -34,10 +35,21 @@ std::string kernel_file_text(const agent::Candidate& candidate) {
   return fmt::format("{} {}\n{}", knob_line, agent::describe(candidate.knobs), candidate.source);
 }
 
+std::string winner_file_name(const TaskFile& task) {
+  return task.project ? "best.patch" : "best.cu";
+}
+
+std::string winner_file_text(const TaskFile& task, const agent::Candidate& candidate) {
+  return task.project ? patch_of(*task.project, candidate) : kernel_file_text(candidate);
+}
+
 agent::Candidate read_kernel_file(const Path& file, const TaskFile& task,
                                   const std::vector<std::string>& settings) {
   agent::Candidate candidate{read_text_file(file, source_limit_bytes), task.seed_candidate().knobs};
-  const std::string& source = candidate.source;
+  const std::string source = candidate.source;
+  if (task.project && (file.extension() == ".patch" || file.extension() == ".diff")) {
+    candidate.source = apply_patch(*task.project, file);
+  }
   if (source.starts_with(knob_line)) {
     std::istringstream words(source.substr(knob_line.size(), source.find('\n') - knob_line.size()));
     for (std::string word; words >> word;) apply(word, task, candidate, file.string() + ":1");

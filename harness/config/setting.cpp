@@ -44,6 +44,22 @@ Json as_json(const YamlNode& node) {
 
 }  // namespace
 
+bool is_word(std::string_view text, std::string_view also_allowed) {
+  const auto allowed = [&](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' ||
+           also_allowed.find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  return !text.empty() && text.size() <= 100 && std::ranges::all_of(text, allowed);
+}
+
+const std::string& Setting::identifier() const {
+  if (!is_word(key()) || std::isdigit(static_cast<unsigned char>(key().front())) != 0) {
+    fail(fmt::format("'{}' is no name; use letters, digits and _, and a space after the colon",
+                     clip(key(), 60)));
+  }
+  return key();
+}
+
 void Setting::fail(const std::string& problem) const { fail_at(*file_, node_->line, problem); }
 
 void Setting::fail_expecting(const std::string& expected) const {
@@ -109,6 +125,18 @@ std::int64_t Setting::whole_number(std::int64_t least, std::int64_t most) const 
     fail_expecting(fmt::format("between {} and {}", least, most));
   }
   return static_cast<std::int64_t>(*number);
+}
+
+std::int64_t Setting::whole_value() const {
+  constexpr std::int64_t largest = std::int64_t{1} << 52;  // Exact in a double, and so in JSON.
+  if (const auto is_true = truth()) return *is_true ? 1 : 0;
+  return whole_number(-largest, largest);
+}
+
+double Setting::number() const {
+  const auto parsed = parse_number(node_->text);
+  if (!parsed) fail_expecting("a number, such as -0.5");
+  return *parsed;
 }
 
 double Setting::number_from_zero() const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/config/yaml.hpp"
+#include "platform/enum_names.hpp"
 
 namespace tuner::harness {
 
@@ -18,6 +19,13 @@ class Setting {
 
   const std::string& key() const { return node_->key; }
 
+  /// The key, which must be fit to become a macro or a program's argument.
+  const std::string& identifier() const;
+
+  bool is_empty() const { return node_->kind == YamlNode::Kind::nothing; }
+  bool is_list() const { return node_->kind == YamlNode::Kind::list; }
+  bool is_map() const { return node_->kind == YamlNode::Kind::map; }
+
   void allow_only(const std::vector<std::string>& keys) const;
 
   /// A key with no value counts as absent.
@@ -28,6 +36,9 @@ class Setting {
 
   std::string text() const;
   std::int64_t whole_number(std::int64_t least, std::int64_t most) const;
+  /// `true` is 1 and `false` is 0.
+  std::int64_t whole_value() const;
+  double number() const;
   double positive_number() const;
   double number_from_zero() const;
   /// From 0 to a week.
@@ -38,6 +49,12 @@ class Setting {
 
   /// Ignores case, and returns the choice as listed.
   std::string one_of(const std::vector<std::string>& choices) const;
+
+  template <NamedEnum Enum>
+  Enum named() const {
+    const auto all = names(Enum{});
+    return from_name<Enum>(one_of({all.begin(), all.end()})).value_or(Enum{});
+  }
 
   /// The optional `version` key of a file's top level.
   void require_version(int newest) const;
@@ -51,6 +68,9 @@ class Setting {
   const YamlNode* node_;
   std::string name_;
 };
+
+/// Up to 100 letters, digits, underscores and characters of `also_allowed`.
+bool is_word(std::string_view text, std::string_view also_allowed = "");
 
 /// Looks in the current folder, then in `shipped`; `.yaml` may be left out.
 Path find_config_file(const std::string& name, const Path& shipped);

@@ -7,38 +7,13 @@
 
 #include "harness/config/setting.hpp"
 #include "harness/machine/installation.hpp"
+#include "harness/projects/bundle.hpp"
 #include "platform/hash.hpp"
 #include "platform/text.hpp"
 #include "tracer/report/stalls.hpp"
 
 namespace tuner::harness {
 namespace {
-
-constexpr std::int64_t largest_value = std::int64_t{1} << 52;  // Exact in a double, and so in JSON.
-constexpr std::size_t most_cases = 64;
-
-bool is_word(std::string_view text, std::string_view also_allowed = "") {
-  const auto allowed = [&](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' ||
-           also_allowed.find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  return !text.empty() && text.size() <= 100 && std::ranges::all_of(text, allowed);
-}
-
-/// Such names become macros and program arguments.
-const std::string& identifier(const Setting& entry) {
-  const std::string& name = entry.key();
-  if (!is_word(name) || std::isdigit(static_cast<unsigned char>(name.front())) != 0) {
-    entry.fail(fmt::format(
-        "'{}' is no name; use letters, digits and _, and a space after the colon", clip(name, 60)));
-  }
-  return name;
-}
-
-std::int64_t whole_value(const Setting& value) {
-  if (const auto truth = value.truth()) return *truth ? 1 : 0;
-  return value.whole_number(-largest_value, largest_value);
-}
 
 /// It becomes part of a folder's name.
 std::string read_name(const Setting& setting) {
@@ -99,63 +74,37 @@ void read_plugin(const Setting& plugin, const Path& task_folder, TaskFile& task)
   }
 }
 
-Case read_case(const Setting& setting, Shape constants) {
-  Case result{.label = {}, .shape = std::move(constants)};
-  std::vector<std::string> words;
-  for (const Setting& entry : setting.entries()) {
-    const std::string& name = identifier(entry);
-    const std::int64_t value = whole_value(entry);
-    if (value < 0) entry.fail(fmt::format("{} must not be negative", name));
-    result.shape.by_name[name] = value;
-    if (!entry.truth()) words.push_back(fmt::format("{}={}", name, value));
-    if (entry.truth() == true) words.push_back(name);
+void read_subject(const Setting& top, const Path& task_folder, TaskFile& task) {
+  const auto project = top.find("project");
+  if (!project) {
+    task.seed = read_source(top.at("seed"), task_folder);
+    read_plugin(top.at("plugin"), task_folder, task);
+    return;
   }
-  result.label = fmt::format("{}", fmt::join(words, " "));
-  return result;
-}
-
-/// Shapes have free keys, so a slip shows only as a key that the first shape does not have.
-void require_same_keys(const Setting& setting, const Shape& shape, const Shape& first) {
-  std::vector<std::string> keys;
-  keys.reserve(first.by_name.size());
-  for (const auto& [key, value] : first.by_name) keys.push_back(key);
-  setting.allow_only(keys);
-  for (const std::string& key : keys) {
-    if (!shape.by_name.contains(key)) setting.at(key);
-  }
-}
-
-void read_cases(const Setting& list, const Shape& constants, bool scored,
-                std::vector<Case>& cases) {
-  for (const Setting& item : list.items()) {
-    Case next = read_case(item, constants);
-    next.scored = scored;
-    if (!cases.empty()) require_same_keys(item, next.shape, cases.front().shape);
-    for (const Case& earlier : cases) {
-      if (earlier.shape.by_name == next.shape.by_name) {
-        item.fail("this shape is repeated; remove it");
-      }
+  for (const char* key : {"seed", "plugin", "distributions", "reference_error_factor"}) {
+    if (const auto needless = top.find(key)) {
+      needless->fail(fmt::format("a task with a project takes no {}; remove it", key));
     }
-    if (cases.size() == most_cases) {
-      item.fail(fmt::format("more than the limit of {} shapes", most_cases));
-    }
-    cases.push_back(std::move(next));
   }
-  if (cases.empty()) list.fail("shapes is empty; list at least one");
+  task.project = std::make_shared<const Project>(read_project(*project, task_folder));
+  task.seed = {task.project->editable.front(), bundle_of(*task.project)};
+  if (task.seed.text.size() > source_limit_bytes) {
+    project->fail("the editable files are beyond the limit of 1 MiB");
+  }
 }
 
 agent::Knob read_knob(const Setting& setting) {
-  agent::Knob knob{.name = identifier(setting), .values = {}, .relieves = {}};
+  agent::Knob knob{.name = setting.identifier(), .values = {}, .relieves = {}};
   setting.allow_only({"values", "default", "relieves"});
   for (const Setting& item : setting.at("values").items()) {
-    if (std::ranges::count(knob.values, whole_value(item)) != 0) {
+    if (std::ranges::count(knob.values, item.whole_value()) != 0) {
       item.fail("this value is repeated; remove it");
     }
-    knob.values.push_back(whole_value(item));
+    knob.values.push_back(item.whole_value());
   }
   if (knob.values.empty()) setting.fail(fmt::format("{} needs at least one value", knob.name));
   const auto chosen = setting.find("default");
-  knob.default_value = chosen ? whole_value(*chosen) : knob.values.front();
+  knob.default_value = chosen ? chosen->whole_value() : knob.values.front();
   if (chosen && std::ranges::count(knob.values, knob.default_value) == 0) {
     chosen->fail(fmt::format("the default of {} must be one of its values: {}", knob.name,
                              fmt::join(knob.values, ", ")));
@@ -168,6 +117,15 @@ agent::Knob read_knob(const Setting& setting) {
   return knob;
 }
 
+std::string describe(const Case& each) {
+  std::string text = agent::describe(each.shape.by_name);
+  if (each.weight != 1) text += fmt::format(", with weight {}", each.weight);
+  if (const auto percent = each.max_regression_percent) {
+    text += fmt::format(", at most {}% slower than the seed", *percent);
+  }
+  return text;
+}
+
 }  // namespace
 
 TaskFile load_task(const std::string& name) {
@@ -176,8 +134,9 @@ TaskFile load_task(const std::string& name) {
   const Setting top(file, tree, "the task");
   top.require_version(1);
   top.allow_only({"version", "name", "description", "dtype", "architecture", "seed", "plugin",
-                  "constants", "shapes", "check_shapes", "tolerance", "knobs", "iterations",
-                  "launch_timeout_seconds"});
+                  "project", "constants", "shapes", "check_shapes", "hidden_shapes",
+                  "distributions", "tolerance", "reference_error_factor", "timing", "knobs",
+                  "iterations", "launch_timeout_seconds"});
   TaskFile task;
   task.name = read_name(top.at("name"));
   if (const auto description = top.find("description")) task.description = description->text();
@@ -185,13 +144,13 @@ TaskFile load_task(const std::string& name) {
   if (const auto architecture = top.find("architecture")) {
     task.architecture = read_architecture(*architecture);
   }
-  task.seed = read_source(top.at("seed"), file.parent_path());
-  read_plugin(top.at("plugin"), file.parent_path(), task);
-  const auto given = top.find("constants");
-  const Shape constants = given ? read_case(*given, {}).shape : Shape();
-  read_cases(top.at("shapes"), constants, true, task.cases);
-  if (const auto checks = top.find("check_shapes")) {
-    read_cases(*checks, constants, false, task.cases);
+  read_subject(top, absolute(file).parent_path(), task);
+  Shapes shapes = read_shapes(top);
+  task.cases = std::move(shapes.cases);
+  task.hidden_shapes = std::move(shapes.hidden);
+  task.method = read_method(top);
+  if (task.project && task.method.load == Load::sustained) {
+    top.at("timing").fail("a project's calls take turns between programs, so their load is rested");
   }
   task.tolerance = top.at("tolerance").positive_number();
   if (const auto knobs = top.find("knobs")) {
@@ -219,8 +178,11 @@ std::string TaskFile::fingerprint() const {
   for (const SourceFile& source : plugin_sources) parts.push_back(source.text);
   parts.insert(parts.end(), libraries.begin(), libraries.end());
   for (const Case& each : cases) {
-    parts.push_back(fmt::format("{} {}", agent::describe(each.shape.by_name), each.scored));
+    parts.push_back(fmt::format("{} {}", describe(each), each.scored));
   }
+  for (const HiddenShape& ranges : hidden_shapes) parts.push_back(describe(ranges));
+  parts.push_back(describe(method));
+  if (project) parts.push_back(fingerprint_of(*project));
   return hash_of_parts(parts);
 }
 
@@ -232,10 +194,17 @@ std::string describe(const TaskFile& task) {
   for (const bool scored : {true, false}) {
     text += scored ? "shapes:\n" : "check_shapes:\n";
     for (const Case& each : task.cases) {
-      if (each.scored == scored) text += fmt::format("  {}\n", agent::describe(each.shape.by_name));
+      if (each.scored == scored) text += fmt::format("  {}\n", describe(each));
     }
   }
-  return text;
+  if (!task.hidden_shapes.empty()) {
+    text += fmt::format("hidden_shapes: {}, of other sizes, drawn anew for each check\n",
+                        task.hidden_shapes.size());
+  }
+  if (!task.project) return text + describe(task.method);
+  return text + fmt::format("timing: {} L2, {}\neditable: {}\nrun: {}\n", name_of(task.method.l2),
+                            name_of(task.method.load), fmt::join(task.project->editable, ", "),
+                            fmt::join(task.project->run, " "));
 }
 
 }  // namespace tuner::harness

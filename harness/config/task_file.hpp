@@ -1,11 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <tuner/v1/values.hpp>
 #include <vector>
 
 #include "agent/candidate.hpp"
+#include "harness/config/method.hpp"
+#include "harness/config/project.hpp"
+#include "harness/config/shapes.hpp"
 #include "platform/enum_names.hpp"
 #include "platform/files.hpp"
 
@@ -13,12 +17,6 @@ namespace tuner::harness {
 
 constexpr std::size_t source_limit_bytes = std::size_t{1} << 20;
 constexpr int most_iterations = 100'000;
-
-struct Case {
-  std::string label;  ///< "batch=4 length=4096 causal".
-  Shape shape;        ///< The task's constants included.
-  bool scored = true;
-};
 
 struct SourceFile {
   std::string name;
@@ -32,6 +30,7 @@ struct Fixture {
   std::optional<std::string> architecture;
   std::vector<SourceFile> plugin_sources;
   std::vector<std::string> libraries;
+  std::shared_ptr<const Project> project{};  ///< A command task has this, and no plug-in.
 };
 
 struct TaskFile {
@@ -42,14 +41,19 @@ struct TaskFile {
   SourceFile seed;
   std::vector<SourceFile> plugin_sources;
   std::vector<std::string> libraries;
+  std::shared_ptr<const Project> project;
   std::vector<Case> cases;  ///< The scored ones first.
+  std::vector<HiddenShape> hidden_shapes;
   double tolerance = 0;
+  Method method;
   std::vector<agent::Knob> knobs;
   int iterations = 16;
   int launch_timeout_seconds = 10;
 
   agent::Candidate seed_candidate() const;
-  Fixture fixture() const { return {name, fingerprint(), architecture, plugin_sources, libraries}; }
+  Fixture fixture() const {
+    return {name, fingerprint(), architecture, plugin_sources, libraries, project};
+  }
 
   /// Covers all that decides a GPU's answer to a candidate, and nothing of how the file is spelled.
   std::string fingerprint() const;
@@ -58,7 +62,7 @@ struct TaskFile {
 /// Finds the file, and reads it with the sources that it names. Throws InputError.
 TaskFile load_task(const std::string& name);
 
-/// The task as understood.
+/// The task as understood, less what the agent must not see.
 std::string describe(const TaskFile& task);
 
 }  // namespace tuner::harness

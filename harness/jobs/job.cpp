@@ -42,18 +42,78 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, launches, scratch)
 
 namespace tuner::harness {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, label, shape, scored)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrant, plans, source)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeTimes, shape, operations, reference_algorithm, reference,
-                                   entrants)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeTrace, shape, of_reference, trace)
+// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by their arguments.
 
-TUNER_VERSIONED_JSON(Gpu, "GPU description", 1, name, sm_version, driver, device)
-TUNER_VERSIONED_JSON(Job, "job", 1, key, id, campaign, dtype, cases, tolerance,
-                     launch_timeout_seconds, input_seed, rounds, trace_entrant, trace_reference,
-                     depth, entrants)
-TUNER_VERSIONED_JSON(Answer, "answer", 1, verdict, reason, reference, worst_error, times, traces,
-                     tracing_problems, sites_spliced, seconds)
+void to_json(Json& json, const Case& value) { TUNER_WRITE(label, shape, scored, hidden); }
+
+void from_json(const Json& json, Case& value) {
+  TUNER_READ(label, shape, scored);
+  TUNER_READ_IF_THERE(hidden);
+}
+
+void to_json(Json& json, const Entrant& value) {
+  TUNER_WRITE(plans, source, knobs, ptx, incumbent);
+}
+
+void from_json(const Json& json, Entrant& value) {
+  TUNER_READ(plans, source);
+  TUNER_READ_IF_THERE(knobs, ptx, incumbent);
+}
+
+void to_json(Json& json, const ShapeTimes& value) {
+  TUNER_WRITE(shape, operations, reference_algorithm, reference, entrants, megahertz, weight,
+              max_regression_percent);
+}
+
+void from_json(const Json& json, ShapeTimes& value) {
+  TUNER_READ(shape, operations, reference_algorithm, reference, entrants);
+  TUNER_READ_IF_THERE(megahertz, weight, max_regression_percent);
+}
+
+// NOLINTEND(misc-use-internal-linkage)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeTrace, shape, of_reference, trace)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeProfile, shape, of_reference, text)
+
+void to_json(Json& json, const Gpu& value) {
+  json["version"] = 1;
+  TUNER_WRITE(name, sm_version, driver, device, megahertz, memory_gigabytes_per_second);
+}
+
+void from_json(const Json& json, Gpu& value) {
+  require_version(json, "GPU description", 1);
+  TUNER_READ(name, sm_version, driver, device);
+  TUNER_READ_IF_THERE(megahertz, memory_gigabytes_per_second);
+}
+
+void to_json(Json& json, const Job& value) {
+  json["version"] = 2;
+  TUNER_WRITE(key, id, campaign, dtype, cases, tolerance, method, default_knobs,
+              launch_timeout_seconds, input_seed, rounds, sanitize, tracer, trace_entrant,
+              trace_reference, depth, entrants);
+}
+
+void from_json(const Json& json, Job& value) {
+  require_version(json, "job", 2);
+  TUNER_READ(key, id, campaign, dtype, cases, tolerance, launch_timeout_seconds, input_seed, rounds,
+             trace_entrant, trace_reference, depth, entrants);
+  TUNER_READ_IF_THERE(method, default_knobs, sanitize, tracer);
+}
+
+void to_json(Json& json, const Answer& value) {
+  json["version"] = 2;
+  TUNER_WRITE(verdict, reason, reference, worst_error, error_bound, timer, sanitizer, confinement,
+              less_trusted, input_seed, hidden_shapes, incumbent, times, traces, profiles,
+              tracing_problems, sites_spliced, seconds);
+}
+
+void from_json(const Json& json, Answer& value) {
+  require_version(json, "answer", 2);
+  TUNER_READ(verdict, reason, reference, worst_error, times, traces, tracing_problems,
+             sites_spliced, seconds);
+  TUNER_READ_IF_THERE(error_bound, timer, sanitizer, confinement, less_trusted, input_seed,
+                      hidden_shapes, incumbent, profiles);
+}
 
 namespace {
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harness/config/task_file.hpp"
+#include "harness/config/tracer_choice.hpp"
 #include "tracer/trace/trace.hpp"
 
 namespace tuner::harness {
@@ -18,16 +19,24 @@ struct Gpu {
   std::uint32_t sm_version = 0;
   std::string driver;
   Device device;
+  double megahertz = 0;  ///< These two are its highest rates; 0 if unknown.
+  double memory_gigabytes_per_second = 0;
 };
 
 /// The name that a candidate has in messages and in line tables.
 constexpr const char* candidate_file = "kernel.cu";
 
+/// That of a command task has only source and knobs.
 struct Entrant {
   Bytes cubin;
   std::vector<Plan> plans;  ///< One for each case.
   std::string source{};     ///< The text of `candidate_file`.
-  std::string log{};        ///< The compiler's. It does not travel.
+  agent::KnobValues knobs{};
+  std::string ptx{};  ///< It travels only for the tracer `ptx`.
+  /// The iteration that it is, if it was judged before, and is here only to be raced. It comes
+  /// last.
+  std::optional<int> incumbent{};
+  std::string log{};  ///< The compiler's. It does not travel.
 };
 
 /// How much a trace holds beyond its totals.
@@ -47,13 +56,20 @@ struct Job {
   DataType dtype = DataType::fp32;
   std::vector<Case> cases;
   double tolerance = 0;
+  Method method{};
+  agent::KnobValues default_knobs{};  ///< For a command task's reference.
   int launch_timeout_seconds = 0;
-  std::uint64_t input_seed = 0;
+  std::uint64_t input_seed = 0;  ///< A secret, from which all its inputs and hidden shapes come.
   int rounds = 0;
+  bool sanitize = false;  ///< The challenger.
+  TracerChoice tracer{};
   bool trace_entrant = false;  ///< The first.
   bool trace_reference = false;
   Depth depth = Depth::brief;
   std::vector<Entrant> entrants{};
+
+  /// The entrant that is to win: the first beside an incumbent, or else the last.
+  std::size_t challenger() const { return entrants.back().incumbent ? 0 : entrants.size() - 1; }
 };
 
 enum class Verdict : std::uint8_t {
@@ -64,11 +80,17 @@ enum class Verdict : std::uint8_t {
   crash,
   hang,
   not_recorded,
+  stray_write,  ///< Outside its outputs and its scratch.
+  too_fast,     ///< Below the physical floor.
+  unsafe,       ///< By compute-sanitizer.
+  off_limits,  ///< A command task's program did work where it is not timed, or had a library do it.
+  regression,  ///< Too slow on a shape that the task protects.
 };
 
 constexpr auto names(Verdict /*tag*/) {
-  return std::array{"correct", "compile_error", "bad_plan",    "wrong_answer",
-                    "crash",   "hang",          "not_recorded"};
+  return std::array{"correct",  "compile_error", "bad_plan",     "wrong_answer",
+                    "crash",    "hang",          "not_recorded", "stray_write",
+                    "too_fast", "unsafe",        "off_limits",   "regression"};
 }
 
 /// Microseconds for one run, in each round.
@@ -80,6 +102,9 @@ struct ShapeTimes {
   std::string reference_algorithm;
   Samples reference;
   std::vector<Samples> entrants;
+  std::vector<double> megahertz{};  ///< The SM clock after each call, in the order of the calls.
+  double weight = 1;
+  std::optional<double> max_regression_percent{};
 };
 
 struct ShapeTrace {
@@ -88,13 +113,29 @@ struct ShapeTrace {
   tracer::Trace trace;
 };
 
+/// What an outside profiler printed.
+struct ShapeProfile {
+  std::string shape;
+  bool of_reference = false;
+  std::string text;
+};
+
 struct Answer {
   Verdict verdict = Verdict::correct;
   std::string reason;
   std::string reference;  ///< With the version that was loaded.
   double worst_error = 0;
+  double error_bound = 0;  ///< On the timed distribution.
+  std::string timer;
+  std::string sanitizer;  ///< What it checked, or why it did not; empty if it was not asked.
+  std::string confinement;
+  bool less_trusted = false;  ///< The candidate's host code ran beside the timer.
+  std::uint64_t input_seed = 0;
+  std::vector<std::string> hidden_shapes;
+  std::optional<int> incumbent;  ///< The iteration that the last entrant is.
   std::vector<ShapeTimes> times;
   std::vector<ShapeTrace> traces;
+  std::vector<ShapeProfile> profiles;
   std::vector<std::string> tracing_problems;
   std::uint32_t sites_spliced = 0;  ///< In the first entrant's kernels, each counted once.
   double seconds = 0;               ///< The worker's whole life.

@@ -1,29 +1,12 @@
 #pragma once
 
-#include <optional>
-
 #include "harness/build/plugin.hpp"
 #include "harness/jobs/executor.hpp"
+#include "harness/jobs/local_gpus.hpp"
 
 namespace tuner::harness {
 
-/// Asks a worker about the first visible GPU. Nothing if this machine has no NVIDIA driver at all;
-/// throws Unavailable if it has one that does not work.
-std::optional<Gpu> find_local_gpu();
-
-/// Why this machine's GPU cannot sample stall reasons just now, if it cannot.
-std::optional<std::string> find_sampling_problem();
-
-struct LocalGpu {
-  Gpu gpu;
-  std::string selector;  ///< For CUDA_VISIBLE_DEVICES; empty if it is the first anyway.
-};
-
-/// Up to `most` of the visible GPUs from number `first` on, or with 0, all. Those that are unlike
-/// the first, or do not work, are left out. Empty, and throwing, as `find_local_gpu`.
-std::vector<LocalGpu> find_local_gpus(int first, int most);
-
-/// A new worker process for every job, so that no fault outlives its candidate.
+/// New processes for every job, so that no fault outlives its candidate.
 class LocalExecutor : public Executor {
  public:
   LocalExecutor(LocalGpu gpu, Plugin plugin) : gpu_(std::move(gpu)), plugin_(std::move(plugin)) {}
@@ -33,6 +16,8 @@ class LocalExecutor : public Executor {
   Answer answer(const Job& job) override;
 
  private:
+  Answer ask_worker(const Job& job) const;
+
   LocalGpu gpu_;
   Plugin plugin_;
 };

@@ -12,8 +12,21 @@
 namespace tuner::harness {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fixture, name, fingerprint, architecture, plugin_sources,
-                                   libraries)
+
+// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by their arguments.
+
+void to_json(Json& json, const Fixture& value) {
+  TUNER_WRITE(name, fingerprint, architecture, plugin_sources, libraries);
+  if (value.project) json["project"] = *value.project;
+}
+
+void from_json(const Json& json, Fixture& value) {
+  TUNER_READ(name, fingerprint, architecture, plugin_sources, libraries);
+  if (json.contains("project")) value.project = std::make_shared<const Project>(json["project"]);
+}
+
+// NOLINTEND(misc-use-internal-linkage)
+
 TUNER_VERSIONED_JSON(Order, "job", 1, task, job, planned_for)
 TUNER_VERSIONED_JSON(Delivery, "archive of answers", 1, gpu, recording, answers, outages)
 
@@ -52,7 +65,7 @@ void require_sound(const Answer& answer) {
       return !samples.empty() && samples.size() == times.reference.size() &&
              std::ranges::min(samples) > 0;
     };
-    return fits(times.reference) && !times.entrants.empty() &&
+    return fits(times.reference) && times.weight > 0 && !times.entrants.empty() &&
            std::ranges::all_of(times.entrants, fits);
   };
   const bool has_times = !answer.times.empty() && std::ranges::all_of(answer.times, is_sound);

@@ -1,5 +1,7 @@
 #include "harness/jobs/statistics.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <boost/math/statistics/univariate_statistics.hpp>
@@ -19,6 +21,16 @@ double median_deviation(Samples samples) {
   const double middle = median(samples);
   for (double& sample : samples) sample = std::abs(sample - middle);
   return median(samples);
+}
+
+double weighted_mean(const std::vector<ShapeTimes>& times, const auto& figure_of) {
+  double sum = 0;
+  double weights = 0;
+  for (const ShapeTimes& shape : times) {
+    sum += shape.weight * figure_of(shape);
+    weights += shape.weight;
+  }
+  return sum / weights;
 }
 
 }  // namespace
@@ -47,27 +59,51 @@ std::optional<Overhead> measure_overhead(const Samples& probed, const Samples& p
 }
 
 double speedup_vs_reference(const std::vector<ShapeTimes>& times, std::size_t entrant) {
-  double logarithms = 0;
-  for (const ShapeTimes& shape : times) {
-    logarithms += std::log(median_ratio(shape.reference, shape.entrants.at(entrant)));
-  }
-  return std::exp(logarithms / static_cast<double>(times.size()));
+  return std::exp(weighted_mean(times, [&](const ShapeTimes& shape) {
+    return std::log(median_ratio(shape.reference, shape.entrants.at(entrant)));
+  }));
 }
 
-Interval speedup_of_second(const std::vector<ShapeTimes>& times) {
+std::size_t weakest_of(const std::vector<ShapeTimes>& times) {
+  const auto weakest = std::ranges::min_element(times, {}, [](const ShapeTimes& shape) {
+    return median_ratio(shape.reference, shape.entrants.at(0));
+  });
+  return static_cast<std::size_t>(weakest - times.begin());
+}
+
+Comparison Interval::comparison() const {
+  constexpr double least_difference = 1.002;
+  if (low > least_difference) return Comparison::better;
+  return high < 1 / least_difference ? Comparison::worse : Comparison::undecided;
+}
+
+/// A trimmed mean, with the interval of Tukey and McLaughlin (1963), so that one disturbed call
+/// neither makes a gain nor hides one. Under ten rounds nothing is trimmed, and it is Student's.
+Interval speedup_over(const std::vector<ShapeTimes>& times, std::size_t entrant,
+                      std::size_t other) {
   std::vector<double> logarithms(times.at(0).reference.size());
-  for (const ShapeTimes& shape : times) {
-    for (std::size_t round = 0; round < logarithms.size(); ++round) {
-      logarithms[round] +=
-          std::log(shape.entrants.at(0).at(round) / shape.entrants.at(1).at(round)) /
-          static_cast<double>(times.size());
-    }
+  for (std::size_t round = 0; round < logarithms.size(); ++round) {
+    logarithms[round] = weighted_mean(times, [&](const ShapeTimes& shape) {
+      return std::log(shape.entrants.at(other).at(round) / shape.entrants.at(entrant).at(round));
+    });
   }
-  const auto rounds = static_cast<double>(logarithms.size());
-  const auto [mean, variance] = boost::math::statistics::mean_and_sample_variance(logarithms);
-  const double margin =
-      quantile(boost::math::students_t(rounds - 1), 0.995) * std::sqrt(variance / rounds);
+  std::ranges::sort(logarithms);
+  const auto trimmed = std::ssize(logarithms) / 10;
+  const std::vector<double> kept(logarithms.begin() + trimmed, logarithms.end() - trimmed);
+  for (double& value : logarithms) value = std::clamp(value, kept.front(), kept.back());
+
+  namespace statistics = boost::math::statistics;
+  const auto count = static_cast<double>(kept.size());
+  const double mean = statistics::mean(kept);
+  const double squares = statistics::variance(logarithms) * static_cast<double>(logarithms.size());
+  const double margin = quantile(boost::math::students_t(count - 1), 0.995) *
+                        std::sqrt(squares / (count * (count - 1)));
   return {std::exp(mean - margin), std::exp(mean), std::exp(mean + margin)};
+}
+
+std::string describe(const Interval& interval) {
+  return fmt::format("{:.3f}x (99% interval {:.3f} to {:.3f})", interval.estimate, interval.low,
+                     interval.high);
 }
 
 }  // namespace tuner::harness

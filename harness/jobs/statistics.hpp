@@ -14,8 +14,11 @@ double median(Samples samples);
 /// Of the ratios within each round, which cancels drift that is slower than a round.
 double median_ratio(const Samples& numerators, const Samples& denominators);
 
-/// The geometric mean, over the shapes, of the entrant's speed-up over the reference.
+/// The weighted geometric mean, over the shapes, of the entrant's speed-up over the reference.
 double speedup_vs_reference(const std::vector<ShapeTimes>& times, std::size_t entrant);
+
+/// The index of the shape on which the first entrant is furthest behind.
+std::size_t weakest_of(const std::vector<ShapeTimes>& times);
 
 struct Overhead {
   double percent = 0;
@@ -25,14 +28,26 @@ struct Overhead {
 /// From pairs of launches. Nothing if they are too few, or so unlike that they do different work.
 std::optional<Overhead> measure_overhead(const Samples& probed, const Samples& plain);
 
+enum class Comparison : std::uint8_t { worse, undecided, better };
+
+constexpr auto names(Comparison /*tag*/) { return std::array{"worse", "undecided", "better"}; }
+
+/// Of a speed-up, at 99%.
 struct Interval {
   double low = 0;
   double estimate = 0;
   double high = 0;
+
+  /// Two copies of one kernel can differ by a little for good, through where they lie in memory. So
+  /// the whole interval must be more than 0.2% from 1.
+  Comparison comparison() const;
 };
 
-/// The second entrant's speed-up over the first, with a 99% Student's t interval. Each round gives
-/// one geometric mean over the shapes. Needs two rounds or more.
-Interval speedup_of_second(const std::vector<ShapeTimes>& times);
+/// One entrant's speed-up over another. Each round gives one weighted geometric mean over the
+/// shapes. Needs two rounds or more.
+Interval speedup_over(const std::vector<ShapeTimes>& times, std::size_t entrant, std::size_t other);
+
+/// "1.012x (99% interval 1.008 to 1.016)".
+std::string describe(const Interval& interval);
 
 }  // namespace tuner::harness

@@ -2,7 +2,12 @@
 //
 //     tuner-worker describe                  writes gpu.json, of the first, and gpus.txt
 //     tuner-worker sample CUPTI              exits with 0 if stall reasons can be sampled
-//     tuner-worker answer NVDISASM MEMOS     reads the job, writes answer.json
+//     tuner-worker health                    exits with 0 if the GPU still computes
+//     tuner-worker answer NVDISASM PTXAS MEMOS
+//                                            reads the job, writes answer.json
+//     tuner-worker exercise MEMOS WHO CASE...
+//                                            only runs an entrant, by its number, or `reference` on
+//                                            these cases, for a sanitizer or a profiler to watch
 //
 // All work in the current folder. The worker rewrites its answer before each risky step, to what
 // should stand if it dies there. Nothing that it or a kernel prints is ever parsed.
@@ -20,6 +25,8 @@ constexpr const char* outage_file = "outage.txt";
 
 /// The exit status that goes with an outage when the plug-in rejects what the task file says.
 constexpr int bad_task_status = 11;
+
+constexpr const char* the_reference = "reference";
 
 /// The exit status of `describe` on a machine with no NVIDIA driver.
 constexpr int no_driver_status = 10;

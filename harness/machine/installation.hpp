@@ -5,7 +5,7 @@
 
 namespace tuner::harness::installation {
 
-/// configs/, kernels/, prompts/, results/, sdk/, and cudnn-frontend in include/.
+/// configs/, kernels/, prompts/, results/, sdk/, templates/, and cudnn-frontend in include/.
 Path shared(const Path& name);
 
 /// The worker and its helpers.

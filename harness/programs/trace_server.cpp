@@ -68,8 +68,9 @@ void TraceServer::answer(const Channel& channel, const protocol::Message& messag
 }
 
 protocol::Probed TraceServer::splice(protocol::Order order) {
-  auto result = splicer_.splice(std::exchange(order.cubin, {}), order.kernel, order.rings,
-                                {setup_.settings.probes, setup_.sites, true, order.warps_to_hold});
+  auto result = splicer_.splice(
+      std::exchange(order.cubin, {}), order.kernel, order.rings,
+      {setup_.settings.probes, setup_.sites, true, order.warps_to_hold, setup_.sources});
   if (const auto* refusal = std::get_if<tracer::Refusal>(&result)) {
     refuse(order.kernel, refusal->reason);
     return {};

@@ -22,6 +22,9 @@ struct TraceSetup {
   TraceIndex index;
   std::function<void(const std::string&)> say;
   tracer::Sampling unsampled{};  ///< What each trace gets if the settings ask for no samples.
+  /// If any are given, no other is read: a confined program's line tables could name a file of
+  /// ours.
+  tracer::SourceFiles sources{};
 };
 
 class TraceServer {

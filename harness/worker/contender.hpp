@@ -6,7 +6,7 @@
 #include <tuner/v1/task.hpp>
 #include <vector>
 
-#include "harness/worker/queue.hpp"
+#include "harness/worker/workspace.hpp"
 #include "tracer/runtime/interceptor.hpp"
 
 namespace tuner::harness {
@@ -19,10 +19,16 @@ class Contender {
   virtual void enqueue(tracer::Substitute substitute) = 0;
 
   virtual std::vector<tracer::ObservedLaunch> launches() = 0;
+  virtual Side side() const = 0;
+
+  const std::deque<GuardedMemory>& scratch() const { return scratch_; }
 
   Work work(tracer::Substitute substitute = {}) {
     return [this, substitute] { enqueue(substitute); };
   }
+
+ protected:
+  std::deque<GuardedMemory> scratch_;
 };
 
 /// A task's reference, seen from outside. It can be traced only if there is an interceptor.
@@ -43,6 +49,7 @@ class LibraryContender : public Contender {
   }
 
   std::vector<tracer::ObservedLaunch> launches() override { return interceptor_->observe(work()); }
+  Side side() const override { return Side::reference; }
 
  private:
   std::unique_ptr<Reference> reference_;

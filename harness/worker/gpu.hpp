@@ -4,8 +4,9 @@
 
 namespace tuner::harness {
 
-/// Makes the first visible GPU current, and returns its number of SMs.
-std::uint32_t open_gpu();
+/// Makes the first visible GPU current. Its `driver` is only the version of CUDA that that
+/// supports.
+Gpu open_gpu();
 
 /// Opens it too, which shows that it works.
 Gpu describe_gpu();

@@ -3,11 +3,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <set>
 #include <vector>
 
+#include "harness/worker/stopwatch.hpp"
 #include "harness/worker/tracing.hpp"
-#include "tracer/runtime/pc_sampler.hpp"
 
 namespace tuner::harness {
 
@@ -18,43 +17,27 @@ class Judge {
   using Publish = std::function<void(const Answer&)>;
 
   /// Runs nothing of a candidate, so whatever it throws is the machine's fault or the task's.
-  Judge(Job job, const Path& nvdisasm, const Path& memos);
+  Judge(Job job, const Tools& tools, const Path& memos);
 
-  /// After a fault or a hang the GPU is unusable, and the process must exit without clean-up:
-  /// freeing device memory would wait for the hung kernel. So all of it is held by members.
+  /// The process must then exit without clean-up; see Stage.
   void answer(const Publish& publish);
 
  private:
-  struct Arena {
-    const Case* subject;
-    std::unique_ptr<Workspace> workspace;
-    std::unique_ptr<LibraryContender> reference;
-    std::vector<std::unique_ptr<Contender>> entrants;
-  };
-
-  void prepare_reference(const Task& task, Arena& arena, const Path& memo_file);
-
-  /// These two return the failure, if there is one.
+  // These return the failure, if there is one.
   std::optional<Answer> check_and_time();
-  std::optional<Answer> check_entrant(const Entrant& entrant);
-  void time(Arena& arena);
-  void trace(Arena& arena, bool reference);
-  /// Last of all, since a failure here ends the interceptor's work.
-  void sample_stalls();
+  std::optional<Answer> admit(const Entrant& entrant);
+  std::optional<Answer> check(Arena& arena, Contender& entrant, std::size_t distribution);
+  std::optional<Answer> check_by_oracle(Arena& arena, double bound);
+  std::optional<Answer> check_timed_call(Arena& arena, Contender& contender, bool is_trusted);
+  std::optional<Answer> race(Arena& arena);
 
   Job job_;
-  tracer::Splicer splicer_;
-  std::unique_ptr<tracer::Interceptor> interceptor_;
-  std::uint32_t sm_count_ = 0;
-  std::unique_ptr<Queue> queue_;
-  std::unique_ptr<tracer::Module> kernels_;
-  std::vector<Arena> arenas_;
-  std::unique_ptr<Tracing> tracing_;
-  std::unique_ptr<tracer::PcSampler> sampler_;
-  std::vector<Contender*> traced_;  ///< One for each of the answer's traces.
-  std::string current_shape_;
-  std::set<std::string> spliced_kernels_;
   Answer answer_;
+  Tracing tracing_;  ///< Before the stage: it must see the reference's kernels being loaded.
+  Stage stage_;
+  Stopwatch stopwatch_;
+  std::vector<double> error_bounds_;
+  std::string whereabouts_;
 };
 
 }  // namespace tuner::harness

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "harness/jobs/worker_protocol.hpp"
+#include "harness/worker/exercise.hpp"
 #include "harness/worker/gpu.hpp"
 #include "harness/worker/judge.hpp"
 #include "platform/json.hpp"
@@ -39,8 +40,17 @@ bool has_no_driver() {
     sampler.start();
     std::_Exit(0);
   }
-  if (verb != "answer" || arguments.size() != 4) std::_Exit(2);
-  Judge judge(read_job("."), arguments[2], arguments[3]);
+  if (verb == "health") {
+    require_health();
+    std::_Exit(0);
+  }
+  if (verb == "exercise" && arguments.size() >= 4) {
+    exercise(read_job("."), arguments[2], arguments[3], {arguments.begin() + 4, arguments.end()});
+    // A profiler writes its report from an exit handler.
+    std::exit(0);
+  }
+  if (verb != "answer" || arguments.size() != 5) std::_Exit(2);
+  Judge judge(read_job("."), {arguments[2], arguments[3]}, arguments[4]);
   judge.answer([](const Answer& answer) { write_file(protocol::answer_file, dump(answer)); });
   std::_Exit(0);
 }

@@ -53,7 +53,8 @@ std::vector<std::size_t> parameter_sizes(CUfunction function) {
 }  // namespace
 
 PlannedContender::PlannedContender(std::shared_ptr<const Bytes> cubin, const tracer::Module& module,
-                                   Plan plan, Buffers buffers, Queue& queue)
+                                   Plan plan, Buffers buffers, std::uint64_t guard_bytes,
+                                   Queue& queue)
     : cubin_(std::move(cubin)),
       plan_(std::move(plan)),
       buffers_(std::move(buffers)),
@@ -63,7 +64,8 @@ PlannedContender::PlannedContender(std::shared_ptr<const Bytes> cubin, const tra
         fmt::format("a plan may have {} launches, and as many scratch buffers", most_launches));
   }
   for (const Scratch& scratch : plan_.scratch) {
-    if (!buffers_.emplace(scratch.name, scratch_.emplace_back(scratch.bytes).pointer()).second) {
+    scratch_.emplace_back(clip(scratch.name, 100), scratch.bytes, guard_bytes, queue.stream());
+    if (!buffers_.emplace(scratch.name, scratch_.back().pointer()).second) {
       throw InputError(fmt::format("the scratch buffer's name {} is taken", scratch.name));
     }
   }
@@ -111,9 +113,7 @@ PlannedContender::BoundLaunch PlannedContender::bind(Launch& launch, CUfunction 
 
 void PlannedContender::enqueue(tracer::Substitute substitute) {
   for (std::size_t index = 0; index < scratch_.size(); ++index) {
-    if (!plan_.scratch[index].zeroed) continue;
-    TUNER_CUDA(cuMemsetD8Async, scratch_[index].address(), 0, scratch_[index].bytes(),
-               queue_.stream());
+    if (plan_.scratch[index].zeroed) scratch_[index].set(0, queue_.stream());
   }
   for (std::size_t index = 0; index < bound_.size(); ++index) {
     const Launch& launch = plan_.launches[index];

@@ -12,10 +12,11 @@ class PlannedContender : public Contender {
  public:
   /// Throws InputError or CudaError if the plan does not fit the kernels, the buffers or the GPU.
   PlannedContender(std::shared_ptr<const Bytes> cubin, const tracer::Module& module, Plan plan,
-                   Buffers buffers, Queue& queue);
+                   Buffers buffers, std::uint64_t guard_bytes, Queue& queue);
 
   void enqueue(tracer::Substitute substitute) override;
   std::vector<tracer::ObservedLaunch> launches() override;
+  Side side() const override { return Side::entrant; }
 
  private:
   struct BoundLaunch {
@@ -30,7 +31,6 @@ class PlannedContender : public Contender {
   Plan plan_;
   Buffers buffers_;
   Queue& queue_;
-  std::vector<tracer::DeviceMemory> scratch_;
   std::vector<std::unique_ptr<CUtensorMap>> tensor_maps_;
   std::vector<BoundLaunch> bound_;
 };

@@ -38,31 +38,36 @@ void Queue::wait() const {
   tracer::require_success(status, "the kernel");
 }
 
-double Queue::microseconds_per_run(const Work& work, int runs) {
+double Queue::microseconds_of(const Work& work, const Work& before, const Work& after) {
   // The stream stands at a gate until all is queued, so no host time falls between the events.
   const std::uint32_t open = *gate_ + 1;
   TUNER_CUDA(cuStreamWaitValue32, stream_, std::bit_cast<CUdeviceptr>(gate_), open,
              CU_STREAM_WAIT_VALUE_GEQ);
+  if (before) before();
   start_.record(stream_);
-  for (int run = 0; run < runs; ++run) work();
+  work();
   stop_.record(stream_);
+  if (after) after();
   std::atomic_ref(*gate_).store(open);
   wait();
-  return stop_.microseconds_since(start_) / runs;
+  return stop_.microseconds_since(start_);
 }
 
-std::vector<Samples> Queue::time_interleaved(const std::vector<Work>& contenders, int rounds) {
+std::vector<Samples> Queue::time_bursts(const std::vector<Work>& works, int rounds) {
   double slowest = 1;
-  for (const Work& work : contenders) slowest = std::max(slowest, microseconds_per_run(work, 1));
+  for (const Work& work : works) slowest = std::max(slowest, microseconds_of(work));
   const double runs = std::clamp(std::round(burst_microseconds / slowest), 1.0, most_runs_in_burst);
   const std::chrono::duration<double, std::micro> rest(rest_per_burst * runs * slowest);
 
-  std::vector<Samples> samples(contenders.size());
+  std::vector<Samples> samples(works.size());
   for (std::size_t round = 0; std::cmp_less(round, rounds); ++round) {
-    for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
-      const std::size_t index = (round + turn) % contenders.size();
+    for (std::size_t turn = 0; turn < works.size(); ++turn) {
+      const std::size_t index = (round + turn) % works.size();
+      const auto burst = [&] {
+        for (int run = 0; run < static_cast<int>(runs); ++run) works[index]();
+      };
       std::this_thread::sleep_for(rest);
-      samples[index].push_back(microseconds_per_run(contenders[index], static_cast<int>(runs)));
+      samples[index].push_back(microseconds_of(burst) / runs);
     }
   }
   return samples;

@@ -29,14 +29,14 @@ class Queue {
   /// Throws Hang, or CudaError if a kernel faulted.
   void wait() const;
 
-  /// Times each in turn, round after round, in an order that rotates. Each must have run before.
-  /// The regime is rested: a burst of about 2 ms, after a pause four times as long. Back to back,
-  /// the chip throttles, and two copies of one kernel differ by more than a percent.
-  std::vector<Samples> time_interleaved(const std::vector<Work>& contenders, int rounds);
+  /// The device's time for `work`, which must have run before. The other two lie just outside it.
+  double microseconds_of(const Work& work, const Work& before = {}, const Work& after = {});
+
+  /// For what probes cost, not for a score: each in turn, round after round, in bursts of about 2
+  /// ms after a pause four times as long.
+  std::vector<Samples> time_bursts(const std::vector<Work>& works, int rounds);
 
  private:
-  double microseconds_per_run(const Work& work, int runs);
-
   std::chrono::seconds timeout_;
   CUstream stream_ = nullptr;
   tracer::Event start_;

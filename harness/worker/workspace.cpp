@@ -2,111 +2,159 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <bit>
-#include <cmath>
+#include <algorithm>
+
+#include "platform/text.hpp"
 
 namespace tuner::harness {
 namespace {
 
-std::uint64_t elements(const Tensor& tensor) { return tensor.rows * tensor.row_elements; }
+constexpr std::size_t most_tensors = 64;
 
-std::uint64_t bytes(const Tensor& tensor) { return elements(tensor) * size_in_bytes(tensor.type); }
-
-std::uint32_t type_code(const Tensor& tensor) { return static_cast<std::uint32_t>(tensor.type); }
-
-CUdeviceptr address(void* pointer) { return std::bit_cast<CUdeviceptr>(pointer); }
+void require_sound(const Problem& problem) {
+  if (problem.outputs.empty()) throw std::invalid_argument("it has no output to check");
+  if (problem.inputs.size() + problem.outputs.size() > most_tensors) {
+    throw std::invalid_argument(fmt::format("it has more than {} tensors", most_tensors));
+  }
+  for (const Tensor& output : problem.outputs) {
+    const std::uint64_t elements = output.rows * output.row_elements;
+    if (elements == 0 || elements >> 32 != 0) {
+      throw std::invalid_argument(output.name + " must have between 1 and 2^32 - 1 elements");
+    }
+    const auto input = std::ranges::find(problem.inputs, output.name, &Tensor::name);
+    if (input != problem.inputs.end() &&
+        (input->type != output.type || input->rows * input->row_elements != elements)) {
+      throw std::invalid_argument(output.name + " must be alike as an input and as an output");
+    }
+  }
+}
 
 }  // namespace
 
-template <class... Arguments>
-void Workspace::launch(const char* kernel, Arguments... arguments) {
-  std::array<void*, sizeof...(arguments)> pointers{static_cast<void*>(&arguments)...};
-  TUNER_CUDA(cuLaunchKernel, kernels_.function(kernel), 2048, 1, 1, 256, 1, 1, 0, queue_.stream(),
-             pointers.data(), nullptr);
-}
-
-template <class Result, class... Arguments>
-Result Workspace::ask(const char* kernel, Arguments... arguments) {
-  Result result{};
-  TUNER_CUDA(cuMemsetD8Async, result_.address(), 0, result_.bytes(), queue_.stream());
-  launch(kernel, arguments..., result_.address());
-  queue_.wait();
-  TUNER_CUDA(cuMemcpyDtoH, &result, result_.address(), sizeof(result));
-  return result;
-}
-
-Workspace::Workspace(const tracer::Module& kernels, Queue& queue, const Task& task,
-                     const Shape& shape, DataType type, std::uint64_t seed)
-    : kernels_(kernels), queue_(queue), problem_(task.describe(shape, type)) {
-  for (const Tensor& input : problem_.inputs) {
-    expected_[input.name] = buffers_[input.name] = allocate(bytes(input));
-    launch("fill_normal", buffers_[input.name], type_code(input), elements(input), seed++);
+Workspace::Workspace(Instruments& instruments, Queue& queue, const Task& task, Shape shape,
+                     DataType type, std::uint64_t guard_bytes)
+    : instruments_(instruments),
+      queue_(queue),
+      task_(task),
+      shape_(std::move(shape)),
+      problem_(task.describe(shape_, type)) {
+  require_sound(problem_);
+  for (const Tensor& input : problem_.inputs)
+    inputs_.emplace_back(input, guard_bytes, queue.stream());
+  for (Tensor output : problem_.outputs) {
+    for (auto& side : outputs_) side.emplace_back(output, guard_bytes, queue.stream());
+    output.type = DataType::fp32;
+    expected_.emplace_back(output, guard_bytes, queue.stream());
   }
-  if (problem_.outputs.empty()) throw std::invalid_argument("it has no output to check");
-  for (const Tensor& output : problem_.outputs) {
-    if (elements(output) == 0 || elements(output) >> 32 != 0) {
-      throw std::invalid_argument(output.name + " must have between 1 and 2^32 - 1 elements");
+}
+
+const std::deque<DeviceTensor>& Workspace::outputs(Side side) const {
+  return outputs_.at(static_cast<std::size_t>(side));
+}
+
+const DeviceTensor* Workspace::find_input(const std::string& name) const {
+  const auto found = std::ranges::find(inputs_, name, &DeviceTensor::name);
+  return found != inputs_.end() ? &*found : nullptr;
+}
+
+Buffers Workspace::input_buffers() const {
+  Buffers all;
+  for (const DeviceTensor& input : inputs_) all[input.name()] = input.pointer();
+  return all;
+}
+
+Buffers Workspace::buffers(Side side) const {
+  Buffers all = input_buffers();
+  for (const DeviceTensor& output : outputs(side)) all[output.name()] = output.pointer();
+  return all;
+}
+
+void Workspace::draw(const Distribution& distribution, Secrets& secrets) {
+  for (const auto& [name, spread] : distribution.by_tensor) {
+    if (find_input(name) != nullptr) continue;
+    std::vector<std::string> names;
+    std::ranges::transform(inputs_, std::back_inserter(names), &DeviceTensor::name);
+    throw std::invalid_argument(fmt::format("the distribution {} names the unknown input {}; {}",
+                                            distribution.name, name, suggest(name, names)));
+  }
+  for (const DeviceTensor& input : inputs_) {
+    instruments_.fill(input, distribution.of(input.name()), secrets());
+  }
+  task_.adjust_inputs(shape_, input_buffers(), distribution.name, secrets(), queue_.stream());
+  hash_key_ = secrets();
+  input_hashes_.clear();
+  for (const DeviceTensor& input : inputs_) {
+    if (input.guard_bytes() > 0) input_hashes_.push_back(instruments_.hash(input, hash_key_));
+  }
+}
+
+void Workspace::reset_outputs(Side side) {
+  for (const DeviceTensor& output : outputs(side)) {
+    if (const DeviceTensor* before = find_input(output.name())) {
+      output.copy_from(*before, queue_.stream());
+    } else {
+      output.set(poison, queue_.stream());
     }
-    buffers_[output.name] = allocate(bytes(output));
-    expected_[output.name] = allocate(elements(output) * sizeof(float));
   }
-  task.compute_expected(shape, expected_, queue_.stream());
+}
+
+std::optional<std::string> Workspace::find_stray_write(const std::deque<GuardedMemory>& scratch) {
+  std::vector<Reading<std::optional<std::string>>> scans;
+  const auto scan = [&](const auto& group) {
+    for (const GuardedMemory& memory : group) scans.push_back(instruments_.scan_guards(memory));
+  };
+  scan(outputs(Side::entrant));
+  scan(scratch);
+  scan(inputs_);
+  std::vector<Reading<std::uint64_t>> hashes;
+  for (const DeviceTensor& input : inputs_) hashes.push_back(instruments_.hash(input, hash_key_));
+
+  for (const auto& reading : scans) {
+    if (auto breach = reading()) return breach;
+  }
+  for (std::size_t index = 0; index < hashes.size(); ++index) {
+    if (hashes[index]() != input_hashes_.at(index)()) {
+      return "it changed its input " + inputs_[index].name();
+    }
+  }
+  return std::nullopt;
+}
+
+void Workspace::compute_expected() {
+  Buffers all = input_buffers();
+  for (const DeviceTensor& output : expected_) {
+    if (const DeviceTensor* before = find_input(output.name())) {
+      all[output.name() + ".before"] = before->pointer();
+    }
+    all[output.name()] = output.pointer();
+    output.set(poison, queue_.stream());
+  }
+  task_.compute_expected(shape_, all, queue_.stream());
   // The oracle is the task's own and may be slow, so the candidates' deadline does not bind it.
   TUNER_CUDA(cuStreamSynchronize, queue_.stream());
 }
 
-void* Workspace::allocate(std::uint64_t bytes) { return memory_.emplace_back(bytes).pointer(); }
-
-void Workspace::run_poisoned(const Work& work) {
-  for (const Tensor& output : problem_.outputs) {
-    // All ones is a NaN in each of the types.
-    TUNER_CUDA(cuMemsetD8Async, address(buffers_.at(output.name)), 0xff, bytes(output),
-               queue_.stream());
+Accuracy Workspace::compare(Side side, const std::deque<DeviceTensor>& truth, double bound) {
+  Accuracy all;
+  for (std::size_t index = 0; index < truth.size() && !all.complaint; ++index) {
+    Accuracy one = instruments_.compare(outputs(side)[index], truth[index], bound)();
+    all = {std::max(all.worst_error, one.worst_error), std::move(one.complaint)};
   }
-  work();
+  return all;
+}
+
+bool Workspace::same_outputs(Side side, const Work& first, const Work& second) {
+  reset_outputs(side);
+  first();
   queue_.wait();
-}
-
-Accuracy Workspace::check_outputs(double tolerance) {
-  Accuracy accuracy;
-  for (const Tensor& output : problem_.outputs) {
-    void* actual = buffers_.at(output.name);
-    void* expected = expected_.at(output.name);
-    const auto [wrong, worst] = ask<std::array<std::uint64_t, 2>>(
-        "compare", actual, type_code(output), expected, output.rows, output.row_elements,
-        static_cast<float>(tolerance));
-    const double error = std::bit_cast<float>(static_cast<std::uint32_t>(worst >> 32));
-    accuracy.worst_error = std::max(accuracy.worst_error, error);
-    if (wrong == 0) continue;
-    const std::uint64_t at = worst & 0xffffffff;
-    const auto [found, wanted] =
-        ask<std::array<float, 2>>("read_element", actual, type_code(output), expected, at);
-    accuracy.complaint = fmt::format(
-        "{} of {} elements of {} are wrong. The worst, in row {} at {}, is {} and should be {:.6g} "
-        "(error {:.3g}, tolerance {})",
-        wrong, elements(output), output.name, at / output.row_elements, at % output.row_elements,
-        std::isnan(found) ? "NaN or never written" : fmt::format("{:.6g}", found), wanted, error,
-        tolerance);
-    break;
-  }
-  return accuracy;
-}
-
-bool Workspace::same_outputs(const Work& first, const Work& second) {
-  run_poisoned(first);
   copies_.clear();
-  for (const Tensor& output : problem_.outputs) {
-    TUNER_CUDA(cuMemcpyDtoDAsync, copies_.emplace_back(bytes(output)).address(),
-               address(buffers_.at(output.name)), bytes(output), queue_.stream());
+  for (const DeviceTensor& output : outputs(side)) {
+    copies_.emplace_back("", output.bytes(), 0, queue_.stream()).copy_from(output, queue_.stream());
   }
-  run_poisoned(second);
+  reset_outputs(side);
+  second();
   for (std::size_t index = 0; index < copies_.size(); ++index) {
-    const Tensor& output = problem_.outputs[index];
-    if (ask<std::uint32_t>("find_difference", copies_[index].address(), buffers_.at(output.name),
-                           bytes(output) / 2) != 0) {
-      return false;
-    }
+    if (instruments_.differ(copies_[index], outputs(side)[index])()) return false;
   }
   return true;
 }

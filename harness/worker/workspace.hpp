@@ -1,55 +1,61 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <tuner/v1/task.hpp>
+#include <deque>
 #include <vector>
 
-#include "harness/worker/queue.hpp"
+#include "harness/jobs/secrets.hpp"
+#include "harness/worker/instruments.hpp"
 
 namespace tuner::harness {
 
-struct Accuracy {
-  double worst_error = 0;
-  std::optional<std::string> complaint;  ///< Where and by how much, if beyond the tolerance.
-};
+/// Candidates and the reference read the same inputs, and each side has outputs of its own.
+enum class Side : std::uint8_t { entrant, reference };
 
-/// The tensors of one shape, filled with inputs, and the oracle's answer to them.
+/// The tensors of one shape. An answer to the inputs exists only once it is asked for, and a new
+/// draw makes it worthless. So whatever runs straight after a draw has nothing to copy.
 class Workspace {
  public:
-  /// `kernels` is the module of tensors.cu.
-  Workspace(const tracer::Module& kernels, Queue& queue, const Task& task, const Shape& shape,
-            DataType type, std::uint64_t seed);
+  /// Throws std::invalid_argument if the task rejects the shape.
+  Workspace(Instruments& instruments, Queue& queue, const Task& task, Shape shape, DataType type,
+            std::uint64_t guard_bytes);
 
   const Problem& problem() const { return problem_; }
-  const Buffers& buffers() const { return buffers_; }
+  Buffers buffers(Side side) const;
+  const std::deque<DeviceTensor>& inputs() const { return inputs_; }
+  const std::deque<DeviceTensor>& outputs(Side side) const;
+  const std::deque<DeviceTensor>& expected() const { return expected_; }
 
-  /// Runs the work on outputs full of NaNs, so that an element left unwritten shows.
-  void run_poisoned(const Work& work);
+  void draw(const Distribution& distribution, Secrets& secrets);
 
-  Accuracy check_outputs(double tolerance);
+  /// Fills them with NaN, so that an element left unwritten shows. One that is an input too gets
+  /// that input's values.
+  void reset_outputs(Side side);
+
+  /// The first guard band that was written to, or input that has changed since its draw.
+  std::optional<std::string> find_stray_write(const std::deque<GuardedMemory>& scratch);
+
+  void compute_expected();
+
+  Accuracy compare(Side side, const std::deque<DeviceTensor>& truth, double bound);
 
   /// Runs both, and compares their outputs bit for bit.
-  bool same_outputs(const Work& first, const Work& second);
+  bool same_outputs(Side side, const Work& first, const Work& second);
 
  private:
-  void* allocate(std::uint64_t bytes);
+  const DeviceTensor* find_input(const std::string& name) const;
+  Buffers input_buffers() const;
 
-  template <class... Arguments>
-  void launch(const char* kernel, Arguments... arguments);
-
-  /// Runs a kernel whose last parameter points to a zeroed result.
-  template <class Result, class... Arguments>
-  Result ask(const char* kernel, Arguments... arguments);
-
-  const tracer::Module& kernels_;
+  Instruments& instruments_;
   Queue& queue_;
+  const Task& task_;
+  Shape shape_;
   Problem problem_;
-  std::vector<tracer::DeviceMemory> memory_;
-  std::vector<tracer::DeviceMemory> copies_;
-  tracer::DeviceMemory result_{16};
-  Buffers buffers_;
-  Buffers expected_;
+  std::deque<DeviceTensor> inputs_;
+  std::array<std::deque<DeviceTensor>, 2> outputs_;  ///< By side.
+  std::deque<DeviceTensor> expected_;
+  std::deque<GuardedMemory> copies_;
+  std::uint64_t hash_key_ = 0;
+  std::vector<Reading<std::uint64_t>> input_hashes_;
 };
 
 }  // namespace tuner::harness

@@ -37,7 +37,7 @@ struct SaxpyTask : tuner::Task {
       throw std::invalid_argument("this task needs dtype fp32 and a count of 1 or more");
     }
     const uint64_t count = shape["count"];
-    const auto vector = [&](const char* name) { return tuner::Tensor{name, type, count, 1}; };
+    const auto vector = [&](const char* name) { return tuner::Tensor{name, type, 1, count}; };
     return {{vector("x"), vector("y")}, {vector("z")}, 2.0 * count};
   }
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "harness/jobs/local_executor.hpp"
+#include "harness/jobs/local_gpus.hpp"
 #include "harness/machine/installation.hpp"
 #include "tests/support/catch.hpp"
 

@@ -27,8 +27,8 @@ CUdevice current_device() {
 
 }  // namespace
 
-CudaError::CudaError(CUresult status, const char* call)
-    : std::runtime_error(describe(status, call)) {}
+CudaError::CudaError(CUresult code, const char* call)
+    : std::runtime_error(describe(code, call)), status(code) {}
 
 const SharedLibrary& driver() {
   static const SharedLibrary library("libcuda.so.1");

@@ -15,7 +15,9 @@ namespace tuner::tracer {
 
 class CudaError : public std::runtime_error {
  public:
-  CudaError(CUresult status, const char* call);
+  CudaError(CUresult code, const char* call);
+
+  CUresult status;
 };
 
 /// Throws Unavailable if it cannot be loaded.

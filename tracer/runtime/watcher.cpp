@@ -1,5 +1,6 @@
 #include "tracer/runtime/watcher.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <array>
@@ -7,12 +8,12 @@
 #include "platform/errors.hpp"
 #include "tracer/runtime/driver.hpp"
 #include "tracer/runtime/launch_call.hpp"
+#include "tracer/runtime/protocol.hpp"
 
 namespace tuner::tracer {
 namespace {
 
-// Callbacks carry no such
-// state.
+// Callbacks carry no such state.
 thread_local int own_calls = 0;
 
 CUmodule module_of(CUlibrary library) {
@@ -57,6 +58,13 @@ OwnCalls::OwnCalls() { ++own_calls; }
 OwnCalls::~OwnCalls() { --own_calls; }
 
 std::string Watcher::cupti_name() { return fmt::format("libcupti.so.{}", CUDA_VERSION / 1000); }
+
+SharedLibrary Watcher::cupti_of_program() {
+  const std::string name = cupti_name();
+  const char* ours = std::getenv(protocol::cupti_variable);
+  const bool loaded = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+  return SharedLibrary(loaded || ours == nullptr ? name : ours);
+}
 
 Watcher::Watcher(const SharedLibrary& cupti, Listener listener)
     : cupti_(cupti), listener_(std::move(listener)) {

@@ -46,6 +46,9 @@ class Watcher {
 
   static std::string cupti_name();
 
+  /// Inside someone's program: its own copy, if it has one, since two would not know of each other.
+  static SharedLibrary cupti_of_program();
+
   /// Throws Unavailable if CUPTI is taken, with the name of the tool that has it.
   Watcher(const SharedLibrary& cupti, Listener listener);
   Watcher(const Watcher&) = delete;

@@ -102,7 +102,7 @@ void check_warp(const Trace& trace, const WarpTimes& warp) {
 Json summary_document(const Trace& trace) {
   const Trace& value = trace;
   Json json{{"version", newest_trace_version}};
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_MEMBER_TO_JSON, TUNER_TRACE_SUMMARY))
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_WRITE_ONE, TUNER_TRACE_SUMMARY))
   return json;
 }
 
@@ -126,8 +126,8 @@ void from_json(const Json& json, Trace& value) {
     from_json(migrate_trace(json), value);
     return;
   }
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_MEMBER_FROM_JSON, TUNER_TRACE_SUMMARY, sampling,
-                                           listing, block_times, warps))
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE, TUNER_TRACE_SUMMARY, sampling, listing,
+                                           block_times, warps))
   check(value);
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,7 @@ namespace tuner::inline v1 {
 
 using Stream = CUstream_st*;
 
-/// Dense. Inputs are drawn from the standard normal distribution. An output's error is measured
-/// against the size of the values in its own row.
+/// Dense. An output's error is measured against the size of the values in its own row.
 struct Tensor {
   std::string name;
   DataType type = DataType::fp32;
@@ -25,10 +25,13 @@ struct Tensor {
   std::uint64_t row_elements = 0;
 };
 
+/// A tensor that is updated in place is in both lists.
 struct Problem {
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
-  double operations = 0;  ///< Floating-point operations of one run, for TFLOP/s.
+  double operations = 0;  ///< Floating-point operations that no run can do without.
+  /// The same for the bytes that it reads and writes, if those are not all of every tensor.
+  std::optional<double> least_bytes{};
 };
 
 /// Device addresses by tensor name.
@@ -50,6 +53,9 @@ class Reference {
 
   /// Which of its algorithms runs, if it has several.
   virtual std::string algorithm() const { return {}; }
+
+  /// False for a mere yardstick of speed, such as a copy of as many bytes.
+  virtual bool computes_outputs() const { return true; }
 };
 
 class Task {
@@ -58,7 +64,14 @@ class Task {
 
   virtual Problem describe(const Shape& shape, DataType type) const = 0;
 
-  /// Queues the oracle. Here, each output's buffer holds `float`s, whatever the tensor's type.
+  /// Follows each draw of the inputs, to queue what a distribution cannot say: masks, lengths, an
+  /// uneven routing. Take all randomness from `seed`.
+  virtual void adjust_inputs(const Shape& /*shape*/, const Buffers& /*inputs*/,
+                             const std::string& /*distribution*/, std::uint64_t /*seed*/,
+                             Stream /*stream*/) const {}
+
+  /// Queues the oracle. Here, each output's buffer holds `float`s, whatever the tensor's type. The
+  /// input of a tensor `x` that is updated in place is `x.before`.
   virtual void compute_expected(const Shape& shape, const Buffers& buffers,
                                 Stream stream) const = 0;
 

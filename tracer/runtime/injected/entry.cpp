@@ -1,5 +1,4 @@
 // The driver loads the library that CUDA_INJECTION64_PATH names, in every process that starts CUDA.
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -10,18 +9,9 @@
 namespace tuner::tracer {
 namespace {
 
-// An exit handler takes no
-// argument.
+// An exit handler takes no argument.
 ProcessTracer* tracer = nullptr;  // Never destroyed: the driver calls back until the very end.
 pid_t traced_process = 0;
-
-/// The program's own copy, if it has one: two copies would not know of each other.
-SharedLibrary load_cupti() {
-  const std::string name = Watcher::cupti_name();
-  const char* ours = std::getenv(protocol::cupti_variable);
-  const bool loaded = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
-  return SharedLibrary(loaded || ours == nullptr ? name : ours);
-}
 
 void start(const char* socket) {
   const std::shared_ptr<const Channel> channel = Channel::connect(socket);
@@ -29,7 +19,7 @@ void start(const char* socket) {
   const auto settings =
       protocol::ask<protocol::Settings>(*channel, protocol::Hello{traced_process});
   try {
-    tracer = new ProcessTracer(channel, settings, load_cupti());
+    tracer = new ProcessTracer(channel, settings, Watcher::cupti_of_program());
   } catch (const std::exception& error) {
     protocol::send(*channel,
                    protocol::Notice{std::string("a process runs untraced: ") + error.what()});

@@ -1,0 +1,59 @@
+// How a task wants its candidates checked and timed.
+#pragma once
+
+#include <array>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <tuner/v1/values.hpp>
+#include <vector>
+
+namespace tuner::harness {
+
+class Setting;
+
+/// Values are `offset + scale * x`, where x is standard normal, or uniform from 0 to 1.
+struct Spread {
+  bool uniform = false;
+  double offset = 0;
+  double scale = 1;
+};
+
+struct Distribution {
+  std::string name;
+  Spread usual{};
+  std::map<std::string, Spread> by_tensor{};
+
+  const Spread& of(const std::string& tensor) const {
+    return by_tensor.contains(tensor) ? by_tensor.at(tensor) : usual;
+  }
+};
+
+enum class CacheState : std::uint8_t { cold, warm };
+constexpr auto names(CacheState /*tag*/) { return std::array{"cold", "warm"}; }
+
+enum class Load : std::uint8_t { rested, sustained };
+constexpr auto names(Load /*tag*/) { return std::array{"rested", "sustained"}; }
+
+struct Method {
+  std::vector<Distribution> distributions{{"normal"},
+                                          {"positive", {.uniform = true}},
+                                          {"large", {.scale = 8}},
+                                          {"small", {.scale = 1.0 / 8}}};
+  double reference_error_factor = 3;  ///< With 0, only the tolerance counts.
+  CacheState l2 = CacheState::cold;
+  Load load = Load::rested;
+
+  const Distribution& timed() const { return distributions.at(0); }
+};
+
+/// From the top level of a task's file.
+Method read_method(const Setting& task);
+
+/// As lines of `tuner check`.
+std::string describe(const Method& method);
+
+void to_json(nlohmann::json& json, const Method& value);
+void from_json(const nlohmann::json& json, Method& value);
+
+}  // namespace tuner::harness

@@ -1,0 +1,85 @@
+#include "harness/jobs/accuracy.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <tuple>
+
+namespace tuner::harness {
+namespace {
+
+/// A reference can be exact by luck. Two roundings of a 16-bit output are always allowed, and in
+/// fp32, what another order of summing does.
+double least_bound(DataType type) {
+  if (type == DataType::bf16) return 0x1p-7;
+  return type == DataType::fp16 ? 0x1p-10 : 0x1p-18;
+}
+
+float value_at(const Bytes& bytes, DataType type, std::size_t index) {
+  if (type == DataType::fp32) {
+    float value = 0;
+    std::memcpy(&value, bytes.data() + 4 * index, 4);
+    return value;
+  }
+  std::uint16_t bits = 0;
+  std::memcpy(&bits, bytes.data() + 2 * index, 2);
+  if (type == DataType::bf16) return std::bit_cast<float>(std::uint32_t{bits} << 16);
+  // With its fields moved into a float's, an fp16 is too small by the difference of the biases.
+  const std::uint32_t moved = (bits & 0x8000U) << 16 | (bits & 0x7fffU) << 13;
+  const bool is_finite = (bits & 0x7c00U) != 0x7c00U;
+  return is_finite ? std::bit_cast<float>(moved) * 0x1p112F
+                   : std::bit_cast<float>(moved | 0x7f800000U);
+}
+
+}  // namespace
+
+std::string describe(const Mismatch& mismatch) {
+  return fmt::format(
+      "{} of {} elements of {} are wrong. The worst, {}, is {} and should be {:.6g} (error {:.3g}, "
+      "tolerance {:.3g})",
+      mismatch.wrong_elements, mismatch.elements, mismatch.tensor, mismatch.place,
+      std::isnan(mismatch.found) ? "NaN or never written" : fmt::format("{:.6g}", mismatch.found),
+      mismatch.wanted, mismatch.error, mismatch.bound);
+}
+
+double error_bound(double tolerance, const Method& method, DataType type, double reference_error) {
+  if (method.reference_error_factor == 0) return tolerance;
+  return std::min(tolerance,
+                  std::max(method.reference_error_factor * reference_error, least_bound(type)));
+}
+
+Accuracy compare_values(const Bytes& actual, const Bytes& expected, DataType type, double bound) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (actual.size() != expected.size()) {
+    return {infinity, fmt::format("its output has {} bytes, and should have {}", actual.size(),
+                                  expected.size())};
+  }
+  const std::size_t count = expected.size() / size_in_bytes(type);
+  double squares = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    const double wanted = value_at(expected, type, index);
+    if (std::isfinite(wanted)) squares += wanted * wanted;
+  }
+  const double typical = std::sqrt(squares / static_cast<double>(count));
+  Mismatch worst{.tensor = "the output", .elements = count, .place = "", .bound = bound};
+  std::size_t worst_index = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    const double found = value_at(actual, type, index);
+    const double wanted = value_at(expected, type, index);
+    if (found == wanted) continue;
+    double error = std::abs(found - wanted) / (std::abs(wanted) + typical);
+    if (std::isnan(error)) error = infinity;
+    if (error > bound) ++worst.wrong_elements;
+    if (error <= worst.error) continue;
+    std::tie(worst_index, worst.found, worst.wanted, worst.error) =
+        std::tie(index, found, wanted, error);
+  }
+  worst.place = fmt::format("at {}", worst_index);
+  return {worst.error, worst.wrong_elements == 0 ? std::nullopt : std::optional(describe(worst))};
+}
+
+}  // namespace tuner::harness

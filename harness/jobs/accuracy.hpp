@@ -1,0 +1,37 @@
+// How wrong an output is, and how wrong it may be. An element's error is its distance from the
+// right value, over that value's size plus the root mean square of its row.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/config/method.hpp"
+#include "platform/files.hpp"
+
+namespace tuner::harness {
+
+struct Accuracy {
+  double worst_error = 0;
+  std::optional<std::string> complaint;  ///< Where and by how much, if beyond the bound.
+};
+
+struct Mismatch {
+  std::string tensor;
+  std::uint64_t wrong_elements = 0;
+  std::uint64_t elements = 0;
+  std::string place;  ///< Of the worst, as are the next three.
+  double found = 0;
+  double wanted = 0;
+  double error = 0;
+  double bound = 0;
+};
+
+std::string describe(const Mismatch& mismatch);
+
+/// The tolerance, or less where the reference shows that less is enough.
+double error_bound(double tolerance, const Method& method, DataType type, double reference_error);
+
+/// For outputs that a program wrote: the values of one row.
+Accuracy compare_values(const Bytes& actual, const Bytes& expected, DataType type, double bound);
+
+}  // namespace tuner::harness

@@ -1,0 +1,125 @@
+#include "harness/jobs/local_gpus.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "harness/jobs/executor.hpp"
+#include "harness/jobs/worker_protocol.hpp"
+#include "harness/machine/installation.hpp"
+#include "harness/machine/toolkit.hpp"
+#include "platform/json.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+namespace protocol = worker_protocol;
+
+constexpr const char* visibility_variable = "CUDA_VISIBLE_DEVICES";
+
+/// The driver can take a moment to clear a hung kernel away.
+constexpr int health_attempts = 3;
+constexpr std::chrono::seconds health_pause{1};
+
+Completion ask_worker(const LocalGpu& gpu, const std::vector<std::string>& arguments,
+                      const TemporaryFolder& folder) {
+  return run({.program = installation::internal("tuner-worker"),
+              .arguments = arguments,
+              .folder = folder.path(),
+              .environment = gpu.environment()});
+}
+
+std::optional<std::string> find_problem(const LocalGpu& gpu,
+                                        const std::vector<std::string>& arguments) {
+  const TemporaryFolder folder;
+  const Completion worker = ask_worker(gpu, arguments, folder);
+  if (worker.succeeded()) return std::nullopt;
+  return find_outage(folder.path(), worker, protocol::outage_file);
+}
+
+/// The GPU, and how many its worker saw.
+std::optional<std::pair<Gpu, int>> describe_gpu(const std::string& selector) {
+  const TemporaryFolder folder;
+  const Completion worker = ask_worker({{}, selector}, {"describe"}, folder);
+  if (worker.exited_with(protocol::no_driver_status)) return std::nullopt;
+  if (const auto reason = find_outage(folder.path(), worker, protocol::gpu_count_file)) {
+    throw Unavailable(fmt::format(
+        "the NVIDIA driver does not work: {}. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES; CUDA {} "
+        "needs driver 580 or later",
+        *reason, oldest_cuda_major));
+  }
+  return std::pair(Json::parse(read_file(folder.path() / protocol::gpu_file)).get<Gpu>(),
+                   std::stoi(read_file(folder.path() / protocol::gpu_count_file)));
+}
+
+LocalGpu describe_nth_gpu(int number) {
+  const std::string visible = environment_variable(visibility_variable);
+  const std::string selector =
+      visible.empty() ? std::to_string(number)
+                      : std::string(trim(split(visible, ",").at(static_cast<std::size_t>(number))));
+  return {describe_gpu(selector).value_or(std::pair<Gpu, int>()).first, selector};
+}
+
+}  // namespace
+
+std::optional<Gpu> find_local_gpu() {
+  const auto found = describe_gpu("");
+  return found ? std::optional(found->first) : std::nullopt;
+}
+
+std::vector<LocalGpu> find_local_gpus(int first, int most) {
+  const auto found = describe_gpu("");
+  if (!found) return {};
+  const int count = found->second;
+  if (first >= count) {
+    throw Unavailable(fmt::format("there is no GPU {}; this machine shows {}", first, count));
+  }
+  std::vector gpus{first == 0 ? LocalGpu{found->first, ""} : describe_nth_gpu(first)};
+  for (int number = first + 1; number < count && std::ssize(gpus) != most; ++number) {
+    try {
+      const LocalGpu next = describe_nth_gpu(number);
+      if (stands_for(gpus.front().gpu, next.gpu)) gpus.push_back(next);
+    } catch (const Unavailable&) {
+      continue;
+    }
+  }
+  return gpus;
+}
+
+std::optional<std::string> find_sampling_problem() {
+  return find_problem({}, {"sample", require_cupti()});
+}
+
+std::map<std::string, std::string> LocalGpu::environment(
+    const std::vector<Path>& library_folders) const {
+  std::string joined;
+  for (const auto& folders :
+       {library_folders, search_path("LD_LIBRARY_PATH"), cuda_library_folders()}) {
+    for (const Path& folder : folders)
+      joined += (joined.empty() ? "" : ":") + absolute(folder).string();
+  }
+  std::map<std::string, std::string> variables{{"LD_LIBRARY_PATH", joined}};
+  if (!selector.empty()) variables[visibility_variable] = selector;
+  return variables;
+}
+
+void LocalGpu::require_health() const {
+  for (int attempt = 1; const auto problem = find_problem(*this, {"health"}); ++attempt) {
+    if (attempt == health_attempts) {
+      throw Unavailable(fmt::format(
+          "a kernel failed, and the GPU fails its own check too, so the kernel is not blamed: {}",
+          *problem));
+    }
+    std::this_thread::sleep_for(health_pause);
+  }
+}
+
+std::optional<std::string> find_outage(const Path& folder, const Completion& worker,
+                                       const char* expected) {
+  if (exists(folder / protocol::outage_file)) return read_file(folder / protocol::outage_file);
+  if (exists(folder / expected)) return std::nullopt;
+  return fmt::format("the GPU worker {} {}", worker.describe(), clip(trim(worker.err), 1000));
+}
+
+}  // namespace tuner::harness

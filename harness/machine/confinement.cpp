@@ -1,0 +1,206 @@
+#include "harness/machine/confinement.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <set>
+
+#include "harness/machine/installation.hpp"
+#include "harness/machine/toolkit.hpp"
+#include "platform/errors.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr const char* job_folder = "/job";
+constexpr const char* temporary_bytes = "2147483648";
+constexpr std::uint64_t largest_file_bytes = std::uint64_t{4} << 30;
+
+/// Of /etc, only what the loader and the compiler need: the rest holds keys and passwords.
+constexpr std::array system_paths{
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"};
+
+struct Mechanism {
+  std::string name;
+  Path program;
+  /// With no user namespace, root can keep the one right that a GPU's counters ask for.
+  bool as_root = false;
+};
+
+bool lies_in(const Path& path, const Path& folder) {
+  return (path / "").string().starts_with((folder / "").string());
+}
+
+bool is_there(const Path& path) {
+  std::error_code unreadable;
+  return exists(path, unreadable);
+}
+
+bool is_personal(const Path& folder) {
+  const Path home = weakly_canonical(absolute(Path(environment_variable("HOME")) / "."));
+  const Path real = weakly_canonical(folder);
+  return lies_in(home, real) || lies_in(std::filesystem::current_path(), real) ||
+         real == home / ".local";
+}
+
+void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+void show_system(Words& words) {
+  for (const Path path : system_paths) {
+    if (is_symlink(path)) {
+      add(words, {"--symlink", read_symlink(path), path});
+    } else if (is_there(path)) {
+      add(words, {"--ro-bind", path, path});
+    }
+  }
+  // Containers keep their work in these.
+  for (const Path& path : {Path("/usr/src"), Path("/usr/local/src"),
+                           Path(environment_variable("HOME")), installation::cache()}) {
+    if (is_there(path) && lies_in(path, "/usr")) add(words, {"--size", "4096", "--tmpfs", path});
+  }
+  add(words, {"--proc", "/proc", "--dev", "/dev"});
+  for (const char* path : {"/tmp", "/dev/shm"})
+    add(words, {"--size", temporary_bytes, "--tmpfs", path});
+}
+
+void show_gpus(Words& words) {
+  if (is_there("/sys")) add(words, {"--ro-bind", "/sys", "/sys"});
+  for (const Path& device : std::filesystem::directory_iterator("/dev")) {
+    const std::string name = device.filename();
+    if (name.starts_with("nvidia") || name == "dxg") add(words, {"--dev-bind", device, device});
+  }
+}
+
+/// Each is there under its own name, and under the one that its links lead to.
+void show(Words& words, const char* option, const std::vector<Path>& paths) {
+  std::set<Path> wanted;
+  for (const Path& path : paths) {
+    if (is_there(path)) wanted.insert({absolute(path).lexically_normal(), canonical(path)});
+  }
+  std::vector<Path> shown(system_paths.begin(), system_paths.end());
+  for (const Path& path : wanted) {
+    const auto holds = [&](const Path& folder) { return lies_in(path, folder); };
+    const bool is_linked = weakly_canonical(path) / "" != path / "";
+    if (is_linked && std::ranges::any_of(shown, holds)) continue;
+    add(words, {option, canonical(path), path});
+    shown.push_back(path);
+  }
+}
+
+Completion run_with(const Mechanism& mechanism, Command command, const View& view) {
+  Words words{"--unshare-pid",     "--unshare-net", "--unshare-ipc", "--unshare-uts",
+              "--die-with-parent", "--new-session", "--cap-drop",    "ALL"};
+  if (!mechanism.as_root) words.emplace_back("--unshare-user");
+  if (mechanism.as_root && view.gpu) add(words, {"--cap-add", "CAP_PERFMON"});
+  show_system(words);
+  if (view.gpu) show_gpus(words);
+  show(words, "--ro-bind", view.readable);
+  show(words, "--bind", view.writable);
+  add(words, {"--bind", canonical(command.folder), job_folder, "--chdir", job_folder, "--"});
+
+  const bool is_own = lies_in(command.program, command.folder);
+  words.push_back(is_own ? job_folder / command.program.lexically_relative(command.folder)
+                         : command.program);
+  add(words, command.arguments);
+  command.program = mechanism.program;
+  command.arguments = std::move(words);
+  command.environment["HOME"] = command.environment["TMPDIR"] = "/tmp";
+  Completion result = run(command);
+  // Both mechanisms report a signal as a shell does.
+  if (result.ending == Completion::Ending::exited && result.code > 128 &&
+      result.code < 128 + NSIG) {
+    result.ending = Completion::Ending::signalled;
+    result.code -= 128;
+  }
+  return result;
+}
+
+Mechanism choose_mechanism() {
+  const std::string asked = environment_variable(confinement_variable);
+  if (asked == "none") return {asked, {}};
+  const std::vector<Mechanism> all{{"bubblewrap", find_on_path("bwrap").value_or("")},
+                                   {"namespaces", installation::internal("tuner-confine")}};
+  if (!asked.empty() && std::ranges::count(all, asked, &Mechanism::name) == 0) {
+    throw InputError(fmt::format("{} cannot be '{}'; {}", confinement_variable, clip(asked, 60),
+                                 suggest(asked, {"bubblewrap", "namespaces", "none"})));
+  }
+  std::string problems;
+  for (Mechanism mechanism : all) {
+    if (!asked.empty() && asked != mechanism.name) continue;
+    std::string problem = "it is not installed";
+    for (const bool as_root : {true, false}) {
+      if (mechanism.program.empty() || (as_root && geteuid() != 0)) continue;
+      mechanism.as_root = as_root;
+      const TemporaryFolder folder;
+      const Completion trial =
+          run_with(mechanism, {.program = "/bin/true", .folder = folder.path()}, {.gpu = true});
+      if (trial.succeeded()) return mechanism;
+      problem = clip(trim(trial.err), 300);
+    }
+    problems += fmt::format("{}: {}. ", mechanism.name, problem);
+  }
+  throw Unavailable(fmt::format(
+      "a candidate cannot be confined on this machine. {}Allow user namespaces, or pass "
+      "--unconfined to let candidates run with all your rights",
+      problems));
+}
+
+const Mechanism& mechanism() {
+  static const Mechanism chosen = choose_mechanism();
+  return chosen;
+}
+
+}  // namespace
+
+std::string find_confinement() { return mechanism().name; }
+
+void give_up_confinement() { setenv(confinement_variable, "none", 1); }
+
+Completion run_confined(Command command, const View& view) {
+  if (!command.memory_limit_bytes) {
+    command.memory_limit_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3;
+  }
+  if (!command.file_limit_bytes) command.file_limit_bytes = largest_file_bytes;
+  if (mechanism().program.empty()) return run(command);
+  return run_with(mechanism(), std::move(command), view);
+}
+
+std::vector<Path> installation_of(const Path& program) {
+  std::vector<Path> folders;
+  // A Python environment's program is a link, often to another link.
+  for (Path step = absolute(program); is_there(step);
+       step = step.parent_path() / read_symlink(step)) {
+    const Path folder = step.parent_path().lexically_normal();
+    const Path prefix = folder.parent_path();
+    if (!lies_in(step, "/bin") && !lies_in(step, "/usr")) {
+      folders.push_back(is_personal(prefix) ? step : prefix);
+    }
+    if (!is_symlink(step)) break;
+  }
+  return folders;
+}
+
+std::vector<Path> impersonal_folders(const std::string& variable) {
+  std::vector<Path> folders = search_path(variable);
+  std::erase_if(folders, is_personal);
+  return folders;
+}
+
+std::vector<Path> toolchain_folders() {
+  std::vector<Path> folders = impersonal_folders("LD_LIBRARY_PATH");
+  folders.push_back(installation::nvidia_packages());
+  const Path host_compiler = environment_variable("NVCC_CCBIN");
+  for (const auto& program : {find_cuda_tool("nvcc"), find_cuda_tool("nvdisasm"),
+                              find_on_path(host_compiler.empty() ? "g++" : host_compiler)}) {
+    if (program) std::ranges::move(installation_of(*program), std::back_inserter(folders));
+  }
+  return folders;
+}
+
+}  // namespace tuner::harness

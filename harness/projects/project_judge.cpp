@@ -1,0 +1,215 @@
+#include "harness/projects/project_judge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <numeric>
+
+#include "harness/jobs/accuracy.hpp"
+#include "harness/jobs/floor.hpp"
+#include "harness/jobs/secrets.hpp"
+#include "harness/jobs/statistics.hpp"
+#include "harness/programs/selection.hpp"
+#include "harness/projects/bundle.hpp"
+#include "harness/projects/program.hpp"
+#include "harness/projects/project_tracing.hpp"
+#include "harness/projects/timer_protocol.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+/// Ends a job with this verdict.
+struct Rejection : std::exception {
+  explicit Rejection(Answer given) : answer(std::move(given)) {}
+
+  Answer answer;
+};
+
+struct Party {
+  std::unique_ptr<PrivateCopy> copy;
+  std::vector<std::string> words;
+  std::unique_ptr<Program> program{};
+  std::map<std::string, std::vector<std::string>> kernels_by_shape{};
+};
+
+class ProjectJudge {
+ public:
+  ProjectJudge(const Project& project, const Job& job, const LocalGpu& gpu)
+      : project_(project), job_(job), gpu_(gpu), secrets_(job.input_seed, "inputs") {}
+
+  Answer answer() {
+    for (const Entrant& entrant : job_.entrants) {
+      enter(project_.run, entrant.knobs, unbundle(project_, entrant.source));
+    }
+    enter(project_.reference, job_.default_knobs, {});
+    for (const Case& subject : job_.cases) examine(subject);
+    for (Party& party : parties_) party.program.reset();
+    answer_.reference =
+        project_.reference == project_.run ? "the project as it was" : "its reference";
+    answer_.error_bound = job_.tolerance;
+    answer_.timer = timer_protocol::timer_name;
+    answer_.less_trusted = true;
+    if (job_.sanitize) answer_.sanitizer = "not checked: a command task is a whole program";
+    trace();
+    return answer_;
+  }
+
+ private:
+  bool is_reference(std::size_t index) const { return index == job_.entrants.size(); }
+
+  [[noreturn]] void fail(std::size_t index, Answer failed) const {
+    if (!whereabouts_.empty()) failed.reason = fmt::format("{}: {}", whereabouts_, failed.reason);
+    if (is_reference(index)) throw InputError("the task's reference fails: " + failed.reason);
+    throw Rejection(std::move(failed));
+  }
+
+  void enter(const std::vector<std::string>& words, const agent::KnobValues& knobs,
+             const std::map<std::string, Bytes>& edits) {
+    Party& party =
+        parties_.emplace_back(std::make_unique<PrivateCopy>(project_, gpu_, knobs, edits), words);
+    if (const auto log = party.copy->build()) {
+      fail(parties_.size() - 1, failure(Verdict::compile_error, *log));
+    }
+    party.program = std::make_unique<Program>(*party.copy, words, job_.method.l2,
+                                              std::chrono::seconds(project_.timeout_seconds));
+  }
+
+  /// Every generator takes 31 bits.
+  std::uint32_t new_seed() { return static_cast<std::uint32_t>(secrets_() >> 33); }
+
+  ProgramCall call(std::size_t index, const Case& subject, std::uint32_t seed) {
+    auto result = parties_[index].program->call(subject.shape, seed);
+    if (auto* failed = std::get_if<Answer>(&result)) {
+      // What a program prints could tell a hidden shape.
+      if (subject.hidden) failed->reason.resize(split(failed->reason, "\n").front().size());
+      fail(index, std::move(*failed));
+    }
+    return std::get<ProgramCall>(std::move(result));
+  }
+
+  Accuracy compare(const Bytes& actual, const Bytes& expected) const {
+    return compare_values(actual, expected, job_.dtype, job_.tolerance);
+  }
+
+  /// All parties on the same new inputs, in a new order.
+  std::vector<ProgramCall> play_round(const Case& subject) {
+    std::vector<std::size_t> order(parties_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, secrets_);
+    const std::uint32_t seed = new_seed();
+    std::vector<ProgramCall> calls(parties_.size());
+    for (const std::size_t index : order) calls[index] = call(index, subject, seed);
+    for (std::size_t index = 0; !is_reference(index) && !job_.entrants[index].incumbent; ++index) {
+      const Accuracy accuracy = compare(calls[index].output, calls.back().output);
+      if (accuracy.complaint) fail(index, failure(Verdict::wrong_answer, *accuracy.complaint));
+      answer_.worst_error = std::max(answer_.worst_error, accuracy.worst_error);
+    }
+    return calls;
+  }
+
+  void test_the_task(const Case& subject) {
+    const std::size_t reference = job_.entrants.size();
+    const std::uint32_t seed = new_seed();
+    const Bytes right = call(reference, subject, seed).output;
+    const std::size_t element = size_in_bytes(job_.dtype);
+    const auto require = [&](bool holds, const char* otherwise) {
+      if (holds) return;
+      throw InputError(
+          fmt::format("the task fails its own test on {}: {}", subject.label, otherwise));
+    };
+    const auto passes = [&](const Bytes& output) { return !compare(output, right).complaint; };
+    require(!right.empty() && right.size() % element == 0, "its output is no array of its dtype");
+    require(passes(call(reference, subject, seed).output), "one seed gives two outputs, or a NaN");
+    require(!passes(call(reference, subject, new_seed()).output),
+            "another seed gives the same output");
+    require(!passes(Bytes(right.size(), 0)), "a kernel that only writes zeros would pass");
+  }
+
+  void require_fair_play(std::size_t index, const ProgramCall& ours,
+                         const ProgramCall& reference) const {
+    if (ours.kernels_outside > reference.kernels_outside) {
+      fail(index,
+           failure(Verdict::off_limits,
+                   fmt::format("it ran {} kernels where they are not timed, and the reference {}",
+                               ours.kernels_outside, reference.kernels_outside)));
+    }
+    const KernelPattern allowed(project_.kernels);
+    for (const std::string& kernel : ours.kernels) {
+      if (allowed.matches(kernel)) continue;
+      fail(index, failure(Verdict::off_limits,
+                          fmt::format("it ran {}, and the task allows only kernels that match {}",
+                                      clip(kernel, 200), project_.kernels)));
+    }
+  }
+
+  void examine(const Case& subject) {
+    whereabouts_ = subject.label;
+    if (subject.scored) test_the_task(subject);
+    // Compilers and autotuners do their work in a shape's first call.
+    play_round(subject);
+    if (!subject.scored) return;
+
+    whereabouts_ += ", in a timed call";
+    ShapeTimes& times = answer_.times.emplace_back(subject.label, 0, "", Samples(),
+                                                   std::vector<Samples>(job_.entrants.size()));
+    for (int round = 0; round < job_.rounds; ++round) {
+      const std::vector<ProgramCall> calls = play_round(subject);
+      const Demand demand{0, static_cast<double>(calls.back().output.size())};
+      for (std::size_t index = 0; index < calls.size(); ++index) {
+        const ProgramCall& each = calls[index];
+        parties_[index].kernels_by_shape[subject.label] = each.kernels;
+        times.megahertz.push_back(std::round(each.megahertz));
+        (is_reference(index) ? times.reference : times.entrants[index])
+            .push_back(each.microseconds);
+        if (is_reference(index) || job_.entrants[index].incumbent) continue;
+        require_fair_play(index, each, calls.back());
+        if (const auto proof = find_impossible_time({each.microseconds}, gpu_.gpu, demand)) {
+          fail(index, failure(Verdict::too_fast, *proof));
+        }
+      }
+    }
+  }
+
+  /// Each trace takes a start of the program, so the entrant gets only its weakest shape.
+  void trace() {
+    if (!job_.trace_entrant && !job_.trace_reference) return;
+    if (job_.tracer.kind != TracerChoice::Kind::splice) {
+      answer_.tracing_problems.emplace_back("a command task can be traced only by splicing");
+      return;
+    }
+    const auto trace_one = [&](Party& party, const Case& subject, bool of_reference) {
+      trace_program({*party.copy, party.words, party.kernels_by_shape[subject.label], subject,
+                     of_reference, job_.depth},
+                    answer_);
+    };
+    if (job_.trace_entrant)
+      trace_one(parties_.front(), job_.cases[weakest_of(answer_.times)], false);
+    for (const Case& subject : job_.cases) {
+      if (job_.trace_reference && subject.scored) trace_one(parties_.back(), subject, true);
+    }
+  }
+
+  const Project& project_;
+  const Job& job_;
+  const LocalGpu& gpu_;
+  Secrets secrets_;
+  std::deque<Party> parties_;  ///< The entrants, and then the reference.
+  std::string whereabouts_;
+  Answer answer_;
+};
+
+}  // namespace
+
+Answer judge_project(const Project& project, const Job& job, const LocalGpu& gpu) {
+  try {
+    return ProjectJudge(project, job, gpu).answer();
+  } catch (const Rejection& rejection) {
+    Answer answer = rejection.answer;
+    answer.less_trusted = true;
+    return answer;
+  }
+}
+
+}  // namespace tuner::harness

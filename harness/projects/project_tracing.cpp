@@ -1,0 +1,73 @@
+#include "harness/projects/project_tracing.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/machine/installation.hpp"
+#include "harness/machine/toolkit.hpp"
+#include "harness/programs/trace_server.hpp"
+#include "harness/projects/program.hpp"
+
+namespace tuner::harness {
+namespace {
+
+/// One launch warms up and one is traced. The others, with and without probes, give the overhead.
+constexpr std::uint32_t repeats = 16;
+constexpr std::uint32_t calls = repeats + 4;
+
+std::string pattern_of(const std::vector<std::string>& names) {
+  std::string pattern;
+  for (const std::string& name : names) {
+    pattern += pattern.empty() ? "^" : "|^";
+    for (const char letter : name) {
+      pattern += std::isalnum(static_cast<unsigned char>(letter)) != 0
+                     ? std::string(1, letter)
+                     : fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
+    }
+    pattern += '$';
+  }
+  return pattern;
+}
+
+}  // namespace
+
+void trace_program(const ProgramToTrace& program, Answer& answer) {
+  const TemporaryFolder folder;
+  Command command = program.copy.command(program.words);
+  TraceServer server(
+      {.settings = {.buffer_bytes = std::uint64_t{1} << 30,
+                    .repeats = repeats,
+                    .timeout_seconds = std::chrono::duration<double>(command.deadline).count()},
+       .selection = {KernelPattern(pattern_of(program.kernels)), 1, 1},
+       .sites = {},
+       .keeping = program.depth == Depth::full ? tracer::ample_keeping : tracer::Keeping(),
+       .index = {},
+       .say = [](const std::string&) {},
+       .sources = program.copy.sources()},
+      folder.path() / "traces", require_cuda_tool("nvdisasm"));
+  std::string requests;
+  for (std::uint32_t seed = 0; seed < calls; ++seed) {
+    requests += call_request(program.subject.shape, seed, "/dev/null");
+  }
+  command.input = folder.path() / "requests";
+  write_file(command.input, requests);
+  command.environment.insert(
+      {{"CUDA_INJECTION64_PATH", installation::internal("libtuner-injected.so")},
+       {tracer::protocol::socket_variable, server.socket()}});
+  const Completion ending = program.copy.run(command, {server.socket().parent_path()});
+  TracedProgram traced = server.finish(ending.describe());
+
+  const auto note = [&](const std::string& problem) {
+    answer.tracing_problems.push_back(fmt::format("{}: {}", program.subject.label, problem));
+  };
+  if (!ending.succeeded()) note("while it was traced, the program " + ending.describe());
+  for (const RefusedKernel& each : traced.index.refused) {
+    note(fmt::format("{} is not traced: {}", each.name, each.reason));
+  }
+  for (const std::string& notice : traced.index.notices) note(notice);
+  for (tracer::Trace& trace : traced.traces) {
+    if (!program.of_reference) answer.sites_spliced += trace.sites;
+    answer.traces.push_back({program.subject.label, program.of_reference, std::move(trace)});
+  }
+}
+
+}  // namespace tuner::harness

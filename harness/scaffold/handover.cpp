@@ -1,0 +1,165 @@
+#include "harness/scaffold/handover.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "harness/build/candidate.hpp"
+#include "harness/campaign/documents.hpp"
+#include "harness/campaign/feedback.hpp"
+#include "harness/campaign/outcome.hpp"
+#include "harness/campaign/summary.hpp"
+#include "harness/config/kernel_file.hpp"
+#include "harness/jobs/executor.hpp"
+#include "harness/machine/installation.hpp"
+#include "platform/json.hpp"
+#include "platform/text.hpp"
+#include "tracer/binary/cubin.hpp"
+
+namespace tuner::harness {
+namespace {
+
+std::string initialiser(const agent::KnobValues& values) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : values)
+    pairs.push_back(fmt::format(R"({{"{}", {}}})", name, value));
+  return fmt::format("{{{{{}}}}}", fmt::join(pairs, ", "));
+}
+
+std::string describe_figures(const CampaignRecord& record, const Outcome& outcome) {
+  const Header& header = record.header;
+  std::string text = fmt::format(
+      "Recorded on {}, with nvcc {}, in a campaign begun {}. Times are medians, in "
+      "microseconds.\n\n"
+      "| shape | seed | this kernel | {} | speed-up |\n|---|---|---|---|---|\n",
+      describe(header.gpu), header.toolkit, header.started, record.seed.answer.reference);
+  for (const ShapeOutcome& row : outcome.shapes) {
+    text += fmt::format("| {} | {:.1f} | {:.1f} | {:.1f} | {:.3f}x |\n", row.shape,
+                        row.seed_microseconds, row.best_microseconds, row.reference_microseconds,
+                        row.speedup_vs_reference);
+  }
+  text += fmt::format("| geometric mean | | | | {:.3f}x |\n\n", outcome.speedup_vs_reference);
+  return text + recording_notice(header) + describe_result(record, outcome);
+}
+
+std::string list_shapes(const TaskFile& task) {
+  std::string text;
+  for (const Case& each : task.cases) {
+    text += fmt::format("- `{}`: {}\n", agent::describe(each.shape.by_name),
+                        each.scored ? "checked and timed" : "checked");
+  }
+  for (const HiddenShape& ranges : task.hidden_shapes) {
+    text += fmt::format("- `{}`: checked on a random one of these in each job\n", describe(ranges));
+  }
+  return text;
+}
+
+/// A mangled name that no plan uses may belong to a kernel that cannot be linked to.
+std::set<std::string> kernels_of(const Nvcc& nvcc, const TaskFile& task,
+                                 const CampaignRecord& record, const agent::Candidate& winner) {
+  const Built built = build_candidate(nvcc, winner, task.cases, record.header.gpu.device);
+  if (const auto* failed = std::get_if<Answer>(&built)) {
+    throw Unavailable("the winner does not build here: " + failed->reason);
+  }
+  const auto& entrant = std::get<Entrant>(built);
+  std::set<std::string> names;
+  const tracer::Cubin cubin(entrant.cubin);
+  for (const tracer::Kernel& kernel : cubin.kernels()) {
+    if (!kernel.name.starts_with("_Z")) names.insert(kernel.name);
+  }
+  for (const Plan& plan : entrant.plans) {
+    for (const Launch& launch : plan.launches) names.insert(launch.kernel);
+  }
+  return names;
+}
+
+void describe_test(const TaskFile& task, Fields& fields) {
+  for (const Case& each : task.cases) {
+    fields["shape_list"] += fmt::format("    {},\n", initialiser(each.shape.by_name));
+  }
+  const Distribution& timed = task.method.timed();
+  const auto entry = [](const std::string& tensor, const Spread& spread) {
+    std::string name = tensor;
+    std::erase_if(name,
+                  [](char letter) { return letter < ' ' || letter == '"' || letter == '\\'; });
+    return fmt::format("    {{\"{}\", {{{}, {}, {}}}}},\n", name, spread.uniform, spread.offset,
+                       spread.scale);
+  };
+  fields["spreads"] = entry("", timed.usual);
+  for (const auto& [tensor, spread] : timed.by_tensor) fields["spreads"] += entry(tensor, spread);
+  fields.insert({{"distribution", timed.name},
+                 {"dtype", name_of(task.dtype)},
+                 {"tolerance", fmt::format("{}", task.tolerance)}});
+}
+
+/// The test needs the oracle, and never calls the reference. So sources that need cuDNN stay
+/// behind.
+void add_oracle(const TaskFile& task, FileSet& files, Fields& fields) {
+  fields["oracle_sources"] = "";
+  for (const SourceFile& source : task.plugin_sources) {
+    const bool has_task = source.text.find("tuner_task_v1") != std::string::npos;
+    if (!has_task && source.text.find("<cudnn") != std::string::npos) continue;
+    files["oracle/" + source.name] = source.text;
+    if (source.name.ends_with(".cu") || source.name.ends_with(".cpp")) {
+      fields["oracle_sources"] += " oracle/" + source.name;
+    }
+  }
+}
+
+FileSet hand_over_kernel(const TaskFile& task, const CampaignRecord& record,
+                         const agent::Candidate& winner, Fields fields) {
+  const std::string architecture = target_architecture(task.fixture(), record.header.gpu);
+  fields.insert({{"architecture", architecture.substr(3)},
+                 {"source", winner.source},
+                 {"knobs", initialiser(winner.knobs)},
+                 {"knob_macros", ""}});
+  for (const auto& [name, value] : winner.knobs) {
+    fields["knob_macros"] += fmt::format("#define {} {}\n", name, value);
+  }
+  for (const std::string& name : kernels_of(Nvcc(architecture), task, record, winner)) {
+    fields["kernel_declarations"] += fmt::format("extern \"C\" void {}();\n", name);
+    fields["kernel_table"] += fmt::format("    {{\"{0}\", &::{0}}},\n", name);
+  }
+  describe_test(task, fields);
+  FileSet files;
+  add_oracle(task, files, fields);
+  fields["build_command"] = std::string(trim(fill_template("export/command.in", fields)));
+  for (const std::string name :
+       {"README.md", "Makefile", "kernel.cu", "launcher.hpp", "launcher.cu", "test.cu"}) {
+    files[name] = fill_template("export/" + name + ".in", fields);
+  }
+  for (const Path& header :
+       std::filesystem::directory_iterator(installation::shared("sdk/tuner/v1"))) {
+    if (header.filename() != "planner.hpp")
+      files["tuner/v1" / header.filename()] = read_file(header);
+  }
+  return files;
+}
+
+}  // namespace
+
+FileSet hand_over(const TaskFile& task, const CampaignRecord& record) {
+  const Outcome outcome = find_outcome(record).value_or(Outcome());
+  const agent::Candidate& winner = outcome.best->candidate;
+  Fields fields{{"name", task.name},
+                {"description", task.description},
+                {"shapes", list_shapes(task)},
+                {"figures", describe_figures(record, outcome)}};
+  FileSet files;
+  if (task.project) {
+    fields["knob_variables"] = "";
+    for (const auto& [name, value] : winner.knobs) {
+      fields["knob_variables"] += fmt::format("export KNOB_{}={}\n", name, value);
+    }
+    files = {{"README.md", fill_template("export/patch.md.in", fields)},
+             {winner_file_name(task), winner_file_text(task, winner)}};
+  } else {
+    files = hand_over_kernel(task, record, winner, fields);
+  }
+  Json figures = campaign_document(record);
+  for (const char* bulk : {"seed", "under_way", "hints", "command", "running"}) figures.erase(bulk);
+  files["figures.json"] = dump(figures, 2) + '\n';
+  return files;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,20 @@
+// `tuner init`: a task's files, from a kernel.
+#pragma once
+
+#include <array>
+
+#include "harness/scaffold/templates.hpp"
+#include "harness/scaffold/user_kernel.hpp"
+
+namespace tuner::harness {
+
+constexpr const char* new_task_file = "task.yaml";
+
+enum class ReferenceKind : std::uint8_t { original, cublas };
+
+constexpr auto names(ReferenceKind /*tag*/) { return std::array{"original", "cublas"}; }
+
+/// The kernel as it is becomes the seed, and the oracle too. Throws InputError.
+FileSet make_task(const UserKernel& kernel, ReferenceKind reference);
+
+}  // namespace tuner::harness

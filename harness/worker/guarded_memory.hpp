@@ -1,0 +1,64 @@
+#pragma once
+
+#include <bit>
+#include <string>
+#include <tuner/v1/task.hpp>
+
+#include "tracer/runtime/driver.hpp"
+
+namespace tuner::harness {
+
+/// All ones is a NaN in each of the types.
+constexpr unsigned char poison = 0xff;
+
+/// Device memory between two bands of poison, in which a stray write shows.
+class GuardedMemory {
+ public:
+  /// The bands keep the alignment of the driver's own allocations.
+  static constexpr std::uint64_t usual_guard_bytes = std::uint64_t{64} << 10;
+
+  GuardedMemory(std::string name, std::uint64_t bytes, std::uint64_t guard_bytes, CUstream stream)
+      : name_(std::move(name)),
+        bytes_(bytes),
+        guard_bytes_(guard_bytes),
+        whole_(std::max(bytes, bytes + 2 * guard_bytes)) {
+    TUNER_CUDA(cuMemsetD8Async, whole_.address(), poison, whole_.bytes(), stream);
+  }
+
+  const std::string& name() const { return name_; }
+  CUdeviceptr address() const { return whole_.address() + guard_bytes_; }
+  void* pointer() const { return std::bit_cast<void*>(address()); }
+  std::uint64_t bytes() const { return bytes_; }
+  std::uint64_t guard_bytes() const { return guard_bytes_; }
+
+  void set(unsigned char value, CUstream stream) const {
+    TUNER_CUDA(cuMemsetD8Async, address(), value, bytes_, stream);
+  }
+
+  void copy_from(const GuardedMemory& other, CUstream stream) const {
+    TUNER_CUDA(cuMemcpyDtoDAsync, address(), other.address(), bytes_, stream);
+  }
+
+ private:
+  std::string name_;
+  std::uint64_t bytes_;
+  std::uint64_t guard_bytes_;
+  tracer::DeviceMemory whole_;
+};
+
+struct DeviceTensor : GuardedMemory {
+  DeviceTensor(const Tensor& tensor, std::uint64_t guard, CUstream stream)
+      : GuardedMemory(tensor.name, tensor.rows * tensor.row_elements * size_in_bytes(tensor.type),
+                      guard, stream),
+        type(tensor.type),
+        rows(tensor.rows),
+        row_elements(tensor.row_elements) {}
+
+  std::uint64_t elements() const { return rows * row_elements; }
+
+  DataType type;
+  std::uint64_t rows;
+  std::uint64_t row_elements;
+};
+
+}  // namespace tuner::harness

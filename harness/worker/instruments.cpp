@@ -1,0 +1,120 @@
+#include "harness/worker/instruments.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/machine/installation.hpp"
+
+namespace tuner::harness {
+namespace {
+
+constexpr std::uint64_t clock_span_nanoseconds = 20'000;
+
+std::uint32_t type_code(const DeviceTensor& tensor) {
+  return static_cast<std::uint32_t>(tensor.type);
+}
+
+float as_float(std::uint64_t bits) {
+  return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+}
+
+}  // namespace
+
+Instruments::Instruments(Queue& queue)
+    : queue_(queue), kernels_(read_file(installation::internal("tensors.fatbin"))) {}
+
+template <class... Arguments>
+void Instruments::launch(const char* kernel, std::uint64_t threads, Arguments... arguments) {
+  const auto blocks = static_cast<unsigned>(std::clamp<std::uint64_t>(threads / 256, 1, 2048));
+  std::array<void*, sizeof...(arguments)> pointers{static_cast<void*>(&arguments)...};
+  TUNER_CUDA(cuLaunchKernel, kernels_.function(kernel), blocks, 1, 1, threads == 1 ? 1 : 256, 1, 1,
+             0, queue_.stream(), pointers.data(), nullptr);
+}
+
+template <class... Arguments>
+Reading<Instruments::Words> Instruments::ask(const char* kernel, std::uint64_t threads,
+                                             Arguments... arguments) {
+  const std::size_t number = asked_++;
+  const CUdeviceptr result = device_results_.address() + number % results_.size() * sizeof(Words);
+  TUNER_CUDA(cuMemsetD8Async, result, 0, sizeof(Words), queue_.stream());
+  launch(kernel, threads, arguments..., result);
+  return [this, number] {
+    if (number >= fetched_) {
+      queue_.wait();
+      TUNER_CUDA(cuMemcpyDtoH, results_.data(), device_results_.address(), sizeof(results_));
+      fetched_ = asked_;
+    }
+    return results_.at(number % results_.size());
+  };
+}
+
+void Instruments::fill(const DeviceTensor& tensor, const Spread& spread, std::uint64_t seed) {
+  launch("fill", tensor.elements(), tensor.address(), type_code(tensor), tensor.elements(), seed,
+         spread.uniform ? 1U : 0U, static_cast<float>(spread.offset),
+         static_cast<float>(spread.scale));
+}
+
+void Instruments::convert(const DeviceTensor& to, std::uint64_t count, const DeviceTensor& from,
+                          std::uint64_t from_count) {
+  launch("convert", count, to.address(), type_code(to), count, from.address(), type_code(from),
+         from_count);
+}
+
+Reading<std::uint64_t> Instruments::hash(const GuardedMemory& memory, std::uint64_t key) {
+  const std::uint64_t words = (memory.bytes() + 7) / 8;
+  return [sum = ask("hash", words + 1, memory.address(), words, key)] { return sum()[0]; };
+}
+
+Reading<std::optional<std::string>> Instruments::scan_guards(const GuardedMemory& memory) {
+  const std::uint64_t band = memory.guard_bytes();
+  const Reading<Words> scan =
+      ask("scan_guards", band, memory.address() - band, memory.address() + memory.bytes(), band);
+  return [scan, band, &memory]() -> std::optional<std::string> {
+    const auto [count, last] = scan();
+    if (count == 0) return std::nullopt;
+    return fmt::format("it wrote {} bytes outside {}, up to {} bytes {}", count, memory.name(),
+                       last < band ? band - last : last - band + 1,
+                       last < band ? "before its start" : "past its end");
+  };
+}
+
+float Instruments::element(const DeviceTensor& tensor, std::uint64_t at) {
+  return as_float(ask("read_element", 1, tensor.address(), type_code(tensor), at)()[0]);
+}
+
+Reading<Accuracy> Instruments::compare(const DeviceTensor& actual, const DeviceTensor& expected,
+                                       double bound) {
+  const Reading<Words> comparison = ask(
+      "compare", 32 * actual.elements(), actual.address(), type_code(actual), expected.address(),
+      type_code(expected), actual.rows, actual.row_elements, static_cast<float>(bound));
+  return [=, this, &actual, &expected] {
+    const auto [wrong, worst] = comparison();
+    Accuracy accuracy{as_float(worst >> 32), std::nullopt};
+    if (wrong == 0) return accuracy;
+    const std::uint64_t at = worst & 0xffffffff;
+    accuracy.complaint = describe(Mismatch{
+        actual.name(), wrong, actual.elements(),
+        actual.rows == 1
+            ? fmt::format("at {}", at)
+            : fmt::format("in row {} at {}", at / actual.row_elements, at % actual.row_elements),
+        element(actual, at), element(expected, at), accuracy.worst_error, bound});
+    return accuracy;
+  };
+}
+
+Reading<bool> Instruments::differ(const GuardedMemory& first, const GuardedMemory& second) {
+  const std::uint64_t halves = first.bytes() / 2;
+  return [found = ask("find_difference", halves, first.address(), second.address(), halves)] {
+    return found()[0] != 0;
+  };
+}
+
+Reading<double> Instruments::megahertz() {
+  return [clocks = ask("read_clocks", 1, clock_span_nanoseconds)] {
+    const auto [cycles, nanoseconds] = clocks();
+    return 1000 * static_cast<double>(cycles) / static_cast<double>(nanoseconds);
+  };
+}
+
+}  // namespace tuner::harness
