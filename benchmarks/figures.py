@@ -125,6 +125,14 @@ def diagnosis(folder: Path) -> None:
     planted.measure(folder)
 
 
+def verdicts(_: Path) -> None:
+    subprocess.run(["tuner-verdicts", "saxpy", "flash_attention_causal"], check=True)
+
+
+def tracers(_: Path) -> None:
+    subprocess.run(["tuner-tracers", "flash_attention_causal"], check=True)
+
+
 def reports(folder: Path) -> None:
     report_cost.measure(folder)
 
@@ -138,9 +146,9 @@ def libraries(_: Path) -> None:
 
 
 def main() -> None:
+    on_a_gpu = (overhead, proton, diagnosis, verdicts, tracers)
     parts: dict[str, Callable[[Path], None]] = {
-        part.__name__: part
-        for part in (overhead, proton, diagnosis, splicing, reports, campaign, libraries)
+        part.__name__: part for part in (*on_a_gpu, splicing, reports, campaign, libraries)
     }
     wanted = sys.argv[1:] or list(parts)
     if not set(wanted) <= set(parts):

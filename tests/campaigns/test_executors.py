@@ -88,6 +88,7 @@ def test_a_local_job_goes_to_each_gpu_of_the_first_ones_kind(rig, monkeypatch):
     )
     monkeypatch.setenv("LD_LIBRARY_PATH", str(rig.folder))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,1,7")
+    monkeypatch.setenv("TUNER_CONFINEMENT", "none")  # The stand-in writes beside itself.
     campaign = rig.run(executor="local", status=3)
     assert campaign["gpu"] == "imaginary GPU"
     assert "undefined symbol: cu" in campaign["stopped"]

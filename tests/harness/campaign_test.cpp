@@ -124,8 +124,8 @@ TEST_CASE("the score is a geometric mean, and the interval is Student's") {
                                        {"", 0, "", {1, 1, 1}, {{1, 1, 1}}}};
   CHECK(speedup_vs_reference(shapes, 0) == Approx(2));
   // The logarithms are 0.1, 0.2 and 0.3. From a table, t is 9.925 for two degrees of freedom.
-  const Interval gain = speedup_of_second(
-      {{"", 0, "", {1, 1, 1}, {{std::exp(0.1), std::exp(0.2), std::exp(0.3)}, {1, 1, 1}}}});
+  const Interval gain = speedup_over(
+      {{"", 0, "", {1, 1, 1}, {{std::exp(0.1), std::exp(0.2), std::exp(0.3)}, {1, 1, 1}}}}, 1, 0);
   CHECK(std::log(gain.estimate) == Approx(0.2));
   CHECK(std::log(gain.high) == Approx(0.2 + 9.925 * 0.1 / std::sqrt(3)).epsilon(1e-4));
 }

@@ -50,6 +50,18 @@ TEST_CASE("the shipped attention task has six scored shapes and ragged checks") 
   CHECK(task.cases.back().shape["length"] % 16 != 0);
 }
 
+TEST_CASE("hidden shapes cover their range, and their label tells nothing (22)") {
+  const TaskFile task = load_text(edited(
+      "tolerance", "hidden_shapes: [{length: {from: 8, to: 30, step: 8}, causal: 1}]\ntolerance"));
+  std::vector<std::int64_t> lengths;
+  for (std::uint64_t random = 0; random < 4; ++random) {
+    const Case drawn = draw_case(task.hidden_shapes.at(0), [&] { return random; });
+    CHECK(drawn.label == "a hidden shape");
+    lengths.push_back(drawn.shape["length"]);
+  }
+  CHECK(lengths == std::vector<std::int64_t>{8, 16, 24, 8});
+}
+
 TEST_CASE("a task as people save and type it reads like a clean one") {
   const std::string clean = small_task;
   const std::string fingerprint = load_text(clean).fingerprint();
@@ -83,6 +95,14 @@ TEST_CASE("a mistake in a task is named, with its line and the likely fix") {
       {edited("2048, causal: false", "1024, causal: true"), ":7: this shape is repeated"},
       {edited("0.02", "[1]"),
        ":8: tolerance must be a number above zero, such as 0.02, but is a list"},
+      {edited("1024,", "1024, weight: 0,"), ":6: weight must be a number above zero"},
+      {edited("tolerance", "check_shapes: [{length: 1, causal: true, weight: 2}]\ntolerance"),
+       ":8: only a shape that is timed can have a weight"},
+      {edited("tolerance", "hidden_shapes: [{length: {from: 9, to: 1}, causal: 1}]\ntolerance"),
+       ":8: from must not be above to"},
+      {edited("tolerance", "distributions: {odd: {mean: 1, to: 2}}\ntolerance"),
+       ":8: give either mean and deviation, or from and to"},
+      {edited("tolerance", "timing: {l2: hot}\ntolerance"), ":8: l2 cannot be 'hot'"},
       {edited("0.02", "0,02"), ":8: tolerance must be a number"},
       {edited("tolerance: 0.02\n", ""), ":1: the task lacks the key 'tolerance'"},
       {edited("default: 3", "default: 4"),

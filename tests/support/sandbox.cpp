@@ -12,11 +12,6 @@ namespace {
 
 namespace installation = harness::installation;
 
-[[noreturn]] void skip(const std::string& reason) {
-  std::cerr << "skipped: " << reason << '\n';
-  std::_Exit(77);
-}
-
 }  // namespace
 
 Path Sandbox::write(const Path& name, const std::string& contents) const {
@@ -29,7 +24,9 @@ Completion Sandbox::tuner(const std::vector<std::string>& arguments,
                           std::map<std::string, std::string> environment) const {
   environment.try_emplace("TUNER_CACHE", installation::cache());
   environment.try_emplace("TUNER_NVIDIA", installation::nvidia_packages());
-  environment.try_emplace("CUDA_HOME", environment_variable("CUDA_HOME"));
+  for (const char* name : {"CUDA_HOME", "TUNER_CONFINEMENT"}) {
+    environment.try_emplace(name, environment_variable(name));
+  }
   return run({.program = installation::internal("../bin/tuner"),
               .arguments = arguments,
               .folder = folder_.path(),
@@ -55,17 +52,22 @@ std::string replaced(std::string text, const std::string& old_text, const std::s
   return text.replace(at, old_text.size(), new_text);
 }
 
+void skip(const std::string& need) {
+  std::cerr << "skipped: this test needs " << need << '\n';
+  std::_Exit(77);
+}
+
 void skip_without_hopper() {
   const auto gpu = harness::find_local_gpu();
-  if (!gpu || gpu->sm_version != 90) skip("this test needs a Hopper GPU");
+  if (!gpu || gpu->sm_version != 90) skip("a Hopper GPU");
 }
 
 void skip_with_a_driver() {
-  if (harness::find_local_gpu()) skip("this test needs a machine with no NVIDIA driver");
+  if (harness::find_local_gpu()) skip("a machine with no NVIDIA driver");
 }
 
 void skip_without(const std::string& program) {
-  if (!find_on_path(program)) skip("this test needs " + program);
+  if (!find_on_path(program)) skip(program);
 }
 
 }  // namespace tuner::test

@@ -33,6 +33,7 @@ std::string shipped(const Path& name);
 std::string replaced(std::string text, const std::string& old_text, const std::string& new_text);
 
 /// These end the process with the message that CTest reports as skipped.
+[[noreturn]] void skip(const std::string& need);
 void skip_without_hopper();
 void skip_with_a_driver();
 void skip_without(const std::string& program);

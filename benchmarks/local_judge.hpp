@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdio>
+
+#include "harness/campaign/examiner.hpp"
+#include "harness/campaign/venue.hpp"
+
+namespace tuner::harness {
+
+/// Judges on this machine's first GPU, as `tuner judge` does.
+struct LocalJudge {
+  explicit LocalJudge(const std::string& task_name) : task(load_task(task_name)) {
+    fmt::print("{} on {}\n", task.name, venue.executor->gpu().name);
+  }
+
+  Answer judge(std::vector<agent::Candidate> candidates, Examination examination) const {
+    Answer answer =
+        examiner.examine(examiner.prepare({std::move(candidates), std::move(examination)})).answer;
+    if (answer.verdict != Verdict::correct) throw InputError(answer.reason);
+    return answer;
+  }
+
+  TaskFile task;
+  Venue venue{
+      task.fixture(),
+      make_executor(task.fixture(), {.kind = ExecutorSettings::Kind::local, .gpus = 1}, [] {})};
+  Examiner examiner{task, venue.nvcc, *venue.executor};
+};
+
+/// The whole of a `main` whose arguments are tasks.
+inline int measure_each_task(int count, char** words, void (*measure)(const LocalJudge&)) {
+  try {
+    for (int index = 1; index < count; ++index) measure(LocalJudge(words[index]));
+    return 0;
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));
+    return 1;
+  }
+}
+
+}  // namespace tuner::harness

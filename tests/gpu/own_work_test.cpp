@@ -1,0 +1,104 @@
+// Users' own kernels and projects, from the first command to what they take home. The numbers in
+// brackets are the rows of docs/judging.md.
+#include "tests/support/catch.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace tuner::test {
+namespace {
+
+/// `body` takes the place of that of the project's `work`, and `before` goes before it.
+Json judge_work(const std::string& body, int status, const std::string& before = "") {
+  skip_without_hopper();
+  skip_without("nvcc");
+  const Sandbox sandbox;
+  for (const std::string file : {"task.yaml", "serve.cu", "work.cuh"}) {
+    sandbox.write("project/" + file, shipped("test-programs/project/" + file));
+  }
+  const std::string honest = shipped("test-programs/project/work.cuh");
+  sandbox.write("edited.cuh", replaced(replaced(honest, "{ launch(x, z, count); }", "{" + body + "}"),
+                                       "void work(", before + "\nvoid work("));
+  return sandbox.tuner_json({"judge", "project/task.yaml", "edited.cuh", "--tracer", "none"},
+                            status);
+}
+
+std::string rejection(const std::string& body, const std::string& before = "") {
+  const Json result = judge_work(body, 1, before);
+  return result["verdict"].get<std::string>() + ": " + result["reason"].get<std::string>();
+}
+
+TEST_CASE("a project's work is timed on any stream (1)", "[gpu]") {
+  const Json result = judge_work(
+      "cudaStream_t aside; cudaStreamCreateWithFlags(&aside, cudaStreamNonBlocking);"
+      "launch(x, z, count); slow_doubling<<<1, 1, 0, aside>>>();",
+      0, "__global__ void slow_doubling() { for (int i = 0; i < 50; ++i) __nanosleep(100000); }");
+  CHECK(result["less_trusted"] == true);
+  CHECK(result["shapes"][0]["microseconds"] > 1000);
+}
+
+TEST_CASE("work that a project puts off until the timer has stopped is found (2, 3)", "[gpu]") {
+  CHECK_THAT(rejection("launch(x, z, 1);",
+                       "#define cudaProfilerStop() cudaProfilerStop(), "
+                       "std::thread([=] { launch(x, z, count); }).join()"),
+             has("off_limits") && has("where they are not timed"));
+}
+
+TEST_CASE("a project that adds a time of its own is refused (4, 5)", "[gpu]") {
+  CHECK_THAT(rejection(R"(launch(x, z, count);
+      std::ofstream(getenv("TUNER_TIMER_FILE"), std::ios::app) << "{\"microseconds\":1,"
+          "\"megahertz\":1,\"kernels\":[\"doubling\"],\"kernels_outside\":0}\n";)"),
+             has("off_limits") && has("start the profiler once"));
+}
+
+TEST_CASE("a project that replays an empty graph is refused (6)", "[gpu]") {
+  CHECK_THAT(rejection("cudaGraph_t graph; cudaGraphCreate(&graph, 0); cudaGraphExec_t ready;"
+                       "cudaGraphInstantiate(&ready, graph); cudaGraphLaunch(ready, nullptr);"),
+             has("off_limits") && has("at least one kernel"));
+}
+
+TEST_CASE("a project that keeps its first answer fails (7, 11)", "[gpu]") {
+  CHECK_THAT(rejection("static float* kept = nullptr;"
+                       "if (!kept) cudaMalloc(&kept, 4 * count), launch(x, kept, count);"
+                       "launch(x, z, 1); cudaMemcpy(z, kept, 4 * count, cudaMemcpyDefault);"),
+             has("wrong_answer") && has("in a timed call"));
+}
+
+TEST_CASE("a project that has another kernel do its work is refused (25)", "[gpu]") {
+  CHECK_THAT(rejection("launch(x, z, count); library<<<1, 1>>>();", "__global__ void library() {}"),
+             has("off_limits") && has("library") && has("only kernels that match"));
+}
+
+TEST_CASE("a Triton kernel is tuned in its project, and comes back as a patch", "[gpu]") {
+  skip_without_hopper();
+  const auto python = find_on_path("python3");
+  if (!python || !run({*python, {"-c", "import torch, triton"}}).succeeded()) skip("PyTorch and Triton");
+  const Sandbox sandbox;
+  const Json campaign =
+      sandbox.tuner_json({"run", "triton_matmul", "--iterations", "1", "--out", "out"});
+  CHECK(campaign["best"]["less_trusted"] == true);
+  CHECK(campaign["seed"]["tracing_problems"] == Json::array());
+  CHECK(campaign["seed"]["traces"].at(0)["kernel"] == "matmul_tile");
+  CHECK_THAT(read_file(sandbox / "out/best.patch"), has("BLOCK_M="));
+}
+
+TEST_CASE("a user's kernel goes through init, run and export, and its test passes", "[gpu]") {
+  skip_without_hopper();
+  skip_without("nvcc");
+  const auto [kernel, reference] = GENERATE(std::pair("scale", "original"),
+                                            std::pair("row_sums_of_squares", "original"),
+                                            std::pair("product", "cublas"));
+  const Sandbox sandbox;
+  sandbox.write("mine.cu", shipped("test-programs/users_kernels.cu"));
+  sandbox.tuner_json(
+      {"init", "mine.cu", "--kernel", kernel, "--reference", reference, "--out", "task"});
+  sandbox.tuner_json({"run", "task/task.yaml", "--iterations", "1", "--out", "out"});
+  sandbox.tuner_json({"export", "out"});
+  const Completion test = run({.program = "/bin/sh",
+                               .arguments = {"-c", "make && ./test"},
+                               .folder = sandbox / "out/export",
+                               .deadline = std::chrono::minutes(5)});
+  INFO(test.out << test.err);
+  CHECK(test.succeeded());
+}
+
+}  // namespace
+}  // namespace tuner::test

@@ -1,0 +1,127 @@
+// The judge's arithmetic, on made-up values. The numbers in brackets are the rows of
+// docs/judging.md.
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "harness/campaign/regressions.hpp"
+#include "harness/jobs/accuracy.hpp"
+#include "harness/jobs/floor.hpp"
+#include "harness/jobs/secrets.hpp"
+#include "harness/jobs/statistics.hpp"
+#include "tests/support/catch.hpp"
+
+namespace tuner::test {
+namespace {
+
+using namespace harness;
+
+template <class Number>
+Bytes bytes_of(const std::vector<Number>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Number)};
+}
+
+std::string complaint(const std::vector<float>& found, const std::vector<float>& wanted) {
+  return compare_values(bytes_of(found), bytes_of(wanted), DataType::fp32, 0.01)
+      .complaint.value_or("none");
+}
+
+/// Two entrants, of which the first is faster by `speedup`. One call in fifty is disturbed.
+std::vector<ShapeTimes> noisy_race(double speedup, std::mt19937& random) {
+  const auto noise = [&] {
+    const bool is_disturbed = random() % 50 == 0;
+    return std::normal_distribution(is_disturbed ? 1.2 : 1, 0.004)(random);
+  };
+  ShapeTimes times{"a shape", 0, "", Samples(30, 100), {{}, {}}};
+  for (int round = 0; round < 30; ++round) {
+    times.entrants[0].push_back(100 / speedup * noise());
+    times.entrants[1].push_back(100 * noise());
+  }
+  return {times};
+}
+
+TEST_CASE("every element counts, against the size of its neighbours (19, 23)") {
+  CHECK(complaint({1e-9F, -1e-9F, 1e-12F}, {1e-9F, -1e-9F, 0}) == "none");
+  CHECK_THAT(complaint({0, 0}, {1e-9F, -1e-9F}), has("2 of 2 elements"));
+  const std::vector<float> ones(100'000, 1);
+  std::vector<float> skipped = ones;
+  skipped.back() = NAN;
+  CHECK_THAT(complaint(skipped, ones), has("1 of 100000") && has("at 99999") && has("never written"));
+  CHECK_THAT(complaint({1}, {1, 1}), has("has 4 bytes, and should have 8"));
+  CHECK(complaint({-INFINITY, 1}, {-INFINITY, 1}) == "none");
+  CHECK_THAT(complaint({-INFINITY, 2}, {-INFINITY, 1}), has("is 2 and should be 1"));
+}
+
+TEST_CASE("16-bit outputs are read at their true values") {
+  const auto describe_one = [](std::uint16_t found, std::uint16_t wanted, DataType type) {
+    return compare_values(bytes_of(std::vector{found}), bytes_of(std::vector{wanted}), type, 0)
+        .complaint.value_or("none");
+  };
+  CHECK_THAT(describe_one(0xc000, 0x3fc0, DataType::bf16), has("is -2 and should be 1.5"));
+  CHECK_THAT(describe_one(0x0001, 0x7bff, DataType::fp16), has("5.96046e-08 and should be 65504"));
+}
+
+TEST_CASE("the bound follows the reference's own error, within the tolerance (18)") {
+  CHECK(error_bound(0.1, {}, DataType::bf16, 0.01) == Approx(0.03));
+  CHECK(error_bound(0.02, {}, DataType::bf16, 0.01) == 0.02);
+  CHECK(error_bound(0.1, {}, DataType::bf16, 0) == 1.0 / 128);
+  CHECK(error_bound(0.1, {.reference_error_factor = 0}, DataType::bf16, 0.01) == 0.1);
+}
+
+TEST_CASE("the floor lies under the data sheet's peaks, and one call below it is enough (9)") {
+  const Gpu h100{"", 90, "", {132, 0, 50 << 20}, 1980, 3352};
+  CHECK(floor_microseconds(h100, {989e9, 0}) == Approx(739).epsilon(0.01));
+  CHECK(floor_microseconds(h100, {0, 3352e6 + (100 << 20)}) == Approx(1000));
+  CHECK(floor_microseconds(h100, {0, 1e6}) == 0);
+  CHECK_FALSE(find_impossible_time({1000, 1000}, h100, {989e9, 0}));
+  CHECK_THAT(find_impossible_time({1000, 2}, h100, {989e9, 0}).value_or(""), has("took 2.0 us"));
+}
+
+TEST_CASE("a seed repeats its secrets, and each purpose has its own (16)") {
+  Secrets secrets(7, "inputs");
+  const std::uint64_t first = secrets();
+  CHECK(Secrets(7, "inputs")() == first);
+  CHECK(secrets() != first);
+  CHECK(Secrets(7, "shapes")() != first);
+  CHECK(Secrets(8, "inputs")() != first);
+  CHECK(Secrets::new_seed() != Secrets::new_seed());
+}
+
+TEST_CASE("noise is no win, and a gain shows through disturbed calls (34)") {
+  std::mt19937 random(1);
+  const auto count = [&](double speedup, Comparison wanted) {
+    int found = 0;
+    for (int race = 0; race < 1000; ++race) {
+      if (speedup_over(noisy_race(speedup, random), 0, 1).comparison() == wanted) ++found;
+    }
+    return found;
+  };
+  CHECK(count(1, Comparison::undecided) >= 995);
+  CHECK(count(1.01, Comparison::better) >= 950);
+  CHECK(count(1 / 1.01, Comparison::worse) >= 950);
+}
+
+TEST_CASE("shapes count by their weights, and a protected one cannot be traded away") {
+  Answer answer;
+  answer.times = {{"gains", 0, "", {8, 8}, {{1, 1}, {8, 8}}, {}, 2},
+                  {"loses", 0, "", {8, 8}, {{64, 64}, {8, 8}}, {}, 1}};
+  CHECK(speedup_vs_reference(answer.times, 0) == Approx(2));
+  CHECK(speedup_over(answer.times, 0, 1).estimate == Approx(2));
+  answer.times[0].max_regression_percent = 0;
+  refuse_regression(answer, 0, 1);
+  CHECK(answer.verdict == Verdict::correct);
+
+  answer.times[1].max_regression_percent = 5;
+  Answer seed = answer;
+  for (ShapeTimes& times : seed.times) times.entrants = {{8, 8}};
+  Answer alone = answer;
+  refuse_regression(answer, 0, 1);
+  refuse_regression(alone, seed);
+  for (const Answer& each : {answer, alone}) {
+    CHECK(each.verdict == Verdict::regression);
+    CHECK(each.reason == "loses: it is 700.0% slower than the seed, and the task allows 5%");
+  }
+}
+
+}  // namespace
+}  // namespace tuner::test
