@@ -6,6 +6,7 @@
 
 #include "harness/campaign/examiner.hpp"
 #include "harness/campaign/venue.hpp"
+#include "platform/errors.hpp"
 
 namespace tuner::harness {
 

@@ -22,7 +22,7 @@ Path new_folder(const std::string& task, std::time_t now) {
 }  // namespace
 
 Sitting::Sitting(const Start& start, const Onlooker& onlooker, std::optional<Loan> loan) {
-  setup_ = {new_id(), "", start.agent, {}, {}, start.tracer, start.tracer.makes_traces()};
+  setup_ = {new_id(), "", start.agent, {}, {}, start.tracer};
   if (loan) setup_.study = loan->study;
   take_task(start.terms.task.value_or(""));
   const std::time_t now = std::time(nullptr);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "harness/scaffold/guesses.hpp"
 #include "platform/enum_names.hpp"
