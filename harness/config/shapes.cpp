@@ -36,8 +36,9 @@ Case read_case(const Setting& setting, Shape constants, bool scored) {
 
 /// Shapes have free keys, so a slip shows only as a key that the first shape does not have.
 void require_same_keys(const Setting& setting, const auto& values, const Shape& first) {
-  std::vector<std::string> keys{"weight", "max_regression_percent"};
+  std::vector<std::string> keys;
   for (const auto& [key, value] : first.by_name) keys.push_back(key);
+  keys.insert(keys.end(), {"weight", "max_regression_percent"});
   setting.allow_only(keys);
   for (const auto& [key, value] : first.by_name) {
     if (!values.contains(key)) setting.at(key);

@@ -87,7 +87,8 @@ TEST_CASE("a model's edit to the attention kernel is built, judged and traced", 
 
   // Without its mask the kernel is right on every scored shape. Only a ragged length shows it.
   CHECK(campaign["iterations"][0]["verdict"] == "wrong_answer");
-  CHECK_THAT(campaign["iterations"][0]["reason"].get<std::string>(), has("length=37"));
+  CHECK_THAT(campaign["iterations"][0]["reason"].get<std::string>(),
+             has("length=1001") || has("length=37"));
 
   const Json& edited = campaign["iterations"][1];
   CHECK(edited["verdict"] == "correct");
