@@ -32,6 +32,7 @@ struct LocalJudge {
 
 /// The whole of a `main` whose arguments are tasks.
 inline int measure_each_task(int count, char** words, void (*measure)(const LocalJudge&)) {
+  static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
   try {
     for (int index = 1; index < count; ++index) measure(LocalJudge(words[index]));
     return 0;

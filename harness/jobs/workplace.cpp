@@ -11,6 +11,7 @@ namespace {
 /// The worker times its own launches out. This is for a worker that is stuck itself.
 constexpr std::chrono::minutes answer_deadline{15};
 constexpr std::chrono::minutes tool_deadline{3};
+constexpr std::size_t longest_profile_bytes = std::size_t{16} << 20;
 
 /// The toolkit's `ncu` is only a script that looks here.
 constexpr const char* nsight_folder = "/opt/nvidia";
@@ -37,7 +38,8 @@ Completion Workplace::run_here(const std::vector<std::string>& words,
                   .arguments = {words.begin() + 1, words.end()},
                   .folder = folder(),
                   .environment = gpu_.environment(plugin_.library_folders),
-                  .deadline = deadline};
+                  .deadline = deadline,
+                  .output_limit_bytes = longest_profile_bytes};
   command.environment["CUDA_CACHE_PATH"] = memos_ / "driver";
   View view{.readable = toolchain_folders(), .writable = {memos_}, .gpu = true};
   view.readable.insert(view.readable.end(), {installation::internal("."), plugin_.file});

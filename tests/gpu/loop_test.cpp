@@ -163,6 +163,25 @@ TEST_CASE("the matrix product is right on every tile width, and cuBLAS is traced
   CHECK(difference["first"]["tensor"]["flops"] == 2.0 * 4096 * 4096 * 4096);
 }
 
+TEST_CASE("the other tracers report on the attention kernel too", "[gpu]") {
+  skip_without_hopper();
+  skip_without("ncu");
+  const Sandbox sandbox;
+  sandbox.write("kernel.cu", shipped("kernels/flash_attention/seed.cu"));
+  const auto judge = [&](const std::string& tracer) {
+    return sandbox.tuner_json({"judge", "flash_attention_causal", "kernel.cu", "--tracer", tracer});
+  };
+  const Json recompiled = judge("ptx")["traces"];
+  REQUIRE(recompiled.size() == 1);
+  require_trustworthy(recompiled[0]);
+  CHECK(recompiled[0]["roles"][0]["name"] == "consumer");
+  const Json profiles = judge("counters")["profiles"];
+  REQUIRE(profiles.size() == 2);
+  for (const Json& profile : profiles) {
+    CHECK_THAT(profile["text"].get<std::string>(), has("Tensor (All)") && has("Stall Barrier"));
+  }
+}
+
 TEST_CASE("calls, divergence and several launches survive splicing", "[gpu]") {
   skip_without_hopper();
   const Sandbox sandbox;

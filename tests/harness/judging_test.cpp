@@ -6,6 +6,7 @@
 
 #include "harness/campaign/regressions.hpp"
 #include "harness/jobs/accuracy.hpp"
+#include "harness/jobs/counters.hpp"
 #include "harness/jobs/floor.hpp"
 #include "harness/jobs/secrets.hpp"
 #include "harness/jobs/statistics.hpp"
@@ -46,7 +47,8 @@ TEST_CASE("every element counts, against the size of its neighbours (19, 23)") {
   const std::vector<float> ones(100'000, 1);
   std::vector<float> skipped = ones;
   skipped.back() = NAN;
-  CHECK_THAT(complaint(skipped, ones), has("1 of 100000") && has("at 99999") && has("never written"));
+  CHECK_THAT(complaint(skipped, ones),
+             has("1 of 100000") && has("at 99999") && has("never written"));
   CHECK_THAT(complaint({1}, {1, 1}), has("has 4 bytes, and should have 8"));
   CHECK(complaint({-INFINITY, 1}, {-INFINITY, 1}) == "none");
   CHECK_THAT(complaint({-INFINITY, 2}, {-INFINITY, 1}), has("is 2 and should be 1"));
@@ -99,6 +101,26 @@ TEST_CASE("noise is no win, and a gain shows through disturbed calls (34)") {
   CHECK(count(1, Comparison::undecided) >= 995);
   CHECK(count(1.01, Comparison::better) >= 950);
   CHECK(count(1 / 1.01, Comparison::worse) >= 950);
+}
+
+TEST_CASE("counters come longest launch first, with the advice that promises most") {
+  const std::string printed = R"(==PROF== Connected
+"ID","Kernel Name","Section Name","Body Item Label","Metric Name","Metric Unit","Metric Value","Rule Type","Rule Description","Estimated Speedup"
+"0","short","GPU Speed Of Light Throughput","","Duration","ns","900",
+"1","long<1, 2>","GPU Speed Of Light Throughput","","Duration","ns","1,000",
+"1","long<1, 2>","GPU Speed Of Light Throughput","","DRAM Throughput","%","0",
+"1","long<1, 2>","NUMA Affinity","","Device","","1",
+"1","long<1, 2>","Occupancy","","","","","OPT","Few warps.","4.1"
+"1","long<1, 2>","Memory","","","","","OPT","Conflicts, many.","21.8"
+)";
+  CHECK(condense_counters(printed) == R"(Nsight Compute on long<1, 2>
+  throughput: Duration 1,000 ns
+  - up to 21.8%: Conflicts, many.
+  - up to 4.1%: Few warps.
+Nsight Compute on short
+  throughput: Duration 900 ns
+)");
+  CHECK(condense_counters("No kernels were profiled.") == "No kernels were profiled.");
 }
 
 TEST_CASE("shapes count by their weights, and a protected one cannot be traded away") {
