@@ -6,6 +6,7 @@
 
 #include "harness/campaign/examiner.hpp"
 #include "harness/campaign/venue.hpp"
+#include "harness/jobs/secrets.hpp"
 #include "platform/errors.hpp"
 
 namespace tuner::harness {
@@ -16,9 +17,16 @@ struct LocalJudge {
     fmt::print("{} on {}\n", task.name, venue.executor->gpu().name);
   }
 
-  Answer judge(std::vector<agent::Candidate> candidates, Examination examination) const {
-    Answer answer =
-        examiner.examine(examiner.prepare({std::move(candidates), std::move(examination)})).answer;
+  Job prepare(std::vector<agent::Candidate> candidates, Examination examination) const {
+    auto prepared = examiner.prepare({std::move(candidates), std::move(examination)});
+    if (const auto* failed = std::get_if<Answer>(&prepared)) throw InputError(failed->reason);
+    return std::get<Job>(std::move(prepared));
+  }
+
+  /// On new inputs each time.
+  Answer judge(Job job) const {
+    job.input_seed = Secrets::new_seed();
+    Answer answer = examiner.examine(job).answer;
     if (answer.verdict != Verdict::correct) throw InputError(answer.reason);
     return answer;
   }

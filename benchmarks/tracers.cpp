@@ -7,16 +7,15 @@ namespace {
 
 tracer::Trace trace_with(const LocalJudge& local, const agent::Candidate& candidate,
                          TracerChoice::Kind kind) {
-  const Answer answer = local.judge(
-      {candidate}, {.rounds = confirming_rounds, .trace_entrant = true, .tracer = {kind}});
+  const Answer answer = local.judge(local.prepare(
+      {candidate}, {.rounds = confirming_rounds, .trace_entrant = true, .tracer = {kind}}));
   if (answer.traces.empty()) throw InputError(answer.tracing_problems.at(0));
   const tracer::Trace& trace = answer.traces.front().trace;
   fmt::print(
       "  {:6} {} sites, {:.1f}% of instructions unchanged, {} registers added, overhead {:+.2f}% "
-      "+- {:.2f} of {:.0f} us, {} records lost\n",
+      "of {:.0f} us, {} records lost\n",
       name_of(kind), trace.sites, trace.preserved_percent, trace.registers_added,
-      trace.overhead_percent.value_or(NAN), trace.overhead_error_percent.value_or(NAN),
-      trace.microseconds.value_or(NAN), trace.lost_records);
+      trace.overhead_percent.value_or(NAN), trace.microseconds.value_or(NAN), trace.lost_records);
   return trace;
 }
 

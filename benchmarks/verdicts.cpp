@@ -5,9 +5,11 @@
 namespace tuner::harness {
 namespace {
 
-constexpr int jobs = 10;
-constexpr std::size_t equal_pairs = 10;
-constexpr std::size_t unequal_pairs = 2;
+constexpr int jobs_of_copies = 10;
+constexpr std::size_t copies = 11;  ///< Each is compared with the next.
+constexpr int jobs_with_a_gain = 20;
+/// A shorter wait hides in the launch itself.
+constexpr std::int64_t least_wait_cycles = 2000;
 
 /// Two of these differ by a known time, and keep all the kernel's own noise.
 agent::Candidate followed_by_a_wait(agent::Candidate candidate, std::int64_t cycles) {
@@ -42,29 +44,59 @@ void tally(const char* title, const std::vector<Interval>& intervals) {
              median(estimates), median(margins));
 }
 
-void measure(const LocalJudge& local) {
-  const agent::Candidate seed = local.task.seed_candidate();
-  const agent::Candidate faster = followed_by_a_wait(seed, 0);
-  const ShapeTimes pilot = local.judge({faster}, {.rounds = confirming_rounds}).times.at(0);
-  const double cycles = median(pilot.entrants.at(0)) * median(pilot.megahertz);
-  const agent::Candidate slower = followed_by_a_wait(seed, static_cast<std::int64_t>(cycles / 100));
-  fmt::print("  {:.1f} us at {:.0f} MHz\n", median(pilot.entrants.at(0)), median(pilot.megahertz));
-
-  std::vector<agent::Candidate> entrants(2 * equal_pairs, seed);
-  for (std::size_t pair = 0; pair < unequal_pairs; ++pair) {
-    entrants.insert(entrants.end(), {faster, slower});
-  }
-  std::vector<Interval> equal;
-  std::vector<Interval> unequal;
-  for (int job = 0; job < jobs; ++job) {
-    const Answer answer = local.judge(entrants, {.rounds = confirming_rounds});
-    for (std::size_t pair = 0; pair < equal_pairs + unequal_pairs; ++pair) {
-      (pair < equal_pairs ? equal : unequal)
-          .push_back(speedup_over(answer.times, 2 * pair, 2 * pair + 1));
+/// A job of many copies goes on until all are precise. This is the verdict that one pair would have
+/// had in a job of its own.
+Interval verdict_on_pair(const std::vector<ShapeTimes>& times, std::size_t first) {
+  for (std::size_t rounds = confirming_rounds;; rounds += confirming_rounds) {
+    std::vector<ShapeTimes> pair = times;
+    for (ShapeTimes& shape : pair) {
+      shape.entrants = {shape.entrants.at(first), shape.entrants.at(first + 1)};
+      shape.reference.resize(rounds);
+    }
+    if (rounds == times[0].reference.size() || !wants_more_rounds(pair, {})) {
+      return speedup_over(pair, 0, 1);
     }
   }
-  tally("against itself", equal);
-  tally("against itself made 1% slower", unequal);
+}
+
+void count_false_wins(const LocalJudge& local) {
+  Job job = local.prepare({local.task.seed_candidate()}, {.rounds = confirming_rounds});
+  job.entrants.resize(copies, Entrant(job.entrants.front()));
+  std::vector<Interval> intervals;
+  for (int turn = 0; turn < jobs_of_copies; ++turn) {
+    const Answer answer = local.judge(job);
+    for (std::size_t first = 0; first + 1 < copies; ++first) {
+      intervals.push_back(verdict_on_pair(answer.times, first));
+    }
+  }
+  tally("against itself", intervals);
+}
+
+void count_gains_found(const LocalJudge& local) {
+  const agent::Candidate seed = local.task.seed_candidate();
+  const agent::Candidate faster = followed_by_a_wait(seed, least_wait_cycles);
+  const ShapeTimes pilot =
+      local.judge(local.prepare({faster}, {.rounds = confirming_rounds})).times.at(0);
+  const double cycles = median(pilot.entrants.at(0)) * median(pilot.megahertz);
+  fmt::print("  {:.1f} us at {:.0f} MHz\n", median(pilot.entrants.at(0)), median(pilot.megahertz));
+
+  const agent::Candidate slower =
+      followed_by_a_wait(seed, least_wait_cycles + static_cast<std::int64_t>(cycles / 100));
+  const Job job = local.prepare({faster, slower}, {.rounds = confirming_rounds});
+  std::vector<Interval> intervals;
+  Samples rounds;
+  for (int turn = 0; turn < jobs_with_a_gain; ++turn) {
+    const Answer answer = local.judge(job);
+    intervals.push_back(speedup_over(answer.times, 0, 1));
+    rounds.push_back(static_cast<double>(answer.times[0].reference.size()));
+  }
+  tally("against itself made 1% slower", intervals);
+  fmt::print("  rounds: {} at the median, {} at most\n", median(rounds), std::ranges::max(rounds));
+}
+
+void measure(const LocalJudge& local) {
+  count_gains_found(local);
+  count_false_wins(local);
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ std::variant<Job, Answer> Examiner::prepare(const Errand& errand) const {
           .launch_timeout_seconds = task_.launch_timeout_seconds,
           .input_seed = examination.input_seed.value_or(Secrets::new_seed()),
           .rounds = examination.rounds,
+          .until_precise = examination.rounds == confirming_rounds,
           .sanitize = examination.sanitize,
           .tracer = examination.tracer,
           .trace_entrant = examination.trace_entrant,

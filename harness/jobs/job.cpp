@@ -89,15 +89,15 @@ void from_json(const Json& json, Gpu& value) {
 void to_json(Json& json, const Job& value) {
   json["version"] = 2;
   TUNER_WRITE(key, id, campaign, dtype, cases, tolerance, method, default_knobs,
-              launch_timeout_seconds, input_seed, rounds, sanitize, tracer, trace_entrant,
-              trace_reference, depth, entrants);
+              launch_timeout_seconds, input_seed, rounds, until_precise, sanitize, tracer,
+              trace_entrant, trace_reference, depth, entrants);
 }
 
 void from_json(const Json& json, Job& value) {
   require_version(json, "job", 2);
   TUNER_READ(key, id, campaign, dtype, cases, tolerance, launch_timeout_seconds, input_seed, rounds,
              trace_entrant, trace_reference, depth, entrants);
-  TUNER_READ_IF_THERE(method, default_knobs, sanitize, tracer);
+  TUNER_READ_IF_THERE(method, default_knobs, until_precise, sanitize, tracer);
 }
 
 void to_json(Json& json, const Answer& value) {

@@ -61,7 +61,8 @@ struct Job {
   int launch_timeout_seconds = 0;
   std::uint64_t input_seed = 0;  ///< A secret, from which all its inputs and hidden shapes come.
   int rounds = 0;
-  bool sanitize = false;  ///< The challenger.
+  bool until_precise = false;  ///< Play as many again, while `wants_more_rounds`.
+  bool sanitize = false;       ///< The challenger.
   TracerChoice tracer{};
   bool trace_entrant = false;  ///< The first.
   bool trace_reference = false;

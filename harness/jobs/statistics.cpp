@@ -101,6 +101,18 @@ Interval speedup_over(const std::vector<ShapeTimes>& times, std::size_t entrant,
   return {std::exp(mean - margin), std::exp(mean), std::exp(mean + margin)};
 }
 
+bool wants_more_rounds(const std::vector<ShapeTimes>& times, std::chrono::duration<double> spent) {
+  constexpr double widest_margin = 0.0035;
+  constexpr std::size_t most_rounds = 300;
+  constexpr std::chrono::seconds longest(15);
+  if (spent > longest || times.at(0).reference.size() >= most_rounds) return false;
+  for (std::size_t next = 1; next < times[0].entrants.size(); ++next) {
+    const Interval interval = speedup_over(times, next - 1, next);
+    if (interval.high / interval.estimate > 1 + widest_margin) return true;
+  }
+  return false;
+}
+
 std::string describe(const Interval& interval) {
   return fmt::format("{:.3f}x (99% interval {:.3f} to {:.3f})", interval.estimate, interval.low,
                      interval.high);

@@ -1,6 +1,7 @@
 // From timing samples to scores.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -46,6 +47,11 @@ struct Interval {
 /// One entrant's speed-up over another. Each round gives one weighted geometric mean over the
 /// shapes. Needs two rounds or more.
 Interval speedup_over(const std::vector<ShapeTimes>& times, std::size_t entrant, std::size_t other);
+
+/// Whether the interval of some entrant against the next is still too wide to show a gain of 1%,
+/// and there is time to narrow it. It goes by the width alone: to stop when a gain shows would make
+/// gains.
+bool wants_more_rounds(const std::vector<ShapeTimes>& times, std::chrono::duration<double> spent);
 
 /// "1.012x (99% interval 1.008 to 1.016)".
 std::string describe(const Interval& interval);

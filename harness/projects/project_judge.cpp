@@ -45,6 +45,7 @@ class ProjectJudge {
     }
     enter(project_.reference, job_.default_knobs, {});
     for (const Case& subject : job_.cases) examine(subject);
+    race_on_every_shape();
     for (Party& party : parties_) party.program.reset();
     answer_.reference =
         project_.reference == project_.run ? "the project as it was" : "its reference";
@@ -150,10 +151,22 @@ class ProjectJudge {
     // Compilers and autotuners do their work in a shape's first call.
     play_round(subject);
     if (!subject.scored) return;
+    answer_.times.emplace_back(subject.label, 0, "", Samples(),
+                               std::vector<Samples>(job_.entrants.size()));
+  }
 
-    whereabouts_ += ", in a timed call";
-    ShapeTimes& times = answer_.times.emplace_back(subject.label, 0, "", Samples(),
-                                                   std::vector<Samples>(job_.entrants.size()));
+  void race_on_every_shape() {
+    const auto start = std::chrono::steady_clock::now();
+    do {
+      for (ShapeTimes& times : answer_.times) {
+        race(*std::ranges::find(job_.cases, times.shape, &Case::label), times);
+      }
+    } while (job_.until_precise &&
+             wants_more_rounds(answer_.times, std::chrono::steady_clock::now() - start));
+  }
+
+  void race(const Case& subject, ShapeTimes& times) {
+    whereabouts_ = subject.label + ", in a timed call";
     for (int round = 0; round < job_.rounds; ++round) {
       const std::vector<ProgramCall> calls = play_round(subject);
       const Demand demand{0, static_cast<double>(calls.back().output.size())};

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "harness/jobs/floor.hpp"
+#include "harness/jobs/statistics.hpp"
 #include "harness/worker/calibration.hpp"
 #include "platform/errors.hpp"
 
@@ -117,12 +118,9 @@ std::optional<Answer> Judge::check_timed_call(Arena& arena, Contender& contender
   return check_by_oracle(arena, bound);
 }
 
-std::optional<Answer> Judge::race(Arena& arena) {
+std::optional<Answer> Judge::race(Arena& arena, ShapeTimes& times) {
   whereabouts_ = arena.subject.label + ", in a timed call";
   const std::size_t count = arena.entrants.size();
-  ShapeTimes& times = answer_.times.emplace_back(
-      arena.subject.label, arena.workspace.problem().operations,
-      arena.reference->reference().algorithm(), Samples(), std::vector<Samples>(count));
   stopwatch_.warm_up(arena);
   std::vector<std::size_t> order(count + 1);
   std::iota(order.begin(), order.end(), 0);
@@ -154,16 +152,31 @@ std::optional<Answer> Judge::race(Arena& arena) {
   return std::nullopt;
 }
 
+std::optional<Answer> Judge::race_on_every_shape() {
+  std::vector<Arena*> scored;
+  for (Arena& arena : stage_.arenas) {
+    if (!arena.subject.scored) continue;
+    scored.push_back(&arena);
+    answer_.times.emplace_back(arena.subject.label, arena.workspace.problem().operations,
+                               arena.reference->reference().algorithm(), Samples(),
+                               std::vector<Samples>(arena.entrants.size()));
+  }
+  const auto start = std::chrono::steady_clock::now();
+  do {
+    for (std::size_t index = 0; index < scored.size(); ++index) {
+      if (auto failed = race(*scored[index], answer_.times[index])) return failed;
+    }
+  } while (job_.until_precise &&
+           wants_more_rounds(answer_.times, std::chrono::steady_clock::now() - start));
+  return std::nullopt;
+}
+
 std::optional<Answer> Judge::check_and_time() {
   try {
     for (const Entrant& entrant : job_.entrants) {
       if (auto failed = admit(entrant)) return failed;
     }
-    for (Arena& arena : stage_.arenas) {
-      if (!arena.subject.scored) continue;
-      if (auto failed = race(arena)) return failed;
-    }
-    return std::nullopt;
+    return race_on_every_shape();
   } catch (const InputError&) {
     throw;
   } catch (const Hang& hang) {

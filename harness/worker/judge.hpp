@@ -29,7 +29,8 @@ class Judge {
   std::optional<Answer> check(Arena& arena, Contender& entrant, std::size_t distribution);
   std::optional<Answer> check_by_oracle(Arena& arena, double bound);
   std::optional<Answer> check_timed_call(Arena& arena, Contender& contender, bool is_trusted);
-  std::optional<Answer> race(Arena& arena);
+  std::optional<Answer> race_on_every_shape();
+  std::optional<Answer> race(Arena& arena, ShapeTimes& times);
 
   Job job_;
   Answer answer_;

@@ -103,6 +103,23 @@ TEST_CASE("noise is no win, and a gain shows through disturbed calls (34)") {
   CHECK(count(1 / 1.01, Comparison::worse) >= 950);
 }
 
+TEST_CASE("rounds go on while the interval is wide, whatever gain it shows, and not for ever") {
+  using std::chrono::seconds;
+  const auto race = [](std::size_t rounds, double slower, double noise) {
+    ShapeTimes times{"shape", 0, "", Samples(rounds, 1), {Samples(rounds, 1), {}}};
+    for (std::size_t round = 0; round < rounds; ++round) {
+      times.entrants[1].push_back(slower + (round % 2 == 0 ? noise : -noise));
+    }
+    return std::vector{times};
+  };
+  for (const double slower : {1.0, 1.5}) {
+    CHECK(wants_more_rounds(race(30, slower, 0.02), seconds(1)));
+    CHECK_FALSE(wants_more_rounds(race(30, slower, 0.002), seconds(1)));
+  }
+  CHECK_FALSE(wants_more_rounds(race(30, 1, 0.02), seconds(60)));
+  CHECK_FALSE(wants_more_rounds(race(300, 1, 0.2), seconds(1)));
+}
+
 TEST_CASE("counters come longest launch first, with the advice that promises most") {
   const std::string printed = R"(==PROF== Connected
 "ID","Kernel Name","Section Name","Body Item Label","Metric Name","Metric Unit","Metric Value","Rule Type","Rule Description","Estimated Speedup"
