@@ -1,4 +1,4 @@
-// tuner knobs: BLOCK_M=128 BLOCK_N=128 OVERLAP=1 PERSISTENT=1 PINGPONG=0 STAGES=3
+// tuner knobs: BLOCK_M=128 BLOCK_N=128 OVERLAP=1 PERSISTENT=1 PINGPONG=1 STAGES=2
 // Attention forward for Hopper: O = softmax(Q K' / sqrt(128)) V, with bf16 tensors laid out as
 // [batch, length, heads, 128].
 //
