@@ -192,9 +192,9 @@ class Walker {
     }
   }
 
-  /// Loops turn more often than not. A guarded exit is only reached to be taken.
+  /// Loops turn more often than not. A guarded exit is reached only where its guard has just failed.
   bool is_taken(const ptx::Statement& statement, std::size_t at) {
-    if (statement.guard.empty() || statement.targets.empty()) return true;
+    if (statement.guard.empty() || statement.targets.empty()) return statement.guard.empty();
     return random_() % 4 < (statement.targets.front() < at ? 3U : 1U);
   }
 
