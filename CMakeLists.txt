@@ -2,9 +2,13 @@ cmake_minimum_required(VERSION 3.25)
 project(tuner VERSION 0.1.0 LANGUAGES CXX)
 
 option(TUNER_TESTS "Build the tests" ON)
+option(TUNER_AMD "Build the AMD back end, which needs LLVM 22 and the headers of HIP and HSA" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+if(TUNER_AMD)
+  include(cmake/Amd.cmake)
+endif()
 include(cmake/Layout.cmake)
 
 # Each folder is one library, and links only to those before it.

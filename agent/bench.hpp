@@ -80,6 +80,7 @@ struct Briefing {
   bool has_traces = true;
   bool traces_are_spliced = true;  ///< Otherwise they are of a recompiled kernel.
   bool is_project = false;
+  bool is_amd = false;
 };
 
 /// A question that makes no sense throws InputError.

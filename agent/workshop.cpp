@@ -197,7 +197,7 @@ std::string system_prompt(const Prompts& prompts, const Briefing& briefing) {
       "system",
       {{"rules", prompts.render(briefing.is_project ? "project" : "kernel")},
        {"reading", briefing.has_traces ? prompts.render("traces", {{"origin", origin}}) : ""},
-       {"guide", prompts.render("hopper")}});
+       {"guide", prompts.render(briefing.is_amd ? "amd" : "hopper")}});
 }
 
 std::string opening_prompt(const Prompts& prompts, const Bench& bench, const WorkingCopy& copy) {

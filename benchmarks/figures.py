@@ -100,25 +100,40 @@ def resident_bytes(process: int) -> int:
     return pages * os.sysconf("SC_PAGE_SIZE") + sum(resident_bytes(int(each)) for each in children)
 
 
+def time_splice(binary: Path) -> None:
+    command = ["tuner", "splice", "--json", str(binary), "-o", f"{binary}.probed"]
+    seconds = []
+    for _ in range(5):
+        start = time.perf_counter()
+        output = subprocess.run(command, check=True, capture_output=True).stdout
+        seconds.append(time.perf_counter() - start)
+    # Watching costs time, so memory has a run of its own.
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
+        while run.poll() is None:
+            peak = max(peak, resident_bytes(run.pid))
+    kernel = json.loads(output)["kernels"][0]
+    print(
+        f"{kernel['target']}, {kernel['instructions']} instructions, {kernel['sites']} sites:",
+        f"{sorted(seconds)[2]:.2f} s, {peak / 1e6:.0f} MB",
+    )
+
+
 def splicing(folder: Path) -> None:
     for steps in (19, 197):
-        cubin = compile_cubin(HERE / "long_kernel.cu", folder / "long.cubin", f"STEPS={steps}")
-        command = ["tuner", "splice", "--json", str(cubin), "-o", str(folder / "probed.cubin")]
-        seconds = []
-        for _ in range(5):
-            start = time.perf_counter()
-            output = subprocess.run(command, check=True, capture_output=True).stdout
-            seconds.append(time.perf_counter() - start)
-        # Watching costs time, so memory has a run of its own.
-        peak = 0
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
-            while run.poll() is None:
-                peak = max(peak, resident_bytes(run.pid))
-        kernel = json.loads(output)["kernels"][0]
-        print(
-            f"{kernel['instructions']} instructions, {kernel['sites']} sites:",
-            f"{sorted(seconds)[2]:.2f} s, {peak / 1e6:.0f} MB",
-        )
+        time_splice(compile_cubin(HERE / "long_kernel.cu", folder / "long.cubin", f"STEPS={steps}"))
+
+
+def amd(folder: Path) -> None:
+    compiler = (
+        "clang++-22 -x hip -O3 -nogpulib -nogpuinc -D__HIP_PLATFORM_AMD__ -DSTEPS=64"
+        " --offload-device-only --no-gpu-bundle-output"
+    ).split()
+    for target in ("gfx942", "gfx1100"):
+        binary = folder / target
+        files = [f"-I{HERE.parent / 'sdk'}", str(HERE / "long_kernel.hip"), "-o", str(binary)]
+        subprocess.run([*compiler, f"--offload-arch={target}", *files], check=True)
+        time_splice(binary)
 
 
 def diagnosis(folder: Path) -> None:
@@ -148,7 +163,7 @@ def libraries(_: Path) -> None:
 def main() -> None:
     on_a_gpu = (overhead, proton, diagnosis, verdicts, tracers)
     parts: dict[str, Callable[[Path], None]] = {
-        part.__name__: part for part in (*on_a_gpu, splicing, reports, campaign, libraries)
+        part.__name__: part for part in (*on_a_gpu, splicing, amd, reports, campaign, libraries)
     }
     wanted = sys.argv[1:] or list(parts)
     if not set(wanted) <= set(parts):

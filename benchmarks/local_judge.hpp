@@ -35,7 +35,7 @@ struct LocalJudge {
   Venue venue{
       task.fixture(),
       make_executor(task.fixture(), {.kind = ExecutorSettings::Kind::local, .gpus = 1}, [] {})};
-  Examiner examiner{task, venue.nvcc, *venue.executor};
+  Examiner examiner{task, venue.toolchain, *venue.executor};
 };
 
 /// The whole of a `main` whose arguments are tasks.

@@ -4,12 +4,114 @@
 
 #include <algorithm>
 
+#include "harness/machine/toolkit.hpp"
 #include "harness/programs/selection.hpp"
-#include "platform/json.hpp"
+#include "platform/errors.hpp"
+#include "tracer/amd/body.hpp"
+#include "tracer/amd/splicer.hpp"
+#include "tracer/binary/container.hpp"
+#include "tracer/binary/offload_bundle.hpp"
+#include "tracer/splice/splicer.hpp"
 
 namespace tuner::cli {
+namespace {
 
 using namespace tracer;
+using Visitor = std::function<void(std::unique_ptr<DeviceBinary>)>;
+
+std::string sm_name(std::uint32_t version) { return fmt::format("sm_{}", version); }
+
+class NvidiaBinary : public DeviceBinary {
+ public:
+  NvidiaBinary(Cubin cubin, std::vector<Kernel> wanted)
+      : cubin_(std::move(cubin)), wanted_(std::move(wanted)) {}
+
+  const Bytes& bytes() const override { return cubin_.bytes(); }
+
+  std::vector<FoundKernel> kernels() const override {
+    std::vector<FoundKernel> found;
+    found.reserve(wanted_.size());
+    for (const Kernel& kernel : wanted_) {
+      found.push_back({kernel.name, sm_name(cubin_.sm_version()), cubin_.sm_version(),
+                       cubin_.code(kernel).size() / instruction_bytes, kernel.register_count});
+    }
+    return found;
+  }
+
+  std::tuple<bool, std::size_t, std::string> rank() const override {
+    return {!check_architecture(cubin_), cubin_.sm_version(), ""};
+  }
+
+  std::variant<ProbedBinary, Refusal> splice(const Bytes& grown, const std::string& kernel,
+                                             const SpliceOptions& options) override {
+    if (!splicer_) splicer_.emplace(harness::require_cuda_tool("nvdisasm")).expect(cubin_, wanted_);
+    return without_plan(
+        splicer_->splice_beside(bytes(), grown, kernel, rings_for_show(options.kind), options));
+  }
+
+ private:
+  Cubin cubin_;
+  std::vector<Kernel> wanted_;
+  std::optional<Splicer> splicer_;
+};
+
+class AmdBinary : public DeviceBinary {
+ public:
+  AmdBinary(amd::CodeObject object, std::vector<amd::Kernel> wanted)
+      : object_(std::move(object)), wanted_(std::move(wanted)) {}
+
+  const Bytes& bytes() const override { return object_.elf().bytes(); }
+
+  std::vector<FoundKernel> kernels() const override {
+    std::vector<FoundKernel> found;
+    found.reserve(wanted_.size());
+    for (const amd::Kernel& kernel : wanted_) {
+      found.push_back(
+          {kernel.name, object_.target_id(), 0, count_instructions(kernel), kernel.vectors});
+    }
+    return found;
+  }
+
+  std::tuple<bool, std::size_t, std::string> rank() const override {
+    const amd::Target* target = object_.target();
+    return {target != nullptr, target != nullptr ? target - amd::targets.data() : 0,
+            object_.target_id()};
+  }
+
+  std::variant<ProbedBinary, Refusal> splice(const Bytes& grown, const std::string& kernel,
+                                             const SpliceOptions& options) override {
+    const std::uint32_t lanes = object_.find_kernel(kernel)->descriptor.lanes();
+    return amd::splice(amd::CodeObject(grown), kernel, rings_for_show(options.kind, lanes),
+                       options);
+  }
+
+ private:
+  std::size_t count_instructions(const amd::Kernel& kernel) const {
+    try {
+      return decode_kernel(object_, kernel).size();
+    } catch (const InputError&) {
+      return 0;  // Its refusal will say why.
+    }
+  }
+
+  amd::CodeObject object_;
+  std::vector<amd::Kernel> wanted_;
+};
+
+template <class Kind>
+void offer(auto binary, const harness::KernelPattern& wanted, const Visitor& visit) {
+  auto kernels = binary.kernels();
+  std::erase_if(kernels, [&](const auto& kernel) { return !wanted.matches(kernel.name); });
+  if (!kernels.empty()) visit(std::make_unique<Kind>(std::move(binary), std::move(kernels)));
+}
+
+/// A target's features need not be named.
+bool is_wanted(const BinaryOptions& options, const std::string& target) {
+  const auto chosen = options.sm_version ? sm_name(*options.sm_version) : options.target;
+  return !chosen || target == *chosen || target.starts_with(*chosen + ':');
+}
+
+}  // namespace
 
 SpliceOptions splice_options(const ProbeOptions& options) {
   SpliceOptions chosen{.kind = from_name<ProbeKind>(options.kind).value_or(ProbeKind::pipeline),
@@ -22,74 +124,32 @@ SpliceOptions splice_options(const ProbeOptions& options) {
   return chosen;
 }
 
-void for_each_cubin(const BinaryOptions& options, const CubinVisitor& visit) {
+void for_each_binary(const BinaryOptions& options, const Visitor& visit) {
   const harness::KernelPattern wanted(options.probes.kernel);
   Bytes bytes = read_file(options.binary, std::size_t{4} << 30);
   try {
+    if (amd::holds_code_objects(bytes)) {
+      amd::for_each_code_object(bytes, [&](std::string_view found) {
+        amd::CodeObject object{Bytes(found)};
+        if (is_wanted(options, object.target_id())) {
+          offer<AmdBinary>(std::move(object), wanted, visit);
+        }
+      });
+      return;
+    }
     const Container container(std::move(bytes));
     if (container.entries().empty() && container.holds_ptx()) {
       throw InputError(
           "it holds only PTX, which the driver compiles at run time; `tuner trace` handles that");
     }
     for (const Container::Entry& entry : container.entries()) {
-      if (options.sm_version && entry.sm_version != *options.sm_version) continue;
-      const Cubin cubin = container.unpack(entry);
-      std::vector<Kernel> kernels = cubin.kernels();
-      std::erase_if(kernels, [&](const Kernel& kernel) { return !wanted.matches(kernel.name); });
-      if (!kernels.empty()) visit(cubin, kernels);
+      if (is_wanted(options, sm_name(entry.sm_version))) {
+        offer<NvidiaBinary>(container.unpack(entry), wanted, visit);
+      }
     }
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", options.binary, error.what()));
   }
-}
-
-KernelListing::KernelListing()
-    : document_(
-          std::make_unique<Json>(Json{{"kernels", Json::array()}, {"refused", Json::array()}})) {}
-
-KernelListing::~KernelListing() = default;
-
-Json KernelListing::describe(const Cubin& cubin, const Kernel& kernel) {
-  const std::size_t instructions = cubin.code(kernel).size() / instruction_bytes;
-  text_ += fmt::format("{}: sm_{}, {} instructions, {} registers\n", kernel.name,
-                       cubin.sm_version(), instructions, kernel.register_count);
-  return {{"name", kernel.name},
-          {"sm_version", cubin.sm_version()},
-          {"instructions", instructions},
-          {"registers", kernel.register_count}};
-}
-
-void KernelListing::refuse(const Cubin& cubin, const Kernel& kernel, const Refusal& refusal) {
-  (*document_)["refused"].emplace_back(describe(cubin, kernel))["reason"] = refusal.reason;
-  text_ += fmt::format("  cannot be traced: {}\n", refusal.reason);
-}
-
-Json& KernelListing::add(const Cubin& cubin, const Kernel& kernel, const ProbedKernel& probed) {
-  const SplicePlan& plan = *probed.plan;
-  const std::uint32_t before = resident_warps(plan.architecture, kernel.register_count);
-  const std::uint32_t after = resident_warps(plan.architecture, plan.kernel.register_count);
-  Json& entry = (*document_)["kernels"].emplace_back(describe(cubin, kernel));
-  entry.update({{"sites", plan.sites.size()},
-                {"sites_dropped", plan.sites_dropped},
-                {"registers_added", plan.registers_added},
-                {"occupancy_lost_percent", 100.0 * (before - after) / before},
-                {"preserved_percent", probed.spliced.preserved_percent}});
-  text_ += fmt::format("  {} sites, {:.1f}% of instructions unchanged, {} registers added\n",
-                       plan.sites.size(), probed.spliced.preserved_percent, plan.registers_added);
-  if (after < before) {
-    text_ += fmt::format("  an SM's registers now hold {} warps, not {}\n", after, before);
-  }
-  if (plan.sites_dropped > 0) {
-    text_ += fmt::format("  {} sites dropped for lack of a register\n", plan.sites_dropped);
-  }
-  return entry;
-}
-
-bool KernelListing::any_spliced() const { return !document_->at("kernels").empty(); }
-
-ExitCode KernelListing::print(const Console& console) const {
-  console.result(text_.empty() ? "No compiled kernel was found.\n" : text_, *document_);
-  return any_spliced() ? ExitCode::done : ExitCode::answer_is_no;
 }
 
 }  // namespace tuner::cli

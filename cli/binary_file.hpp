@@ -1,45 +1,41 @@
-// What `inspect` and `splice` share: finding the wanted kernels in a file, and saying what became
-// of each.
+// Finds the wanted kernels in a file, for `inspect` and `splice`.
 #pragma once
 
 #include <functional>
-#include <nlohmann/json_fwd.hpp>
+#include <memory>
 #include <string>
+#include <tuple>
 #include <variant>
 
 #include "cli/commands.hpp"
-#include "tracer/binary/container.hpp"
+#include "tracer/splice/probed_binary.hpp"
 
 namespace tuner::cli {
 
-using CubinVisitor = std::function<void(const tracer::Cubin&, const std::vector<tracer::Kernel>&)>;
-
-/// Visits each cubin that has a wanted kernel. Errors are InputErrors that name the file.
-void for_each_cubin(const BinaryOptions& options, const CubinVisitor& visit);
-
-class KernelListing {
- public:
-  KernelListing();
-  KernelListing(const KernelListing&) = delete;
-  KernelListing& operator=(const KernelListing&) = delete;
-  ~KernelListing();
-
-  void refuse(const tracer::Cubin& cubin, const tracer::Kernel& kernel,
-              const tracer::Refusal& refusal);
-
-  /// Returns its entry, for more keys.
-  nlohmann::json& add(const tracer::Cubin& cubin, const tracer::Kernel& kernel,
-                      const tracer::ProbedKernel& probed);
-
-  void add_text(const std::string& text) { text_ += text; }
-  bool any_spliced() const;
-  ExitCode print(const Console& console) const;
-
- private:
-  nlohmann::json describe(const tracer::Cubin& cubin, const tracer::Kernel& kernel);
-
-  std::string text_;
-  std::unique_ptr<nlohmann::json> document_;
+struct FoundKernel {
+  std::string name;
+  std::string target;            ///< "sm_90", "gfx90a:xnack+".
+  std::uint32_t sm_version = 0;  ///< 0 for AMD's.
+  std::size_t instructions = 0;
+  std::uint32_t registers = 0;
 };
+
+/// A cubin, or one of AMD's code objects.
+class DeviceBinary {
+ public:
+  virtual ~DeviceBinary() = default;
+  virtual const Bytes& bytes() const = 0;
+  /// The wanted ones. Never empty.
+  virtual std::vector<FoundKernel> kernels() const = 0;
+  /// A target that has probes comes above one that has none, and a newer above an older.
+  virtual std::tuple<bool, std::size_t, std::string> rank() const = 0;
+  /// `grown` is this binary, perhaps with probes in other kernels.
+  virtual std::variant<tracer::ProbedBinary, tracer::Refusal> splice(
+      const Bytes& grown, const std::string& kernel, const tracer::SpliceOptions& options) = 0;
+};
+
+/// Visits each that has a wanted kernel. Errors are InputErrors that name the file.
+void for_each_binary(const BinaryOptions& options,
+                     const std::function<void(std::unique_ptr<DeviceBinary>)>& visit);
 
 }  // namespace tuner::cli

@@ -5,6 +5,7 @@
 #include "harness/build/plugin.hpp"
 #include "harness/campaign/documents.hpp"
 #include "harness/jobs/executor.hpp"
+#include "harness/machine/toolkit.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::cli {
@@ -28,15 +29,16 @@ ExitCode check(const CheckOptions& options, const Console& console) {
   if (options.build && task.project) {
     text += "A project is built only where it runs; `tuner judge` does that.\n";
   } else if (options.build) {
-    const Nvcc nvcc(task.architecture.value_or("sm_90a"));
-    const Built seed = build_candidate(nvcc, task.seed_candidate(), task.cases,
-                                       stand_in_gpu(task.fixture()).device);
+    const Gpu gpu = stand_in_gpu(task.fixture());
+    const Toolchain toolchain(target_architecture(task.fixture(), gpu));
+    const Built seed = build_candidate(toolchain, task.seed_candidate(), task.cases, gpu.device);
     if (const auto* failed = std::get_if<Answer>(&seed)) {
       throw InputError(
           fmt::format("{}: {}:\n{}", task.seed.name, name_of(failed->verdict), failed->reason));
     }
-    build_plugin(task.fixture(), nvcc);
-    text += fmt::format("The seed and the plug-in compile with nvcc {}.\n", nvcc.version());
+    build_plugin(task.fixture(), toolchain);
+    text += fmt::format("The seed and the plug-in compile with {}.\n",
+                        name_compiler(toolchain.version()));
   }
   console.result(text, task_document(task));
   return ExitCode::done;

@@ -113,6 +113,7 @@ tracer::SpliceOptions splice_options(const ProbeOptions& options);
 struct BinaryOptions {
   std::string binary;
   std::optional<std::uint32_t> sm_version;
+  std::optional<std::string> target;
   ProbeOptions probes;
 };
 ExitCode inspect(const BinaryOptions& options, const Console& console);
@@ -120,6 +121,7 @@ ExitCode splice(const BinaryOptions& options, const std::string& out, const Cons
 
 struct TraceOptions {
   std::vector<std::string> program;
+  std::optional<std::string> vendor;
   std::string out;
   ProbeOptions probes;
   std::uint64_t skip = 0;

@@ -8,6 +8,7 @@
 #include "harness/machine/toolkit.hpp"
 #include "platform/json.hpp"
 #include "platform/process.hpp"
+#include "tracer/isa/amd/machine_code.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -31,7 +32,7 @@ std::string find_host_compiler() {
 
 std::string find_nvcc() {
   const Compiler compiler = require_compiler();
-  return fmt::format("{} at {}", compiler.version, compiler.nvcc.string());
+  return fmt::format("{} at {}", compiler.version, compiler.program.string());
 }
 
 std::string find_cudnn() {
@@ -58,10 +59,20 @@ std::string find_gpu() {
       "`tuner run flash_attention.yaml` replays a recording");
 }
 
+std::string find_hip() {
+  const Compiler compiler = require_hip_compiler();
+  return fmt::format("{} at {}", compiler.version, compiler.program.string());
+}
+
+std::string find_amd_gpu() {
+  if (const auto gpu = find_local_gpu(Vendor::amd)) return describe(*gpu);
+  throw Unavailable(describe_absence(Vendor::amd));
+}
+
 }  // namespace
 
 ExitCode doctor(const Console& console) {
-  const std::vector<Need> needs{
+  std::vector<Need> needs{
       {"g++", "nvcc's host compiler", true, find_host_compiler},
       {"nvcc", "compiles candidates", true, find_nvcc},
       {"nvdisasm", "decodes kernels", true, [] { return require_cuda_tool("nvdisasm").string(); }},
@@ -74,6 +85,10 @@ ExitCode doctor(const Console& console) {
       {"sanitizer", "checks a winner", false, [] { return find_in_toolkit("compute-sanitizer"); }},
       {"ncu", "the tracer `counters`", false, [] { return find_in_toolkit("ncu"); }},
       {"GPU", "measures", false, find_gpu}};
+  if (tracer::amd::is_built_in()) {
+    needs.push_back({"HIP compiler", "compiles candidates for AMD", false, find_hip});
+    needs.push_back({"AMD GPU", "measures them", false, find_amd_gpu});
+  }
   std::string text;
   Json checks = Json::array();
   bool ready = true;

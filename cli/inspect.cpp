@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
-#include "cli/binary_file.hpp"
-#include "harness/machine/toolkit.hpp"
-#include "platform/json.hpp"
+#include "cli/kernel_listing.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -25,16 +23,13 @@ void add_phases(const ProbeTable& table, KernelListing& listing, Json& entry) {
 ExitCode inspect(const BinaryOptions& options, const Console& console) {
   const SpliceOptions probes = splice_options(options.probes);
   KernelListing listing;
-  for_each_cubin(options, [&](const Cubin& cubin, const std::vector<Kernel>& kernels) {
-    Splicer splicer(harness::require_cuda_tool("nvdisasm"));
-    splicer.expect(cubin, kernels);
-    for (const Kernel& kernel : kernels) {
-      const auto result =
-          splicer.splice(cubin.bytes(), kernel.name, rings_for_show(probes.kind), probes);
-      if (const auto* probed = std::get_if<ProbedKernel>(&result)) {
-        add_phases(probed->plan->table, listing, listing.add(cubin, kernel, *probed));
+  for_each_binary(options, [&](const std::unique_ptr<DeviceBinary>& binary) {
+    for (const FoundKernel& kernel : binary->kernels()) {
+      const auto result = binary->splice(binary->bytes(), kernel.name, probes);
+      if (const auto* probed = std::get_if<ProbedBinary>(&result)) {
+        add_phases(probed->table, listing, listing.add(kernel, *probed));
       } else {
-        listing.refuse(cubin, kernel, std::get<Refusal>(result));
+        listing.refuse(kernel, std::get<Refusal>(result));
       }
     }
   });

@@ -65,7 +65,7 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
         console.say("Building; the first time, the task's plug-in can take a minute.\n");
       }));
   if (venue.executor->recording()) throw InputError("judge measures, and cannot replay");
-  const Examiner examiner(task, venue.nvcc, *venue.executor);
+  const Examiner examiner(task, venue.toolchain, *venue.executor);
   const bool trace = tracer.kind != TracerChoice::Kind::none;
   const Examination examination{.rounds = confirming_rounds,
                                 .trace_entrant = trace,
@@ -81,7 +81,7 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
   Json document = answer_document(answer);
   document.update({{"gpu", gpu.name},
                    {"driver", gpu.driver},
-                   {"toolkit", venue.nvcc.version()},
+                   {"toolkit", venue.toolchain.version()},
                    {"measured", "live"},
                    {"reference", answer.reference},
                    {"knobs", candidates.front().knobs}});
@@ -94,7 +94,7 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
     index.started = utc_minute(std::time(nullptr));
     index.gpu = gpu.name;
     index.driver = gpu.driver;
-    index.toolkit = "nvcc " + venue.nvcc.version();
+    index.toolkit = name_compiler(venue.toolchain.version());
     save_traces(*options.out, answer, index);
   }
   return answer.verdict == Verdict::correct ? ExitCode::done : ExitCode::answer_is_no;

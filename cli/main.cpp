@@ -253,7 +253,7 @@ class CommandLine {
     CLI::App* command = add("judge", "Check, time and trace one kernel",
                             [this] { return judge(judge_, console_); });
     command->add_option("TASK", judge_.task, task_help)->required();
-    command->add_option("KERNEL", judge_.kernel, "The candidate's .cu file")->required();
+    command->add_option("KERNEL", judge_.kernel, "The candidate's .cu or .hip file")->required();
     command->add_option("--knob", judge_.knobs, "NAME=VALUE; may be repeated")
         ->allow_extra_args(false);
     add_tracer(command, judge_);
@@ -327,9 +327,12 @@ class CommandLine {
   }
 
   CLI::App* add_binary(CLI::App* command) {
-    command->add_option("BINARY", binary_.binary, "A cubin, fatbin, program or library")
+    command
+        ->add_option("BINARY", binary_.binary,
+                     "A cubin, fatbin, code object, bundle, program or library")
         ->required();
-    command->add_option("--sm", binary_.sm_version, "Only code for this target, such as 90");
+    command->add_option("--target", binary_.target, "Only code for this target: sm_90, gfx942")
+        ->excludes(command->add_option("--sm", binary_.sm_version, "The same for NVIDIA's: 90"));
     add_probes(command, binary_.probes);
     return command;
   }
@@ -347,6 +350,8 @@ class CommandLine {
     command->allow_extras();
     command->add_option("-o,--out", trace_.out, "A new folder for the traces")->required();
     add_probes(command, trace_.probes);
+    command->add_option("--vendor", trace_.vendor, "Whose GPU to trace, if the machine has both")
+        ->check(CLI::IsMember({"nvidia", "amd"}));
     command->add_option("--skip", trace_.skip, "Launches of each kernel to pass over first")
         ->check(CLI::Range(std::uint64_t{0}, billion));
     command

@@ -1,38 +1,28 @@
 #include <fmt/core.h>
 
-#include "cli/binary_file.hpp"
-#include "harness/machine/toolkit.hpp"
-#include "platform/json.hpp"
+#include "cli/kernel_listing.hpp"
 
 namespace tuner::cli {
 namespace {
 
 using namespace tracer;
 
-struct Choice {
-  Cubin cubin;
-  std::vector<Kernel> kernels;
-};
-
-/// OUT is one cubin. Of the same kernels for several targets, it is the newest's.
-std::optional<Choice> choose_cubin(const BinaryOptions& options) {
-  std::optional<Choice> choice;
+/// OUT is one binary. Of the same kernels for several targets, it is the newest's.
+std::unique_ptr<DeviceBinary> choose_binary(const BinaryOptions& options) {
+  std::unique_ptr<DeviceBinary> choice;
   std::size_t rivals = 0;
-  for_each_cubin(options, [&](const Cubin& cubin, const std::vector<Kernel>& kernels) {
-    const auto rank = [](const Cubin& each) {
-      return std::pair(!check_architecture(each), each.sm_version());
-    };
-    if (!choice || rank(cubin) > rank(choice->cubin)) {
-      choice.emplace(Choice{cubin, kernels});
+  for_each_binary(options, [&](std::unique_ptr<DeviceBinary> binary) {
+    if (!choice || binary->rank() > choice->rank()) {
+      choice = std::move(binary);
       rivals = 0;
-    } else if (rank(cubin) == rank(choice->cubin) && cubin.bytes() != choice->cubin.bytes()) {
+    } else if (binary->rank() == choice->rank() && binary->bytes() != choice->bytes()) {
       ++rivals;
     }
   });
   if (choice && rivals > 0) {
     throw InputError(fmt::format(
-        "{}: {} of its cubins for sm_{} have such kernels; narrow --kernel down to one's",
-        options.binary, rivals + 1, choice->cubin.sm_version()));
+        "{}: {} of its binaries for {} have such kernels; narrow --kernel down to one's",
+        options.binary, rivals + 1, choice->kernels().front().target));
   }
   return choice;
 }
@@ -46,21 +36,17 @@ ExitCode splice(const BinaryOptions& options, const std::string& out, const Cons
     throw InputError(fmt::format("-o {} is the binary itself, which would be lost", out));
   }
   KernelListing listing;
-  const auto choice = choose_cubin(options);
-  if (!choice) return listing.print(console);
+  const auto binary = choose_binary(options);
+  if (!binary) return listing.print(console);
 
-  const Cubin& original = choice->cubin;
-  Splicer splicer(harness::require_cuda_tool("nvdisasm"));
-  splicer.expect(original, choice->kernels);
-  Bytes bytes = original.bytes();
-  for (const Kernel& kernel : choice->kernels) {
-    const auto result = splicer.splice_beside(original.bytes(), bytes, kernel.name,
-                                              rings_for_show(probes.kind), probes);
-    if (const auto* probed = std::get_if<ProbedKernel>(&result)) {
-      listing.add(original, kernel, *probed)["inserted"] = probed->spliced.inserted;
-      bytes = probed->spliced.cubin;
+  Bytes bytes = binary->bytes();
+  for (const FoundKernel& kernel : binary->kernels()) {
+    auto result = binary->splice(bytes, kernel.name, probes);
+    if (auto* probed = std::get_if<ProbedBinary>(&result)) {
+      listing.add(kernel, *probed)["inserted"] = probed->inserted;
+      bytes = std::move(probed->binary);
     } else {
-      listing.refuse(original, kernel, std::get<Refusal>(result));
+      listing.refuse(kernel, std::get<Refusal>(result));
     }
   }
   if (listing.any_spliced()) {

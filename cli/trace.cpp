@@ -13,6 +13,7 @@
 #include "platform/foreground.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
+#include "tracer/isa/amd/machine_code.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -20,7 +21,10 @@ namespace {
 using namespace harness;
 namespace protocol = tracer::protocol;
 
-constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
+using Environment = std::map<std::string, std::string>;
+
+constexpr const char* cuda_variable = "CUDA_INJECTION64_PATH";
+constexpr const char* hsa_variable = "HSA_TOOLS_LIB";
 constexpr double diagnostic_timeout_seconds = 10;
 
 tracer::Keeping keeping_of(const TraceOptions& options) {
@@ -54,39 +58,78 @@ TraceSetup set_up(const TraceOptions& options) {
           .say = &Console::warn};
 }
 
-}  // namespace
-
-ExitCode trace(const TraceOptions& options, const Console& console) {
-  TraceSetup setup = set_up(options);
-  ForegroundProgram::find(options.program.at(0));
-  if (const std::string other = environment_variable(injection_variable); !other.empty()) {
+void require_no_profiler(const char* variable) {
+  if (const std::string other = environment_variable(variable); !other.empty()) {
     throw InputError(
-        fmt::format("{} is set, so another profiler is attached: {}. CUDA takes one at a time",
-                    injection_variable, other));
+        fmt::format("{} is set, so another profiler is attached: {}. Unset it", variable, other));
   }
+}
+
+/// How the tracer gets into a program on one vendor's GPU.
+struct Injection {
+  Gpu gpu;
+  Environment environment;
+  Path nvdisasm{};
+};
+
+std::optional<Injection> prepare_cuda(TraceSetup& setup) {
+  require_no_profiler(cuda_variable);
   std::future<std::optional<std::string>> sampling_problem;
   if (setup.settings.samples_stalls) {
     sampling_problem = std::async(std::launch::async, find_sampling_problem);
   }
   const auto gpu = find_local_gpu();
-  if (!gpu) {
-    throw Unavailable(
-        "tracing needs a GPU, and this machine has no NVIDIA driver. `tuner inspect` and "
-        "`tuner splice` work on a binary without one");
-  }
-  std::map<std::string, std::string> environment{
-      {injection_variable, installation::internal("libtuner-injected.so")},
-      {protocol::cupti_variable, require_cupti()}};
+  if (!gpu) return std::nullopt;
+  Injection injection{*gpu,
+                      {{cuda_variable, installation::internal("libtuner-injected.so")},
+                       {protocol::cupti_variable, require_cupti()}},
+                      require_cuda_tool("nvdisasm")};
   if (const auto problem = sampling_problem.valid() ? sampling_problem.get() : std::nullopt) {
     setup.settings.samples_stalls = false;
     setup.unsampled.problem = *problem;
   }
+  setup.index.toolkit = "nvdisasm " + tool_version(injection.nvdisasm);
+  return injection;
+}
+
+std::optional<Injection> prepare_hsa(TraceSetup& setup) {
+  const auto gpu = find_local_gpu(Vendor::amd);
+  if (!gpu) return std::nullopt;
+  require_no_profiler(hsa_variable);
+  if (setup.settings.probes == tracer::ProbeKind::diagnostic) {
+    throw InputError("AMD's targets have no diagnostic probes");
+  }
+  Console::warn(tracer::amd::never_run_notice);
+  setup.settings.samples_stalls = false;
+  setup.unsampled.problem = tracer::amd::unsampled_notice;
+  setup.index.toolkit = gpu->amd_target;
+  // Without the second, a runtime that has rocprofiler-register loads no such tool.
+  return Injection{*gpu,
+                   {{hsa_variable, installation::internal("libtuner-hsa.so")},
+                    {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1"}}};
+}
+
+Injection prepare(const std::optional<std::string>& chosen, TraceSetup& setup) {
+  const Vendor vendor = from_name<Vendor>(chosen.value_or("")).value_or(Vendor::nvidia);
+  auto injection = vendor == Vendor::amd ? prepare_hsa(setup) : prepare_cuda(setup);
+  if (!injection && !chosen && tracer::amd::is_built_in()) injection = prepare_hsa(setup);
+  if (injection) return *injection;
+  throw Unavailable(
+      fmt::format("tracing needs a GPU, and {}. `tuner inspect` and `tuner splice` work on a "
+                  "binary without one",
+                  describe_absence(vendor)));
+}
+
+}  // namespace
+
+ExitCode trace(const TraceOptions& options, const Console& console) {
+  TraceSetup setup = set_up(options);
+  ForegroundProgram::find(options.program.at(0));
+  auto [gpu, environment, nvdisasm] = prepare(options.vendor, setup);
   setup.index.command = options.command_line;
   setup.index.started = utc_minute(std::time(nullptr));
-  setup.index.gpu = gpu->name;
-  setup.index.driver = gpu->driver;
-  const Path nvdisasm = require_cuda_tool("nvdisasm");
-  setup.index.toolkit = "nvdisasm " + tool_version(nvdisasm);
+  setup.index.gpu = gpu.name;
+  setup.index.driver = gpu.driver;
 
   TraceServer server(std::move(setup), options.out, nvdisasm);
   environment[protocol::socket_variable] = absolute(server.socket());

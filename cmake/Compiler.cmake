@@ -16,7 +16,7 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 # A tree built on one system must start on another whose libstdc++ is older. libgcc stays shared:
 # a task's plug-in throws exceptions that the worker catches, and both need the same unwinder.
-add_link_options(-static-libstdc++ -Wl,--as-needed)
+add_link_options(-static-libstdc++ -Wl,--as-needed,--gc-sections)
 
 find_program(CCACHE ccache)
 if(CCACHE)

@@ -13,11 +13,28 @@ add_custom_command(
   COMMAND ${NVCC} -std=c++20 -fatbin -Werror all-warnings -gencode=arch=compute_90,code=sm_90
           -gencode=arch=compute_75,code=compute_75 worker/tensors.cu -o ${judge_kernels}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  DEPENDS worker/tensors.cu)
+  DEPENDS worker/tensors.cu worker/tensors_dialect.cuh)
+foreach(target IN LISTS amd_targets)
+  list(APPEND judge_kernels ${PROJECT_BINARY_DIR}/libexec/tensors-${target}.co)
+  add_custom_command(
+    OUTPUT ${PROJECT_BINARY_DIR}/libexec/tensors-${target}.co
+    COMMAND ${HIP_CLANG} -x hip -std=c++20 -O2 -Werror --offload-arch=${target} --offload-device-only
+            --no-gpu-bundle-output -nogpulib -nogpuinc -mcode-object-version=5 -D__HIP_PLATFORM_AMD__
+            -I../sdk -idirafter ${HIP_HEADERS} worker/tensors.cu -o ${PROJECT_BINARY_DIR}/libexec/tensors-${target}.co
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS worker/tensors.cu worker/tensors_dialect.cuh ../sdk/tuner/v1/hip.hpp)
+endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS worker/*.cpp)
+list(FILTER sources EXCLUDE REGEX hip_runtime)
 tuner_program(tuner-worker libexec ${sources} ${judge_kernels})
 target_link_libraries(tuner-worker PRIVATE harness tracer_runtime)
+if(TUNER_AMD)
+  target_sources(tuner-worker PRIVATE worker/hip_runtime.cpp)
+  target_link_libraries(tuner-worker PRIVATE rocm_headers)
+else()
+  target_sources(tuner-worker PRIVATE worker/hip_runtime_absent.cpp)
+endif()
 install(TARGETS tuner-worker DESTINATION libexec)
 install(FILES ${judge_kernels} DESTINATION libexec)
 

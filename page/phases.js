@@ -53,6 +53,7 @@ function codeView(trace, phase) {
   for (const { from_offset, end_offset } of phase.code) {
     const end = Math.min(end_offset / listing.bytes_each, listing.instructions.length);
     for (let index = Math.floor(from_offset / listing.bytes_each); index < end; ++index) {
+      if (listing.instructions[index] === "") continue;
       const offset = index * listing.bytes_each;
       const count = samples.size > 0 ? String(samples.get(offset) ?? "").padStart(7) : "";
       places.add(listing.source.places[index]);

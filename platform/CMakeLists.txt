@@ -5,5 +5,5 @@ target_include_directories(platform PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(
   platform
   PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE Boost::headers OpenSSL::Crypto SQLite::SQLite3 ${ZSTD_LIBRARY} ${LZ4_LIBRARY}
+  PRIVATE Boost::headers OpenSSL::Crypto SQLite::SQLite3 ${ZSTD_LIBRARY} ${LZ4_LIBRARY} ZLIB::ZLIB
           ${CMAKE_DL_LIBS})

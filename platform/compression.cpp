@@ -1,6 +1,7 @@
 #include "platform/compression.hpp"
 
 #include <lz4.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -29,9 +30,23 @@ Bytes compress(std::string_view bytes) {
 Bytes decompress(std::string_view frame) {
   // zstd reports an unknown size and a bad header as sizes too, both above this limit.
   const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > largest_bytes) damaged();
+  constexpr std::size_t best_ratio = 1 << 15;  // A block of 4 bytes gives at most 128 KiB.
+  if (size > std::min(largest_bytes, frame.size() * best_ratio)) damaged();
   Bytes bytes(size, '\0');
   if (ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size()) != size) {
+    damaged();
+  }
+  return bytes;
+}
+
+Bytes decompress_zlib(std::string_view stream, std::size_t size) {
+  constexpr std::size_t best_ratio = 1032;
+  if (size > std::min(largest_bytes, stream.size() * best_ratio)) damaged();
+  Bytes bytes(size, '\0');
+  uLongf written = size;
+  if (uncompress(reinterpret_cast<Bytef*>(bytes.data()), &written,
+                 reinterpret_cast<const Bytef*>(stream.data()), stream.size()) != Z_OK ||
+      written != size) {
     damaged();
   }
   return bytes;

@@ -12,6 +12,9 @@ Bytes compress(std::string_view bytes);
 /// Throws InputError if the frame is damaged or would exceed 1 GiB.
 Bytes decompress(std::string_view frame);
 
+/// A zlib stream, which may be followed by anything. Throws InputError likewise.
+Bytes decompress_zlib(std::string_view stream, std::size_t size);
+
 /// A bare LZ4 block, which does not know its own size. Throws InputError likewise.
 Bytes decompress_lz4_block(std::string_view block, std::size_t size);
 

@@ -27,9 +27,15 @@ namespace asio = boost::asio;
 namespace process = boost::process::v2;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::array inherited_variables{
-    "PATH",      "HOME", "TMPDIR", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
-    "NVCC_CCBIN"};
+constexpr std::array inherited_variables{"PATH",
+                                         "HOME",
+                                         "TMPDIR",
+                                         "LD_LIBRARY_PATH",
+                                         "CUDA_VISIBLE_DEVICES",
+                                         "CUDA_DEVICE_ORDER",
+                                         "NVCC_CCBIN",
+                                         "HIP_VISIBLE_DEVICES",
+                                         "ROCR_VISIBLE_DEVICES"};
 
 /// Tells Boost how to set the child up.
 struct Isolate {

@@ -6,7 +6,8 @@
 
 namespace tuner {
 
-SharedLibrary::SharedLibrary(const std::string& name) : handle_(dlopen(name.c_str(), RTLD_NOW)) {
+SharedLibrary::SharedLibrary(const std::string& name, Symbols symbols)
+    : handle_(dlopen(name.c_str(), RTLD_NOW | (symbols == Symbols::global ? RTLD_GLOBAL : 0))) {
   if (handle_ == nullptr) throw Unavailable(dlerror());
 }
 

@@ -7,8 +7,11 @@ namespace tuner {
 /// Never unloaded: CUDA's libraries leave threads and exit handlers behind.
 class SharedLibrary {
  public:
+  /// Whether libraries that are loaded later can use them.
+  enum class Symbols : bool { local, global };
+
   /// Throws Unavailable with the loader's reason.
-  explicit SharedLibrary(const std::string& name);
+  explicit SharedLibrary(const std::string& name, Symbols symbols = Symbols::local);
 
   template <class Function>
   Function* function(const char* name) const {

@@ -8,7 +8,9 @@
 #include "platform/errors.hpp"
 #include "platform/process.hpp"
 #include "platform/text.hpp"
+#include "tracer/binary/code_object.hpp"
 #include "tracer/binary/cubin.hpp"
+#include "tracer/binary/offload_bundle.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -16,12 +18,27 @@ namespace {
 constexpr std::size_t largest_plan_bytes = std::size_t{1} << 20;
 
 /// The knobs are defined after the SDK's headers, so that one named like a word there does no harm.
-std::string wrapper_source(const agent::KnobValues& knobs) {
+std::string wrapper_source(Vendor vendor, const agent::KnobValues& knobs) {
   std::string text =
       "#include <tuner/v1/planner.hpp>\n"
       "int main(int count, char** words) {\n"
       "  return tuner::planner::run({words, std::size_t(count)});\n"
       "}\n";
+  if (vendor == Vendor::amd) {
+    // The planner registers its kernels at the start, with a runtime that it does not have. Were
+    // these not weak, the compiler would see through them, and drop the kernels.
+    text += "#include <tuner/v1/hip.hpp>\n";
+    for (const char* name :
+         {"RegisterFatBinary", "UnregisterFatBinary", "RegisterFunction", "RegisterVar"}) {
+      text +=
+          fmt::format("extern \"C\" [[gnu::weak]] void* __hip{}() {{ return nullptr; }}\n", name);
+    }
+    for (const char* call :
+         {"__hipPopCallConfiguration(dim3*, dim3*, size_t*, hipStream_t*)",
+          "hipLaunchKernel(const void*, dim3, dim3, void**, size_t, hipStream_t)"}) {
+      text += fmt::format("hipError_t {} {{ return hipErrorNoDevice; }}\n", call);
+    }
+  }
   for (const auto& [name, value] : knobs) text += fmt::format("#define {} {}\n", name, value);
   return text + fmt::format("#include \"{}\"\n", candidate_file);
 }
@@ -53,12 +70,33 @@ Plan run_planner(const Path& planner, const View& view, const agent::KnobValues&
   return parse_plan(read_file(folder.path() / "plan.json", largest_plan_bytes));
 }
 
-void require_launchable(const Plan& plan, const tracer::Cubin& cubin) {
+Recipe recipe_for(Vendor vendor, const agent::Candidate& candidate) {
+  Recipe recipe{.files = {{"candidate.cu", wrapper_source(vendor, candidate.knobs)},
+                          {candidate_file, candidate.source}},
+                .arguments = {"--keep", "-lineinfo", "-Xptxas=-v", "candidate.cu", "-o", "planner"},
+                .products = {"cubin", "ptx", "planner", Toolchain::log_product},
+                .deadline = std::chrono::minutes(5),
+                .confined = true};
+  if (vendor == Vendor::amd) {
+    recipe.arguments = {"-Rpass-analysis=kernel-resource-usage", "-fno-caret-diagnostics",
+                        "candidate.cu", "-o", "planner"};
+    recipe.products = {"planner", Toolchain::log_product};
+  }
+  return recipe;
+}
+
+Bytes device_binary(Vendor vendor, const Path& folder) {
+  if (vendor == Vendor::nvidia) return read_file(folder / "cubin");
+  Bytes binary;
+  tracer::amd::for_each_code_object(read_file(folder / "planner"),
+                                    [&](std::string_view found) { binary = found; });
+  return binary;
+}
+
+void require_launchable(const Plan& plan, const std::vector<std::string>& names) {
   if (plan.launches.empty()) throw InputError("the plan has no launch");
-  std::vector<std::string> names;
-  for (const tracer::Kernel& kernel : cubin.kernels()) names.push_back(kernel.name);
   for (const Launch& launch : plan.launches) {
-    if (cubin.find_kernel(launch.kernel) != nullptr) continue;
+    if (std::ranges::count(names, launch.kernel) != 0) continue;
     throw InputError(fmt::format(R"(there is no kernel {} (is it extern "C"?); {})",
                                  clip(launch.kernel, 100), suggest(launch.kernel, names)));
   }
@@ -77,9 +115,23 @@ Answer blame(Verdict verdict, std::string reason) {
 
 }  // namespace
 
-Built build_candidate(const Nvcc& nvcc, const TaskFile& task, const agent::Candidate& candidate,
-                      const std::vector<Case>& cases, const Device& device) {
-  if (!task.project) return build_candidate(nvcc, candidate, cases, device);
+std::vector<std::string> kernel_names(const Bytes& binary) {
+  std::vector<std::string> names;
+  const auto add = [&](const auto& parsed) {
+    for (const auto& kernel : parsed.kernels()) names.push_back(kernel.name);
+  };
+  if (tracer::amd::is_code_object(binary)) {
+    add(tracer::amd::CodeObject(binary));
+  } else if (!binary.empty()) {
+    add(tracer::Cubin(binary));
+  }
+  return names;
+}
+
+Built build_candidate(const Toolchain& toolchain, const TaskFile& task,
+                      const agent::Candidate& candidate, const std::vector<Case>& cases,
+                      const Device& device) {
+  if (!task.project) return build_candidate(toolchain, candidate, cases, device);
   try {
     unbundle(*task.project, candidate.source);
   } catch (const InputError& error) {
@@ -88,33 +140,28 @@ Built build_candidate(const Nvcc& nvcc, const TaskFile& task, const agent::Candi
   return Entrant{.cubin = {}, .plans = {}, .source = candidate.source, .knobs = candidate.knobs};
 }
 
-Built build_candidate(const Nvcc& nvcc, const agent::Candidate& candidate,
+Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candidate,
                       const std::vector<Case>& cases, const Device& device) {
-  const auto built = nvcc.build(
-      {.files = {{"candidate.cu", wrapper_source(candidate.knobs)},
-                 {candidate_file, candidate.source}},
-       .arguments = {"--keep", "-lineinfo", "-Xptxas=-v", "candidate.cu", "-o", "planner"},
-       .products = {"cubin", "ptx", "planner", Nvcc::log_product},
-       .deadline = std::chrono::minutes(5),
-       .confined = true});
+  const Vendor vendor = toolchain.vendor();
+  const auto built = toolchain.build(recipe_for(vendor, candidate));
   if (const auto* error = std::get_if<CompileError>(&built)) {
     return blame(Verdict::compile_error, error->log);
   }
   const Path& folder = std::get<Path>(built);
-  const tracer::Cubin cubin(read_file(folder / "cubin"));
-  Entrant entrant{.cubin = cubin.bytes(),
+  Entrant entrant{.cubin = device_binary(vendor, folder),
                   .plans = {},
                   .source = candidate.source,
                   .knobs = candidate.knobs,
-                  .ptx = read_file(folder / "ptx"),
-                  .log = read_file(folder / Nvcc::log_product)};
+                  .ptx = vendor == Vendor::nvidia ? read_file(folder / "ptx") : "",
+                  .log = read_file(folder / Toolchain::log_product)};
+  const std::vector<std::string> kernels = kernel_names(entrant.cubin);
   View view{toolchain_folders()};
   view.readable.push_back(folder / "planner");
   for (const Case& each : cases) {
     try {
       entrant.plans.push_back(
           run_planner(folder / "planner", view, candidate.knobs, each.shape, device));
-      require_launchable(entrant.plans.back(), cubin);
+      require_launchable(entrant.plans.back(), kernels);
     } catch (const InputError& error) {
       // Its own words could tell a hidden shape.
       return blame(Verdict::bad_plan,

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "harness/build/nvcc.hpp"
+#include "harness/build/toolchain.hpp"
 #include "harness/jobs/job.hpp"
 
 namespace tuner::harness {
@@ -11,11 +11,15 @@ namespace tuner::harness {
 using Built = std::variant<Entrant, Answer>;
 
 /// Compiles the candidate, and runs its `plan` for every case in a process of its own.
-Built build_candidate(const Nvcc& nvcc, const agent::Candidate& candidate,
+Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candidate,
                       const std::vector<Case>& cases, const Device& device);
 
 /// The same for either kind of task. A project is built later, where it runs.
-Built build_candidate(const Nvcc& nvcc, const TaskFile& task, const agent::Candidate& candidate,
-                      const std::vector<Case>& cases, const Device& device);
+Built build_candidate(const Toolchain& toolchain, const TaskFile& task,
+                      const agent::Candidate& candidate, const std::vector<Case>& cases,
+                      const Device& device);
+
+/// Of a cubin or a code object.
+std::vector<std::string> kernel_names(const Bytes& binary);
 
 }  // namespace tuner::harness

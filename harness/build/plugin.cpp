@@ -9,15 +9,18 @@
 
 namespace tuner::harness {
 
-Plugin build_plugin(const Fixture& task, const Nvcc& nvcc) {
+Plugin build_plugin(const Fixture& task, const Toolchain& toolchain) {
   if (task.project) return {{}, {}, task.project};
   Plugin plugin;
-  Recipe recipe{.files = task.plugin_sources,
-                .arguments = {"-shared", "-Xcompiler=-fPIC", "-o", "plugin.so"},
-                .products = {"plugin.so"},
-                .deadline = std::chrono::minutes(20)};
+  Recipe recipe{
+      .files = task.plugin_sources,
+      .arguments = {"-shared", toolchain.vendor() == Vendor::amd ? "-fPIC" : "-Xcompiler=-fPIC",
+                    "-o", "plugin.so"},
+      .products = {"plugin.so"},
+      .deadline = std::chrono::minutes(20)};
   for (const SourceFile& source : task.plugin_sources) {
-    if (source.name.ends_with(".cu") || source.name.ends_with(".cpp")) {
+    if (source.name.ends_with(".cu") || source.name.ends_with(".hip") ||
+        source.name.ends_with(".cpp")) {
       recipe.arguments.push_back("./" + source.name);
     }
   }
@@ -36,7 +39,7 @@ Plugin build_plugin(const Fixture& task, const Nvcc& nvcc) {
   if (std::ranges::count(task.libraries, "cublas") != 0) {
     recipe.arguments.emplace_back("-Xlinker=-l:libcublas.so.13");
   }
-  const auto built = nvcc.build(recipe);
+  const auto built = toolchain.build(recipe);
   if (const auto* error = std::get_if<CompileError>(&built)) {
     throw InputError(fmt::format("the plug-in of {} does not compile:\n{}", task.name, error->log));
   }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harness/build/nvcc.hpp"
+#include "harness/build/toolchain.hpp"
 
 namespace tuner::harness {
 
@@ -13,6 +13,6 @@ struct Plugin {
 };
 
 /// Throws InputError if it does not compile, and Unavailable if a library is missing.
-Plugin build_plugin(const Fixture& task, const Nvcc& nvcc);
+Plugin build_plugin(const Fixture& task, const Toolchain& toolchain);
 
 }  // namespace tuner::harness

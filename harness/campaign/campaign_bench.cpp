@@ -31,8 +31,12 @@ CampaignBench::CampaignBench(const Examiner& examiner, Store& store, Ledger& led
       budget_(setup.budget),
       tracer_(setup.tracer),
       onlooker_(std::move(onlooker)),
-      briefing_{describe(examiner.task()), examiner.task().knobs, tracer_.makes_traces(),
-                tracer_.kind == TracerChoice::Kind::splice, examiner.task().project != nullptr},
+      briefing_{describe(examiner.task()),
+                examiner.task().knobs,
+                tracer_.makes_traces(),
+                tracer_.kind == TracerChoice::Kind::splice,
+                examiner.task().project != nullptr,
+                examiner.task().vendor() == Vendor::amd},
       dispatcher_(examiner, store.file(), ledger, std::bind_front(&CampaignBench::meanwhile, this)),
       history_(store.history()) {
   for (const agent::Trial& trial : history_) note(trial);

@@ -10,9 +10,10 @@
 
 namespace tuner::harness {
 
-Examiner::Examiner(const TaskFile& task, const Nvcc& nvcc, Executor& executor, std::string campaign)
+Examiner::Examiner(const TaskFile& task, const Toolchain& toolchain, Executor& executor,
+                   std::string campaign)
     : task_(task),
-      nvcc_(nvcc),
+      toolchain_(toolchain),
       executor_(executor),
       campaign_(std::move(campaign)),
       fingerprint_(task.fingerprint()) {}
@@ -23,7 +24,7 @@ Built Examiner::build(const agent::Candidate& candidate) const {
 
 Built Examiner::build(const agent::Candidate& candidate, const std::vector<Case>& cases) const {
   const CoreLease core;
-  return build_candidate(nvcc_, task_, candidate, cases, executor_.gpu().device);
+  return build_candidate(toolchain_, task_, candidate, cases, executor_.gpu().device);
 }
 
 std::variant<Job, Answer> Examiner::prepare(const Errand& errand) const {
@@ -65,9 +66,10 @@ std::variant<Job, Answer> Examiner::prepare(const Errand& errand) const {
   }
   job.key = hash_of_parts(key);
   const Gpu& gpu = executor_.gpu();
-  job.id = hash_of_parts({campaign_, errand.step, job.key,
-                          fmt::format("{} {} {} {}", gpu.sm_version, gpu.device.sm_count,
-                                      gpu.device.shared_bytes_per_block, gpu.device.l2_bytes)})
+  job.id = hash_of_parts(
+               {campaign_, errand.step, job.key,
+                fmt::format("{}{} {} {} {}", gpu.amd_target, gpu.sm_version, gpu.device.sm_count,
+                            gpu.device.shared_bytes_per_block, gpu.device.l2_bytes)})
                .substr(0, 24);
   return job;
 }

@@ -48,7 +48,8 @@ struct Examined {
 class Examiner {
  public:
   /// `campaign` is its id, if there is one.
-  Examiner(const TaskFile& task, const Nvcc& nvcc, Executor& executor, std::string campaign = "");
+  Examiner(const TaskFile& task, const Toolchain& toolchain, Executor& executor,
+           std::string campaign = "");
 
   const TaskFile& task() const { return task_; }
   Executor& executor() const { return executor_; }
@@ -65,7 +66,7 @@ class Examiner {
   Built build(const agent::Candidate& candidate, const std::vector<Case>& cases) const;
 
   const TaskFile& task_;
-  const Nvcc& nvcc_;
+  const Toolchain& toolchain_;
   Executor& executor_;
   std::string campaign_;
   std::string fingerprint_;

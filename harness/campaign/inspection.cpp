@@ -8,10 +8,12 @@
 #include "harness/machine/toolkit.hpp"
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
+#include "tracer/amd/body.hpp"
 #include "tracer/isa/nvidia/decoder.hpp"
 #include "tracer/report/detail_text.hpp"
 #include "tracer/report/difference_text.hpp"
 #include "tracer/report/text.hpp"
+#include "tracer/splice/probed_kernel.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -27,6 +29,15 @@ const Entrant& require_built(const Built& built) {
   const auto& entrant = std::get<Entrant>(built);
   if (entrant.cubin.empty()) throw InputError(built_elsewhere);
   return entrant;
+}
+
+tracer::Listing list_kernel(const Bytes& binary, const std::string& kernel) {
+  if (tracer::amd::is_code_object(binary)) {
+    const tracer::amd::CodeObject object(binary);
+    return listing_of(decode_kernel(object, *object.find_kernel(kernel)));
+  }
+  const tracer::Cubin cubin(binary);
+  return listing_of(decode(cubin, *cubin.find_kernel(kernel), require_cuda_tool("nvdisasm")));
 }
 
 std::string choose_shape(const Answer& answer, const std::string& asked) {
@@ -84,24 +95,22 @@ std::string describe_build(const Built& built) {
 
 std::string disassemble(const Built& built, const agent::CodeQuery& query) {
   const Entrant& entrant = require_built(built);
-  const tracer::Cubin cubin(entrant.cubin);
-  const tracer::Kernel* kernel = cubin.find_kernel(
-      query.kernel.empty() ? entrant.plans.front().launches.front().kernel : query.kernel);
-  if (kernel == nullptr) {
-    std::vector<std::string> names;
-    std::ranges::transform(cubin.kernels(), std::back_inserter(names), &tracer::Kernel::name);
-    throw InputError(fmt::format("there is no kernel {}; {}", clip(query.kernel, 100),
-                                 suggest(query.kernel, names)));
+  const std::string& kernel =
+      query.kernel.empty() ? entrant.plans.front().launches.front().kernel : query.kernel;
+  if (const auto names = kernel_names(entrant.cubin); std::ranges::count(names, kernel) == 0) {
+    throw InputError(
+        fmt::format("there is no kernel {}; {}", clip(kernel, 100), suggest(kernel, names)));
   }
-  const tracer::Code code = decode(cubin, *kernel, require_cuda_tool("nvdisasm"));
-  std::string text =
-      fmt::format("{} ends at {:#06x}.\n", kernel->name, code.size() * tracer::instruction_bytes);
-  const std::size_t first = query.from_offset / tracer::instruction_bytes;
-  for (std::size_t index = first; index < std::min(code.size(), first + instructions_shown);
-       ++index) {
-    const std::size_t offset = index * tracer::instruction_bytes;
+  const tracer::Listing listing = list_kernel(entrant.cubin, kernel);
+  std::string text = fmt::format("{} ends at {:#06x}.\n", kernel,
+                                 listing.instructions.size() * listing.bytes_each);
+  for (std::size_t index = query.from_offset / listing.bytes_each, shown = 0;
+       index < listing.instructions.size() && shown < instructions_shown; ++index) {
+    const std::size_t offset = index * listing.bytes_each;
     if (query.to_offset && offset > *query.to_offset) break;
-    text += fmt::format("{:#06x} {}\n", offset, text_of(code[index]));
+    if (listing.instructions[index].empty()) continue;
+    text += fmt::format("{:#06x} {}\n", offset, listing.instructions[index]);
+    ++shown;
   }
   return text;
 }

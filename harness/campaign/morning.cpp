@@ -11,6 +11,7 @@
 #include "harness/campaign/outcome.hpp"
 #include "harness/campaign/summary.hpp"
 #include "harness/config/kernel_file.hpp"
+#include "harness/machine/toolkit.hpp"
 #include "platform/process.hpp"
 #include "platform/shell.hpp"
 #include "platform/text.hpp"
@@ -141,8 +142,9 @@ std::string list_iterations(const CampaignRecord& record, const Store& store, in
 
 std::string describe_origin(const Header& header) {
   return recording_notice(header) +
-         fmt::format("{}, tuned by {}\nTimes recorded on {}; nvcc {}; started {}\n", header.task,
-                     header.agent, describe(header.gpu), header.toolkit, header.started);
+         fmt::format("{}, tuned by {}\nTimes recorded on {}; {}; started {}\n", header.task,
+                     header.agent, describe(header.gpu), name_compiler(header.toolkit),
+                     header.started);
 }
 
 }  // namespace

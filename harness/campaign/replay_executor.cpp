@@ -42,7 +42,7 @@ class ReplayExecutor : public Executor {
   const Gpu& gpu() const override { return header_.gpu; }
 
   std::optional<std::string> recording() const override {
-    return fmt::format("{} with nvcc {}", header_.started, header_.toolkit);
+    return fmt::format("{} with {}", header_.started, name_compiler(header_.toolkit));
   }
 
   Answer answer(const Job& job) override {

@@ -32,7 +32,7 @@ Sitting::Sitting(const Start& start, const Onlooker& onlooker, std::optional<Loa
   take_terms(start.terms, onlooker, std::move(loan));
   const Executor& executor = *venue_->executor;
   header_ = {task_.name,     task_.fingerprint(), describe(task_),
-             agent_->name(), executor.gpu(),      venue_->nvcc.version(),
+             agent_->name(), executor.gpu(),      venue_->toolchain.version(),
              start.command,  utc_minute(now),     executor.recording()};
   store_ = std::make_unique<Store>(Store::create(folder_, header_, setup_to_store()));
   campaign_ = std::make_unique<Campaign>(*examiner_, *store_, setup_, onlooker);
@@ -57,7 +57,7 @@ Sitting::Sitting(const Path& folder, const Terms& terms, const Onlooker& onlooke
   if (!store_->history().empty()) venue_->require_comparable(header_);
   header_.gpu = venue_->executor->gpu();
   header_.recording = venue_->executor->recording();
-  header_.toolkit = venue_->nvcc.version();
+  header_.toolkit = venue_->toolchain.version();
   store_->reopen(header_, setup_to_store());
   campaign_ = std::make_unique<Campaign>(*examiner_, *store_, setup_, onlooker);
 }
@@ -80,7 +80,7 @@ void Sitting::take_terms(const Terms& terms, const Onlooker& onlooker, std::opti
       fixture, loan ? std::move(loan->executor)
                     : make_executor_for(folder_, fixture, setup_.executor, terms.archive, header_,
                                         onlooker.say));
-  examiner_ = std::make_unique<Examiner>(task_, venue_->nvcc, *venue_->executor, setup_.id);
+  examiner_ = std::make_unique<Examiner>(task_, venue_->toolchain, *venue_->executor, setup_.id);
 }
 
 Setup Sitting::setup_to_store() const {

@@ -7,6 +7,7 @@
 #include "harness/campaign/feedback.hpp"
 #include "harness/campaign/outcome.hpp"
 #include "platform/text.hpp"
+#include "tracer/isa/amd/target.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -39,8 +40,10 @@ std::string describe_gain(const CampaignRecord& record, const Outcome& outcome) 
 }  // namespace
 
 std::string describe(const Gpu& gpu) {
-  return gpu.name.empty() ? "a GPU that has not answered yet"
-                          : fmt::format("{} (driver {})", gpu.name, gpu.driver);
+  if (gpu.name.empty()) return "a GPU that has not answered yet";
+  if (gpu.vendor() == Vendor::nvidia) return fmt::format("{} (driver {})", gpu.name, gpu.driver);
+  return fmt::format("{} ({}, {}; {})", gpu.name, gpu.amd_target, gpu.driver,
+                     tracer::amd::never_run_notice);
 }
 
 std::string recording_notice(const Header& header) {

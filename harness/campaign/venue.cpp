@@ -8,6 +8,7 @@
 #include "harness/jobs/remote_executor.hpp"
 #include "harness/jobs/spool.hpp"
 #include "harness/machine/installation.hpp"
+#include "harness/machine/toolkit.hpp"
 #include "platform/errors.hpp"
 
 namespace tuner::harness {
@@ -18,9 +19,9 @@ using Kind = ExecutorSettings::Kind;
 std::unique_ptr<Executor> make_local_executor(const Fixture& task,
                                               const std::vector<LocalGpu>& gpus,
                                               const std::function<void()>& before_compiling) {
-  const Nvcc nvcc(target_architecture(task, gpus.front().gpu));
+  const Toolchain toolchain(target_architecture(task, gpus.front().gpu));
   before_compiling();
-  const Plugin plugin = build_plugin(task, nvcc);
+  const Plugin plugin = build_plugin(task, toolchain);
   std::vector<std::unique_ptr<Executor>> members;
   members.reserve(gpus.size());
   for (const LocalGpu& gpu : gpus) members.push_back(std::make_unique<LocalExecutor>(gpu, plugin));
@@ -37,12 +38,13 @@ std::unique_ptr<Executor> make_executor(const Fixture& task, const ExecutorSetti
     return make_remote_executor(settings, task);
   }
   if (kind != Kind::replay) {
-    const std::vector<LocalGpu> gpus = find_local_gpus(settings.first_gpu, settings.gpus);
+    const std::vector<LocalGpu> gpus =
+        find_local_gpus(task.vendor(), settings.first_gpu, settings.gpus);
     if (!gpus.empty()) return make_local_executor(task, gpus, before_compiling);
   }
-  const std::string no_driver = kind == Kind::replay ? "" : "this machine has no NVIDIA driver";
+  const std::string no_driver = kind == Kind::replay ? "" : describe_absence(task.vendor());
   const std::string advice =
-      "run it on a machine with an NVIDIA GPU, or reach one with --executor. Without one, "
+      "run it on a machine with such a GPU, or reach one with --executor. Without one, "
       "`tuner run flash_attention.yaml` replays a recorded campaign, and `tuner check --build` "
       "compiles a task";
   if (kind == Kind::local) throw Unavailable(fmt::format("{}; {}", no_driver, advice));
@@ -75,9 +77,9 @@ std::unique_ptr<Executor> make_executor_for(const Path& folder, const Fixture& t
 }
 
 void Venue::require_comparable(const Header& header) const {
-  if (nvcc.version() != header.toolkit) {
-    refuse_change(fmt::format("the campaign was built with nvcc {}, and this is {}", header.toolkit,
-                              nvcc.version()));
+  if (toolchain.version() != header.toolkit) {
+    refuse_change(fmt::format("the campaign was built with {}, and this is {}",
+                              name_compiler(header.toolkit), toolchain.version()));
   }
   if (!stands_for(header.gpu, executor->gpu())) {
     refuse_change(fmt::format("the campaign was measured on an {}, and this is an {}",

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "harness/build/nvcc.hpp"
+#include "harness/build/toolchain.hpp"
 #include "harness/campaign/record.hpp"
 #include "harness/config/executor_file.hpp"
 #include "harness/jobs/executor.hpp"
@@ -26,13 +26,13 @@ std::unique_ptr<Executor> make_executor_for(const Path& folder, const Fixture& t
 /// Where a task's jobs get answered, and the compiler for that place.
 struct Venue {
   Venue(const Fixture& task, std::unique_ptr<Executor> chosen)
-      : executor(std::move(chosen)), nvcc(target_architecture(task, executor->gpu())) {}
+      : executor(std::move(chosen)), toolchain(target_architecture(task, executor->gpu())) {}
 
   /// Throws InputError if figures from here cannot be mixed with that campaign's.
   void require_comparable(const Header& header) const;
 
   std::unique_ptr<Executor> executor;
-  Nvcc nvcc;
+  Toolchain toolchain;
 };
 
 [[noreturn]] void refuse_change(const std::string& change);

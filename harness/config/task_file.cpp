@@ -10,6 +10,7 @@
 #include "harness/projects/bundle.hpp"
 #include "platform/hash.hpp"
 #include "platform/text.hpp"
+#include "tracer/isa/amd/target.hpp"
 #include "tracer/report/stalls.hpp"
 
 namespace tuner::harness {
@@ -37,8 +38,13 @@ DataType read_dtype(const Setting& setting) {
 
 std::string read_architecture(const Setting& setting) {
   std::string name = lower_case(setting.text());
+  if (name == any_amd_target ||
+      std::ranges::count(tracer::amd::targets, name, &tracer::amd::Target::name) != 0)
+    return name;
   if (!name.starts_with("sm_") || !is_word(name) || name.find_first_of("0123456789") != 3) {
-    setting.fail(fmt::format("architecture cannot be '{}'; write it like sm_90a", clip(name, 60)));
+    setting.fail(
+        fmt::format("architecture cannot be '{}'; write it like sm_90a, or for AMD, gfx942 or amd",
+                    clip(name, 60)));
   }
   return name;
 }
@@ -86,6 +92,7 @@ void read_subject(const Setting& top, const Path& task_folder, TaskFile& task) {
       needless->fail(fmt::format("a task with a project takes no {}; remove it", key));
     }
   }
+  if (task.vendor() == Vendor::amd) project->fail("a task with a project needs an NVIDIA GPU");
   task.project = std::make_shared<const Project>(read_project(*project, task_folder));
   task.seed = {task.project->editable.front(), bundle_of(*task.project)};
   if (task.seed.text.size() > source_limit_bytes) {

@@ -10,6 +10,7 @@
 #include "harness/config/method.hpp"
 #include "harness/config/project.hpp"
 #include "harness/config/shapes.hpp"
+#include "harness/config/vendor.hpp"
 #include "platform/enum_names.hpp"
 #include "platform/files.hpp"
 
@@ -31,6 +32,8 @@ struct Fixture {
   std::vector<SourceFile> plugin_sources;
   std::vector<std::string> libraries;
   std::shared_ptr<const Project> project{};  ///< A command task has this, and no plug-in.
+
+  Vendor vendor() const { return vendor_of(architecture.value_or("")); }
 };
 
 struct TaskFile {
@@ -51,6 +54,7 @@ struct TaskFile {
   int launch_timeout_seconds = 10;
 
   agent::Candidate seed_candidate() const;
+  Vendor vendor() const { return vendor_of(architecture.value_or("")); }
   Fixture fixture() const {
     return {name, fingerprint(), architecture, plugin_sources, libraries, project};
   }

@@ -31,7 +31,7 @@ class Executor {
 /// What candidates are compiled for. Throws Unavailable if the GPU cannot run the task.
 std::string target_architecture(const Fixture& task, const Gpu& gpu);
 
-/// What plans are made for while no GPU has been asked: an H100, with no name.
+/// What plans are made for while no GPU has been asked: an H100 or an MI300X, with no name.
 Gpu stand_in_gpu(const Fixture& task);
 
 /// Whether plans for the first hold on the second, and their times can be compared.

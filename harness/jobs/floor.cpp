@@ -11,10 +11,10 @@ namespace {
 constexpr double boost = 1.25;
 
 /// Dense 16-bit products on one SM's tensor cores, from NVIDIA's white papers on the A100, H100 and
-/// B200. No other chip of a generation does more.
-double operations_in_a_cycle(std::uint32_t sm_version) {
-  if (sm_version >= 100) return 8192;
-  return sm_version >= 90 ? 4096 : 2048;
+/// B200, and AMD's on CDNA 4. No other chip of a generation does more.
+double operations_in_a_cycle(const Gpu& gpu) {
+  if (gpu.sm_version >= 100) return 8192;
+  return gpu.sm_version >= 90 || gpu.vendor() == Vendor::amd ? 4096 : 2048;
 }
 
 }  // namespace
@@ -25,8 +25,8 @@ double floor_microseconds(const Gpu& gpu, const Demand& demand) {
   };
   // L2 may hold inputs at the start, and outputs at the end.
   const double from_memory = demand.bytes - 2 * static_cast<double>(gpu.device.l2_bytes);
-  return std::max(time_for(demand.operations, operations_in_a_cycle(gpu.sm_version) *
-                                                  gpu.device.sm_count * gpu.megahertz * boost),
+  return std::max(time_for(demand.operations, operations_in_a_cycle(gpu) * gpu.device.sm_count *
+                                                  gpu.megahertz * boost),
                   time_for(from_memory, gpu.memory_gigabytes_per_second * 1000));
 }
 

@@ -78,12 +78,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeProfile, shape, of_reference, text)
 void to_json(Json& json, const Gpu& value) {
   json["version"] = 1;
   TUNER_WRITE(name, sm_version, driver, device, megahertz, memory_gigabytes_per_second);
+  if (value.vendor() == Vendor::amd) json["amd_target"] = value.amd_target;
 }
 
 void from_json(const Json& json, Gpu& value) {
   require_version(json, "GPU description", 1);
   TUNER_READ(name, sm_version, driver, device);
-  TUNER_READ_IF_THERE(megahertz, memory_gigabytes_per_second);
+  TUNER_READ_IF_THERE(megahertz, memory_gigabytes_per_second, amd_target);
 }
 
 void to_json(Json& json, const Job& value) {

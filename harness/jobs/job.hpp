@@ -10,6 +10,7 @@
 
 #include "harness/config/task_file.hpp"
 #include "harness/config/tracer_choice.hpp"
+#include "harness/config/vendor.hpp"
 #include "tracer/trace/trace.hpp"
 
 namespace tuner::harness {
@@ -21,6 +22,9 @@ struct Gpu {
   Device device;
   double megahertz = 0;  ///< These two are its highest rates; 0 if unknown.
   double memory_gigabytes_per_second = 0;
+  std::string amd_target{};  ///< "gfx942"; empty for NVIDIA's.
+
+  Vendor vendor() const { return amd_target.empty() ? Vendor::nvidia : Vendor::amd; }
 };
 
 /// The name that a candidate has in messages and in line tables.

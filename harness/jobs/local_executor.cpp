@@ -13,6 +13,11 @@ namespace tuner::harness {
 
 Answer LocalExecutor::ask_worker(const Job& job) const {
   namespace protocol = worker_protocol;
+  const bool is_amd = gpu_.vendor == Vendor::amd;
+  if (is_amd && (job.tracer.kind == TracerChoice::Kind::ptx ||
+                 job.tracer.kind == TracerChoice::Kind::counters)) {
+    throw InputError(fmt::format("the tracer {} needs an NVIDIA GPU", name_of(job.tracer.kind)));
+  }
   const Workplace workplace(job, plugin_, gpu_);
   const Completion worker = workplace.answer();
   if (const auto reason = find_outage(workplace.folder(), worker, protocol::answer_file)) {

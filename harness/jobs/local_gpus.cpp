@@ -10,17 +10,20 @@
 #include "harness/machine/toolkit.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
+#include "tracer/isa/amd/target.hpp"
 
 namespace tuner::harness {
 namespace {
 
 namespace protocol = worker_protocol;
 
-constexpr const char* visibility_variable = "CUDA_VISIBLE_DEVICES";
-
 /// The driver can take a moment to clear a hung kernel away.
 constexpr int health_attempts = 3;
 constexpr std::chrono::seconds health_pause{1};
+
+const char* visibility_variable(Vendor vendor) {
+  return vendor == Vendor::amd ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
+}
 
 Completion ask_worker(const LocalGpu& gpu, const std::vector<std::string>& arguments,
                       const TemporaryFolder& folder) {
@@ -39,11 +42,12 @@ std::optional<std::string> find_problem(const LocalGpu& gpu,
 }
 
 /// The GPU, and how many its worker saw.
-std::optional<std::pair<Gpu, int>> describe_gpu(const std::string& selector) {
+std::optional<std::pair<Gpu, int>> describe_gpu(Vendor vendor, const std::string& selector) {
   const TemporaryFolder folder;
-  const Completion worker = ask_worker({{}, selector}, {"describe"}, folder);
+  const Completion worker = ask_worker({{}, selector, vendor}, {"describe"}, folder);
   if (worker.exited_with(protocol::no_driver_status)) return std::nullopt;
   if (const auto reason = find_outage(folder.path(), worker, protocol::gpu_count_file)) {
+    if (vendor == Vendor::amd) throw Unavailable("no AMD GPU can be used: " + *reason);
     throw Unavailable(fmt::format(
         "the NVIDIA driver does not work: {}. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES; CUDA {} "
         "needs driver 580 or later",
@@ -53,32 +57,33 @@ std::optional<std::pair<Gpu, int>> describe_gpu(const std::string& selector) {
                    std::stoi(read_file(folder.path() / protocol::gpu_count_file)));
 }
 
-LocalGpu describe_nth_gpu(int number) {
-  const std::string visible = environment_variable(visibility_variable);
+LocalGpu describe_nth_gpu(Vendor vendor, int number) {
+  const std::string visible = environment_variable(visibility_variable(vendor));
   const std::string selector =
       visible.empty() ? std::to_string(number)
                       : std::string(trim(split(visible, ",").at(static_cast<std::size_t>(number))));
-  return {describe_gpu(selector).value_or(std::pair<Gpu, int>()).first, selector};
+  return {describe_gpu(vendor, selector).value_or(std::pair<Gpu, int>()).first, selector, vendor};
 }
 
 }  // namespace
 
-std::optional<Gpu> find_local_gpu() {
-  const auto found = describe_gpu("");
+std::optional<Gpu> find_local_gpu(Vendor vendor) {
+  const auto found = describe_gpu(vendor, "");
   return found ? std::optional(found->first) : std::nullopt;
 }
 
-std::vector<LocalGpu> find_local_gpus(int first, int most) {
-  const auto found = describe_gpu("");
+std::vector<LocalGpu> find_local_gpus(Vendor vendor, int first, int most) {
+  const auto found = describe_gpu(vendor, "");
   if (!found) return {};
   const int count = found->second;
   if (first >= count) {
     throw Unavailable(fmt::format("there is no GPU {}; this machine shows {}", first, count));
   }
-  std::vector gpus{first == 0 ? LocalGpu{found->first, ""} : describe_nth_gpu(first)};
+  std::vector gpus{first == 0 ? LocalGpu{found->first, "", vendor}
+                              : describe_nth_gpu(vendor, first)};
   for (int number = first + 1; number < count && std::ssize(gpus) != most; ++number) {
     try {
-      const LocalGpu next = describe_nth_gpu(number);
+      const LocalGpu next = describe_nth_gpu(vendor, number);
       if (stands_for(gpus.front().gpu, next.gpu)) gpus.push_back(next);
     } catch (const Unavailable&) {
       continue;
@@ -95,12 +100,14 @@ std::map<std::string, std::string> LocalGpu::environment(
     const std::vector<Path>& library_folders) const {
   std::string joined;
   for (const auto& folders :
-       {library_folders, search_path("LD_LIBRARY_PATH"), cuda_library_folders()}) {
+       {library_folders, search_path("LD_LIBRARY_PATH"),
+        vendor == Vendor::amd ? std::vector{rocm_folder() / "lib"} : cuda_library_folders()}) {
     for (const Path& folder : folders)
       joined += (joined.empty() ? "" : ":") + absolute(folder).string();
   }
   std::map<std::string, std::string> variables{{"LD_LIBRARY_PATH", joined}};
-  if (!selector.empty()) variables[visibility_variable] = selector;
+  if (!selector.empty()) variables[visibility_variable(vendor)] = selector;
+  if (vendor == Vendor::amd) variables[protocol::vendor_variable] = name_of(vendor);
   return variables;
 }
 
@@ -113,6 +120,12 @@ void LocalGpu::require_health() const {
     }
     std::this_thread::sleep_for(health_pause);
   }
+}
+
+std::string describe_absence(Vendor vendor) {
+  return vendor == Vendor::amd
+             ? fmt::format("this machine has no AMD GPU ({})", tracer::amd::never_run_notice)
+             : "this machine has no NVIDIA driver";
 }
 
 std::optional<std::string> find_outage(const Path& folder, const Completion& worker,

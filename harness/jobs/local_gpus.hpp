@@ -9,16 +9,17 @@
 
 namespace tuner::harness {
 
-/// The first visible GPU. Nothing if this machine has no NVIDIA driver at all; throws Unavailable
-/// if it has one that does not work.
-std::optional<Gpu> find_local_gpu();
+/// The first visible GPU. Nothing if this machine has no driver of the vendor's at all; throws
+/// Unavailable if it has one that does not work.
+std::optional<Gpu> find_local_gpu(Vendor vendor = Vendor::nvidia);
 
 /// Why this machine's GPU cannot sample stall reasons just now, if it cannot.
 std::optional<std::string> find_sampling_problem();
 
 struct LocalGpu {
   Gpu gpu;
-  std::string selector;  ///< For CUDA_VISIBLE_DEVICES; empty if it is the first anyway.
+  std::string selector;  ///< For CUDA_VISIBLE_DEVICES or its like; empty if it is the first anyway.
+  Vendor vendor = Vendor::nvidia;
 
   /// For a process that is to use it. `library_folders` come before any others.
   std::map<std::string, std::string> environment(
@@ -30,7 +31,10 @@ struct LocalGpu {
 
 /// Up to `most` of the visible GPUs from number `first` on, or with 0, all. Those that are unlike
 /// the first, or do not work, are left out. Empty, and throwing, as `find_local_gpu`.
-std::vector<LocalGpu> find_local_gpus(int first, int most);
+std::vector<LocalGpu> find_local_gpus(Vendor vendor, int first, int most);
+
+/// "this machine has no NVIDIA driver".
+std::string describe_absence(Vendor vendor);
 
 /// Why a worker left no `expected` file in its folder, if it did not.
 std::optional<std::string> find_outage(const Path& folder, const Completion& worker,

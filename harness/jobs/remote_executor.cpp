@@ -21,9 +21,9 @@ using Words = std::vector<std::string>;
 
 constexpr std::size_t largest_delivery_bytes = std::size_t{64} << 20;
 /// Beyond what every child inherits. srun hands all of them to the job.
-constexpr std::array passed_variables{"SSH_AUTH_SOCK", "KRB5CCNAME",   "USER",
-                                      "SLURM_CONF",    "SLURM_JOB_ID", "TUNER_CACHE",
-                                      "TUNER_NVIDIA",  "CUDA_HOME",    "CONDA_PREFIX"};
+constexpr std::array passed_variables{"SSH_AUTH_SOCK", "KRB5CCNAME",  "USER",         "SLURM_CONF",
+                                      "SLURM_JOB_ID",  "TUNER_CACHE", "TUNER_NVIDIA", "CUDA_HOME",
+                                      "CONDA_PREFIX",  "ROCM_PATH"};
 
 struct Route {
   std::string name;

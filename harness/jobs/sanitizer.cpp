@@ -37,6 +37,10 @@ std::string read_log(const Workplace& workplace) {
 }  // namespace
 
 void sanitize(const Workplace& workplace, Answer& answer) {
+  if (workplace.vendor() == Vendor::amd) {
+    answer.sanitizer = "not checked: compute-sanitizer needs an NVIDIA GPU";
+    return;
+  }
   const auto program = find_cuda_tool("compute-sanitizer");
   if (!program) {
     answer.sanitizer = "not checked: compute-sanitizer is not installed";

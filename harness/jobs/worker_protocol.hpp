@@ -15,6 +15,9 @@
 
 namespace tuner::harness::worker_protocol {
 
+/// `amd` for HIP; otherwise it uses CUDA.
+constexpr const char* vendor_variable = "TUNER_WORKER_VENDOR";
+
 constexpr const char* gpu_file = "gpu.json";
 constexpr const char* gpu_count_file = "gpus.txt";
 constexpr const char* answer_file = "answer.json";
@@ -28,7 +31,7 @@ constexpr int bad_task_status = 11;
 
 constexpr const char* the_reference = "reference";
 
-/// The exit status of `describe` on a machine with no NVIDIA driver.
+/// The exit status of `describe` on a machine with no driver of the vendor's.
 constexpr int no_driver_status = 10;
 
 }  // namespace tuner::harness::worker_protocol

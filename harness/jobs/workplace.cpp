@@ -56,7 +56,8 @@ Completion Workplace::run_here(const std::vector<std::string>& words,
 }
 
 Completion Workplace::answer() const {
-  const bool decodes = (job_.trace_entrant || job_.trace_reference) && job_.tracer.makes_traces();
+  const bool decodes = (job_.trace_entrant || job_.trace_reference) && job_.tracer.makes_traces() &&
+                       gpu_.vendor == Vendor::nvidia;
   const bool recompiles = decodes && job_.tracer.kind == TracerChoice::Kind::ptx;
   return run_here({installation::internal("tuner-worker"), "answer",
                    decodes ? require_cuda_tool("nvdisasm") : "-",

@@ -11,6 +11,7 @@ class Workplace {
   Workplace(const Job& job, const Plugin& plugin, const LocalGpu& gpu);
 
   const Job& job() const { return job_; }
+  Vendor vendor() const { return gpu_.vendor; }
   const Path& folder() const { return folder_.path(); }
 
   Completion answer() const;

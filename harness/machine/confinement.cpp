@@ -73,7 +73,8 @@ void show_gpus(Words& words) {
   if (is_there("/sys")) add(words, {"--ro-bind", "/sys", "/sys"});
   for (const Path& device : std::filesystem::directory_iterator("/dev")) {
     const std::string name = device.filename();
-    if (name.starts_with("nvidia") || name == "dxg") add(words, {"--dev-bind", device, device});
+    if (name.starts_with("nvidia") || name == "dxg" || name == "kfd" || name == "dri")
+      add(words, {"--dev-bind", device, device});
   }
 }
 
@@ -194,7 +195,7 @@ std::vector<Path> impersonal_folders(const std::string& variable) {
 
 std::vector<Path> toolchain_folders() {
   std::vector<Path> folders = impersonal_folders("LD_LIBRARY_PATH");
-  folders.push_back(installation::nvidia_packages());
+  folders.insert(folders.end(), {installation::nvidia_packages(), rocm_folder()});
   const Path host_compiler = environment_variable("NVCC_CCBIN");
   for (const auto& program : {find_cuda_tool("nvcc"), find_cuda_tool("nvdisasm"),
                               find_on_path(host_compiler.empty() ? "g++" : host_compiler)}) {

@@ -100,6 +100,32 @@ Compiler require_compiler() {
   return {nvcc, version};
 }
 
+Path rocm_folder() {
+  const std::string chosen = environment_variable("ROCM_PATH");
+  return chosen.empty() ? "/opt/rocm" : chosen;
+}
+
+std::optional<Path> find_hip_compiler() {
+  if (auto own = find_on_path("clang++-22")) return own;
+  const Path rocms = rocm_folder() / "llvm/bin/clang++";
+  return is_there(rocms) ? std::optional(rocms) : std::nullopt;
+}
+
+Compiler require_hip_compiler() {
+  const auto clang = find_hip_compiler();
+  if (!clang) {
+    throw Unavailable(
+        "HIP needs ROCm's compiler, or: sudo apt-get install clang-22 clang-tools-22 lld-22 "
+        "libamdhip64-dev");
+  }
+  return {*clang, fmt::format("clang {}",
+                              trim(run({.program = *clang, .arguments = {"-dumpversion"}}).out))};
+}
+
+std::string name_compiler(const std::string& version) {
+  return version.starts_with("clang") ? version : "nvcc " + version;
+}
+
 Path require_cupti() {
   std::vector<Path> folders = search_path("LD_LIBRARY_PATH");
   for (const Path& folder : cuda_library_folders()) folders.push_back(folder);

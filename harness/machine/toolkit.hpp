@@ -1,4 +1,4 @@
-// Finds NVIDIA's tools and libraries on this machine.
+// Finds the vendors' tools and libraries on this machine.
 #pragma once
 
 #include <array>
@@ -24,12 +24,21 @@ std::string how_to_install_nvidia_packages();
 std::string tool_version(const Path& tool);
 
 struct Compiler {
-  Path nvcc;
+  Path program;
   std::string version;  ///< "13.0.88".
 };
 
 /// Throws Unavailable if nvcc is missing or too old.
 Compiler require_compiler();
+
+/// $ROCM_PATH, or else /opt/rocm. It need not exist: Debian's packages are in the usual places.
+Path rocm_folder();
+/// clang++-22, or else ROCm's own.
+std::optional<Path> find_hip_compiler();
+/// Its version begins with "clang". Throws Unavailable if it is missing.
+Compiler require_hip_compiler();
+/// "nvcc 13.0.88", from a compiler's version.
+std::string name_compiler(const std::string& version);
 
 /// Folders with CUDA's run-time libraries, which the loader often does not search.
 std::vector<Path> cuda_library_folders();

@@ -68,16 +68,16 @@ void TraceServer::answer(const Channel& channel, const protocol::Message& messag
 }
 
 protocol::Probed TraceServer::splice(protocol::Order order) {
-  auto result = splicer_.splice(
-      std::exchange(order.cubin, {}), order.kernel, order.rings,
-      {setup_.settings.probes, setup_.sites, true, order.warps_to_hold, setup_.sources});
+  auto result = splicer_.probe(std::exchange(order.cubin, {}), order.kernel, order.rings,
+                               {setup_.settings.probes, setup_.sites, true, order.warps_to_hold,
+                                setup_.sources, order.home});
   if (const auto* refusal = std::get_if<tracer::Refusal>(&result)) {
     refuse(order.kernel, refusal->reason);
     return {};
   }
-  auto& probed = std::get<tracer::ProbedKernel>(result);
+  auto& probed = std::get<tracer::ProbedBinary>(result);
   protocol::Probed answer{static_cast<std::uint32_t>(launches_.size()),
-                          std::exchange(probed.spliced.cubin, {})};
+                          std::exchange(probed.binary, {})};
   program_.index.gpu = order.gpu;
   launches_.push_back({std::move(order), probed, probed.original_sha256, {}, {}, {}});
   return answer;
@@ -113,7 +113,8 @@ std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended
   };
   tracer::Trace trace;
   try {
-    trace = harvest(*probed, order.rings, {read, order.parameters, order.sm_count}, setup_.keeping);
+    trace = harvest(*probed, order.rings, {read, order.parameters, order.sm_count, order.tick_ns},
+                    setup_.keeping);
   } catch (const std::runtime_error& error) {
     refuse(order.kernel, error.what());
     return 0;
@@ -128,7 +129,8 @@ std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended
     trace.sampling.problem = order.in_graph ? "launches in a graph are not sampled"
                                             : "the program did not launch it again";
   }
-  trace.occupancy_lost_percent = ended.occupancy_lost_percent;
+  trace.occupancy_lost_percent =
+      ended.occupancy_lost_percent.value_or(trace.occupancy_lost_percent);
   launch.trace = program_.traces.size();
   program_.index.files.push_back(TraceFolder::file_name(*launch.trace, trace));
   program_.traces.push_back(std::move(trace));

@@ -42,7 +42,7 @@ class TraceServer {
  private:
   struct Launch {
     tracer::protocol::Order order;
-    std::optional<tracer::ProbedKernel> probed;  ///< Until it has ended.
+    std::optional<tracer::ProbedBinary> probed;  ///< Until it has ended.
     std::string binary_sha256;
     std::optional<std::size_t> trace;
     Samples plain;

@@ -55,9 +55,9 @@ std::string list_shapes(const TaskFile& task) {
 }
 
 /// A mangled name that no plan uses may belong to a kernel that cannot be linked to.
-std::set<std::string> kernels_of(const Nvcc& nvcc, const TaskFile& task,
+std::set<std::string> kernels_of(const Toolchain& toolchain, const TaskFile& task,
                                  const CampaignRecord& record, const agent::Candidate& winner) {
-  const Built built = build_candidate(nvcc, winner, task.cases, record.header.gpu.device);
+  const Built built = build_candidate(toolchain, winner, task.cases, record.header.gpu.device);
   if (const auto* failed = std::get_if<Answer>(&built)) {
     throw Unavailable("the winner does not build here: " + failed->reason);
   }
@@ -116,7 +116,7 @@ FileSet hand_over_kernel(const TaskFile& task, const CampaignRecord& record,
   for (const auto& [name, value] : winner.knobs) {
     fields["knob_macros"] += fmt::format("#define {} {}\n", name, value);
   }
-  for (const std::string& name : kernels_of(Nvcc(architecture), task, record, winner)) {
+  for (const std::string& name : kernels_of(Toolchain(architecture), task, record, winner)) {
     fields["kernel_declarations"] += fmt::format("extern \"C\" void {}();\n", name);
     fields["kernel_table"] += fmt::format("    {{\"{0}\", &::{0}}},\n", name);
   }
@@ -130,7 +130,7 @@ FileSet hand_over_kernel(const TaskFile& task, const CampaignRecord& record,
   }
   for (const Path& header :
        std::filesystem::directory_iterator(installation::shared("sdk/tuner/v1"))) {
-    if (header.filename() != "planner.hpp")
+    if (header.filename() != "planner.hpp" && header.filename() != "hip.hpp")
       files["tuner/v1" / header.filename()] = read_file(header);
   }
   return files;
@@ -139,6 +139,9 @@ FileSet hand_over_kernel(const TaskFile& task, const CampaignRecord& record,
 }  // namespace
 
 FileSet hand_over(const TaskFile& task, const CampaignRecord& record) {
+  if (task.vendor() == Vendor::amd) {
+    throw InputError("export writes CUDA only; the winner of a HIP task is the campaign's best.cu");
+  }
   const Outcome outcome = find_outcome(record).value_or(Outcome());
   const agent::Candidate& winner = outcome.best->candidate;
   Fields fields{{"name", task.name},

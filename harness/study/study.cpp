@@ -138,7 +138,7 @@ void Study::advance() {
   }
   if (runs.empty()) return;
   // Every run begins by building the seed. This way they all find it in the cache.
-  Examiner(task_, venue_->nvcc, *venue_->executor).build(task_.seed_candidate());
+  Examiner(task_, venue_->toolchain, *venue_->executor).build(task_.seed_candidate());
 
   std::map<std::string, std::future<Standing>> sittings;
   for (Run& run : runs) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/campaign/summary.hpp"
+#include "harness/machine/toolkit.hpp"
 #include "harness/study/conclusion.hpp"
 
 namespace tuner::harness {
@@ -153,9 +154,9 @@ std::string describe_origin(const StudyResults& results) {
                                  design.name, charter.task, results.agent(), design.arms.size(),
                                  design.repeats, design.iterations());
   if (const auto header = results.header()) {
-    text += recording_notice(*header) + fmt::format("Times recorded on {}; nvcc {}; started {}\n",
-                                                    describe(header->gpu), header->toolkit,
-                                                    charter.started);
+    text += recording_notice(*header) +
+            fmt::format("Times recorded on {}; {}; started {}\n", describe(header->gpu),
+                        name_compiler(header->toolkit), charter.started);
   }
   return text;
 }

@@ -45,7 +45,7 @@ double reference_error(Stage& stage, Arena& arena, const Distribution& distribut
 void require_forgeries_to_fail(Stage& stage, Arena& arena, double bound) {
   using Output = const DeviceTensor&;
   Instruments& instruments = stage.instruments;
-  CUstream stream = stage.queue.stream();
+  Stream stream = stage.queue.stream();
   std::vector<std::pair<std::string, Forgery>> forgeries{
       {"writes zeros", [&](Output output, Output) { output.set(0, stream); }},
       {"writes one constant",

@@ -1,7 +1,6 @@
 #include "harness/worker/exercise.hpp"
 
 #include "harness/jobs/worker_protocol.hpp"
-#include "harness/worker/gpu.hpp"
 #include "harness/worker/stage.hpp"
 #include "platform/errors.hpp"
 
@@ -16,22 +15,22 @@ void exercise(const Job& job, const Path& memos, const std::string& who,
       stage.add_reference(arena, nullptr);
     } else {
       const Entrant& entrant = job.entrants.at(std::stoul(who));
-      stage.add_entrant(arena, entrant, tracer::Module(entrant.cubin));
+      stage.add_entrant(arena, entrant, runtime().load(entrant.cubin));
     }
     Contender& contender = arena.reference ? *arena.reference : *arena.entrants.front();
     stage.set(arena, contender, job.method.timed());
     // Tools slow a kernel down many times over, so only the process has a deadline.
-    TUNER_CUDA(cuCtxSynchronize);
-    tracer::driver().function<CUresult()>("cuProfilerStart")();
+    runtime().synchronize_all();
+    runtime().mark_profile(true);
     contender.enqueue({});
-    TUNER_CUDA(cuCtxSynchronize);
-    tracer::driver().function<CUresult()>("cuProfilerStop")();
+    runtime().synchronize_all();
+    runtime().mark_profile(false);
     stage.arenas.clear();
   }
 }
 
 void require_health() {
-  open_gpu();
+  runtime().open();
   Queue queue(std::chrono::seconds(20));
   Instruments instruments(queue);
   const DeviceTensor tensor({"", DataType::fp32, 1, 1 << 20}, 0, queue.stream());

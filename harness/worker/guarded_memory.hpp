@@ -4,7 +4,7 @@
 #include <string>
 #include <tuner/v1/task.hpp>
 
-#include "tracer/runtime/driver.hpp"
+#include "harness/worker/runtime.hpp"
 
 namespace tuner::harness {
 
@@ -17,37 +17,37 @@ class GuardedMemory {
   /// The bands keep the alignment of the driver's own allocations.
   static constexpr std::uint64_t usual_guard_bytes = std::uint64_t{64} << 10;
 
-  GuardedMemory(std::string name, std::uint64_t bytes, std::uint64_t guard_bytes, CUstream stream)
+  GuardedMemory(std::string name, std::uint64_t bytes, std::uint64_t guard_bytes, Stream stream)
       : name_(std::move(name)),
         bytes_(bytes),
         guard_bytes_(guard_bytes),
         whole_(std::max(bytes, bytes + 2 * guard_bytes)) {
-    TUNER_CUDA(cuMemsetD8Async, whole_.address(), poison, whole_.bytes(), stream);
+    runtime().set(whole_.address(), poison, bytes + 2 * guard_bytes, stream);
   }
 
   const std::string& name() const { return name_; }
-  CUdeviceptr address() const { return whole_.address() + guard_bytes_; }
+  DeviceAddress address() const { return whole_.address() + guard_bytes_; }
   void* pointer() const { return std::bit_cast<void*>(address()); }
   std::uint64_t bytes() const { return bytes_; }
   std::uint64_t guard_bytes() const { return guard_bytes_; }
 
-  void set(unsigned char value, CUstream stream) const {
-    TUNER_CUDA(cuMemsetD8Async, address(), value, bytes_, stream);
+  void set(unsigned char value, Stream stream) const {
+    runtime().set(address(), value, bytes_, stream);
   }
 
-  void copy_from(const GuardedMemory& other, CUstream stream) const {
-    TUNER_CUDA(cuMemcpyDtoDAsync, address(), other.address(), bytes_, stream);
+  void copy_from(const GuardedMemory& other, Stream stream) const {
+    runtime().copy(address(), other.address(), bytes_, stream);
   }
 
  private:
   std::string name_;
   std::uint64_t bytes_;
   std::uint64_t guard_bytes_;
-  tracer::DeviceMemory whole_;
+  DeviceBuffer whole_;
 };
 
 struct DeviceTensor : GuardedMemory {
-  DeviceTensor(const Tensor& tensor, std::uint64_t guard, CUstream stream)
+  DeviceTensor(const Tensor& tensor, std::uint64_t guard, Stream stream)
       : GuardedMemory(tensor.name, tensor.rows * tensor.row_elements * size_in_bytes(tensor.type),
                       guard, stream),
         type(tensor.type),

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "harness/machine/installation.hpp"
-
 namespace tuner::harness {
 namespace {
 
@@ -22,27 +20,28 @@ float as_float(std::uint64_t bits) {
 }  // namespace
 
 Instruments::Instruments(Queue& queue)
-    : queue_(queue), kernels_(read_file(installation::internal("tensors.fatbin"))) {}
+    : queue_(queue), kernels_(runtime().load(runtime().instruments())) {}
 
 template <class... Arguments>
 void Instruments::launch(const char* kernel, std::uint64_t threads, Arguments... arguments) {
   const auto blocks = static_cast<unsigned>(std::clamp<std::uint64_t>(threads / 256, 1, 2048));
   std::array<void*, sizeof...(arguments)> pointers{static_cast<void*>(&arguments)...};
-  TUNER_CUDA(cuLaunchKernel, kernels_.function(kernel), blocks, 1, 1, threads == 1 ? 1 : 256, 1, 1,
-             0, queue_.stream(), pointers.data(), nullptr);
+  runtime().launch(runtime().find(kernels_, kernel),
+                   {.kernel = {}, .grid = {blocks}, .block = {threads == 1 ? 1U : 256U}},
+                   pointers.data(), queue_.stream());
 }
 
 template <class... Arguments>
 Reading<Instruments::Words> Instruments::ask(const char* kernel, std::uint64_t threads,
                                              Arguments... arguments) {
   const std::size_t number = asked_++;
-  const CUdeviceptr result = device_results_.address() + number % results_.size() * sizeof(Words);
-  TUNER_CUDA(cuMemsetD8Async, result, 0, sizeof(Words), queue_.stream());
+  const DeviceAddress result = device_results_.address() + number % results_.size() * sizeof(Words);
+  runtime().set(result, 0, sizeof(Words), queue_.stream());
   launch(kernel, threads, arguments..., result);
   return [this, number] {
     if (number >= fetched_) {
       queue_.wait();
-      TUNER_CUDA(cuMemcpyDtoH, results_.data(), device_results_.address(), sizeof(results_));
+      runtime().read(results_.data(), device_results_.address(), sizeof(results_));
       fetched_ = asked_;
     }
     return results_.at(number % results_.size());
@@ -111,9 +110,10 @@ Reading<bool> Instruments::differ(const GuardedMemory& first, const GuardedMemor
 }
 
 Reading<double> Instruments::megahertz() {
-  return [clocks = ask("read_clocks", 1, clock_span_nanoseconds)] {
-    const auto [cycles, nanoseconds] = clocks();
-    return 1000 * static_cast<double>(cycles) / static_cast<double>(nanoseconds);
+  const std::uint64_t tick_ns = runtime().tick_ns();
+  return [tick_ns, clocks = ask("read_clocks", 1, clock_span_nanoseconds / tick_ns)] {
+    const auto [cycles, ticks] = clocks();
+    return 1000 * static_cast<double>(cycles) / static_cast<double>(ticks * tick_ns);
   };
 }
 

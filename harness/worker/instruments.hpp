@@ -47,9 +47,9 @@ class Instruments {
   float element(const DeviceTensor& tensor, std::uint64_t at);
 
   Queue& queue_;
-  tracer::Module kernels_;
+  Runtime::Module kernels_;
   std::array<Words, 1024> results_{};  ///< A ring, longer than all readings of one call.
-  tracer::DeviceMemory device_results_{sizeof(results_)};
+  DeviceBuffer device_results_{sizeof(results_)};
   std::size_t asked_ = 0;
   std::size_t fetched_ = 0;
 };

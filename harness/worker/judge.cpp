@@ -13,12 +13,6 @@
 namespace tuner::harness {
 namespace {
 
-/// No kernel can cause these.
-bool is_hardware_fault(CUresult status) {
-  return status == CUDA_ERROR_ECC_UNCORRECTABLE || status == CUDA_ERROR_NVLINK_UNCORRECTABLE ||
-         status == CUDA_ERROR_DEVICE_UNAVAILABLE || status == CUDA_ERROR_NO_DEVICE;
-}
-
 Demand demand_of(const Problem& problem) {
   double bytes = 0;
   for (const auto* tensors : {&problem.inputs, &problem.outputs}) {
@@ -54,7 +48,7 @@ Judge::Judge(Job job, const Tools& tools, const Path& memos)
     throw Unavailable(fmt::format("the task cannot be set up for {} on this {}: {}", whereabouts_,
                                   stage_.gpu.name, error.what()));
   }
-  answer_.timer = Stopwatch::name;
+  answer_.timer = runtime().timer_name();
   answer_.error_bound = error_bounds_.at(0);
 }
 
@@ -80,7 +74,7 @@ std::optional<Answer> Judge::check(Arena& arena, Contender& entrant, std::size_t
 
 std::optional<Answer> Judge::admit(const Entrant& entrant) {
   whereabouts_ = "while loading";
-  const tracer::Module module(entrant.cubin);
+  const Runtime::Module module = runtime().load(entrant.cubin);
   for (Arena& arena : stage_.arenas) {
     if (entrant.incumbent && !arena.subject.scored) continue;
     whereabouts_ = arena.subject.label;
@@ -89,9 +83,7 @@ std::optional<Answer> Judge::admit(const Entrant& entrant) {
       stage_.set(arena, contender, job_.method.timed());
       contender.enqueue({});
     } catch (const std::runtime_error& error) {
-      // A fault spoils the context for good, which a refused launch does not.
-      if (TUNER_CUDA_STATUS(cuStreamQuery, stage_.queue.stream()) >= CUDA_ERROR_ILLEGAL_ADDRESS)
-        throw;
+      if (runtime().is_spoiled(stage_.queue.stream())) throw;
       return failure(Verdict::bad_plan, error.what());
     }
     stage_.queue.wait();
@@ -181,10 +173,8 @@ std::optional<Answer> Judge::check_and_time() {
     throw;
   } catch (const Hang& hang) {
     return failure(Verdict::hang, hang.what());
-  } catch (const tracer::CudaError& error) {
-    if (is_hardware_fault(error.status)) throw;
-    return failure(Verdict::crash, error.what());
   } catch (const std::runtime_error& error) {
+    if (runtime().blames_hardware(error)) throw;
     // The plug-in was sound until a candidate ran.
     return failure(Verdict::crash, error.what());
   }

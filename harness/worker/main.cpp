@@ -4,7 +4,6 @@
 
 #include "harness/jobs/worker_protocol.hpp"
 #include "harness/worker/exercise.hpp"
-#include "harness/worker/gpu.hpp"
 #include "harness/worker/judge.hpp"
 #include "platform/json.hpp"
 
@@ -13,29 +12,19 @@ namespace {
 
 namespace protocol = worker_protocol;
 
-/// Neither half of a driver is here. With only one, it is broken rather than absent.
-bool has_no_driver() {
-  if (std::filesystem::exists("/dev/nvidiactl")) return false;
-  try {
-    return TUNER_CUDA_STATUS(cuInit, 0) == CUDA_ERROR_STUB_LIBRARY;
-  } catch (const Unavailable& error) {
-    return std::string_view(error.what()).starts_with("libcuda.so.1: cannot open");
-  }
-}
-
 /// Never returns: tearing down a GPU context in order is slow, and after a hang it never ends.
 [[noreturn]] void serve(std::span<char*> arguments) {
   const std::string_view verb = arguments.size() > 1 ? arguments[1] : "";
   if (verb == "describe") {
-    if (has_no_driver()) std::_Exit(protocol::no_driver_status);
-    write_file(protocol::gpu_file, dump(describe_gpu()));
-    int count = 1;
-    TUNER_CUDA_STATUS(cuDeviceGetCount, &count);
-    write_file(protocol::gpu_count_file, std::to_string(count));
+    if (runtime().has_no_driver()) std::_Exit(protocol::no_driver_status);
+    Gpu gpu = runtime().open();
+    gpu.driver = runtime().driver_release().value_or(gpu.driver);
+    write_file(protocol::gpu_file, dump(gpu));
+    write_file(protocol::gpu_count_file, std::to_string(runtime().count_gpus()));
     std::_Exit(0);
   }
   if (verb == "sample" && arguments.size() == 3) {
-    open_gpu();
+    runtime().open();
     tracer::PcSampler sampler{SharedLibrary(arguments[2])};
     sampler.start();
     std::_Exit(0);

@@ -10,9 +10,10 @@ namespace tuner::harness {
 /// A candidate's plan, bound to one shape's buffers.
 class PlannedContender : public Contender {
  public:
-  /// Throws InputError or CudaError if the plan does not fit the kernels, the buffers or the GPU.
-  PlannedContender(std::shared_ptr<const Bytes> cubin, const tracer::Module& module, Plan plan,
-                   Buffers buffers, std::uint64_t guard_bytes, Queue& queue);
+  /// Throws InputError or the runtime's error if the plan does not fit the kernels, the buffers or
+  /// the GPU.
+  PlannedContender(Runtime::Module module, Plan plan, Buffers buffers, std::uint64_t guard_bytes,
+                   Queue& queue);
 
   void enqueue(tracer::Substitute substitute) override;
   std::vector<tracer::ObservedLaunch> launches() override;
@@ -20,18 +21,17 @@ class PlannedContender : public Contender {
 
  private:
   struct BoundLaunch {
-    CUfunction function;
+    Runtime::Function function;
     std::vector<void*> arguments;
   };
 
-  BoundLaunch bind(Launch& launch, CUfunction function);
+  BoundLaunch bind(Launch& launch);
   void*& buffer(const std::string& name);
 
-  std::shared_ptr<const Bytes> cubin_;
+  Runtime::Module module_;
   Plan plan_;
   Buffers buffers_;
   Queue& queue_;
-  std::vector<std::unique_ptr<CUtensorMap>> tensor_maps_;
   std::vector<BoundLaunch> bound_;
 };
 

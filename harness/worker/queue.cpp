@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cmath>
 #include <thread>
 #include <utility>
@@ -18,39 +17,28 @@ constexpr double rest_per_burst = 4;
 
 }  // namespace
 
-Queue::Queue(std::chrono::seconds timeout) : timeout_(timeout) {
-  TUNER_CUDA(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
-  void* mapped = nullptr;
-  TUNER_CUDA(cuMemHostAlloc, &mapped, sizeof(*gate_), CU_MEMHOSTALLOC_DEVICEMAP);
-  gate_ = static_cast<std::uint32_t*>(mapped);
-  *gate_ = 0;
-}
-
 void Queue::wait() const {
   const auto deadline = std::chrono::steady_clock::now() + timeout_;
-  CUresult status = CUDA_SUCCESS;
-  while ((status = TUNER_CUDA_STATUS(cuStreamQuery, stream_)) == CUDA_ERROR_NOT_READY) {
+  while (!runtime().is_idle(stream_)) {
     if (std::chrono::steady_clock::now() > deadline) {
       throw Hang(fmt::format("it did not finish within {} s", timeout_.count()));
     }
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
-  tracer::require_success(status, "the kernel");
 }
 
 double Queue::microseconds_of(const Work& work, const Work& before, const Work& after) {
   // The stream stands at a gate until all is queued, so no host time falls between the events.
   const std::uint32_t open = *gate_ + 1;
-  TUNER_CUDA(cuStreamWaitValue32, stream_, std::bit_cast<CUdeviceptr>(gate_), open,
-             CU_STREAM_WAIT_VALUE_GEQ);
+  runtime().wait_at(gate_, open, stream_);
   if (before) before();
-  start_.record(stream_);
+  runtime().record(start_, stream_);
   work();
-  stop_.record(stream_);
+  runtime().record(stop_, stream_);
   if (after) after();
   std::atomic_ref(*gate_).store(open);
   wait();
-  return stop_.microseconds_since(start_);
+  return runtime().microseconds_between(start_, stop_);
 }
 
 std::vector<Samples> Queue::time_bursts(const std::vector<Work>& works, int rounds) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/jobs/job.hpp"
-#include "tracer/runtime/driver.hpp"
+#include "harness/worker/runtime.hpp"
 
 namespace tuner::harness {
 
@@ -22,11 +22,11 @@ using Work = std::function<void()>;
 /// The one stream on which everything runs, with its deadline and its stopwatch.
 class Queue {
  public:
-  explicit Queue(std::chrono::seconds timeout);
+  explicit Queue(std::chrono::seconds timeout) : timeout_(timeout) {}
 
-  CUstream stream() const { return stream_; }
+  Stream stream() const { return stream_; }
 
-  /// Throws Hang, or CudaError if a kernel faulted.
+  /// Throws Hang, or the runtime's error if a kernel faulted.
   void wait() const;
 
   /// The device's time for `work`, which must have run before. The other two lie just outside it.
@@ -38,10 +38,10 @@ class Queue {
 
  private:
   std::chrono::seconds timeout_;
-  CUstream stream_ = nullptr;
-  tracer::Event start_;
-  tracer::Event stop_;
-  std::uint32_t* gate_ = nullptr;
+  Stream stream_ = runtime().make_stream();
+  Runtime::Event start_ = runtime().make_event();
+  Runtime::Event stop_ = runtime().make_event();
+  std::uint32_t* gate_ = runtime().make_gate();
 };
 
 }  // namespace tuner::harness

@@ -1,8 +1,8 @@
 #include "harness/worker/stage.hpp"
 
 #include "harness/jobs/worker_protocol.hpp"
-#include "harness/worker/gpu.hpp"
 #include "harness/worker/planned_contender.hpp"
+#include "platform/shared_library.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -22,7 +22,7 @@ Stage::Stage(const Job& given, Path memo_folder, std::uint64_t guard)
     : job(given),
       memos(std::move(memo_folder)),
       guard_bytes(guard),
-      gpu(open_gpu()),
+      gpu(runtime().open()),
       queue(std::chrono::seconds(job.launch_timeout_seconds)),
       instruments(queue),
       task(load_plugin()),
@@ -45,17 +45,16 @@ void Stage::add_reference(Arena& arena, tracer::Interceptor* interceptor) {
       task.make_reference(arena.subject.shape, arena.workspace.buffers(Side::reference), memo),
       queue, interceptor);
   if (const Bytes now(memo.begin(), memo.end()); now != kept) write_file(memo_file, now);
-  TUNER_CUDA(cuCtxSynchronize);
+  runtime().synchronize_all();
   // Only its first call may wait for the device, which it could not do behind the timer's gate.
   arena.reference->enqueue({});
-  TUNER_CUDA(cuCtxSynchronize);
+  runtime().synchronize_all();
 }
 
-Contender& Stage::add_entrant(Arena& arena, const Entrant& entrant, const tracer::Module& module) {
+Contender& Stage::add_entrant(Arena& arena, const Entrant& entrant, const Runtime::Module& module) {
   return *arena.entrants.emplace_back(std::make_unique<PlannedContender>(
-      std::make_shared<const Bytes>(entrant.cubin), module,
-      entrant.plans.at(index_of(arena.subject, job)), arena.workspace.buffers(Side::entrant),
-      guard_bytes, queue));
+      module, entrant.plans.at(index_of(arena.subject, job)),
+      arena.workspace.buffers(Side::entrant), guard_bytes, queue));
 }
 
 void Stage::set(Arena& arena, Contender& contender, const Distribution& distribution) {

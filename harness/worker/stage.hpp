@@ -25,7 +25,7 @@ struct Stage {
   void add_reference(Arena& arena, tracer::Interceptor* interceptor);
 
   /// Throws as PlannedContender does.
-  Contender& add_entrant(Arena& arena, const Entrant& entrant, const tracer::Module& module);
+  Contender& add_entrant(Arena& arena, const Entrant& entrant, const Runtime::Module& module);
 
   /// Queues new inputs, and poisons all that the contender writes.
   void set(Arena& arena, Contender& contender, const Distribution& distribution);

@@ -20,8 +20,7 @@ constexpr auto load_before_a_call = 25ms;
 
 Stopwatch::Stopwatch(Stage& stage)
     : stage_(stage), filler_("", 2 * stage.gpu.device.l2_bytes / 8 * 8, 0, stage.queue.stream()) {
-  // It fails only on a GPU that cannot keep lines in L2 at all.
-  TUNER_CUDA_STATUS(cuCtxSetLimit, CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0);
+  runtime().forbid_persisting_lines();
 }
 
 void Stopwatch::warm_up(Arena& arena) {
@@ -34,7 +33,7 @@ void Stopwatch::warm_up(Arena& arena) {
   rest_ = std::clamp<Microseconds>(rest_per_call * slowest, shortest_rest, longest_rest);
   if (stage_.job.method.load == Load::sustained) {
     load_the_chip(arena, first_load);
-    TUNER_CUDA(cuStreamSynchronize, queue.stream());
+    runtime().synchronize(queue.stream());
   }
 }
 
@@ -57,7 +56,7 @@ void Stopwatch::settle_l2(const Arena& arena) {
 
 TimedCall Stopwatch::time(Arena& arena, Contender& contender) {
   const bool is_sustained = stage_.job.method.load == Load::sustained;
-  TUNER_CUDA_STATUS(cuCtxResetPersistingL2Cache);
+  runtime().reset_persisting_lines();
   if (is_sustained) load_the_chip(arena, load_before_a_call);
   stage_.set(arena, contender, stage_.job.method.timed());
   if (!is_sustained) {

@@ -12,8 +12,6 @@ struct TimedCall {
 
 class Stopwatch {
  public:
-  static constexpr const char* name = "CUDA events around one call";
-
   explicit Stopwatch(Stage& stage);
 
   /// Before a shape's first call. Every contender must have run once.

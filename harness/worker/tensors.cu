@@ -1,13 +1,8 @@
 // The judge's own kernels. A `type` is a tuner::DataType: 0 bf16, 1 fp16, 2 fp32. A `result` points
 // to two zeroed words.
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-
-#include <cstdint>
+#include "tensors_dialect.cuh"
 
 namespace {
-
-using Word = unsigned long long;
 
 constexpr uint64_t golden_step = 0x9e3779b97f4a7c15;
 
@@ -26,27 +21,21 @@ __device__ uint64_t scramble(uint64_t bits) {
 }
 
 __device__ float load(const void* tensor, uint32_t type, uint64_t at) {
-  if (type == 0) return static_cast<const __nv_bfloat16*>(tensor)[at];
-  if (type == 1) return static_cast<const __half*>(tensor)[at];
+  if (type == 0) return static_cast<const BFloat16*>(tensor)[at];
+  if (type == 1) return static_cast<const Float16*>(tensor)[at];
   return static_cast<const float*>(tensor)[at];
 }
 
 __device__ void store(void* tensor, uint32_t type, uint64_t at, float value) {
-  if (type == 0) static_cast<__nv_bfloat16*>(tensor)[at] = value;
-  if (type == 1) static_cast<__half*>(tensor)[at] = value;
+  if (type == 0) static_cast<BFloat16*>(tensor)[at] = value;
+  if (type == 1) static_cast<Float16*>(tensor)[at] = value;
   if (type == 2) static_cast<float*>(tensor)[at] = value;
 }
 
 template <class Number>
 __device__ Number sum_over_warp(Number value) {
-  for (int gap = 16; gap > 0; gap /= 2) value += __shfl_xor_sync(~0u, value, gap);
+  for (int gap = warp_lanes / 2; gap > 0; gap /= 2) value += from_lane_across(value, gap);
   return value;
-}
-
-__device__ uint64_t nanoseconds() {
-  uint64_t now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
 }
 
 }  // namespace
@@ -57,7 +46,7 @@ extern "C" __global__ void fill(void* tensor, uint32_t type, uint64_t count, uin
   for (uint64_t at = first_index(); at < count; at += thread_count()) {
     const uint64_t bits = scramble(seed + at * golden_step);
     const float first = ((bits >> 40) + 1) * 0x1p-24f, second = (bits & 0xffffff) * 0x1p-24f;
-    const float x = uniform ? second : sqrtf(-2 * logf(first)) * cospif(2 * second);
+    const float x = uniform ? second : normal_from(first, second);
     store(tensor, type, at, offset + scale * x);
   }
 }
@@ -77,7 +66,7 @@ extern "C" __global__ void hash(const uint64_t* words, uint64_t count, uint64_t 
     sum += scramble(words[at] ^ scramble(key + at * golden_step));
   }
   sum = sum_over_warp(sum);
-  if (threadIdx.x % 32 == 0) atomicAdd(result, sum);
+  if (threadIdx.x % warp_lanes == 0) atomicAdd(result, sum);
 }
 
 /// Counts the bytes of both bands that are not all ones, and finds the last.
@@ -97,23 +86,25 @@ extern "C" __global__ void compare(const void* actual, uint32_t type, const void
                                    float bound, Word* result) {
   const uint64_t pieces = (row_elements + longest_piece - 1) / longest_piece;
   Word wrong = 0, worst = 0;
-  for (uint64_t index = first_index() / 32; index < rows * pieces; index += thread_count() / 32) {
+  for (uint64_t index = first_index() / warp_lanes; index < rows * pieces;
+       index += thread_count() / warp_lanes) {
     const uint64_t row_start = index / pieces * row_elements, piece = index % pieces;
     const uint64_t start = row_start + piece * row_elements / pieces;
     const uint64_t end = row_start + (piece + 1) * row_elements / pieces;
     // In doubles, since a square that overflowed would excuse every error beside it.
     double squares = 0;
-    for (uint64_t at = start + threadIdx.x % 32; at < end; at += 32) {
+    for (uint64_t at = start + threadIdx.x % warp_lanes; at < end; at += warp_lanes) {
       const double wanted = load(expected, expected_type, at);
-      if (isfinite(wanted)) squares += wanted * wanted;
+      if (is_finite(wanted)) squares += wanted * wanted;
     }
-    const float typical = sqrt(sum_over_warp(squares) / (end - start));
-    for (uint64_t at = start + threadIdx.x % 32; at < end; at += 32) {
+    const float typical = root(sum_over_warp(squares) / (end - start));
+    for (uint64_t at = start + threadIdx.x % warp_lanes; at < end; at += warp_lanes) {
       const float value = load(actual, type, at), wanted = load(expected, expected_type, at);
-      float error = value == wanted ? 0 : fabsf(value - wanted) / (fabsf(wanted) + typical);
-      if (isnan(error)) error = INFINITY;
+      float error = value == wanted ? 0 : magnitude(value - wanted) / (magnitude(wanted) + typical);
+      if (!is_finite(error)) error = __builtin_huge_valf();
       wrong += error > bound;
-      worst = max(worst, Word{__float_as_uint(error)} << 32 | at);
+      const Word ranked = Word{bits_of(error)} << 32 | at;
+      if (ranked > worst) worst = ranked;
     }
   }
   if (wrong != 0) atomicAdd(&result[0], wrong);
@@ -122,7 +113,7 @@ extern "C" __global__ void compare(const void* actual, uint32_t type, const void
 
 extern "C" __global__ void read_element(const void* tensor, uint32_t type, uint64_t at,
                                         Word* result) {
-  result[0] = __float_as_uint(load(tensor, type, at));
+  result[0] = bits_of(load(tensor, type, at));
 }
 
 extern "C" __global__ void find_difference(const uint16_t* first, const uint16_t* second,
@@ -132,15 +123,15 @@ extern "C" __global__ void find_difference(const uint16_t* first, const uint16_t
   }
 }
 
-/// The SM's cycles, and the nanoseconds that they took. Both ends lie on a tick of the slower
-/// clock, which on some GPUs ticks only once a microsecond.
-extern "C" __global__ void read_clocks(uint64_t span_nanoseconds, Word* result) {
-  const uint64_t arrival = nanoseconds();
+/// The SM's cycles, and the global timer's ticks that they took. Both ends lie on a tick of the
+/// slower clock, which on some GPUs ticks only once a microsecond.
+extern "C" __global__ void read_clocks(uint64_t span_ticks, Word* result) {
+  const uint64_t arrival = ticks();
   uint64_t start = arrival;
-  while (start == arrival) start = nanoseconds();
-  const uint64_t first_cycle = clock64();
+  while (start == arrival) start = ticks();
+  const uint64_t first_cycle = cycles();
   uint64_t end = start;
-  while (end - start < span_nanoseconds) end = nanoseconds();
-  result[0] = clock64() - first_cycle;
+  while (end - start < span_ticks) end = ticks();
+  result[0] = (cycles() - first_cycle) & cycle_mask;
   result[1] = end - start;
 }

@@ -4,15 +4,13 @@
 
 #include "harness/jobs/statistics.hpp"
 #include "platform/errors.hpp"
+#include "tracer/binary/code_object.hpp"
 #include "tracer/runtime/watcher.hpp"
 
 namespace tuner::harness {
 namespace {
 
 using tracer::Refusal;
-
-/// The longest shipped launch writes about 200 MB, and its busiest warps three times their share.
-constexpr std::size_t record_buffer_bytes = std::size_t{1} << 30;
 
 }  // namespace
 
@@ -23,6 +21,13 @@ Tracing::Tracing(const Job& job, const Tools& tools, Answer& answer)
       splicer_(tools.nvdisasm),
       recompiler_(tools.ptxas, tools.nvdisasm) {
   if (job.tracer.kind != TracerChoice::Kind::splice) return;
+  if (tracer::amd::is_code_object(job.entrants.at(0).cubin)) {
+    if (job.trace_reference) {
+      answer.tracing_problems.emplace_back(
+          "on AMD's GPUs, only `tuner trace` can trace a reference");
+    }
+    return;
+  }
   if (job.trace_entrant) {
     const tracer::Cubin cubin(job.entrants.at(0).cubin);
     splicer_.expect(cubin, cubin.kernels());
@@ -40,38 +45,38 @@ std::variant<tracer::Trace, Refusal> Tracing::trace_launch(Stage& stage, Arena& 
                                                            std::size_t index) {
   const tracer::LoadedKernel& kernel = launch.kernel;
   if (!kernel.cubin) return Refusal{"no single binary can be tied to the launch"};
-  const tracer::RingLayout rings = buffer_->lay_out(launch.shape);
-  tracer::SpliceOptions options{.warps_to_hold = tracer::warps_to_hold(launch)};
+  const tracer::RingLayout rings = runtime().lay_out_rings(launch);
+  tracer::SpliceOptions options{.warps_to_hold = runtime().warps_to_hold(launch)};
   if (contender.side() == Side::entrant) {
     options.reads_source = true;
     options.sources[candidate_file] = job_.entrants.front().source;
   }
-  const auto result =
-      job_.tracer.kind == TracerChoice::Kind::ptx
-          ? recompiler_.probe(job_.entrants.front().ptx, *kernel.cubin, kernel.name, rings, options)
-          : splicer_.splice(*kernel.cubin, kernel.name, rings, options);
+  const auto result = job_.tracer.kind == TracerChoice::Kind::ptx
+                          ? without_plan(recompiler_.probe(job_.entrants.front().ptx, *kernel.cubin,
+                                                           kernel.name, rings, options))
+                          : splicer_.probe(*kernel.cubin, kernel.name, rings, options);
   if (const auto* refusal = std::get_if<Refusal>(&result)) return *refusal;
-  const auto& probed_kernel = std::get<tracer::ProbedKernel>(result);
+  const auto& probed_kernel = std::get<tracer::ProbedBinary>(result);
 
   Queue& queue = stage.queue;
-  const tracer::Twin twin(launch, probed_kernel.spliced.cubin);
-  twin.copy_constants(queue.stream());
+  const Runtime::Twin twin = runtime().load_twin(launch, probed_kernel.binary, queue.stream());
   const Work original = contender.work();
-  const Work probed = contender.work({index, twin.function()});
+  const Work probed = contender.work({index, twin.function});
 
   const bool identical = arena.workspace.same_outputs(contender.side(), original, probed);
   const std::vector<Samples> times = queue.time_bursts({original, probed}, job_.rounds);
-  buffer_->clear(rings, queue.stream());
+  runtime().clear_rings(rings, queue.stream());
   probed();
   queue.wait();
   tracer::Trace trace =
       tracer::harvest(probed_kernel, rings,
-                      {.read = std::bind_front(&tracer::RecordBuffer::read, buffer_.get()),
+                      {.read = std::bind_front(&Runtime::read_rings, &runtime()),
                        .parameters = {},
-                       .sm_count = stage.gpu.device.sm_count},
+                       .sm_count = stage.gpu.device.sm_count,
+                       .tick_ns = runtime().tick_ns()},
                       job_.depth == Depth::full ? tracer::ample_keeping : tracer::Keeping());
   if (trace.records == 0) return Refusal{"its probes never ran"};
-  trace.occupancy_lost_percent = twin.occupancy_lost_percent();
+  trace.occupancy_lost_percent = twin.occupancy_lost_percent.value_or(trace.occupancy_lost_percent);
   trace.output_identical = identical;
   trace.overhead_percent = 100 * (median_ratio(times[1], times[0]) - 1);
   trace.microseconds = median(times[0]);
@@ -106,6 +111,10 @@ void Tracing::sample_stalls(Queue& queue) {
   std::optional<std::string> problem;
   for (std::size_t index = 0; index < traced_.size(); ++index) {
     tracer::Trace& trace = answer_.traces[index].trace;
+    if (!trace.amd_target.empty()) {
+      trace.sampling.problem = tracer::amd::unsampled_notice;
+      continue;
+    }
     if (std::chrono::nanoseconds(trace.span_ns) > tracer::PcSampler::longest_launch) {
       trace.sampling.problem = tracer::PcSampler::too_long;
       continue;
@@ -133,8 +142,6 @@ void Tracing::trace_all(Stage& stage, const std::function<void()>& save) {
   answer_.tracing_problems.pop_back();
   std::string shape;
   try {
-    buffer_ =
-        std::make_unique<tracer::RecordBuffer>(tracer::ProbeKind::pipeline, record_buffer_bytes);
     for (Arena& arena : stage.arenas) {
       if (!arena.subject.scored) continue;
       shape = arena.subject.label + ": ";

@@ -6,7 +6,6 @@
 #include "harness/worker/stage.hpp"
 #include "tracer/ptx/recompiler.hpp"
 #include "tracer/runtime/pc_sampler.hpp"
-#include "tracer/runtime/record_buffer.hpp"
 #include "tracer/splice/splicer.hpp"
 
 namespace tuner::harness {
@@ -47,7 +46,6 @@ class Tracing {
   tracer::Splicer splicer_;
   tracer::Recompiler recompiler_;
   std::unique_ptr<tracer::Interceptor> interceptor_;
-  std::unique_ptr<tracer::RecordBuffer> buffer_;
   std::unique_ptr<tracer::PcSampler> sampler_;
   std::vector<Contender*> traced_;  ///< One for each of the answer's traces.
   std::set<std::string> probed_kernels_;

@@ -131,7 +131,7 @@ void Workspace::compute_expected() {
   }
   task_.compute_expected(shape_, all, queue_.stream());
   // The oracle is the task's own and may be slow, so the candidates' deadline does not bind it.
-  TUNER_CUDA(cuStreamSynchronize, queue_.stream());
+  runtime().synchronize(queue_.stream());
 }
 
 Accuracy Workspace::compare(Side side, const std::deque<DeviceTensor>& truth, double bound) {

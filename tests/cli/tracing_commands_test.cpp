@@ -54,7 +54,7 @@ TEST_CASE("splice writes a cubin that is the original once the listed offsets ar
 TEST_CASE("comments name phases, lines and offsets add sites, and the code stays the same") {
   const Sandbox sandbox;
   const auto build = [&](const std::string& source, const std::string& option) {
-    REQUIRE(run({.program = harness::require_compiler().nvcc,
+    REQUIRE(run({.program = harness::require_compiler().program,
                  .arguments = {"-cubin", "-arch=sm_90", option, sandbox.write("k.cu", source), "-o",
                                sandbox / "k.cubin"}})
                 .succeeded());

@@ -18,7 +18,7 @@ file(GLOB readers CONFIGURE_DEPENDS ${root}/tracer/binary/*.cpp ${root}/tracer/t
 add_library(readers STATIC ${readers} ${root}/platform/compression.cpp ${root}/platform/files.cpp
                            ${root}/platform/text.cpp ${root}/tracer/isa/nvidia/instruction.cpp)
 target_include_directories(readers PUBLIC ${root})
-target_link_libraries(readers PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json zstd lz4)
+target_link_libraries(readers PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json z zstd lz4)
 
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
 foreach(source IN LISTS fuzzers)

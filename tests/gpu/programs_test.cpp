@@ -3,7 +3,7 @@
 #include <set>
 #include <sstream>
 
-#include "harness/build/nvcc.hpp"
+#include "harness/build/toolchain.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/programs/trace_folder.hpp"
 #include "tests/support/catch.hpp"
@@ -18,7 +18,7 @@ using Words = std::vector<std::string>;
 Path build_program(const std::string& source, Words arguments = {},
                    const Words& search_arguments = {}) {
   arguments.insert(arguments.end(), {"-w", "main.cu", "-o", "program"});
-  const auto built = harness::Nvcc("sm_90a").build(
+  const auto built = harness::Toolchain("sm_90a").build(
       {.files = {{"main.cu", source}, {"jumps.cu", shipped("test-kernels/jumps.cu")}},
        .arguments = arguments,
        .search_arguments = search_arguments,

@@ -64,11 +64,11 @@ Finished run_saxpy(int iterations, std::vector<Answer> script) {
   const TaskFile task = load_task("saxpy");
   const Sandbox sandbox;
   ScriptedExecutor executor(std::move(script));
-  const Nvcc nvcc("sm_90a");
+  const Toolchain toolchain("sm_90a");
   Setup setup;
   setup.budget.iterations = iterations;
   Store store = Store::create(sandbox / "out", {}, setup);
-  const Examiner examiner(task, nvcc, executor);
+  const Examiner examiner(task, toolchain, executor);
   const Ending ending = Campaign(examiner, store, setup).run(agent::KnobSearch(2));
   return {store.load(), executor.jobs, ending};
 }
@@ -152,8 +152,8 @@ TEST_CASE("a plan reaches the job as the candidate wrote it") {
   agent::Candidate candidate = task.seed_candidate();
   candidate.knobs["PERSISTENT"] = 1;
   Job job;
-  job.entrants = {
-      std::get<Entrant>(build_candidate(Nvcc("sm_90a"), candidate, task.cases, {.sm_count = 114}))};
+  job.entrants = {std::get<Entrant>(
+      build_candidate(Toolchain("sm_90a"), candidate, task.cases, {.sm_count = 114}))};
   const TemporaryFolder folder;
   write_job(job, folder.path());
   const Entrant entrant = read_job(folder.path()).entrants.at(0);
@@ -173,7 +173,7 @@ TEST_CASE("a candidate that does not compile or plan fails with its reason") {
     agent::Candidate candidate = task.seed_candidate();
     candidate.source = replaced(candidate.source, old_text, new_text);
     const auto answer =
-        std::get<Answer>(build_candidate(Nvcc("sm_90a"), candidate, task.cases, {}));
+        std::get<Answer>(build_candidate(Toolchain("sm_90a"), candidate, task.cases, {}));
     return name_of(answer.verdict) + ": " + answer.reason;
   };
   CHECK_THAT(fails("2 * x[at]", "oops"), has("compile_error: kernel.cu(16): error") && has("oops"));
@@ -185,13 +185,13 @@ TEST_CASE("a candidate that does not compile or plan fails with its reason") {
 }
 
 TEST_CASE("builds are cached by content") {
-  const Nvcc nvcc("sm_90a");
+  const Toolchain toolchain("sm_90a");
   const auto build = [&](const std::string& value) {
-    return std::get<Path>(
-               nvcc.build({.files = {{"k.cu", "__global__ void k(int* p) { *p = " + value + "; }"}},
-                           .arguments = {"-cubin", "k.cu"},
-                           .products = {"cubin"},
-                           .deadline = std::chrono::minutes(1)})) /
+    return std::get<Path>(toolchain.build(
+               {.files = {{"k.cu", "__global__ void k(int* p) { *p = " + value + "; }"}},
+                .arguments = {"-cubin", "k.cu"},
+                .products = {"cubin"},
+                .deadline = std::chrono::minutes(1)})) /
            "cubin";
   };
   const auto written = last_write_time(build("1"));
@@ -200,7 +200,7 @@ TEST_CASE("builds are cached by content") {
 }
 
 TEST_CASE("the attention plug-in compiles against this machine's cuDNN", "[long]") {
-  const Plugin plugin = build_plugin(load_task("flash_attention").fixture(), Nvcc("sm_90a"));
+  const Plugin plugin = build_plugin(load_task("flash_attention").fixture(), Toolchain("sm_90a"));
   CHECK_THAT(read_file(plugin.file), has("tuner_task_v1") && has("libcudnn.so.9"));
 }
 

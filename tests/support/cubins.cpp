@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "harness/build/nvcc.hpp"
+#include "harness/build/toolchain.hpp"
 #include "harness/machine/installation.hpp"
 #include "platform/process.hpp"
 
@@ -20,7 +20,7 @@ Path build(const std::string& source, const std::string& architecture, const std
                          .products = {kind},
                          .deadline = std::chrono::minutes(5)};
   recipe.arguments.insert(recipe.arguments.end(), options.begin(), options.end());
-  const auto built = harness::Nvcc(architecture).build(recipe);
+  const auto built = harness::Toolchain(architecture).build(recipe);
   if (const auto* error = std::get_if<harness::CompileError>(&built)) {
     throw std::runtime_error(error->log);
   }
@@ -93,7 +93,7 @@ tracer::Cubin compile_test_kernels(const std::string& file, const std::string& a
 }
 
 tracer::Cubin link_test_kernels(const std::string& file, const std::string& architecture) {
-  return convert(harness::require_compiler().nvcc.parent_path() / "nvlink", architecture,
+  return convert(harness::require_compiler().program.parent_path() / "nvlink", architecture,
                  "kernel.cubin", compile_test_kernels(file, architecture, {"-rdc=true"}).bytes());
 }
 
@@ -105,7 +105,7 @@ tracer::Cubin compile_attention(const agent::KnobValues& changes) {
 
 Path nvdisasm() { return harness::require_cuda_tool("nvdisasm"); }
 
-Path ptxas() { return harness::require_compiler().nvcc.parent_path() / "ptxas"; }
+Path ptxas() { return harness::require_compiler().program.parent_path() / "ptxas"; }
 
 tracer::CodeByKernel decode(const tracer::Cubin& cubin) {
   return tracer::decode(cubin, nvdisasm());

@@ -43,7 +43,7 @@ class Sketch {
   /// One letter an instruction: B where the register is busy just before it.
   std::string busy(std::size_t number, std::uint32_t register_count = 64) const {
     std::string marks;
-    for (const RegisterUse& use : analyse_registers(code_, ControlFlow(code_), register_count, 2)) {
+    for (const RegisterUse& use : analyse_registers(code_, flow_of(code_), register_count, 2)) {
       marks += use.busy[number] ? 'B' : '.';
     }
     return marks;
@@ -54,7 +54,7 @@ class Sketch {
 };
 
 Structure pipeline_of(const Code& code) {
-  const ControlFlow flow(code);
+  const ControlFlow flow = flow_of(code);
   return analyse_structure(code, flow, ProbeKind::pipeline,
                            find_sites(code, flow, ProbeKind::pipeline));
 }

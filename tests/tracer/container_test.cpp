@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "harness/build/nvcc.hpp"
+#include "harness/build/toolchain.hpp"
 #include "platform/errors.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
@@ -18,7 +18,7 @@ constexpr const char* source =
 
 /// Holds cubins for sm_80 and sm_90a, and PTX.
 Bytes build(const std::string& kind, const std::string& compression) {
-  const auto built = harness::Nvcc("sm_90a").build(
+  const auto built = harness::Toolchain("sm_90a").build(
       {.files = {{"k.cu", source}},
        .arguments = {kind, "-Xcompiler=-fPIC", "-gencode=arch=compute_80,code=sm_80",
                      "-gencode=arch=compute_80,code=compute_80", "-Xfatbin=-compress-all",

@@ -76,7 +76,7 @@ TEST_CASE("tensor memory's instructions move, and hold their registers while in 
   const Instruction& product = code[first(code, "UTCHMMA")];
   CHECK(product.operation == Operation::tensor_memory_product);
   CHECK(product.touched().none());
-  const auto use = analyse_registers(code, ControlFlow(code), 64, 2);
+  const auto use = analyse_registers(code, flow_of(code), 64, 2);
   for (const char* family : {"STTM", "LDTM"}) {
     const std::size_t at = first(code, family);
     CHECK(code[at].touched().count() == 2);
@@ -183,7 +183,7 @@ TEST_CASE("a call that is tied to its LEPC stays next to it") {
 
 TEST_CASE("what a callee leaves in flight is out of bounds after the call") {
   const Code code = call_sketch({"MOV", "CALL.REL", "EXIT"}, {"LDG", "RET.REL"});
-  const auto use = analyse_registers(code, ControlFlow(code), 16, 2);
+  const auto use = analyse_registers(code, flow_of(code), 16, 2);
   CHECK_FALSE(use[1].out_of_bounds[7]);
   CHECK(use[2].out_of_bounds[7]);
 }
@@ -350,7 +350,7 @@ TEST_CASE("control flow follows jump tables, before and after the move") {
   const Code code = tracer::decode(cubin, kernel, nvdisasm());
   const Moved moved(cubin, code, kernel);
   for (const Code& version : {code, std::get<ProbedCode>(moved.compare(moved.after())).code}) {
-    const ControlFlow flow(version);
+    const ControlFlow flow = flow_of(version);
     const std::size_t branch = first(version, "BRX");
     CHECK(flow.successors(branch).size() == 4);
     CHECK_FALSE(flow.falls_through(branch));
@@ -367,7 +367,7 @@ TEST_CASE("a CALL that never returns is a branch") {
   const std::size_t call = first(code, "CALL");
   CHECK(code[call].operation == Operation::branch);
   CHECK(code[call].touched().none());
-  CHECK(ControlFlow(code).successors(call) == std::vector{call + 1, call + 2});
+  CHECK(flow_of(code).successors(call) == std::vector{call + 1, call + 2});
 }
 
 TEST_CASE("a call reads its arguments, and writes all that its callees do") {
@@ -376,7 +376,7 @@ TEST_CASE("a call reads its arguments, and writes all that its callees do") {
     INFO(name);
     const Code& code = whole.at(name);
     const std::size_t call = first(code, "CALL");
-    const ControlFlow flow(code);
+    const ControlFlow flow = flow_of(code);
     const RegisterSet busy = analyse_registers(code, flow, 64, 2)[call].busy;
     CHECK((busy[4] && busy[20] && busy[21]));
     for (std::size_t at = 0; at < code.size(); ++at) {

@@ -192,7 +192,8 @@ class Walker {
     }
   }
 
-  /// Loops turn more often than not. A guarded exit is reached only where its guard has just failed.
+  /// Loops turn more often than not. A guarded exit is reached only where its guard has just
+  /// failed.
   bool is_taken(const ptx::Statement& statement, std::size_t at) {
     if (statement.guard.empty() || statement.targets.empty()) return statement.guard.empty();
     return random_() % 4 < (statement.targets.front() < at ? 3U : 1U);
@@ -291,7 +292,7 @@ Walked walk_launch(const Built& built, const std::string& kernel, RingLayout rin
     walked.cycles.push_back(Walker(rings, warp, constants, memory).walk(body));
   }
   rings.address = 0;
-  walked.trace = harvest(probed, rings, source_of(memory),
+  walked.trace = harvest(without_plan(probed), rings, source_of(memory),
                          {.blocks = rings.shape.blocks(), .steps_in_warp = 100'000});
   return walked;
 }

@@ -200,7 +200,7 @@ Annotations annotate(const Code& code, const std::vector<InlineChain>& lines,
                      ProbeKind kind) {
   Annotations annotations;
   if (lines.empty() && requests.empty()) return annotations;
-  const ControlFlow flow(code);
+  const ControlFlow flow = flow_of(code);
   annotations.source = map_source(lines, sources);
   if (marks_phases(kind)) {
     annotations.labels = label_lines(lines, sources);

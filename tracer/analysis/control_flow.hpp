@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <vector>
-
-#include "tracer/isa/nvidia/instruction.hpp"
 
 namespace tuner::tracer {
 
@@ -12,8 +11,15 @@ namespace tuner::tracer {
 /// the kernel's section are not reachable.
 class ControlFlow {
  public:
-  /// Throws InputError if a branch leaves the code.
-  explicit ControlFlow(const Code& code);
+  /// The ways on from one instruction.
+  struct Exits {
+    bool falls_through = false;
+    std::optional<std::size_t> jump{};
+    std::vector<std::size_t> table{};  ///< Where a jump table may send it.
+  };
+
+  /// Asks only about the instructions that can be reached.
+  ControlFlow(std::size_t size, const std::function<Exits(std::size_t)>& exits_of);
 
   std::size_t size() const { return steps_.size(); }
   bool reachable(std::size_t at) const { return steps_[at].reachable; }
@@ -32,8 +38,8 @@ class ControlFlow {
     return steps_[at].predecessors;
   }
 
-  /// For each instruction, whether some path from it meets the operation.
-  std::vector<bool> leads_to(const Code& code, Operation operation) const;
+  /// For each instruction, whether some path from it meets a goal.
+  std::vector<bool> leads_to(const std::function<bool(std::size_t)>& is_goal) const;
 
  private:
   struct Step {

@@ -126,30 +126,6 @@ std::vector<InFlight> flow_forward(const Code& code, const std::vector<RegisterS
 
 }  // namespace
 
-std::vector<RegisterSet> flow_backward(const ControlFlow& flow, std::vector<RegisterSet> generated,
-                                       const std::vector<RegisterSet>& killed) {
-  std::set<std::size_t, std::greater<>> stale;
-  const auto update = [&](std::size_t at) {
-    const RegisterSet before = generated[at];
-    for (const std::size_t next : flow.successors(at)) {
-      generated[at] |= generated[next] & ~killed[at];
-    }
-    return generated[at] != before;
-  };
-  // One sweep settles straight code, and leaves only the sources of backward branches to redo.
-  for (std::size_t at = flow.size(); at-- > 0;) {
-    update(at);
-    for (const std::size_t earlier : flow.predecessors(at)) {
-      if (earlier > at) stale.insert(earlier);
-    }
-  }
-  while (!stale.empty()) {
-    const std::size_t at = stale.extract(stale.begin()).value();
-    if (update(at)) stale.insert(flow.predecessors(at).begin(), flow.predecessors(at).end());
-  }
-  return generated;
-}
-
 std::optional<std::uint32_t> find_free(const RegisterSet& taken, std::uint32_t count,
                                        std::uint32_t limit) {
   for (std::uint32_t end = limit / count * count; end >= count; end -= count) {

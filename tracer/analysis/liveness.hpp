@@ -5,7 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "tracer/analysis/control_flow.hpp"
+#include "tracer/analysis/dataflow.hpp"
+#include "tracer/analysis/sass_flow.hpp"
 
 namespace tuner::tracer {
 
@@ -20,10 +21,6 @@ struct RegisterUse {
   /// The same, for the instruction and all that can follow it.
   RegisterSet touched_from_here;
 };
-
-/// Solves `set[at] = generated[at] | (successors' sets & ~killed[at])`.
-std::vector<RegisterSet> flow_backward(const ControlFlow& flow, std::vector<RegisterSet> generated,
-                                       const std::vector<RegisterSet>& killed);
 
 /// The first of the highest aligned run of `count` registers below `limit` and outside `taken`.
 std::optional<std::uint32_t> find_free(const RegisterSet& taken, std::uint32_t count,

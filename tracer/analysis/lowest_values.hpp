@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tracer/analysis/control_flow.hpp"
+#include "tracer/analysis/sass_flow.hpp"
 
 namespace tuner::tracer {
 

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "tracer/analysis/control_flow.hpp"
+#include "tracer/analysis/sass_flow.hpp"
 
 namespace tuner::tracer {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tracer/analysis/lowest_values.hpp"
+#include "tracer/analysis/phase.hpp"
 #include "tracer/analysis/stretches.hpp"
 
 namespace tuner::tracer {

@@ -25,6 +25,13 @@ struct SourceMap {
   std::vector<std::int32_t> places;
 };
 
+struct Listing {
+  /// Each `bytes_each` after the one before. A longer instruction is followed by empty ones.
+  std::vector<std::string> instructions;
+  std::uint32_t bytes_each = 0;
+  SourceMap source;
+};
+
 /// By the paths in the line table.
 using SourceFiles = std::map<std::string, std::string>;
 

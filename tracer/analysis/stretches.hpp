@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "tracer/analysis/sites.hpp"
+#include "tracer/analysis/site.hpp"
 
 namespace tuner::tracer {
 

@@ -27,8 +27,8 @@ class PhaseNamer {
   PhaseNamer(const Code& code, const ControlFlow& flow, const std::vector<MbarrierWait>& waits)
       : code_(code),
         waits_(waits),
-        leads_to_product_(flow.leads_to(code, Operation::tensor_product)),
-        leads_to_load_(flow.leads_to(code, Operation::bulk_load)) {}
+        leads_to_product_(leads_to(code, flow, Operation::tensor_product)),
+        leads_to_load_(leads_to(code, flow, Operation::bulk_load)) {}
 
   Naming name(const Stretch& stretch) const {
     const auto find = [&](Operation operation) -> std::optional<std::size_t> {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "tracer/analysis/phase.hpp"
+#include "tracer/analysis/sites.hpp"
 #include "tracer/analysis/stretches.hpp"
 
 namespace tuner::tracer {

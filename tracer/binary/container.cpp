@@ -177,10 +177,7 @@ void Container::read_fatbins() {
 Cubin Container::unpack(const Entry& entry) const {
   const std::string_view packed = std::string_view(bytes_).substr(entry.offset, entry.packed_bytes);
   if (entry.packing == Packing::zstd) {
-    // The size is allocated before anything checks it. A block of 4 bytes gives at most 128 KiB.
-    constexpr std::size_t best_ratio = 1 << 15;
-    if (ZSTD_getFrameContentSize(packed.data(), packed.size()) != entry.unpacked_bytes ||
-        entry.unpacked_bytes > packed.size() * best_ratio) {
+    if (ZSTD_getFrameContentSize(packed.data(), packed.size()) != entry.unpacked_bytes) {
       throw InputError("damaged fatbin: a cubin's size is wrong");
     }
     return Cubin(decompress(packed));

@@ -44,6 +44,14 @@ std::uint64_t Elf::section_header_offset(std::uint32_t index) const {
   return header().e_shoff + index * sizeof(Elf64_Shdr);
 }
 
+std::vector<Elf64_Phdr> Elf::segments() const {
+  std::vector<Elf64_Phdr> all(header().e_phnum);
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    all[index] = read<Elf64_Phdr>(header().e_phoff + index * sizeof(Elf64_Phdr));
+  }
+  return all;
+}
+
 Elf64_Shdr Elf::section(std::uint32_t index) const {
   return read<Elf64_Shdr>(section_header_offset(index));
 }

@@ -28,6 +28,7 @@ class Elf {
   Bytes release() && { return std::move(bytes_); }
   Elf64_Ehdr header() const { return read<Elf64_Ehdr>(0); }
 
+  std::vector<Elf64_Phdr> segments() const;
   std::uint32_t section_count() const { return header().e_shnum; }
   Elf64_Shdr section(std::uint32_t index) const;
   std::string_view contents(std::uint32_t index) const;

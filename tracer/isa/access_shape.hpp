@@ -15,6 +15,7 @@ constexpr auto names(Direction /*tag*/) { return std::array{"load", "store", "at
 struct AccessShape {
   enum class Form : std::uint8_t {
     lanes,   ///< A lane's address is its own part, plus the warp's part, plus the offset.
+    buffer,  ///< The same, and the warp's part is a 48-bit address and an offset of its own.
     bulk,    ///< The warp's words are an address, and a length in units of 16 bytes.
     tensor,  ///< The warp's words are a tensor map's address, and coordinates.
   };

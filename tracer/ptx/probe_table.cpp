@@ -125,7 +125,7 @@ std::vector<RecordForm> describe_records(const SiteGraph& graph, const StampLayo
 
 ProbeTable describe_probes(Recompiled kernel, const ProbedModule& module, const SiteGraph& graph,
                            const StampLayout& layout) {
-  const ControlFlow flow(kernel.code);
+  const ControlFlow flow = flow_of(kernel.code);
   const ClockReads reads = find_clock_reads(kernel, flow, module);
   hide_probes_stores(kernel, module);
   ProbeTable table;

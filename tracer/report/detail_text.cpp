@@ -28,6 +28,7 @@ std::string describe_code(const Trace& trace, const Listing& listing, const Phas
     const std::size_t end =
         std::min<std::size_t>(range.end_offset / listing.bytes_each, listing.instructions.size());
     for (std::size_t index = range.from_offset / listing.bytes_each; index < end; ++index) {
+      if (listing.instructions[index].empty()) continue;
       if (shown++ == instructions_shown) return text + "    ...; --html has the rest\n";
       const std::int32_t place =
           index < listing.source.places.size() ? listing.source.places[index] : SourceMap::nowhere;

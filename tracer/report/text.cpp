@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "platform/text.hpp"
+#include "tracer/isa/amd/target.hpp"
 #include "tracer/report/memory_text.hpp"
 #include "tracer/report/pipeline_text.hpp"
 #include "tracer/report/timeline_text.hpp"
@@ -154,8 +155,9 @@ std::string describe_trust(const Trace& trace) {
   if (trace.sites_dropped > 0) {
     text += fmt::format(" and {} dropped for lack of a register", trace.sites_dropped);
   }
-  return text + fmt::format(", {} records, {} lost, {} stamps unmatched", trace.records,
-                            trace.lost_records, trace.unmatched_stamps);
+  text += fmt::format(", {} records, {} lost, {} stamps unmatched", trace.records,
+                      trace.lost_records, trace.unmatched_stamps);
+  return trace.amd_target.empty() ? text : fmt::format("{}; {}", text, amd::never_run_notice);
 }
 
 }  // namespace tuner::tracer

@@ -6,7 +6,7 @@
 
 namespace tuner::tracer {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block, lanes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RingLayout, shape, rings, ring_bytes, address)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rows, address, pitch_bytes, row_bytes, count)
 
@@ -18,7 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, probes, buffer_bytes, repeats, time
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, kernel, binary_hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, kernel, cubin, rings, warps_to_hold, parameters, gpu,
-                                   sm_count, in_graph)
+                                   sm_count, in_graph, tick_ns, home)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, rows)
@@ -54,6 +54,19 @@ std::optional<Message> receive(const Channel& channel) {
   if (!bytes) return std::nullopt;
   const Json pair = Json::from_cbor(*bytes);
   return read_alternative(pair.at(0).get<std::size_t>(), pair.at(1));
+}
+
+std::uint64_t report(const Channel& channel, const Ended& ended, const ReadRows& read) {
+  send(channel, ended);
+  std::vector<std::uint32_t> words;
+  while (const auto message = receive(channel)) {
+    const auto* request = std::get_if<Read>(&*message);
+    if (request == nullptr) return std::get<Done>(*message).span_ns;
+    words.resize(request->rows.row_bytes * request->rows.count / 4);
+    const std::size_t bytes = read(request->rows, words) ? words.size() * 4 : 0;
+    channel.send({reinterpret_cast<const char*>(words.data()), bytes});
+  }
+  return 0;
 }
 
 }  // namespace protocol

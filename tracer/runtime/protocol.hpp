@@ -51,6 +51,8 @@ struct Order {
   std::string gpu;
   std::uint32_t sm_count = 0;
   bool in_graph = false;
+  std::uint32_t tick_ns = 1;
+  std::optional<std::uint64_t> home{};  ///< See `amd::Placement`.
 };
 
 struct Probed {
@@ -63,7 +65,7 @@ struct Ended {
   std::uint32_t launch = 0;
   Ending ending = Ending::finished;
   std::string error;
-  double occupancy_lost_percent = 0;
+  std::optional<double> occupancy_lost_percent = 0;  ///< If the driver says.
 };
 
 struct Read {
@@ -106,6 +108,9 @@ void send(const Channel& channel, const Message& message);
 
 /// Nothing once the other side is gone.
 std::optional<Message> receive(const Channel& channel);
+
+/// Tells of a launch's end, and answers the reads that follow. Returns how long the launch took.
+std::uint64_t report(const Channel& channel, const Ended& ended, const ReadRows& read);
 
 template <class Answer>
 Answer ask(const Channel& channel, const Message& question) {

@@ -10,7 +10,7 @@
 namespace tuner::tracer {
 
 Insertions schedule_probes(const SplicePlan& plan, const RingLayout& rings) {
-  const ControlFlow flow(plan.code);
+  const ControlFlow flow = flow_of(plan.code);
   Insertions insertions = write_probes(plan, rings);
   add_waits(plan, flow, insertions);
   fit_stalls(plan, flow, insertions);

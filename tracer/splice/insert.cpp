@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "platform/errors.hpp"
-#include "tracer/analysis/control_flow.hpp"
+#include "tracer/analysis/sass_flow.hpp"
 #include "tracer/isa/nvidia/code_offsets.hpp"
 #include "tracer/isa/nvidia/code_references.hpp"
 #include "tracer/isa/nvidia/encoder.hpp"
@@ -102,7 +102,7 @@ std::uint64_t new_offset(const Code& code, const Layout& layout, CodePointer::Ki
 
 /// A CALL that was taken for a jump, but does return, would show here.
 std::optional<std::size_t> find_return_from_kernel(const Code& code) {
-  const ControlFlow flow(code);
+  const ControlFlow flow = flow_of(code);
   for (std::size_t at = 0; at < code.size(); ++at) {
     if (code[at].operation == Operation::return_from_call && flow.reachable(at)) return at;
   }

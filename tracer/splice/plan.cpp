@@ -121,7 +121,7 @@ std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& 
   plan.code = std::move(code);
   plan.architecture = *find_architecture(cubin.sm_version());
   plan.scoreboard = *scoreboard;
-  const ControlFlow flow(plan.code);
+  const ControlFlow flow = flow_of(plan.code);
   for (const std::size_t at : options.requested_sites) {
     if (at >= plan.code.size() || !flow.reachable(at)) {
       return Refusal{

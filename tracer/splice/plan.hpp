@@ -12,14 +12,9 @@
 #include "tracer/analysis/source_map.hpp"
 #include "tracer/binary/cubin.hpp"
 #include "tracer/isa/nvidia/architecture.hpp"
-#include "tracer/splice/records.hpp"
+#include "tracer/splice/probed_binary.hpp"
 
 namespace tuner::tracer {
-
-/// Why a kernel is left untouched.
-struct Refusal {
-  std::string reason;
-};
 
 struct PlanOptions {
   ProbeKind kind = ProbeKind::pipeline;

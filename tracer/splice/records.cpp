@@ -12,7 +12,7 @@ RingLayout RingLayout::placed_in(std::uint64_t buffer) const {
 }
 
 RingLayout plan_rings(ProbeKind kind, const LaunchShape& shape, std::uint64_t budget_bytes) {
-  const std::uint64_t slot = slot_bytes(kind);
+  const std::uint64_t slot = slot_bytes(kind, shape.lanes);
   std::uint64_t smallest = 4 * slot;
   std::uint64_t largest = std::uint64_t{4} << 20;
   if (kind == ProbeKind::diagnostic || kind == ProbeKind::schedule) smallest = largest = slot;

@@ -32,7 +32,8 @@ constexpr std::uint32_t parameters_address = 10;  ///< The low word, for `memory
 // A record that captures an address goes on.
 constexpr std::uint32_t active_lanes = 8;  ///< For a copy by the whole warp, only bit 0 counts.
 constexpr std::uint32_t warp_words = 9;
-constexpr std::uint32_t lane_words = 64;  ///< Two a lane.
+constexpr std::uint32_t upper_active_lanes = 15;  ///< In a wave of 64.
+constexpr std::uint32_t lane_words = 64;          ///< Two a lane.
 }  // namespace record_word
 
 constexpr std::uint32_t lanes_in_warp = 32;
@@ -40,9 +41,9 @@ constexpr std::uint32_t lanes_in_warp = 32;
 /// A diagnostic ring is one slot with a word for each lane: its last site's tag, shifted by this.
 constexpr std::uint32_t diagnostic_tag_shift = 7;
 
-constexpr std::uint32_t slot_bytes(ProbeKind kind) {
+constexpr std::uint32_t slot_bytes(ProbeKind kind, std::uint32_t lanes = lanes_in_warp) {
   if (kind == ProbeKind::diagnostic) return lanes_in_warp * 4;
-  return kind == ProbeKind::memory ? 512 : 64;
+  return kind == ProbeKind::memory ? 16 * lanes : 64;
 }
 
 constexpr std::uint32_t last_stamp_word(ProbeKind kind) {
@@ -52,10 +53,11 @@ constexpr std::uint32_t last_stamp_word(ProbeKind kind) {
 struct LaunchShape {
   std::array<std::uint32_t, 3> grid{1, 1, 1};
   std::array<std::uint32_t, 3> block{1, 1, 1};
+  std::uint32_t lanes = lanes_in_warp;
 
   std::uint64_t blocks() const { return std::uint64_t{grid[0]} * grid[1] * grid[2]; }
   std::uint32_t warps_per_block() const {
-    return (block[0] * block[1] * block[2] + lanes_in_warp - 1) / lanes_in_warp;
+    return (block[0] * block[1] * block[2] + lanes - 1) / lanes;
   }
   std::uint64_t warps() const { return blocks() * warps_per_block(); }
 
@@ -112,6 +114,9 @@ struct ProbeTable {
   std::vector<RecordForm> records;
   std::vector<std::optional<AccessForm>> accesses;  ///< For each site.
   bool first_lane_only = false;
+  std::uint32_t lanes = lanes_in_warp;
+  bool lane_words_apart = false;  ///< All lanes' first words, and then all their second.
+  std::uint32_t clock_bits = 32;
 };
 
 }  // namespace tuner::tracer

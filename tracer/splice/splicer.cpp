@@ -4,6 +4,7 @@
 
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
+#include "tracer/amd/splicer.hpp"
 #include "tracer/analysis/phase_facts.hpp"
 #include "tracer/splice/apply.hpp"
 
@@ -13,8 +14,6 @@ namespace {
 constexpr std::size_t plans_kept = 16;
 
 }  // namespace
-
-RingLayout rings_for_show(ProbeKind kind) { return plan_rings(kind, {}, 1U << 20); }
 
 void Splicer::expect(const Cubin& cubin, const std::vector<Kernel>& kernels) {
   if (check_architecture(cubin)) return;
@@ -86,6 +85,17 @@ std::variant<ProbedKernel, Refusal> Splicer::splice_beside(const Bytes& cubin, c
     return Refusal{error.what()};
   } catch (const Unavailable& error) {
     return Refusal{error.what()};  // Only this target's decoder is missing.
+  }
+}
+
+std::variant<ProbedBinary, Refusal> Splicer::probe(const Bytes& binary, const std::string& kernel,
+                                                   const RingLayout& rings,
+                                                   const SpliceOptions& options) {
+  if (!amd::is_code_object(binary)) return without_plan(splice(binary, kernel, rings, options));
+  try {
+    return amd::splice(amd::CodeObject(binary), kernel, rings, options);
+  } catch (const InputError& error) {
+    return Refusal{error.what()};
   }
 }
 

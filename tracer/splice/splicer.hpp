@@ -6,24 +6,11 @@
 #include <variant>
 #include <vector>
 
-#include "tracer/analysis/annotations.hpp"
 #include "tracer/isa/nvidia/decoder.hpp"
+#include "tracer/splice/options.hpp"
 #include "tracer/splice/probed_kernel.hpp"
 
 namespace tuner::tracer {
-
-struct SpliceOptions {
-  ProbeKind kind = ProbeKind::pipeline;
-  std::vector<SiteRequest> sites{};
-  bool reads_source = false;  ///< For its lines, and the comments that name phases.
-  std::uint32_t warps_to_hold = 1;
-  SourceFiles sources{};  ///< See `find_sources`.
-
-  bool operator==(const SpliceOptions&) const = default;
-};
-
-/// For a binary that is spliced to be looked at, and never run: one warp, and rings at address 0.
-RingLayout rings_for_show(ProbeKind kind = ProbeKind::pipeline);
 
 /// Plans, applies and verifies probes for the kernels of many binaries. It plans each kernel once.
 class Splicer {
@@ -32,6 +19,11 @@ class Splicer {
 
   /// Starts decoding these kernels together, in the background. Any other is decoded alone.
   void expect(const Cubin& cubin, const std::vector<Kernel>& kernels);
+
+  /// For a cubin or one of AMD's code objects.
+  std::variant<ProbedBinary, Refusal> probe(const Bytes& binary, const std::string& kernel,
+                                            const RingLayout& rings,
+                                            const SpliceOptions& options = {});
 
   /// A damaged binary is refused like any other.
   std::variant<ProbedKernel, Refusal> splice(const Bytes& cubin, const std::string& kernel,

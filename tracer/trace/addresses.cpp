@@ -20,12 +20,35 @@ std::uint64_t join(Words words) {
 }
 
 std::uint64_t count_sectors(const std::vector<std::uint64_t>& addresses) {
-  std::array<std::uint64_t, lanes_in_warp> storage{};
+  std::array<std::uint64_t, 64> storage{};
   const auto sectors = std::span(storage).first(addresses.size());
   std::ranges::transform(addresses, sectors.begin(),
                          [](std::uint64_t at) { return at / sector_bytes; });
   std::ranges::sort(sectors);
   return sectors.size() - std::ranges::unique(sectors).size();
+}
+
+void decode_lanes(const AccessShape& shape, Words record, const ProbeTable& table, Access& access) {
+  access.lanes = record[record_word::active_lanes];
+  if (table.first_lane_only) access.lanes &= 1;
+  if (table.lanes == 64)
+    access.lanes |= std::uint64_t{record[record_word::upper_active_lanes]} << 32;
+  access.bytes = shape.lane_bytes;
+  const Words warp = record.subspan(record_word::warp_words, shape.warp_words);
+  const std::uint64_t base = shape.form == AccessShape::Form::buffer
+                                 ? join(warp.first(2)) % (std::uint64_t{1} << 48) + warp[2]
+                                 : join(warp);
+  const Words own = record.subspan(record_word::lane_words);
+  const std::size_t lane_step = table.lane_words_apart ? 1 : 2;
+  const std::size_t word_step = table.lane_words_apart ? table.lanes : 1;
+  for (std::uint32_t lane = 0; lane < table.lanes; ++lane) {
+    if ((access.lanes >> lane & 1) == 0) continue;
+    std::uint64_t address = base + static_cast<std::uint64_t>(shape.offset_bytes);
+    for (std::size_t word = 0; word < shape.lane_words; ++word) {
+      address += std::uint64_t{own[lane * lane_step + word * word_step]} << 32 * word;
+    }
+    access.addresses.push_back(address);
+  }
 }
 
 void widen(AccessTotals& totals, std::uint64_t lowest, std::uint64_t highest) {
@@ -74,15 +97,8 @@ bool decode_access(const AccessShape& shape, Words record, const AddressSource& 
   access.tensor_map.reset();
   const std::uint32_t active = record[record_word::active_lanes];
   const Words warp = record.subspan(record_word::warp_words, shape.warp_words);
-  if (shape.form == AccessShape::Form::lanes) {
-    access.lanes = source.table.first_lane_only ? active & 1 : active;
-    access.bytes = shape.lane_bytes;
-    const std::uint64_t shared_part = join(warp) + static_cast<std::uint64_t>(shape.offset_bytes);
-    for (std::uint32_t lane = 0; lane < lanes_in_warp; ++lane) {
-      if ((access.lanes >> lane & 1) == 0) continue;
-      access.addresses.push_back(
-          shared_part + join(record.subspan(record_word::lane_words + 2 * lane, shape.lane_words)));
-    }
+  if (shape.form == AccessShape::Form::lanes || shape.form == AccessShape::Form::buffer) {
+    decode_lanes(shape, record, source.table, access);
     return access.lanes != 0;
   }
   if ((active & 1) == 0) return false;

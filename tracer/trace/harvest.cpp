@@ -37,14 +37,6 @@ std::set<std::uint32_t> choose_blocks(const std::vector<std::uint32_t>& sms, con
   return blocks;
 }
 
-Listing listing_of(const SplicePlan& plan) {
-  Listing listing{{}, instruction_bytes, plan.source};
-  for (const Instruction& instruction : plan.code) {
-    listing.instructions.push_back(text_of(instruction));
-  }
-  return listing;
-}
-
 class Harvest {
  public:
   Harvest(const ProbeTable& table, const RingLayout& rings, const HarvestSource& source)
@@ -73,7 +65,7 @@ class Harvest {
         std::max<std::uint64_t>(bytes_in_one_read / used / warps_per_block, 1) * warps_per_block;
     std::atomic<std::uint64_t> next = 0;
     const auto work = [&, used = used] {
-      Summariser summariser(table_, rings_, keeping, kept_blocks, maps);
+      Summariser summariser(table_, rings_, source_.tick_ns, keeping, kept_blocks, maps);
       std::vector<std::uint32_t> storage;
       for (std::uint64_t first = 0; (first = next.fetch_add(batch)) < rings_.rings;) {
         const std::uint64_t count = std::min(batch, rings_.rings - first);
@@ -113,7 +105,7 @@ class Harvest {
   Heads read_heads() const {
     constexpr std::size_t head_words = record_word::sm + 1;
     constexpr std::uint64_t batch = bytes_in_one_read / head_words / 4;
-    const std::uint32_t slot = slot_bytes(table_.kind);
+    const std::uint32_t slot = slot_bytes(table_.kind, table_.lanes);
     std::uint32_t used = slot;
     std::vector<std::uint32_t> sms;
     std::vector<std::uint32_t> storage;
@@ -144,21 +136,23 @@ Trace harvest(const ProbeTable& table, const RingLayout& rings, const HarvestSou
   trace.probes = table.kind;
   trace.blocks = rings.shape.blocks();
   trace.warps_per_block = rings.shape.warps_per_block();
+  trace.lanes = table.lanes;
   trace.sites = static_cast<std::uint32_t>(table.site_offsets.size());
   trace.lost_records += rings.shape.warps() - rings.rings;
   return trace;
 }
 
-Trace harvest(const ProbedKernel& kernel, const RingLayout& rings, const HarvestSource& source,
+Trace harvest(const ProbedBinary& kernel, const RingLayout& rings, const HarvestSource& source,
               const Keeping& keeping) {
-  const SplicePlan& plan = *kernel.plan;
-  Trace trace = harvest(plan.table, rings, source, keeping);
-  trace.kernel = plan.kernel.name;
+  Trace trace = harvest(kernel.table, rings, source, keeping);
+  trace.kernel = kernel.kernel;
   trace.binary_sha256 = kernel.original_sha256;
-  trace.preserved_percent = kernel.spliced.preserved_percent;
-  trace.registers_added = plan.registers_added;
-  trace.sites_dropped = plan.sites_dropped;
-  if (keeping.listing) trace.listing = listing_of(plan);
+  trace.amd_target = kernel.amd_target;
+  trace.preserved_percent = kernel.preserved_percent;
+  trace.registers_added = kernel.registers_added;
+  trace.sites_dropped = kernel.sites_dropped;
+  trace.occupancy_lost_percent = kernel.resident_warps.lost_percent();
+  if (keeping.listing) trace.listing = kernel.listing;
   return trace;
 }
 

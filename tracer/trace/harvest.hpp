@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "tracer/splice/probed_kernel.hpp"
+#include "tracer/splice/probed_binary.hpp"
 #include "tracer/trace/summariser.hpp"
 
 namespace tuner::tracer {
@@ -18,15 +18,18 @@ struct Rows {
   std::uint64_t count = 0;
 };
 
+/// Packs the rows together. Returns whether they could be read.
+using ReadRows = std::function<bool(const Rows&, std::span<std::uint32_t>)>;
+
 struct HarvestSource {
-  /// Packs the rows together. Called from several threads. Returns whether they could be read.
-  std::function<bool(const Rows&, std::span<std::uint32_t>)> read;
+  ReadRows read;  ///< Called from several threads.
   Bytes parameters;
   std::uint32_t sm_count = 0;
+  std::uint32_t tick_ns = 1;  ///< Of the GPU's global timer.
 };
 
 /// With all that is known of the kernel and its probes.
-Trace harvest(const ProbedKernel& kernel, const RingLayout& rings, const HarvestSource& source,
+Trace harvest(const ProbedBinary& kernel, const RingLayout& rings, const HarvestSource& source,
               const Keeping& keeping);
 
 /// Throws std::runtime_error if the rings cannot be read.

@@ -13,10 +13,11 @@ std::uint64_t global_time(Words record) {
 
 }  // namespace
 
-RingReader::RingReader(const ProbeTable& table, std::uint32_t ring_bytes)
+RingReader::RingReader(const ProbeTable& table, std::uint32_t ring_bytes, std::uint32_t tick_ns)
     : table_(table),
-      slot_words_(slot_bytes(table.kind) / 4),
-      slots_(ring_bytes / slot_bytes(table.kind)),
+      slot_words_(slot_bytes(table.kind, table.lanes) / 4),
+      slots_(ring_bytes / slot_bytes(table.kind, table.lanes)),
+      tick_ns_(tick_ns),
       sharing_(table.kind == ProbeKind::memory ? table.accesses.size() : 0),
       untimed_(sharing_.size()) {
   for (std::uint32_t site = 0; site < sharing_.size(); ++site) {
@@ -39,9 +40,9 @@ const WarpHistory* RingReader::read(Words ring) {
   history_.lost_records = oldest - 1;
   history_.intervals.clear();
   history_.captures.clear();
-  history_.exit_ns = global_time(ring);
-  const std::uint32_t life_ns = ring[record_word::global_time] - ring[record_word::entry_time];
-  history_.entry_ns = history_.exit_ns - life_ns;
+  history_.exit_ns = global_time(ring) * tick_ns_;
+  const std::uint32_t life_ticks = ring[record_word::global_time] - ring[record_word::entry_time];
+  history_.entry_ns = history_.exit_ns - life_ticks * tick_ns_;
   history_.sm = ring[record_word::sm];
   if (table_.kind == ProbeKind::memory) {
     history_.parameters_address = ring[record_word::parameters_address];
@@ -67,6 +68,10 @@ const WarpHistory* RingReader::read(Words ring) {
   return &history_;
 }
 
+std::uint32_t RingReader::clock_in(Words record, std::uint32_t word) const {
+  return last_clock_ + ((record[word] - last_clock_) & ~0U >> (32 - table_.clock_bits));
+}
+
 void RingReader::read_record(Words record) {
   const std::uint32_t tag = record[record_word::tag];
   const RecordForm& form = table_.records[tag - 1];
@@ -82,21 +87,21 @@ void RingReader::read_record(Words record) {
   };
   if (last_tag_ != 0 && std::ranges::none_of(form.ways, is_taken)) ++history_.unmatched_stamps;
   last_tag_ = tag;
-  last_clock_ = record[form.word];
+  last_clock_ = clock_in(record, form.word);
 }
 
 bool RingReader::follow(const Way& way, Words record) {
   // The SM clock's low word can wrap inside any launch. Differences are right within 2^31 cycles.
   std::int32_t elapsed = 0;
   for (const Way::Step& step : way.steps) {
-    const auto now = static_cast<std::int32_t>(record[step.word] - last_clock_);
+    const auto now = static_cast<std::int32_t>(clock_in(record, step.word) - last_clock_);
     if (now <= elapsed) return false;
     elapsed = now;
   }
   std::uint32_t clock = last_clock_;
   for (const Way::Step& step : way.steps) {
-    history_.intervals.push_back({step.phase, record[step.word], record[step.word] - clock});
-    clock = record[step.word];
+    const std::uint32_t now = clock_in(record, step.word);
+    history_.intervals.push_back({step.phase, now, now - std::exchange(clock, now)});
     if (untimed_.empty()) continue;
     if (const std::size_t capture = std::exchange(untimed_[table_.phases[step.phase].to_site], 0)) {
       history_.captures[capture - 1].step = static_cast<std::uint32_t>(history_.intervals.size());

@@ -41,7 +41,7 @@ struct WarpHistory {
 
 class RingReader {
  public:
-  RingReader(const ProbeTable& table, std::uint32_t ring_bytes);
+  RingReader(const ProbeTable& table, std::uint32_t ring_bytes, std::uint32_t tick_ns);
 
   /// `ring` may be cut short after the last slot that was written. Null if the warp never ended.
   /// The result lasts until the next call, and refers to the ring.
@@ -49,12 +49,15 @@ class RingReader {
 
  private:
   const RecordForm* form_of(Words record) const;
+  /// A clock that has fewer bits is carried on from the last stamp.
+  std::uint32_t clock_in(Words record, std::uint32_t word) const;
   void read_record(Words record);
   bool follow(const Way& way, Words record);
 
   const ProbeTable& table_;
   std::uint32_t slot_words_;
   std::uint32_t slots_;
+  std::uint64_t tick_ns_;
 
   WarpHistory history_;
   std::uint32_t last_tag_ = 0;

@@ -13,14 +13,15 @@ constexpr std::uint32_t quantile_steps = 20;
 
 }  // namespace
 
-Summariser::Summariser(const ProbeTable& table, const RingLayout& rings, const Keeping& keeping,
-                       const std::set<std::uint32_t>& kept_blocks, TensorMaps& maps)
+Summariser::Summariser(const ProbeTable& table, const RingLayout& rings, std::uint32_t tick_ns,
+                       const Keeping& keeping, const std::set<std::uint32_t>& kept_blocks,
+                       TensorMaps& maps)
     : table_(table),
       rings_(rings),
       keeping_(keeping),
       kept_blocks_(kept_blocks),
       maps_(maps),
-      reader_(table, rings.ring_bytes) {
+      reader_(table, rings.ring_bytes, tick_ns) {
   for (const Phase& phase : table.phases) {
     work_by_phase_.push_back((phase.issues_products ? products : 0) |
                              (phase.issues_loads ? loads : 0));

@@ -29,8 +29,8 @@ constexpr Keeping ample_keeping{
 /// Adds up warps, one at a time, so that their rings need not all be in memory.
 class Summariser {
  public:
-  Summariser(const ProbeTable& table, const RingLayout& rings, const Keeping& keeping,
-             const std::set<std::uint32_t>& kept_blocks, TensorMaps& maps);
+  Summariser(const ProbeTable& table, const RingLayout& rings, std::uint32_t tick_ns,
+             const Keeping& keeping, const std::set<std::uint32_t>& kept_blocks, TensorMaps& maps);
 
   /// Warps come in order, and a block's all to the same summariser.
   void add_warp(std::uint32_t warp, Words ring);

@@ -103,6 +103,9 @@ Json summary_document(const Trace& trace) {
   const Trace& value = trace;
   Json json{{"version", newest_trace_version}};
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_WRITE_ONE, TUNER_TRACE_SUMMARY))
+  if (!trace.amd_target.empty()) {
+    TUNER_WRITE(amd_target, lanes);
+  }
   return json;
 }
 
@@ -128,6 +131,7 @@ void from_json(const Json& json, Trace& value) {
   }
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE, TUNER_TRACE_SUMMARY, sampling, listing,
                                            block_times, warps))
+  TUNER_READ_IF_THERE(amd_target, lanes);
   check(value);
 }
 

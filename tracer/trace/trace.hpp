@@ -72,7 +72,7 @@ struct Footprint {
 struct Access {
   std::uint32_t offset = 0;
   std::uint32_t step = 0;   ///< How many of the warp's steps lie before it; 0 if that is unknown.
-  std::uint32_t lanes = 0;  ///< A bit for each active lane; 0 for a copy by the whole warp.
+  std::uint64_t lanes = 0;  ///< A bit for each active lane; 0 for a copy by the whole warp.
   std::uint32_t bytes = 0;  ///< For each address.
   /// One for each active lane. With a stride, only the first.
   std::vector<std::uint64_t> addresses;
@@ -145,12 +145,6 @@ struct Sampling {
   std::string problem = "it was not asked for";  ///< Why there are none.
 };
 
-struct Listing {
-  std::vector<std::string> instructions;  ///< Each `bytes_each` after the one before.
-  std::uint32_t bytes_each = 0;
-  SourceMap source;
-};
-
 /// Where warps last were, when a launch faulted or hung.
 struct Stop {
   std::uint32_t offset = 0;
@@ -172,6 +166,8 @@ struct Trace {
   std::string kernel;
   std::string label;  ///< Tells it from other launches, where a judge made it.
   std::string binary_sha256;
+  std::string amd_target;    ///< Empty for NVIDIA's.
+  std::uint32_t lanes = 32;  ///< In a warp.
   ProbeKind probes = ProbeKind::pipeline;
   std::uint64_t blocks = 0;
   std::uint32_t warps_per_block = 0;

@@ -59,8 +59,10 @@ SmTracks tracks_on(const Trace& trace, std::uint32_t sm) {
     const auto rough = static_cast<Cycle>(
         static_cast<double>(warp.span.start_ns - found.origin_ns) * found.cycles_per_ns);
     track.edges.reserve(warp.cycles.size() + 1);
-    track.edges.push_back(rough + static_cast<std::int32_t>(warp.start_clock - origin.start_clock -
-                                                            static_cast<std::uint32_t>(rough)));
+    const auto exact = rough + static_cast<std::int32_t>(warp.start_clock - origin.start_clock -
+                                                         static_cast<std::uint32_t>(rough));
+    // AMD's SIMDs need not share a clock.
+    track.edges.push_back(trace.amd_target.empty() ? exact : rough);
     for (const std::uint32_t cycles : warp.cycles) {
       track.edges.push_back(track.edges.back() + cycles);
     }

@@ -12,9 +12,9 @@ std::optional<Fault> verify(const Cubin& before, const Cubin& after, const std::
   if (const auto* fault = std::get_if<Fault>(&compared)) return *fault;
   const auto& probed = std::get<ProbedCode>(compared);
   const Subject subject{.probed = probed,
-                        .flow = ControlFlow(probed.code),
+                        .flow = flow_of(probed.code),
                         .original = original,
-                        .use = analyse_registers(original, ControlFlow(original),
+                        .use = analyse_registers(original, flow_of(original),
                                                  after.find_kernel(kernel)->register_count,
                                                  Architecture::reserved_registers),
                         .architecture = architecture};

@@ -66,19 +66,8 @@ bool Flights::poll() {
 }
 
 void Flights::report(const Flight& flight, const protocol::Ended& ended) const {
-  protocol::send(channel_, ended);
-  std::vector<std::uint32_t> words;
-  for (;;) {
-    const auto message = protocol::receive(channel_);
-    const auto* request = message ? std::get_if<protocol::Read>(&*message) : nullptr;
-    if (const auto* done = message ? std::get_if<protocol::Done>(&*message) : nullptr) {
-      flight.buffer->last_launch = std::chrono::nanoseconds(done->span_ns);
-    }
-    if (request == nullptr) return;
-    words.resize(request->rows.row_bytes * request->rows.count / 4);
-    const bool read = flight.buffer->records.read(request->rows, words);
-    channel_.send({reinterpret_cast<const char*>(words.data()), read ? words.size() * 4 : 0});
-  }
+  flight.buffer->last_launch = std::chrono::nanoseconds(protocol::report(
+      channel_, ended, std::bind_front(&RecordBuffer::read, &flight.buffer->records)));
 }
 
 }  // namespace tuner::tracer

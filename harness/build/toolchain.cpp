@@ -1,4 +1,4 @@
-#include "harness/build/nvcc.hpp"
+#include "harness/build/toolchain.hpp"
 
 #include <fmt/core.h>
 
@@ -31,20 +31,40 @@ std::string hash_sdk() {
   return hash_of_parts(headers);
 }
 
+std::vector<std::string> standing_arguments(const std::string& architecture) {
+  if (vendor_of(architecture) == Vendor::nvidia) {
+    return {"-std=c++20", "-O3", "-Isdk", "--no-device-link",
+            fmt::format("-gencode=arch=compute_{},code={}", architecture.substr(3), architecture)};
+  }
+  // Nothing of ROCm's is linked: its device library must match its own compiler, and the worker
+  // loads the runtime.
+  return {"-std=c++20",
+          "-O3",
+          "-Isdk",
+          "--offload-arch=" + architecture,
+          "-mcode-object-version=5",
+          "-nogpulib",
+          "-nogpuinc",
+          "-no-hip-rt",
+          "-D__HIP_PLATFORM_AMD__",
+          "-idirafter",
+          rocm_folder() / "include",
+          "-xhip"};
+}
+
 }  // namespace
 
-Nvcc::Nvcc(const std::string& architecture)
-    : compiler_(require_compiler()),
-      standing_arguments_{
-          "-std=c++20", "-O3", "-Isdk", "--no-device-link",
-          fmt::format("-gencode=arch=compute_{},code={}", architecture.substr(3), architecture)},
+Toolchain::Toolchain(const std::string& architecture)
+    : vendor_(vendor_of(architecture)),
+      compiler_(vendor_ == Vendor::amd ? require_hip_compiler() : require_compiler()),
+      standing_arguments_(standing_arguments(architecture)),
       sdk_hash_(hash_sdk()) {
   if (!find_on_path("g++") && environment_variable("NVCC_CCBIN").empty()) {
     throw Unavailable("nvcc needs g++, which is missing; run: sudo apt-get install g++");
   }
 }
 
-std::variant<Path, CompileError> Nvcc::build(const Recipe& recipe) const {
+std::variant<Path, CompileError> Toolchain::build(const Recipe& recipe) const {
   std::vector<std::string> arguments = standing_arguments_;
   arguments.insert(arguments.end(), recipe.arguments.begin(), recipe.arguments.end());
   std::vector<std::string> key = arguments;
@@ -61,21 +81,21 @@ std::variant<Path, CompileError> Nvcc::build(const Recipe& recipe) const {
   create_directory_symlink(sdk, work.path() / "sdk");
   arguments.insert(arguments.end(), recipe.search_arguments.begin(), recipe.search_arguments.end());
   for (const Path& folder : cuda_library_folders()) arguments.push_back("-L" + folder.string());
-  const Command command{.program = compiler_.nvcc,
+  const Command command{.program = compiler_.program,
                         .arguments = arguments,
                         .folder = work.path(),
                         .deadline = recipe.deadline,
                         .memory_limit_bytes = memory_limit_bytes};
   View view{toolchain_folders()};
   view.readable.push_back(sdk);
-  const Completion nvcc = recipe.confined ? run_confined(command, view) : run(command);
-  if (!nvcc.succeeded()) {
-    const std::string log = clip(trim(nvcc.err + nvcc.out), longest_log_bytes);
-    if (nvcc.ending == Completion::Ending::exited && !log.empty()) return CompileError{log};
-    return CompileError{fmt::format("nvcc {}\n{}", nvcc.describe(), log)};
+  const Completion result = recipe.confined ? run_confined(command, view) : run(command);
+  if (!result.succeeded()) {
+    const std::string log = clip(trim(result.err + result.out), longest_log_bytes);
+    if (result.ending == Completion::Ending::exited && !log.empty()) return CompileError{log};
+    return CompileError{fmt::format("the compiler {}\n{}", result.describe(), log)};
   }
 
-  write_file(work.path() / log_product, clip(nvcc.err + nvcc.out, longest_log_bytes));
+  write_file(work.path() / log_product, clip(result.err + result.out, longest_log_bytes));
   // Each product arrives whole or not at all. The first to arrive stays: line tables name the
   // folder of their build, so two builds of one source differ.
   create_directories(entry);
@@ -83,7 +103,7 @@ std::variant<Path, CompileError> Nvcc::build(const Recipe& recipe) const {
   for (const std::string& product : recipe.products) {
     const auto made = std::ranges::find_if(
         files, [&](const Path& file) { return file.string().ends_with(product); });
-    if (made == files.end()) return CompileError{fmt::format("nvcc made no {}", product)};
+    if (made == files.end()) return CompileError{fmt::format("the compiler made no {}", product)};
     std::error_code not_linked;
     create_hard_link(*made, entry / product, not_linked);
     if (!is_kept(product)) rename(*made, entry / product);

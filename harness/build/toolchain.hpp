@@ -27,21 +27,24 @@ struct CompileError {
   std::string log;
 };
 
-/// nvcc behind a cache that is keyed by content. Safe to use from many threads and processes.
-class Nvcc {
+/// nvcc, or clang for HIP, behind a cache that is keyed by content. Safe to use from many threads
+/// and processes.
+class Toolchain {
  public:
   /// What the compiler printed, for a recipe that lists it.
   static constexpr const char* log_product = "compiler.log";
 
   /// Throws Unavailable if there is no usable compiler.
-  explicit Nvcc(const std::string& architecture);
+  explicit Toolchain(const std::string& architecture);
 
+  Vendor vendor() const { return vendor_; }
   const std::string& version() const { return compiler_.version; }
 
   /// The folder that holds the products.
   std::variant<Path, CompileError> build(const Recipe& recipe) const;
 
  private:
+  Vendor vendor_;
   Compiler compiler_;
   std::vector<std::string> standing_arguments_;
   std::string sdk_hash_;

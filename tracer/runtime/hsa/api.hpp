@@ -1,0 +1,25 @@
+// HSA as a tool sees it. None of this folder has run on hardware.
+#pragma once
+
+#include <hsa/hsa_api_trace.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace tuner::tracer::hsa {
+
+/// The runtime's own functions, from before ours took their places in its tables.
+struct Api {
+  CoreApiTable core{};
+  AmdExtTable amd{};
+};
+
+inline void require_success(hsa_status_t status, const char* call) {
+  if (status == HSA_STATUS_SUCCESS || status == HSA_STATUS_INFO_BREAK) return;
+  throw std::runtime_error(std::string(call) + " failed with status " + std::to_string(status));
+}
+
+#define TUNER_HSA(table, name, ...) \
+  ::tuner::tracer::hsa::require_success((table).name##_fn(__VA_ARGS__), #name)
+
+}  // namespace tuner::tracer::hsa

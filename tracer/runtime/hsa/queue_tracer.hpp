@@ -1,0 +1,48 @@
+// Swaps the kernels in a process's dispatch packets for their probed twins.
+#pragma once
+
+#include <set>
+#include <span>
+#include <thread>
+
+#include "tracer/runtime/hsa/executables.hpp"
+#include "tracer/runtime/protocol.hpp"
+
+namespace tuner::tracer::hsa {
+
+class QueueTracer {
+ public:
+  QueueTracer(const Api& api, Executables& executables, const char* socket);
+
+  /// Passes every packet on, whatever goes wrong.
+  void submit(hsa_agent_t agent, std::span<const hsa_kernel_dispatch_packet_t> packets,
+              hsa_amd_queue_intercept_packet_writer write);
+  void notice(const std::string& text);
+  /// Waits until the launches under way are reported. Later ones run untraced.
+  void finish();
+
+ private:
+  struct Flight {
+    std::uint32_t launch = 0;
+    std::uint64_t twin = 0;
+    void* buffer = nullptr;
+    hsa_signal_t end{};
+  };
+
+  /// Nothing if the launch is not wanted, or is refused.
+  std::optional<Flight> prepare(hsa_agent_t agent, const hsa_kernel_dispatch_packet_t& packet);
+  std::optional<Flight> order(hsa_agent_t agent, const LoadedKernel& kernel,
+                              const LaunchShape& shape);
+  void land(const Flight& flight);
+
+  const Api& api_;
+  Executables& executables_;
+  std::mutex mutex_;  ///< For all below, and for one exchange on the channel.
+  std::shared_ptr<const Channel> channel_;
+  protocol::Settings settings_;
+  std::set<std::pair<std::string, std::uint64_t>> unwanted_;
+  std::vector<std::jthread> watchers_;
+  bool stopped_ = false;
+};
+
+}  // namespace tuner::tracer::hsa
