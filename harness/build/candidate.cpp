@@ -26,12 +26,12 @@ std::string wrapper_source(Vendor vendor, const agent::KnobValues& knobs) {
       "}\n";
   if (vendor == Vendor::amd) {
     // The planner registers its kernels at the start, with a runtime that it does not have. Were
-    // these not weak, the compiler would see through them, and drop the kernels.
+    // these not weak, or without their parameter, the compiler would drop the kernels as unused.
     text += "#include <tuner/v1/hip.hpp>\n";
     for (const char* name :
          {"RegisterFatBinary", "UnregisterFatBinary", "RegisterFunction", "RegisterVar"}) {
       text +=
-          fmt::format("extern \"C\" [[gnu::weak]] void* __hip{}() {{ return nullptr; }}\n", name);
+          fmt::format("extern \"C\" [[gnu::weak]] void* __hip{}(const void*) {{ return nullptr; }}\n", name);
     }
     for (const char* call :
          {"__hipPopCallConfiguration(dim3*, dim3*, size_t*, hipStream_t*)",
