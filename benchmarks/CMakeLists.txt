@@ -5,7 +5,7 @@ add_test(NAME "a few kernels of cuBLAS and cuDNN are spliced" COMMAND tuner-libr
 tuner_program(tuner-made-up-trace bin made_up_trace.cpp ../tests/support/made_up_records.cpp)
 target_link_libraries(tuner-made-up-trace PRIVATE tracer)
 
-foreach(name verdicts tracers)
+foreach(name verdicts tracers placement)
   tuner_program(tuner-${name} bin ${name}.cpp)
   target_link_libraries(tuner-${name} PRIVATE harness)
 endforeach()

@@ -148,6 +148,14 @@ def tracers(_: Path) -> None:
     subprocess.run(["tuner-tracers", "flash_attention_causal"], check=True)
 
 
+def chip(_: Path) -> None:
+    for _turn in range(3):
+        start = time.monotonic()
+        subprocess.run(["tuner", "topology"], check=True)
+        print(f"That took {time.monotonic() - start:.2f} s.\n", flush=True)
+    subprocess.run(["tuner-placement", "gemm"], check=True)
+
+
 def reports(folder: Path) -> None:
     report_cost.measure(folder)
 
@@ -161,7 +169,7 @@ def libraries(_: Path) -> None:
 
 
 def main() -> None:
-    on_a_gpu = (overhead, proton, diagnosis, verdicts, tracers)
+    on_a_gpu = (overhead, proton, diagnosis, verdicts, tracers, chip)
     parts: dict[str, Callable[[Path], None]] = {
         part.__name__: part for part in (*on_a_gpu, splicing, amd, reports, campaign, libraries)
     }

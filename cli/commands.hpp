@@ -138,6 +138,8 @@ struct TraceOptions {
 };
 ExitCode trace(const TraceOptions& options, const Console& console);
 
+ExitCode topology(const Console& console);
+
 ExitCode doctor(const Console& console);
 
 }  // namespace tuner::cli

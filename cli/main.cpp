@@ -52,6 +52,8 @@ class CommandLine {
                    [this] { return splice(binary_, out_, console_); }))
         ->add_option("-o,--out", out_, "The cubin to write")
         ->required();
+    add("topology", "Measure this chip: its groups of SMs, its halves of L2, and their latencies",
+        [this] { return topology(console_); });
     add("doctor", "Say what is installed, what is missing, and how to get it",
         [this] { return doctor(console_); });
   }

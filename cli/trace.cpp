@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "cli/commands.hpp"
+#include "harness/jobs/chip_maps.hpp"
 #include "harness/jobs/local_gpus.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
@@ -88,6 +89,7 @@ std::optional<Injection> prepare_cuda(TraceSetup& setup) {
     setup.settings.samples_stalls = false;
     setup.unsampled.problem = *problem;
   }
+  setup.chip = find_chip({*gpu, ""});
   setup.index.toolkit = "nvdisasm " + tool_version(injection.nvdisasm);
   return injection;
 }

@@ -29,5 +29,6 @@ timing: {l2: cold, load: rested}
 knobs:
   BLOCK_N: {values: [128, 160, 256], default: 256, relieves: [idle_sm, tensor_wait]}
   STAGES: {values: [2, 3, 4], default: 4, relieves: [data_wait]}
+  BY_PARTITION: {values: [0, 1], default: 0, relieves: [data_wait]}
 
 iterations: 8

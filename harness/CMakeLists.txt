@@ -7,13 +7,15 @@ set_source_files_properties(jobs/accuracy.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_link_libraries(harness PUBLIC tracer agent PRIVATE Boost::headers ${YAML_CPP_LIBRARY})
 
 # Machine code for Hopper, and PTX that the driver compiles for any other GPU.
-set(judge_kernels ${PROJECT_BINARY_DIR}/libexec/tensors.fatbin)
-add_custom_command(
-  OUTPUT ${judge_kernels}
-  COMMAND ${NVCC} -std=c++20 -fatbin -Werror all-warnings -gencode=arch=compute_90,code=sm_90
-          -gencode=arch=compute_75,code=compute_75 worker/tensors.cu -o ${judge_kernels}
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  DEPENDS worker/tensors.cu worker/tensors_dialect.cuh)
+foreach(name tensors survey)
+  list(APPEND judge_kernels ${PROJECT_BINARY_DIR}/libexec/${name}.fatbin)
+  add_custom_command(
+    OUTPUT ${PROJECT_BINARY_DIR}/libexec/${name}.fatbin
+    COMMAND ${NVCC} -std=c++20 -fatbin -Werror all-warnings -gencode=arch=compute_90,code=sm_90
+            -gencode=arch=compute_75,code=compute_75 worker/${name}.cu -o ${PROJECT_BINARY_DIR}/libexec/${name}.fatbin
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS worker/${name}.cu worker/tensors_dialect.cuh)
+endforeach()
 foreach(target IN LISTS amd_targets)
   list(APPEND judge_kernels ${PROJECT_BINARY_DIR}/libexec/tensors-${target}.co)
   add_custom_command(

@@ -78,7 +78,8 @@ function studyBody(study) {
 function campaignBody(campaign) {
   const hasChart = (campaign.iterations[0]?.[0] ?? null) !== null;
   return [...(hasChart ? [element("h3", {}, "Speed by iteration; red ones failed"), scoreChart(campaign.iterations)] : []),
-    ...sectionViews([{ title: "Result", text: campaign.result }, ...campaign.sections])];
+    ...sectionViews([{ title: "Result", text: campaign.result }, ...campaign.sections]),
+    ...(campaign.chip ? [element("h3", {}, "The chip that ran the seed"), chipView(campaign.chip)] : [])];
 }
 
 function campaignView(campaign) {

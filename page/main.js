@@ -42,10 +42,12 @@ class KernelView {
   picture() {
     const kinds = new Set(this.trace.roles.flatMap((role) => role.phases.map((phase) => phase.kind)));
     const leftOut = this.trace.sms_left_out > 0 ? ` The warps of ${this.trace.sms_left_out} SMs did not fit in this page.` : "";
+    const { chip, sm_groups: groups } = this.trace;
     return element("div", {},
       element("h3", {}, "Timeline"), this.timeline.element,
       element("div", { className: "legend" }, [...kinds].map((kind) => element("span", {}, swatch(kind), KINDS[kind][0]))),
-      element("p", { className: "faint" }, `Wheel or W and S to zoom; drag or A and D to move; click a blue SM to open it.${leftOut}`));
+      element("p", { className: "faint" }, `Wheel or W and S to zoom; drag or A and D to move; click a blue SM to open it.${leftOut}`),
+      chip ? element("details", {}, element("summary", {}, "The chip"), chipView(chip, groups)) : null);
   }
 
   pick(phase) {

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS binary/*.cpp isa/*.cpp analysis/*.cpp verify/*.cpp
-     splice/*.cpp amd/*.cpp ptx/*.cpp trace/*.cpp explain/*.cpp report/*.cpp)
+     splice/*.cpp amd/*.cpp ptx/*.cpp chip/*.cpp trace/*.cpp explain/*.cpp report/*.cpp)
 list(FILTER sources EXCLUDE REGEX machine_code_)
 add_library(tracer STATIC ${sources} runtime/protocol.cpp)
 target_link_libraries(tracer PUBLIC platform)

@@ -166,11 +166,9 @@ std::string morning_text(const CampaignRecord& record, const Store& store) {
 }
 
 Json morning_document(const CampaignRecord& record, const Path& folder) {
-  Json document{{"title", record.header.task},
-                {"origin", describe_origin(record.header)},
-                {"result", closing_table(record)},
-                {"sections", shared_sections(record, folder)},
-                {"iterations", Json::array()}};
+  Json document{{"title", record.header.task},     {"origin", describe_origin(record.header)},
+                {"result", closing_table(record)}, {"sections", shared_sections(record, folder)},
+                {"chip", record.seed.answer.chip}, {"iterations", Json::array()}};
   for (const Trial& trial : record.history) {
     document["iterations"].push_back({trial.score, describe(record.history, trial)});
   }

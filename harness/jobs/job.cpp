@@ -11,6 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, sm_count, shared_bytes_per_block, l2_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scalar, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pointer, buffer)
+inline void to_json(Json& json, Chip /*chip*/) { json["chip"] = true; }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMap, buffer, type, extents, strides_bytes, box,
                                    swizzle_bytes)
 
@@ -24,6 +25,8 @@ struct nlohmann::adl_serializer<tuner::Argument> {
   static void from_json(const json& from, tuner::Argument& argument) {
     if (from.contains("bytes")) {
       argument = from.get<tuner::Scalar>();
+    } else if (from.contains("chip")) {
+      argument = tuner::Chip{};
     } else if (from.contains("box")) {
       argument = from.get<tuner::TensorMap>();
     } else {
@@ -78,13 +81,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeProfile, shape, of_reference, text)
 void to_json(Json& json, const Gpu& value) {
   json["version"] = 1;
   TUNER_WRITE(name, sm_version, driver, device, megahertz, memory_gigabytes_per_second);
+  if (!value.card.empty()) json["card"] = value.card;
   if (value.vendor() == Vendor::amd) json["amd_target"] = value.amd_target;
 }
 
 void from_json(const Json& json, Gpu& value) {
   require_version(json, "GPU description", 1);
   TUNER_READ(name, sm_version, driver, device);
-  TUNER_READ_IF_THERE(megahertz, memory_gigabytes_per_second, amd_target);
+  TUNER_READ_IF_THERE(megahertz, memory_gigabytes_per_second, amd_target, card);
 }
 
 void to_json(Json& json, const Job& value) {
@@ -105,7 +109,7 @@ void to_json(Json& json, const Answer& value) {
   json["version"] = 2;
   TUNER_WRITE(verdict, reason, reference, worst_error, error_bound, timer, sanitizer, confinement,
               less_trusted, input_seed, hidden_shapes, incumbent, times, traces, profiles,
-              tracing_problems, sites_spliced, seconds);
+              tracing_problems, sites_spliced, seconds, chip);
 }
 
 void from_json(const Json& json, Answer& value) {
@@ -113,7 +117,7 @@ void from_json(const Json& json, Answer& value) {
   TUNER_READ(verdict, reason, reference, worst_error, times, traces, tracing_problems,
              sites_spliced, seconds);
   TUNER_READ_IF_THERE(error_bound, timer, sanitizer, confinement, less_trusted, input_seed,
-                      hidden_shapes, incumbent, profiles);
+                      hidden_shapes, incumbent, profiles, chip);
 }
 
 namespace {

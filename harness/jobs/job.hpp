@@ -23,6 +23,7 @@ struct Gpu {
   double megahertz = 0;  ///< These two are its highest rates; 0 if unknown.
   double memory_gigabytes_per_second = 0;
   std::string amd_target{};  ///< "gfx942"; empty for NVIDIA's.
+  std::string card{};        ///< Tells it from others of its name; empty for AMD's.
 
   Vendor vendor() const { return amd_target.empty() ? Vendor::nvidia : Vendor::amd; }
 };
@@ -144,6 +145,7 @@ struct Answer {
   std::vector<std::string> tracing_problems;
   std::uint32_t sites_spliced = 0;  ///< In the first entrant's kernels, each counted once.
   double seconds = 0;               ///< The worker's whole life.
+  std::optional<tracer::Chip> chip;
 };
 
 inline Answer failure(Verdict verdict, std::string reason) {

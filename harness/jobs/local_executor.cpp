@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/jobs/chip_maps.hpp"
 #include "harness/jobs/profilers.hpp"
 #include "harness/jobs/sanitizer.hpp"
 #include "harness/jobs/worker_protocol.hpp"
@@ -11,7 +12,7 @@
 
 namespace tuner::harness {
 
-Answer LocalExecutor::ask_worker(const Job& job) const {
+Answer LocalExecutor::ask_worker(const Job& job, const std::optional<tracer::Chip>& chip) const {
   namespace protocol = worker_protocol;
   const bool is_amd = gpu_.vendor == Vendor::amd;
   if (is_amd && (job.tracer.kind == TracerChoice::Kind::ptx ||
@@ -19,6 +20,7 @@ Answer LocalExecutor::ask_worker(const Job& job) const {
     throw InputError(fmt::format("the tracer {} needs an NVIDIA GPU", name_of(job.tracer.kind)));
   }
   const Workplace workplace(job, plugin_, gpu_);
+  if (chip) write_file(workplace.folder() / protocol::chip_file, dump(*chip));
   const Completion worker = workplace.answer();
   if (const auto reason = find_outage(workplace.folder(), worker, protocol::answer_file)) {
     if (worker.exited_with(protocol::bad_task_status)) throw InputError(*reason);
@@ -36,13 +38,17 @@ Answer LocalExecutor::ask_worker(const Job& job) const {
 
 Answer LocalExecutor::answer(const Job& job) {
   const auto start = std::chrono::steady_clock::now();
-  Answer answer = plugin_.project ? judge_project(*plugin_.project, job, gpu_) : ask_worker(job);
+  const std::optional<tracer::Chip> chip = find_chip(gpu_);
+  Answer answer =
+      plugin_.project ? judge_project(*plugin_.project, job, gpu_) : ask_worker(job, chip);
   if (answer.verdict == Verdict::crash || answer.verdict == Verdict::hang) gpu_.require_health();
 
   // A job that is carried is made anew when its answer comes back, so only here is all this known.
   answer.input_seed = job.input_seed;
   answer.confinement = find_confinement();
   answer.incumbent = job.entrants.back().incumbent;
+  answer.chip = chip;
+  for (ShapeTrace& each : answer.traces) each.trace.chip = chip;
   for (const Case& each : job.cases) {
     if (each.hidden) answer.hidden_shapes.push_back(agent::describe(each.shape.by_name));
   }

@@ -16,7 +16,7 @@ class LocalExecutor : public Executor {
   Answer answer(const Job& job) override;
 
  private:
-  Answer ask_worker(const Job& job) const;
+  Answer ask_worker(const Job& job, const std::optional<tracer::Chip>& chip) const;
 
   LocalGpu gpu_;
   Plugin plugin_;

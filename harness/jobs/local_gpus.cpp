@@ -122,6 +122,15 @@ void LocalGpu::require_health() const {
   }
 }
 
+tracer::Survey LocalGpu::survey() const {
+  const TemporaryFolder folder;
+  const Completion worker = ask_worker(*this, {"survey"}, folder);
+  if (const auto reason = find_outage(folder.path(), worker, protocol::survey_file)) {
+    throw Unavailable("the chip could not be measured: " + *reason);
+  }
+  return Json::parse(read_file(folder.path() / protocol::survey_file));
+}
+
 std::string describe_absence(Vendor vendor) {
   return vendor == Vendor::amd
              ? fmt::format("this machine has no AMD GPU ({})", tracer::amd::never_run_notice)

@@ -6,6 +6,7 @@
 
 #include "harness/jobs/job.hpp"
 #include "platform/process.hpp"
+#include "tracer/chip/survey.hpp"
 
 namespace tuner::harness {
 
@@ -27,6 +28,9 @@ struct LocalGpu {
 
   /// After a fault, only this tells a bad kernel from a bad machine. Throws Unavailable.
   void require_health() const;
+
+  /// Throws Unavailable.
+  tracer::Survey survey() const;
 };
 
 /// Up to `most` of the visible GPUs from number `first` on, or with 0, all. Those that are unlike

@@ -2,6 +2,7 @@
 //
 //     tuner-worker describe                  writes gpu.json, of the first, and gpus.txt
 //     tuner-worker sample CUPTI              exits with 0 if stall reasons can be sampled
+//     tuner-worker survey                    writes survey.json
 //     tuner-worker health                    exits with 0 if the GPU still computes
 //     tuner-worker answer NVDISASM PTXAS MEMOS
 //                                            reads the job, writes answer.json
@@ -20,6 +21,8 @@ constexpr const char* vendor_variable = "TUNER_WORKER_VENDOR";
 
 constexpr const char* gpu_file = "gpu.json";
 constexpr const char* gpu_count_file = "gpus.txt";
+constexpr const char* survey_file = "survey.json";
+constexpr const char* chip_file = "chip.json";  ///< Beside the job, if the chip is known.
 constexpr const char* answer_file = "answer.json";
 constexpr const char* plugin_file = "plugin.so";
 

@@ -124,6 +124,7 @@ std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended
     return 0;
   }
   trace.ending = ended.ending;
+  if (setup_.chip && setup_.chip->card == order.card) trace.chip = setup_.chip;
   trace.sampling = setup_.unsampled;
   if (setup_.settings.samples_stalls) {
     trace.sampling.problem = order.in_graph ? "launches in a graph are not sampled"

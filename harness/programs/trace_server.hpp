@@ -25,6 +25,7 @@ struct TraceSetup {
   /// If any are given, no other is read: a confined program's line tables could name a file of
   /// ours.
   tracer::SourceFiles sources{};
+  std::optional<tracer::Chip> chip{};  ///< For the launches on its card.
 };
 
 class TraceServer {

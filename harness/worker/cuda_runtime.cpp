@@ -70,7 +70,8 @@ class CudaRuntime : public Runtime {
                        device_attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)},
             .megahertz = device_attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1e3,
             .memory_gigabytes_per_second =
-                memory_hertz * device_attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8e9};
+                memory_hertz * device_attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8e9,
+            .card = tracer::device_card()};
   }
 
   /// The driver API knows only its CUDA version. The release number is NVML's, which may be absent.
@@ -227,7 +228,7 @@ class CudaRuntime : public Runtime {
       rings_ =
           std::make_unique<tracer::RecordBuffer>(tracer::ProbeKind::pipeline, ring_buffer_bytes);
     }
-    return rings_->lay_out(launch.shape);
+    return rings_->lay_out(whole_shape(launch));
   }
 
   void clear_rings(const tracer::RingLayout& rings, Stream stream) override {

@@ -5,6 +5,7 @@
 #include "harness/jobs/worker_protocol.hpp"
 #include "harness/worker/exercise.hpp"
 #include "harness/worker/judge.hpp"
+#include "harness/worker/surveyor.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::harness {
@@ -27,6 +28,10 @@ namespace protocol = worker_protocol;
     runtime().open();
     tracer::PcSampler sampler{SharedLibrary(arguments[2])};
     sampler.start();
+    std::_Exit(0);
+  }
+  if (verb == "survey") {
+    write_file(protocol::survey_file, dump(survey_chip()));
     std::_Exit(0);
   }
   if (verb == "health") {

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/jobs/chip_maps.hpp"
+#include "harness/jobs/worker_protocol.hpp"
 #include "platform/errors.hpp"
+#include "platform/json.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::harness {
@@ -13,6 +16,14 @@ namespace {
 
 /// A burst must fit in the driver's queue while the stream stands at the gate.
 constexpr std::size_t most_launches = 16;
+
+ChipMap& chip_map() {
+  static ChipMap map = [] {
+    if (!std::filesystem::exists(worker_protocol::chip_file)) return ChipMap{};
+    return map_for_kernels(Json::parse(read_file(worker_protocol::chip_file)));
+  }();
+  return map;
+}
 
 }  // namespace
 
@@ -57,6 +68,8 @@ PlannedContender::BoundLaunch PlannedContender::bind(Launch& launch) {
       value = {scalar->bytes.data(), scalar->bytes.size()};
     } else if (const auto* pointer = std::get_if<Pointer>(&argument)) {
       value = {static_cast<void*>(&buffer(pointer->buffer)), sizeof(void*)};
+    } else if (std::holds_alternative<Chip>(argument)) {
+      value = {&chip_map(), sizeof(ChipMap)};
     } else {
       const auto& map = std::get<TensorMap>(argument);
       const std::span<std::byte> encoded = runtime().encode(map, buffer(map.buffer));
@@ -91,7 +104,9 @@ std::vector<tracer::ObservedLaunch> PlannedContender::launches() {
     const Launch& launch = plan_.launches[index];
     launches.push_back({.kernel = {launch.kernel, bound_[index].function, module_.binary},
                         .shape = {{launch.grid.x, launch.grid.y, launch.grid.z},
-                                  {launch.block.x, launch.block.y, launch.block.z}},
+                                  {launch.block.x, launch.block.y, launch.block.z},
+                                  tracer::lanes_in_warp,
+                                  launch.cluster.x * launch.cluster.y * launch.cluster.z},
                         .shared_bytes = launch.shared_bytes});
   }
   return launches;

@@ -4,8 +4,9 @@
 // a time into a ring of buffers by TMA. Each of two consumer warpgroups owns 64 of the rows.
 //
 // Knobs:
-//   BLOCK_N  columns in a tile
-//   STAGES   buffers in the ring
+//   BLOCK_N       columns in a tile
+//   STAGES        buffers in the ring
+//   BY_PARTITION  1 gives each half of L2 its own end of the matrix
 #include <cuda_bf16.h>
 
 #include <tuner/v1/candidate.hpp>
@@ -30,6 +31,7 @@ struct alignas(1024) Stage {
 struct Shared {
   Stage stages[STAGES];
   MBarrier full[STAGES], empty[STAGES];
+  int tile_number;
 };
 static_assert(sizeof(Shared) <= 227 * 1024, "this tile and these stages overflow shared memory");
 
@@ -39,9 +41,19 @@ struct Tile {
 
 __host__ __device__ int count_parts(int size, int part) { return (size + part - 1) / part; }
 
-__device__ Tile find_tile(Sizes sizes) {
+/// A line that SMs on both sides read is held by both halves of L2. So one side takes tiles from
+/// the front, and the other from the back. There are as many blocks as tiles, so the two just meet.
+__device__ int draw_tile(const tuner::ChipMap& chip, uint32_t* drawn) {
+  uint32_t sm = 0;
+  asm("mov.u32 %0, %%smid;" : "=r"(sm));
+  const uint32_t side = chip.partition[sm % tuner::ChipMap::most_sms] % 2;
+  const uint32_t ticket = atomicAdd(drawn + side, 1);
+  return side == 0 ? ticket : gridDim.x - 1 - ticket;
+}
+
+__device__ Tile find_tile(int number, Sizes sizes) {
   const int in_band = rows_in_band * count_parts(sizes.n, BLOCK_N);
-  const int first_row = blockIdx.x / in_band * rows_in_band, place = blockIdx.x % in_band;
+  const int first_row = number / in_band * rows_in_band, place = number % in_band;
   const int rows = min(rows_in_band, count_parts(sizes.m, block_m) - first_row);
   return {(first_row + place % rows) * block_m, place / rows * BLOCK_N,
           count_parts(sizes.k, block_k)};
@@ -101,17 +113,19 @@ __device__ void store(const float (&sums)[BLOCK_N / 2], Tile tile, int group, __
 
 extern "C" __global__ void __launch_bounds__(threads, 1)
     gemm(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
-         __nv_bfloat16* c, Sizes sizes) {
+         __nv_bfloat16* c, Sizes sizes, const __grid_constant__ tuner::ChipMap chip,
+         uint32_t* drawn) {
   extern __shared__ Shared dynamic_shared[];
   Shared& shared = dynamic_shared[0];
   if (threadIdx.x == 0) {
     for (MBarrier& barrier : shared.full) barrier.init(1);
     for (MBarrier& barrier : shared.empty) barrier.init(4 * consumers);
     fence_async_proxy();
+    if (BY_PARTITION) shared.tile_number = draw_tile(chip, drawn);
   }
   __syncthreads();
 
-  const Tile tile = find_tile(sizes);
+  const Tile tile = find_tile(BY_PARTITION ? shared.tile_number : blockIdx.x, sizes);
   // The shuffle tells the compiler that the value is the same across the warp.
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   if (warp < 4) {
@@ -142,5 +156,7 @@ tuner::Plan plan(const tuner::Shape& shape, const tuner::Knobs&, const tuner::De
                     .block = {threads},
                     .shared_bytes = sizeof(Shared),
                     .arguments = {tiles_of("a", sizes.m, block_m), tiles_of("b", sizes.n, BLOCK_N),
-                                  tuner::Pointer{"c"}, tuner::scalar(sizes)}}}};
+                                  tuner::Pointer{"c"}, tuner::scalar(sizes), tuner::Chip{},
+                                  tuner::Pointer{"drawn"}}}},
+      .scratch = {{.name = "drawn", .bytes = 2 * sizeof(uint32_t), .zeroed = BY_PARTITION != 0}}};
 }

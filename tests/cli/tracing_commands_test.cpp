@@ -128,5 +128,11 @@ TEST_CASE("with no driver, trace says so and does not start the program") {
   CHECK_FALSE(exists(sandbox / "out"));
 }
 
+TEST_CASE("with no driver, topology says so") {
+  skip_with_a_driver();
+  CHECK_THAT(Sandbox().tuner_json({"topology"}, 3)["error"].get<std::string>(),
+             has("no NVIDIA driver"));
+}
+
 }  // namespace
 }  // namespace tuner::test

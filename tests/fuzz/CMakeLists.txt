@@ -14,7 +14,7 @@ add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,und
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 file(GLOB readers CONFIGURE_DEPENDS ${root}/tracer/binary/*.cpp ${root}/tracer/trace/*.cpp
-     ${root}/tracer/explain/*.cpp ${root}/tracer/report/*.cpp)
+     ${root}/tracer/chip/*.cpp ${root}/tracer/explain/*.cpp ${root}/tracer/report/*.cpp)
 add_library(readers STATIC ${readers} ${root}/platform/compression.cpp ${root}/platform/files.cpp
                            ${root}/platform/text.cpp ${root}/tracer/isa/nvidia/instruction.cpp)
 target_include_directories(readers PUBLIC ${root})

@@ -150,13 +150,13 @@ TEST_CASE("planted waits are traced at their true length", "[gpu]") {
   CHECK(trace["idle_sm_share"] > 0.7);
 }
 
-TEST_CASE("the matrix product is right on every tile width, and cuBLAS is traced beside it",
+TEST_CASE("the matrix product is right with other knobs too, and cuBLAS is traced beside it",
           "[gpu]") {
   skip_without_hopper();
   const Sandbox sandbox;
   sandbox.write("kernel.cu", shipped("kernels/gemm/seed.cu"));
   sandbox.tuner_json({"judge", "gemm", "kernel.cu", "-o", "out", "--knob",
-                      GENERATE("BLOCK_N=128", "BLOCK_N=256")});
+                      GENERATE("BLOCK_N=128", "BY_PARTITION=1")});
   const Json difference =
       sandbox.tuner_json({"diff", "out", "out/reference", "--kernel", "k=4096"});
   CHECK(difference["work_ratio"].get<double>() == Approx(1).epsilon(0.01));

@@ -99,7 +99,11 @@ TEST_CASE("every way to launch is traced, and computes what it did", "[gpu]") {
   const Traced traced({"--count", "2"}, {launches(), way});
   INFO(traced.output().err);
   CHECK(traced.kernels() == kernels);
-  for (const Json& trace : traced.report["traces"]) CHECK(trace["lost_records"] == 0);
+  for (const Json& trace : traced.report["traces"]) {
+    CHECK(trace["lost_records"] == 0);
+    CHECK(trace.value("cluster_blocks", 1) == (trace["kernel"] == "clustered" ? 2 : 1));
+    CHECK(trace["sm_groups"].size() >= 7);
+  }
 }
 
 TEST_CASE("calls, recursion, printf, jump tables and function pointers run with probes", "[gpu]") {

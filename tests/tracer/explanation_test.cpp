@@ -180,7 +180,8 @@ TEST_CASE("the text keeps to its size and its trust line, whatever the kernel") 
 
 TEST_CASE("the binary says which barrier each wait is for, and what each product costs") {
   const std::string source = shipped("kernels/gemm/seed.cu");
-  const Cubin cubin = compile(source, {{"BLOCK_N", 256}, {"STAGES", 4}}, "sm_90a", {"-lineinfo"});
+  const Cubin cubin = compile(source, {{"BLOCK_N", 256}, {"STAGES", 4}, {"BY_PARTITION", 0}},
+                              "sm_90a", {"-lineinfo"});
   const auto probed = std::get<ProbedKernel>(
       Splicer(nvdisasm())
           .splice(cubin.bytes(), "gemm", rings_for_show(),

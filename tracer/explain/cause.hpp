@@ -25,13 +25,16 @@ enum class Cause : std::uint8_t {
   small_grid,
   block_gaps,
   scattered_access,
+  uneven_chip,
+  cluster_size,
 };
 
 constexpr auto names(Cause /*tag*/) {
-  return std::array{"few_stages", "late_release", "first_load",      "slow_producer", "data_wait",
-                    "barrier",    "last_wait",    "softmax",         "product_gaps",  "memory",
-                    "math",       "prologue",     "epilogue",        "tail_wave",     "imbalance",
-                    "small_grid", "block_gaps",   "scattered_access"};
+  return std::array{"few_stages",   "late_release",     "first_load",  "slow_producer",
+                    "data_wait",    "barrier",          "last_wait",   "softmax",
+                    "product_gaps", "memory",           "math",        "prologue",
+                    "epilogue",     "tail_wave",        "imbalance",   "small_grid",
+                    "block_gaps",   "scattered_access", "uneven_chip", "cluster_size"};
 }
 
 }  // namespace tuner::tracer

@@ -176,6 +176,7 @@ Explanation explain(const Trace& trace) {
     if (found.turn) found.critical_path = share_path(sample);
     found.tile_turns = sample.tile_turns;
   }
+  found.chip = find_chip_use(trace);
   found.findings = rank_findings(found);
   return found;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tracer/explain/cause.hpp"
+#include "tracer/explain/chip_use.hpp"
 #include "tracer/explain/memory_use.hpp"
 #include "tracer/explain/stages.hpp"
 
@@ -84,6 +85,7 @@ struct Explanation {
   std::optional<TensorUse> tensor;
   std::vector<std::uint32_t> tile_turns;  ///< Of the tiles on one SM, in order.
   std::optional<MemoryUse> memory;
+  std::optional<ChipUse> chip;
   std::vector<Finding> findings;  ///< Largest first.
 
   double busy_share() const { return tensor ? tensor->busy_share.value_or(0) : 0; }

@@ -51,6 +51,9 @@ constexpr auto advice = std::to_array<Advice>({
     {"the grid is too small for the chip", "use smaller tiles, or split them further"},
     {"SMs stand empty before and between blocks", "use fewer and longer blocks, or resident ones"},
     {"accesses use only part of each sector", "give neighbouring lanes neighbouring addresses"},
+    {"the stragglers are the chip's doing, not the code's",
+     "hand tiles out at run time, so that slower SMs take fewer"},
+    {"the cluster size leaves SMs unused", "use clusters of 2, which every SM can join"},
 });
 static_assert(advice.size() == names(Cause{}).size());
 
@@ -155,6 +158,32 @@ Finding tail_finding(const Trace& trace, const Schedule& schedule) {
   return finding(Cause::imbalance, schedule.tail_share, evidence);
 }
 
+void add_tail_findings(const Explanation& all, Schedule schedule, std::vector<Finding>& findings) {
+  const Trace& trace = *all.trace;
+  const ChipUse use = all.chip.value_or(ChipUse{});
+  if (use.sms_lost_to_clusters > 0) {
+    const double share = static_cast<double>(use.sms_lost_to_clusters) / std::max(schedule.sms, 1U);
+    findings.push_back(
+        finding(Cause::cluster_size, share,
+                fmt::format("a cluster must lie within one group of SMs, and those of {} blocks "
+                            "reach only {} of {} SMs",
+                            trace.cluster_blocks, schedule.sms_used, schedule.sms)));
+    // The rest of the tail is that of a chip without those SMs.
+    schedule.sms = schedule.sms_used;
+    schedule.tail_share -= share;
+  }
+  Finding tail = tail_finding(trace, schedule);
+  if (tail.cause == Cause::imbalance && use.straggling_group) {
+    const GroupUse& group = use.groups[*use.straggling_group];
+    tail = finding(
+        Cause::uneven_chip, tail.gain_share,
+        fmt::format("the last SM has no more work than others, but the {} SMs of its group take "
+                    "{:.1f}% longer for a step than the chip's mean",
+                    group.sms_used, 100 * (group.slowness.value_or(1) - 1)));
+  }
+  findings.push_back(tail);
+}
+
 void add_memory_finding(const MemoryUse& use, std::vector<Finding>& findings) {
   const auto waste = [](const AccessOrder& order) {
     return std::max(static_cast<double>(order.access->sectors) * sector_bytes -
@@ -188,7 +217,7 @@ std::vector<Finding> rank_findings(const Explanation& explanation) {
   if (trace.probes == ProbeKind::pipeline) add_phase_findings(explanation, findings);
   if (explanation.memory) add_memory_finding(*explanation.memory, findings);
   if (const auto& schedule = trace.schedule) {
-    findings.push_back(tail_finding(trace, *schedule));
+    add_tail_findings(explanation, *schedule, findings);
     findings.push_back(finding(
         Cause::block_gaps, schedule->lead_share + schedule->gap_share,
         fmt::format(

@@ -75,6 +75,20 @@ Json memory_document(const MemoryUse& use) {
   return document;
 }
 
+Json groups_document(const ChipUse& use) {
+  Json document = Json::array();
+  for (const GroupUse& each : use.groups) {
+    document.push_back({{"group", each.place.group},
+                        {"partition", each.place.partition},
+                        {"sms", each.place.sms},
+                        {"sms_used", each.sms_used},
+                        {"blocks", each.blocks},
+                        {"end_ns", each.end_ns},
+                        {"slowness", each.slowness}});
+  }
+  return document;
+}
+
 Json selection_document(const Selection& selection) {
   Json document{{"count", selection.count}, {"phases", Json::array()}, {"earliest", Json::array()}};
   for (const PhaseSteps& sum : selection.phases) {
@@ -126,6 +140,7 @@ Json explanation_document(const Explanation& explanation, const Filter& filter) 
        {"tensor", explanation.tensor},
        {"tile_turns", explanation.tile_turns},
        {"memory", explanation.memory ? memory_document(*explanation.memory) : Json()},
+       {"sm_groups", explanation.chip ? groups_document(*explanation.chip) : Json()},
        {"sampled_blocks", explanation.sampled_blocks},
        {"no_stalls_because", trace.sampling.counts.empty() ? Json(trace.sampling.problem) : Json()},
        {"trust", describe_trust(trace)}});

@@ -49,6 +49,7 @@ Json exhibit_document(const Exhibit& exhibit, std::size_t& steps_left) {
                    {"time_microseconds", explanation.microseconds},
                    {"listing", head["listing"]},
                    {"samples", head["sampling"]["counts"]},
+                   {"chip", trace.chip},
                    {"sms_left_out", 0},
                    {"sms", Json::array()}});
   for (const PhaseAccount& account : explanation.phases) {
@@ -109,7 +110,8 @@ std::string write_page(const std::vector<Exhibit>& exhibits, bool compared, cons
         find_difference(*exhibits.at(0).explanation, *exhibits.at(1).explanation));
   }
   std::string script;
-  for (const char* part : {"elements.js", "timeline.js", "phases.js", "campaign.js", "main.js"}) {
+  for (const char* part :
+       {"elements.js", "timeline.js", "phases.js", "chip.js", "campaign.js", "main.js"}) {
     script += read_file(parts / part);
   }
   return fmt::format(fmt::runtime(read_file(parts / "page.html")),

@@ -6,6 +6,7 @@
 
 #include "platform/text.hpp"
 #include "tracer/isa/amd/target.hpp"
+#include "tracer/report/chip_text.hpp"
 #include "tracer/report/memory_text.hpp"
 #include "tracer/report/pipeline_text.hpp"
 #include "tracer/report/timeline_text.hpp"
@@ -106,7 +107,8 @@ std::string describe_body(const Explanation& explanation, std::size_t rows) {
     }
     text += describe_waits(explanation, 1 + rows / 8);
   }
-  return text + describe_chip(explanation);
+  text += describe_chip(explanation);
+  return explanation.chip && rows == most_rows ? text + describe(*explanation.chip) : text;
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <bit>
 #include <utility>
 
+#include "platform/hash.hpp"
+
 namespace tuner::tracer {
 namespace {
 
@@ -67,6 +69,13 @@ std::uint32_t device_attribute(CUdevice_attribute which) {
   int value = 0;
   TUNER_CUDA(cuDeviceGetAttribute, &value, which, current_device());
   return static_cast<std::uint32_t>(value);
+}
+
+std::string device_card() {
+  constexpr std::size_t digits = 12;
+  CUuuid uuid{};
+  TUNER_CUDA(cuDeviceGetUuid, &uuid, current_device());
+  return sha256({&uuid.bytes[0], sizeof(uuid.bytes)}).substr(0, digits);
 }
 
 std::string device_name() {

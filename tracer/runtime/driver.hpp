@@ -64,6 +64,8 @@ CUcontext current_context();
 /// Of the current context's device.
 std::uint32_t device_attribute(CUdevice_attribute which);
 std::string device_name();
+/// Made from its UUID, which is not given away.
+std::string device_card();
 
 class Event {
  public:

@@ -1,5 +1,7 @@
 #include "tracer/runtime/launch_call.hpp"
 
+#include <span>
+
 #include "tracer/runtime/driver.hpp"
 
 namespace tuner::tracer {
@@ -24,6 +26,15 @@ LaunchCall view(const DriverCall& call, Parameters& parameters, const Sizes& siz
   return launch;
 }
 
+std::uint32_t cluster_blocks(const CUlaunchConfig& config) {
+  if (config.attrs == nullptr) return 1;
+  for (const CUlaunchAttribute& each : std::span(config.attrs, config.numAttrs)) {
+    if (each.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) continue;
+    return each.value.clusterDim.x * each.value.clusterDim.y * each.value.clusterDim.z;
+  }
+  return 1;
+}
+
 }  // namespace
 
 std::optional<LaunchCall> as_launch(const DriverCall& call) {
@@ -40,7 +51,9 @@ std::optional<LaunchCall> as_launch(const DriverCall& call) {
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz: {
       auto& parameters = call.as<cuLaunchKernelEx_params>();
       if (parameters.config == nullptr) return std::nullopt;
-      return view(call, parameters, *parameters.config);
+      LaunchCall launch = view(call, parameters, *parameters.config);
+      launch.shape.cluster_blocks = cluster_blocks(*parameters.config);
+      return launch;
     }
     default:
       return std::nullopt;

@@ -6,7 +6,7 @@
 
 namespace tuner::tracer {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block, lanes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block, lanes, cluster_blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RingLayout, shape, rings, ring_bytes, address)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rows, address, pitch_bytes, row_bytes, count)
 
@@ -18,7 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, probes, buffer_bytes, repeats, time
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, kernel, binary_hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, kernel, cubin, rings, warps_to_hold, parameters, gpu,
-                                   sm_count, in_graph, tick_ns, home)
+                                   sm_count, in_graph, tick_ns, home, card)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, rows)

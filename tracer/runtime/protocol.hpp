@@ -53,6 +53,7 @@ struct Order {
   bool in_graph = false;
   std::uint32_t tick_ns = 1;
   std::optional<std::uint64_t> home{};  ///< See `amd::Placement`.
+  std::string card{};
 };
 
 struct Probed {

@@ -45,6 +45,20 @@ void copy_attributes(CUfunction from, CUfunction to) {
 
 }  // namespace
 
+LaunchShape whole_shape(const ObservedLaunch& launch) {
+  std::uint32_t required = 1;
+  for (const auto side :
+       {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH}) {
+    int blocks = 0;
+    TUNER_CUDA_STATUS(cuFuncGetAttribute, &blocks, side, launch.kernel.function);
+    required *= static_cast<std::uint32_t>(std::max(blocks, 1));
+  }
+  LaunchShape shape = launch.shape;
+  shape.cluster_blocks = std::max(shape.cluster_blocks, required);
+  return shape;
+}
+
 std::uint32_t warps_to_hold(const ObservedLaunch& launch) {
   const std::uint64_t sms = device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   const std::uint64_t blocks_each = (launch.shape.blocks() + sms - 1) / sms;

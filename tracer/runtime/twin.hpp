@@ -17,6 +17,9 @@ struct ObservedLaunch {
   std::uint32_t shared_bytes = 0;
 };
 
+/// With the cluster that the kernel itself may prescribe.
+LaunchShape whole_shape(const ObservedLaunch& launch);
+
 /// How many warps an SM must still hold. Blocks that all fit at once may wait for one another.
 std::uint32_t warps_to_hold(const ObservedLaunch& launch);
 

@@ -54,6 +54,7 @@ struct LaunchShape {
   std::array<std::uint32_t, 3> grid{1, 1, 1};
   std::array<std::uint32_t, 3> block{1, 1, 1};
   std::uint32_t lanes = lanes_in_warp;
+  std::uint32_t cluster_blocks = 1;
 
   std::uint64_t blocks() const { return std::uint64_t{grid[0]} * grid[1] * grid[2]; }
   std::uint32_t warps_per_block() const {

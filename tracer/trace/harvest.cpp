@@ -136,6 +136,7 @@ Trace harvest(const ProbeTable& table, const RingLayout& rings, const HarvestSou
   trace.probes = table.kind;
   trace.blocks = rings.shape.blocks();
   trace.warps_per_block = rings.shape.warps_per_block();
+  trace.cluster_blocks = rings.shape.cluster_blocks;
   trace.lanes = table.lanes;
   trace.sites = static_cast<std::uint32_t>(table.site_offsets.size());
   trace.lost_records += rings.shape.warps() - rings.rings;

@@ -86,6 +86,21 @@ Schedule schedule_of(const Trace& trace, std::uint32_t sm_count) {
   return schedule;
 }
 
+std::vector<SmLoad> loads_of(const std::vector<BlockTimes>& blocks) {
+  std::map<std::uint32_t, SmLoad> by_sm;
+  for (const BlockTimes& block : blocks) {
+    SmLoad& load = by_sm.try_emplace(block.sm, SmLoad{block.sm}).first->second;
+    ++load.blocks;
+    load.steps += block.steps;
+    load.life_ns += block.span.end_ns - block.span.start_ns;
+    load.end_ns = std::max(load.end_ns, block.span.end_ns);
+  }
+  std::vector<SmLoad> loads;
+  loads.reserve(by_sm.size());
+  for (const auto& [sm, load] : by_sm) loads.push_back(load);
+  return loads;
+}
+
 }  // namespace
 
 void settle_timeline(Trace& trace, std::uint32_t sm_count) {
@@ -104,6 +119,9 @@ void settle_timeline(Trace& trace, std::uint32_t sm_count) {
     trace.span_ns = std::max(trace.span_ns, block.span.end_ns);
   }
   if (trace.span_ns == 0) return;
+  trace.sm_loads = loads_of(trace.block_times);
+  // Only records that the kernel has overwritten name more SMs than there are.
+  if (trace.sm_loads.size() > sm_count) trace.sm_loads.clear();
   const Schedule& schedule = trace.schedule.emplace(schedule_of(trace, sm_count));
   trace.idle_sm_share = schedule.lead_share + schedule.gap_share + schedule.tail_share;
 }

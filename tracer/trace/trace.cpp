@@ -25,6 +25,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, offset, step, lanes, bytes, addresses
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, start_ns, end_ns)
 TUNER_JSON(WarpTimes, block, warp, sm, role, span, start_clock, phases, cycles, cut, accesses)
 TUNER_JSON(BlockTimes, block, sm, span, steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SmLoad, sm, blocks, steps, life_ns, end_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, sms, sms_used, most_resident, lead_share, gap_share,
                                    tail_share, life_ns, last_life_ns, most_work, least_work,
                                    life_correlation)
@@ -48,6 +49,8 @@ namespace {
 // Bounds that keep sums and products of stored numbers within 64 bits.
 constexpr double fastest_megahertz = 1e5;
 constexpr double most_product_cycles = 1e9;
+
+constexpr std::size_t most_sms = 4096;
 
 void require(bool holds, const char* part) {
   if (!holds) throw InputError(std::string("the trace is damaged: its ") + part + " make no sense");
@@ -73,6 +76,8 @@ void check(const Trace& trace) {
   }
   for (const BlockTimes& block : trace.block_times) require(is_sound(block.span), "blocks");
   require(!trace.schedule || trace.schedule->life_ns.size() == Schedule::quantiles, "blocks");
+  const std::size_t mapped_sms = trace.chip ? trace.chip->sms.size() : 0;
+  require(std::max(mapped_sms, trace.sm_loads.size()) <= most_sms, "SMs");
   if (trace.listing) {
     const SourceMap& source = trace.listing->source;
     require(trace.listing->bytes_each != 0, "instructions");
@@ -103,6 +108,7 @@ Json summary_document(const Trace& trace) {
   const Trace& value = trace;
   Json json{{"version", newest_trace_version}};
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_WRITE_ONE, TUNER_TRACE_SUMMARY))
+  if (trace.cluster_blocks != 1) json["cluster_blocks"] = trace.cluster_blocks;
   if (!trace.amd_target.empty()) {
     TUNER_WRITE(amd_target, lanes);
   }
@@ -114,6 +120,8 @@ Json head_document(const Trace& trace) {
   json["sampling"] = trace.sampling;
   json["listing"] = trace.listing;
   json["block_times"] = trace.block_times;
+  if (trace.chip) json["chip"] = trace.chip;
+  if (!trace.sm_loads.empty()) json["sm_loads"] = trace.sm_loads;
   json["warps"] = Json::array();
   return json;
 }
@@ -131,7 +139,7 @@ void from_json(const Json& json, Trace& value) {
   }
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE, TUNER_TRACE_SUMMARY, sampling, listing,
                                            block_times, warps))
-  TUNER_READ_IF_THERE(amd_target, lanes);
+  TUNER_READ_IF_THERE(amd_target, lanes, cluster_blocks, chip, sm_loads);
   check(value);
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tracer/analysis/source_map.hpp"
+#include "tracer/chip/chip.hpp"
 #include "tracer/isa/access_shape.hpp"
 #include "tracer/trace/tensor_map.hpp"
 
@@ -112,6 +113,15 @@ struct BlockTimes {
   std::uint64_t steps = 0;  ///< Of all its warps: a measure of its work.
 };
 
+/// The sums over one SM's blocks.
+struct SmLoad {
+  std::uint32_t sm = 0;
+  std::uint64_t blocks = 0;
+  std::uint64_t steps = 0;
+  std::uint64_t life_ns = 0;
+  std::uint64_t end_ns = 0;  ///< Of the last.
+};
+
 /// How all blocks fell on the chip.
 struct Schedule {
   static constexpr std::size_t quantiles = 11;
@@ -171,6 +181,7 @@ struct Trace {
   ProbeKind probes = ProbeKind::pipeline;
   std::uint64_t blocks = 0;
   std::uint32_t warps_per_block = 0;
+  std::uint32_t cluster_blocks = 1;
   std::uint32_t sites = 0;
   std::uint64_t records = 0;
   /// Overwritten in a full ring. A warp that had no ring, or never ended, counts as one.
@@ -182,6 +193,8 @@ struct Trace {
   double idle_sm_share = 0;
   double sm_megahertz = 0;  ///< 0 if unknown.
   std::optional<Schedule> schedule;
+  std::optional<Chip> chip;
+  std::vector<SmLoad> sm_loads;  ///< Of those that got a block.
   Sampling sampling;
   std::optional<Listing> listing;
   std::vector<AccessTotals> accesses;
@@ -222,7 +235,7 @@ void from_json(const nlohmann::json& json, Trace& value);
 /// The JSON with no warps in it.
 nlohmann::json head_document(const Trace& trace);
 
-/// The JSON without the lists of single blocks, warps, instructions and samples.
+/// The JSON without the lists of single SMs, blocks, warps, instructions and samples.
 nlohmann::json summary_document(const Trace& trace);
 
 }  // namespace tuner::tracer

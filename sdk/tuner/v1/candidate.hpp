@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "chip.hpp"
 #include "values.hpp"
 
 namespace tuner::inline v1 {
@@ -54,7 +55,10 @@ struct TensorMap {
   std::uint32_t swizzle_bytes = 0;  ///< 0, 32, 64 or 128.
 };
 
-using Argument = std::variant<Scalar, Pointer, TensorMap>;
+/// The map of the chip that the launch runs on, for a `ChipMap` parameter.
+struct Chip {};
+
+using Argument = std::variant<Scalar, Pointer, TensorMap, Chip>;
 
 struct Launch {
   std::string kernel;

@@ -36,6 +36,7 @@ inline std::string json(const Argument& argument) {
   if (const auto* pointer = std::get_if<Pointer>(&argument)) {
     return R"({"buffer":)" + json(pointer->buffer) + "}";
   }
+  if (std::holds_alternative<Chip>(argument)) return R"({"chip":true})";
   const auto& map = std::get<TensorMap>(argument);
   return R"({"buffer":)" + json(map.buffer) + R"(,"type":)" +
          json(names(map.type).at(static_cast<std::size_t>(map.type))) + R"(,"extents":)" +

@@ -24,7 +24,7 @@ std::optional<Twin> Selector::order(const ObservedLaunch& launch, const Bytes& p
       throw std::runtime_error("no single binary can be tied to the launch");
     }
     const RecordBuffer& buffer = seat.flight.buffer->records;
-    const RingLayout rings = buffer.lay_out(launch.shape, seat.index, seat.count);
+    const RingLayout rings = buffer.lay_out(whole_shape(launch), seat.index, seat.count);
     const auto probed = protocol::ask<protocol::Probed>(
         channel_,
         protocol::Order{.kernel = launch.kernel.name,
@@ -34,7 +34,8 @@ std::optional<Twin> Selector::order(const ObservedLaunch& launch, const Bytes& p
                         .parameters = parameters,
                         .gpu = device_name(),
                         .sm_count = device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                        .in_graph = seat.in_graph});
+                        .in_graph = seat.in_graph,
+                        .card = device_card()});
     if (probed.cubin.empty()) return std::nullopt;
     Twin twin(launch, probed.cubin);
     buffer.clear(rings, seat.stream);

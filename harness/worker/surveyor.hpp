@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tracer/chip/survey.hpp"
+
+namespace tuner::harness {
+
+/// Of the first visible GPU, which must be NVIDIA's.
+tracer::Survey survey_chip();
+
+}  // namespace tuner::harness

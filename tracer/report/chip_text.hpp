@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tracer/explain/chip_use.hpp"
+
+namespace tuner::tracer {
+
+std::string describe(const Chip& chip);
+
+/// A row for each group.
+std::string describe(const ChipUse& use);
+
+}  // namespace tuner::tracer
