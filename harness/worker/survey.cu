@@ -24,11 +24,16 @@ __device__ uint32_t exchange(const char* address) {
   return value;
 }
 
-/// The store needs the value, so the clock is read again only once that has come.
-__device__ uint32_t cycles_for(uint32_t (*access)(const char*), const char* address) {
+/// Waits for the value, and keeps what made it from being optimised away.
+__device__ void consume(uint32_t value) {
   __shared__ uint32_t sink;
+  const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(&sink));
+  asm volatile("st.volatile.shared.u32 [%0], %1;" ::"r"(address), "r"(value) : "memory");
+}
+
+__device__ uint32_t cycles_for(uint32_t (*access)(const char*), const char* address) {
   const uint32_t start = clock();
-  *static_cast<volatile uint32_t*>(&sink) = access(address);
+  consume(access(address));
   return static_cast<uint32_t>(clock()) - start;
 }
 
@@ -49,8 +54,7 @@ extern "C" __global__ void sweep(const char* memory, uint64_t sectors) {
   for (uint64_t at = blockIdx.x * blockDim.x + threadIdx.x; at < sectors; at += threads) {
     all |= load(memory + 32 * at);
   }
-  __shared__ uint32_t sink;
-  *static_cast<volatile uint32_t*>(&sink) = all;
+  consume(all);
 }
 
 /// Only the first block to land on `sm` works, so nothing else uses the chip meanwhile. It sets

@@ -13,6 +13,7 @@ namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using tracer::Chip;
 
 constexpr std::uint32_t sms = 18;
 constexpr std::uint32_t mask = 0x53000;
