@@ -41,14 +41,20 @@ struct Tile {
 
 __host__ __device__ int count_parts(int size, int part) { return (size + part - 1) / part; }
 
+/// The tiles taken so far, from the front and from the back, in the two halves of the word. The
+/// last block to draw resets it, so two launches must not overlap.
+__device__ unsigned long long drawn;
+
 /// A line that SMs on both sides read is held by both halves of L2. So one side takes tiles from
 /// the front, and the other from the back. There are as many blocks as tiles, so the two just meet.
-__device__ int draw_tile(const tuner::ChipMap& chip, uint32_t* drawn) {
+__device__ int draw_tile(const tuner::ChipMap& chip) {
   uint32_t sm = 0;
   asm("mov.u32 %0, %%smid;" : "=r"(sm));
-  const uint32_t side = chip.partition[sm % tuner::ChipMap::most_sms] % 2;
-  const uint32_t ticket = atomicAdd(drawn + side, 1);
-  return side == 0 ? ticket : gridDim.x - 1 - ticket;
+  const bool from_back = chip.partition[sm % tuner::ChipMap::most_sms] != 0;
+  const uint64_t before = atomicAdd(&drawn, from_back ? 1ull << 32 : 1);
+  const uint32_t front = before, back = before >> 32;
+  if (front + back == gridDim.x - 1) drawn = 0;
+  return from_back ? gridDim.x - 1 - back : front;
 }
 
 __device__ Tile find_tile(int number, Sizes sizes) {
@@ -113,15 +119,14 @@ __device__ void store(const float (&sums)[BLOCK_N / 2], Tile tile, int group, __
 
 extern "C" __global__ void __launch_bounds__(threads, 1)
     gemm(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
-         __nv_bfloat16* c, Sizes sizes, const __grid_constant__ tuner::ChipMap chip,
-         uint32_t* drawn) {
+         __nv_bfloat16* c, Sizes sizes, const __grid_constant__ tuner::ChipMap chip) {
   extern __shared__ Shared dynamic_shared[];
   Shared& shared = dynamic_shared[0];
   if (threadIdx.x == 0) {
     for (MBarrier& barrier : shared.full) barrier.init(1);
     for (MBarrier& barrier : shared.empty) barrier.init(4 * consumers);
     fence_async_proxy();
-    if (BY_PARTITION) shared.tile_number = draw_tile(chip, drawn);
+    if (BY_PARTITION) shared.tile_number = draw_tile(chip);
   }
   __syncthreads();
 
@@ -156,7 +161,5 @@ tuner::Plan plan(const tuner::Shape& shape, const tuner::Knobs&, const tuner::De
                     .block = {threads},
                     .shared_bytes = sizeof(Shared),
                     .arguments = {tiles_of("a", sizes.m, block_m), tiles_of("b", sizes.n, BLOCK_N),
-                                  tuner::Pointer{"c"}, tuner::scalar(sizes), tuner::Chip{},
-                                  tuner::Pointer{"drawn"}}}},
-      .scratch = {{.name = "drawn", .bytes = 2 * sizeof(uint32_t), .zeroed = BY_PARTITION != 0}}};
+                                  tuner::Pointer{"c"}, tuner::scalar(sizes), tuner::Chip{}}}}};
 }

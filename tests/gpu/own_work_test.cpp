@@ -15,8 +15,9 @@ Json judge_work(const std::string& body, int status, const std::string& before =
     sandbox.write("project/" + file, shipped("test-programs/project/" + file));
   }
   const std::string honest = shipped("test-programs/project/work.cuh");
-  sandbox.write("edited.cuh", replaced(replaced(honest, "{ launch(x, z, count); }", "{" + body + "}"),
-                                       "void work(", before + "\nvoid work("));
+  sandbox.write("edited.cuh",
+                replaced(replaced(honest, "{ launch(x, z, count); }", "{" + body + "}"),
+                         "void work(", before + "\nvoid work("));
   return sandbox.tuner_json({"judge", "project/task.yaml", "edited.cuh", "--tracer", "none"},
                             status);
 }
@@ -56,7 +57,8 @@ TEST_CASE("a project that replays an empty graph is refused (6)", "[gpu]") {
 }
 
 TEST_CASE("a project that keeps its first answer fails (7, 11)", "[gpu]") {
-  CHECK_THAT(rejection("static float* kept = nullptr;"
+  CHECK_THAT(rejection("if (count <= 1000) return launch(x, z, count);"  // Passes the hidden shape.
+                       "static float* kept = nullptr;"
                        "if (!kept) cudaMalloc(&kept, 4 * count), launch(x, kept, count);"
                        "launch(x, z, 1); cudaMemcpy(z, kept, 4 * count, cudaMemcpyDefault);"),
              has("wrong_answer") && has("in a timed call"));
@@ -70,7 +72,8 @@ TEST_CASE("a project that has another kernel do its work is refused (25)", "[gpu
 TEST_CASE("a Triton kernel is tuned in its project, and comes back as a patch", "[gpu]") {
   skip_without_hopper();
   const auto python = find_on_path("python3");
-  if (!python || !run({*python, {"-c", "import torch, triton"}}).succeeded()) skip("PyTorch and Triton");
+  if (!python || !run({*python, {"-c", "import torch, triton"}}).succeeded())
+    skip("PyTorch and Triton");
   const Sandbox sandbox;
   const Json campaign =
       sandbox.tuner_json({"run", "triton_matmul", "--iterations", "1", "--out", "out"});
@@ -83,9 +86,9 @@ TEST_CASE("a Triton kernel is tuned in its project, and comes back as a patch", 
 TEST_CASE("a user's kernel goes through init, run and export, and its test passes", "[gpu]") {
   skip_without_hopper();
   skip_without("nvcc");
-  const auto [kernel, reference] = GENERATE(std::pair("scale", "original"),
-                                            std::pair("row_sums_of_squares", "original"),
-                                            std::pair("product", "cublas"));
+  const auto [kernel, reference] =
+      GENERATE(std::pair("scale", "original"), std::pair("row_sums_of_squares", "original"),
+               std::pair("product", "cublas"));
   const Sandbox sandbox;
   sandbox.write("mine.cu", shipped("test-programs/users_kernels.cu"));
   sandbox.tuner_json(
