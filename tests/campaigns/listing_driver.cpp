@@ -28,6 +28,7 @@ extern "C" {
 int cuInit(unsigned /*flags*/) { return 0; }
 int cuCtxSetCurrent(void* /*context*/) { return 0; }
 int cuCtxGetDevice(int* device) { return answer(device, 0); }
+int cuDeviceGetUuid_v2(void* /*uuid*/, int /*device*/) { return 0; }
 int cuDriverGetVersion(int* version) { return answer(version, 13000); }
 
 int cuDevicePrimaryCtxRetain(void** /*context*/, int /*device*/) {
