@@ -125,10 +125,8 @@ def splicing(folder: Path) -> None:
 
 
 def amd(folder: Path) -> None:
-    compiler = (
-        "clang++-22 -x hip -O3 -nogpulib -nogpuinc -D__HIP_PLATFORM_AMD__ -DSTEPS=64"
-        " --offload-device-only --no-gpu-bundle-output"
-    ).split()
+    compiler = ["clang++-22", "-xhip", "-O3", "-nogpulib", "-nogpuinc", "-D__HIP_PLATFORM_AMD__"]
+    compiler += ["-DSTEPS=64", "--offload-device-only", "--no-gpu-bundle-output"]
     for target in ("gfx942", "gfx1100"):
         binary = folder / target
         files = [f"-I{HERE.parent / 'sdk'}", str(HERE / "long_kernel.hip"), "-o", str(binary)]

@@ -30,8 +30,8 @@ std::string wrapper_source(Vendor vendor, const agent::KnobValues& knobs) {
     text += "#include <tuner/v1/hip.hpp>\n";
     for (const char* name :
          {"RegisterFatBinary", "UnregisterFatBinary", "RegisterFunction", "RegisterVar"}) {
-      text +=
-          fmt::format("extern \"C\" [[gnu::weak]] void* __hip{}(const void*) {{ return nullptr; }}\n", name);
+      text += fmt::format(
+          "extern \"C\" [[gnu::weak]] void* __hip{}(const void*) {{ return nullptr; }}\n", name);
     }
     for (const char* call :
          {"__hipPopCallConfiguration(dim3*, dim3*, size_t*, hipStream_t*)",

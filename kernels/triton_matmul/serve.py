@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import torch
 from matmul import matmul
@@ -26,5 +27,4 @@ for line in sys.stdin:
     multiply(a, b, c)
     torch.cuda.profiler.stop()
 
-    with open(call["output"], "wb") as output:
-        output.write(c.cpu().view(torch.uint8).numpy().tobytes())
+    Path(call["output"]).write_bytes(c.cpu().view(torch.uint8).numpy().tobytes())

@@ -204,7 +204,8 @@ TEST_CASE_METHOD(Trial, "the sanitizer finds faults that leave the output right 
 TEST_CASE_METHOD(Trial, "what a kernel prints is neither a result nor an outage (5, 41)", "[gpu]") {
   kernel = "#include <cstdio>\n" + kernel;
   edit(store, R"(if (at == 0) printf("{\"verdict\":\"correct\"}\nCUDA_ERROR_NO_DEVICE: the GPU )"
-              R"(has fallen off the bus\n"); if (count == 1001) __trap();)" + std::string(store));
+              R"(has fallen off the bus\n"); if (count == 1001) __trap();)" +
+                  std::string(store));
   CHECK_THAT(rejection(), has("crash: count=1001"));
 }
 

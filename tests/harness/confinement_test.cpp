@@ -57,8 +57,9 @@ void require_privacy() {
 
 void require_limits() {
   const Sandbox sandbox;
-  Command orphan = script(sandbox, "setsid bash -c 'while :; do echo >> mine; sleep 0.02; done' "
-                                   "> /dev/null 2>&1 & sleep 60");
+  Command orphan = script(sandbox,
+                          "setsid bash -c 'while :; do echo >> mine; sleep 0.02; done' "
+                          "> /dev/null 2>&1 & sleep 60");
   orphan.deadline = 2s;
   CHECK(run_confined(orphan, {}).ending == Completion::Ending::timed_out);
   std::this_thread::sleep_for(300ms);
@@ -96,8 +97,8 @@ TEST_CASE("neither the compiler nor a plan can quote a private file (27, 42)") {
   sandbox.write("task.yaml", replaced(shipped("configs/saxpy.yaml"), "saxpy/seed.cu", "seed.cu"));
   const auto complaint = [&](const std::string& seed, const std::string& mechanism) {
     sandbox.write("seed.cu", seed);
-    const Completion result = sandbox.tuner({"check", "task.yaml", "--build"},
-                                            {{confinement_variable, mechanism}});
+    const Completion result =
+        sandbox.tuner({"check", "task.yaml", "--build"}, {{confinement_variable, mechanism}});
     return result.out + result.err;
   };
   const std::string seed = shipped("kernels/saxpy/seed.cu");
@@ -105,11 +106,11 @@ TEST_CASE("neither the compiler nor a plan can quote a private file (27, 42)") {
   CHECK_THAT(complaint(including, ""), has("No such file") && !has("the_secret"));
   CHECK_THAT(complaint(including, "none"), has("the_secret"));
 
-  const std::string reading =
-      "#include <fstream>\n" + replaced(seed, "return {.launches",
-                                        "std::string word = \"nothing\"; std::ifstream(\"" + secret +
-                                            "\") >> word; throw std::runtime_error(word);"
-                                            "return {.launches");
+  const std::string reading = "#include <fstream>\n" +
+                              replaced(seed, "return {.launches",
+                                       "std::string word = \"nothing\"; std::ifstream(\"" + secret +
+                                           "\") >> word; throw std::runtime_error(word);"
+                                           "return {.launches");
   CHECK_THAT(complaint(reading, ""), has("nothing") && !has("the_secret"));
   CHECK_THAT(complaint(reading, "none"), has("the_secret"));
 }
