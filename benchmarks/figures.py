@@ -126,7 +126,7 @@ def splicing(folder: Path) -> None:
 
 def amd(folder: Path) -> None:
     compiler = ["clang++-22", "-xhip", "-O3", "-nogpulib", "-nogpuinc", "-D__HIP_PLATFORM_AMD__"]
-    compiler += ["-DSTEPS=64", "--offload-device-only", "--no-gpu-bundle-output"]
+    compiler += ["-std=c++20", "-DSTEPS=64", "--offload-device-only", "--no-gpu-bundle-output"]
     for target in ("gfx942", "gfx1100"):
         binary = folder / target
         files = [f"-I{HERE.parent / 'sdk'}", str(HERE / "long_kernel.hip"), "-o", str(binary)]
