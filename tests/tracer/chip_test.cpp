@@ -2,6 +2,8 @@
 #include <random>
 
 #include "harness/jobs/chip_maps.hpp"
+#include "harness/machine/installation.hpp"
+#include "platform/compression.hpp"
 #include "platform/json.hpp"
 #include "tests/support/catch.hpp"
 #include "tracer/explain/explanation.hpp"
@@ -77,6 +79,21 @@ TEST_CASE(
         std::tuple(5U, 2U, 4, 1));
 }
 
+TEST_CASE("a survey that was recorded on an H100 gives that chip's map") {
+  const Path file = harness::installation::shared("results/chips/h100-survey.json.zst");
+  const Chip chip = map_chip(Json::parse(decompress(read_file(file))));
+  std::vector<std::size_t> sizes;
+  std::size_t in_first_half = 0;
+  for (const SmGroup& each : chip.groups()) {
+    sizes.push_back(each.sms.size());
+    if (each.partition == 0U) in_first_half += each.sms.size();
+  }
+  CHECK(sizes == std::vector<std::size_t>{8, 16, 16, 16, 16, 16, 18, 18, 8});
+  CHECK(in_first_half == 66);
+  CHECK(chip.partition_mask == 0xb3000U);
+  CHECK(chip.l2.far_cycles > 1.5 * chip.l2.near_cycles);
+}
+
 TEST_CASE("what a survey cannot tell apart stays unknown") {
   Survey survey = made_up_survey(GENERATE(280U, 330U));
   survey.clusters.clear();
@@ -104,8 +121,9 @@ TEST_CASE("a straggler is the chip's doing only if its whole group is slow at th
   CHECK_THAT(describe(explain(slow_group)),
              has("the 4 SMs of its group take 7.6% longer") && has(" 4 of  4"));
 
+  const std::uint64_t steps = GENERATE(45U, 60U);
   CHECK(tail_cause(launch_on(sms, [&](std::uint32_t sm) {
-          return in_group_2(sm) ? Life(130'000, 60) : Life(100'000, 50);
+          return in_group_2(sm) ? Life(130'000, steps) : Life(100'000, 50);
         })) == Cause::imbalance);
   CHECK(tail_cause(launch_on(sms, [](std::uint32_t sm) {
           return Life(sm == 4 ? 120'000 : 100'000, 50);

@@ -7,7 +7,8 @@ namespace tuner::tracer {
 namespace {
 
 constexpr double least_slowness = 1.015;
-constexpr double most_even_work = 1.01;
+/// Where slow SMs took less work, it is already handed out as it should be.
+constexpr double even_work_margin = 0.01;
 /// Of the variance in the SMs' pace, the share that must lie between groups. By chance it is about
 /// the number of groups over that of SMs.
 constexpr double least_explained_share = 0.5;
@@ -47,7 +48,7 @@ void judge_pace(const std::vector<Loads>& by_group, const Loads& all, ChipUse& u
     }
   }
   const double steps = mean_of(all, [](const SmLoad* load) { return load->steps; });
-  if (static_cast<double>(last->steps) > most_even_work * steps ||
+  if (std::abs(static_cast<double>(last->steps) - steps) > even_work_margin * steps ||
       within_groups > (1 - least_explained_share) * squared_spread(all)) {
     use.straggling_group.reset();
   }

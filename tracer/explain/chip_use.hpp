@@ -16,7 +16,7 @@ struct GroupUse {
 
 struct ChipUse {
   std::vector<GroupUse> groups;  ///< Those of the chip, in its order.
-  /// The group of the SM that ended last, if that SM had no more work than others, and is slow as
+  /// The group of the SM that ended last, if that SM had the same work as others, and is slow as
   /// its whole group is.
   std::optional<std::size_t> straggling_group{};
   /// SMs that got no block though there were enough, since no whole cluster fits beside the others.

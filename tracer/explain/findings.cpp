@@ -177,7 +177,7 @@ void add_tail_findings(const Explanation& all, Schedule schedule, std::vector<Fi
     const GroupUse& group = use.groups[*use.straggling_group];
     tail = finding(
         Cause::uneven_chip, tail.gain_share,
-        fmt::format("the last SM has no more work than others, but the {} SMs of its group take "
+        fmt::format("the last SM has the same work as others, but the {} SMs of its group take "
                     "{:.1f}% longer for a step than the chip's mean",
                     group.sms_used, 100 * (group.slowness.value_or(1) - 1)));
   }
