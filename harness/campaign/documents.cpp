@@ -79,8 +79,9 @@ Json task_document(const TaskFile& task) {
     document["weights"].push_back(each.weight);
     document["max_regression_percent"].push_back(each.max_regression_percent);
   }
-  for (const HiddenShape& ranges : task.hidden_shapes)
+  for (const HiddenShape& ranges : task.hidden_shapes) {
     document["hidden_shapes"].push_back(describe(ranges));
+  }
   for (const agent::Knob& knob : task.knobs) {
     document["knobs"][knob.name] = {
         {"values", knob.values}, {"default", knob.default_value}, {"relieves", knob.relieves}};

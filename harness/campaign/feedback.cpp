@@ -126,8 +126,9 @@ std::string write_report(const Answer& answer, const Answer& seed) {
   }
   const std::string insight =
       explain_traces(weakest.traces) + quote_profiles(answer, seed, weakest.shape);
-  if (!insight.empty())
+  if (!insight.empty()) {
     text += fmt::format("\nOn the weakest shape, {}:\n{}", weakest.shape, insight);
+  }
   for (const std::string& problem : answer.tracing_problems) {
     text += fmt::format("note: {}\n", problem);
   }

@@ -80,8 +80,9 @@ std::string task_to_store(const std::string& name) {
 
 std::string find_stored_task(const std::string& task_file) {
   const Path file = installation::shared("configs") / task_file;
-  if (!exists(file))
+  if (!exists(file)) {
     throw InputError("the task " + file.string() + " is gone; name it with --task");
+  }
   return file;
 }
 

@@ -54,8 +54,9 @@ Method read_method(const Setting& task) {
   Method method;
   if (const auto all = task.find("distributions")) {
     method.distributions.clear();
-    for (const Setting& each : all->entries())
+    for (const Setting& each : all->entries()) {
       method.distributions.push_back(read_distribution(each));
+    }
     if (method.distributions.empty() || method.distributions.size() > most_distributions) {
       all->fail(fmt::format("list 1 to {} distributions", most_distributions));
     }

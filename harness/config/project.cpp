@@ -74,8 +74,9 @@ std::vector<std::string> read_command(const Setting& setting) {
 
 std::string read_editable(const Setting& item, const Project& project) {
   std::string path = Path(item.text()).lexically_normal();
-  if (std::ranges::count(project.editable, path) != 0)
+  if (std::ranges::count(project.editable, path) != 0) {
     item.fail("this file is repeated; remove it");
+  }
   if (project.files.contains(path)) return path;
   std::vector<std::string> known;
   for (const auto& [name, file] : project.files) {
@@ -115,11 +116,12 @@ Project read_project(const Setting& setting, const Path& task_folder) {
     }
   }
   if (const auto sees = setting.find("sees")) {
-    for (const Setting& item : sees->items())
+    for (const Setting& item : sees->items()) {
       project.sees.push_back(read_seen_folder(item, task_folder));
+    }
   }
   if (const auto seconds = setting.find("timeout_seconds")) {
-    project.timeout_seconds = static_cast<int>(seconds->whole_number(1, 24 * 3600));
+    project.timeout_seconds = static_cast<int>(seconds->whole_number(1, 24L * 3600));
   }
   return project;
 }
@@ -127,8 +129,9 @@ Project read_project(const Setting& setting, const Path& task_folder) {
 std::string fingerprint_of(const Project& project) {
   std::vector<std::string> parts{
       dump({project.editable, project.build, project.run, project.reference, project.kernels})};
-  for (const auto& [path, file] : project.files)
+  for (const auto& [path, file] : project.files) {
     parts.insert(parts.end(), {path, sha256(file.contents)});
+  }
   return hash_of_parts(parts);
 }
 

@@ -37,6 +37,7 @@ Case read_case(const Setting& setting, Shape constants, bool scored) {
 /// Shapes have free keys, so a slip shows only as a key that the first shape does not have.
 void require_same_keys(const Setting& setting, const auto& values, const Shape& first) {
   std::vector<std::string> keys;
+  keys.reserve(first.by_name.size());
   for (const auto& [key, value] : first.by_name) keys.push_back(key);
   keys.insert(keys.end(), {"weight", "max_regression_percent"});
   setting.allow_only(keys);
@@ -54,11 +55,13 @@ void require_room(const Setting& item, const Shapes& shapes) {
 void read_cases(const Setting& list, const Shape& constants, bool scored, Shapes& shapes) {
   for (const Setting& item : list.items()) {
     Case next = read_case(item, constants, scored);
-    if (!shapes.cases.empty())
+    if (!shapes.cases.empty()) {
       require_same_keys(item, next.shape.by_name, shapes.cases.front().shape);
+    }
     for (const Case& earlier : shapes.cases) {
-      if (earlier.shape.by_name == next.shape.by_name)
+      if (earlier.shape.by_name == next.shape.by_name) {
         item.fail("this shape is repeated; remove it");
+      }
     }
     require_room(item, shapes);
     shapes.cases.push_back(std::move(next));

@@ -83,8 +83,9 @@ void build(const Mount& part, const Path& held) {
   if (part.kind == readable || part.kind == writable) bind(held, target);
   if (part.kind == readable) make_read_only(target);
   if (part.kind == link) create_symlink(part.source, target);
-  if (part.kind == memory)
+  if (part.kind == memory) {
     mount_new("tmpfs", target, part.source.empty() ? "" : "size=" + part.source);
+  }
   if (part.kind == processes) mount_processes(target);
   if (part.kind == devices) mount_devices(target);
 }
@@ -108,7 +109,7 @@ void move_into_new_root(const std::vector<Mount>& mounts) {
   }
   // A machine that runs from its initial RAM disk cannot pivot, but the old root can be covered.
   require(mount(".", "/", nullptr, MS_MOVE, nullptr), "mount");
-  require(chroot("."), "chroot");
+  require(chroot(".") == 0 ? chdir("/") : -1, "chroot");
 }
 
 }  // namespace tuner::confine

@@ -10,7 +10,7 @@ namespace tuner::harness {
 
 std::string target_architecture(const Fixture& task, const Gpu& gpu) {
   const bool is_amd = gpu.vendor() == Vendor::amd;
-  const std::string plain = is_amd ? gpu.amd_target : fmt::format("sm_{}", gpu.sm_version);
+  std::string plain = is_amd ? gpu.amd_target : fmt::format("sm_{}", gpu.sm_version);
   if (is_amd && task.architecture == any_amd_target) return plain;
   // From Hopper on, the "a" target adds the instructions that only this generation has.
   if (!task.architecture && !is_amd) return gpu.sm_version >= 90 ? plain + "a" : plain;

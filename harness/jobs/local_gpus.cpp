@@ -102,8 +102,9 @@ std::map<std::string, std::string> LocalGpu::environment(
   for (const auto& folders :
        {library_folders, search_path("LD_LIBRARY_PATH"),
         vendor == Vendor::amd ? std::vector{rocm_folder() / "lib"} : cuda_library_folders()}) {
-    for (const Path& folder : folders)
+    for (const Path& folder : folders) {
       joined += (joined.empty() ? "" : ":") + absolute(folder).string();
+    }
   }
   std::map<std::string, std::string> variables{{"LD_LIBRARY_PATH", joined}};
   if (!selector.empty()) variables[visibility_variable(vendor)] = selector;

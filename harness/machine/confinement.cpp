@@ -65,16 +65,18 @@ void show_system(Words& words) {
     if (is_there(path) && lies_in(path, "/usr")) add(words, {"--size", "4096", "--tmpfs", path});
   }
   add(words, {"--proc", "/proc", "--dev", "/dev"});
-  for (const char* path : {"/tmp", "/dev/shm"})
+  for (const char* path : {"/tmp", "/dev/shm"}) {
     add(words, {"--size", temporary_bytes, "--tmpfs", path});
+  }
 }
 
 void show_gpus(Words& words) {
   if (is_there("/sys")) add(words, {"--ro-bind", "/sys", "/sys"});
   for (const Path& device : std::filesystem::directory_iterator("/dev")) {
     const std::string name = device.filename();
-    if (name.starts_with("nvidia") || name == "dxg" || name == "kfd" || name == "dri")
+    if (name.starts_with("nvidia") || name == "dxg" || name == "kfd" || name == "dri") {
       add(words, {"--dev-bind", device, device});
+    }
   }
 }
 

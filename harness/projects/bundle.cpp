@@ -100,8 +100,9 @@ std::string patch_of(const Project& project, const agent::Candidate& candidate) 
 
 std::string apply_patch(const Project& project, const Path& patch) {
   Files files = originals(project);
-  if (read_file(patch, largest_patch_bytes).find("\n@@ ") == Bytes::npos)
+  if (read_file(patch, largest_patch_bytes).find("\n@@ ") == Bytes::npos) {
     return bundle(project, files);
+  }
   const TemporaryFolder folder;
   write_all(folder.path(), files);
   const Completion result = run({.program = require_program("patch"),

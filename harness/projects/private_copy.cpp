@@ -19,9 +19,9 @@ constexpr std::size_t longest_log_bytes = 4000;
 
 }  // namespace
 
-PrivateCopy::PrivateCopy(const Project& project, const LocalGpu& gpu,
-                         const agent::KnobValues& knobs, const std::map<std::string, Bytes>& edits)
-    : project_(project), gpu_(gpu), knobs_(knobs), view_{toolchain_folders(), {}, true} {
+PrivateCopy::PrivateCopy(const Project& project, const LocalGpu& gpu, agent::KnobValues knobs,
+                         const std::map<std::string, Bytes>& edits)
+    : project_(project), gpu_(gpu), knobs_(std::move(knobs)), view_{toolchain_folders(), {}, true} {
   namespace fs = std::filesystem;
   for (const auto& [name, file] : project.files) {
     const Path path = folder_.path() / name;
@@ -29,8 +29,9 @@ PrivateCopy::PrivateCopy(const Project& project, const LocalGpu& gpu,
     write_file(path, edits.contains(name) ? edits.at(name) : file.contents);
     if (file.executable) permissions(path, fs::perms::owner_exec, fs::perm_options::add);
   }
-  for (const Path name : project.editable)
+  for (const Path name : project.editable) {
     sources_[name.filename()] = read_file(folder_.path() / name);
+  }
   std::vector<Path>& readable = view_.readable;
   readable.insert(readable.end(), project.sees.begin(), project.sees.end());
   readable.push_back(installation::internal("."));
@@ -44,16 +45,18 @@ PrivateCopy::PrivateCopy(const Project& project, const LocalGpu& gpu,
 Command PrivateCopy::command(const std::vector<std::string>& words) const {
   const Path named = words.at(0);
   const auto program = named.has_parent_path() ? folder_.path() / named : find_on_path(named);
-  if (!program)
+  if (!program) {
     throw Unavailable(fmt::format("the project needs {}, which is not on the PATH", words[0]));
+  }
   Command made{.program = program->lexically_normal(),
                .arguments = {words.begin() + 1, words.end()},
                .folder = folder_.path(),
                .environment = gpu_.environment(),
                .deadline = std::chrono::seconds(project_.timeout_seconds)};
   for (const char* name : passed_variables) {
-    if (const std::string value = environment_variable(name); !value.empty())
+    if (const std::string value = environment_variable(name); !value.empty()) {
       made.environment[name] = value;
+    }
   }
   // The toolkit's libraries must not take the place of those that a framework brings.
   made.environment["LD_LIBRARY_PATH"] = environment_variable("LD_LIBRARY_PATH");

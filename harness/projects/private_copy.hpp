@@ -9,7 +9,7 @@ namespace tuner::harness {
 class PrivateCopy {
  public:
   /// `edits` take the place of those files.
-  PrivateCopy(const Project& project, const LocalGpu& gpu, const agent::KnobValues& knobs,
+  PrivateCopy(const Project& project, const LocalGpu& gpu, agent::KnobValues knobs,
               const std::map<std::string, Bytes>& edits);
 
   /// The compiler's words, if it fails.

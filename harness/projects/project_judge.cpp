@@ -197,8 +197,9 @@ class ProjectJudge {
                      of_reference, job_.depth},
                     answer_);
     };
-    if (job_.trace_entrant)
+    if (job_.trace_entrant) {
       trace_one(parties_.front(), job_.cases[weakest_of(answer_.times)], false);
+    }
     for (const Case& subject : job_.cases) {
       if (job_.trace_reference && subject.scored) trace_one(parties_.back(), subject, true);
     }

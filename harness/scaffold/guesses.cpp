@@ -30,8 +30,9 @@ void guess_sizes(const UserKernel& kernel, Guesses& guesses) {
       guesses.sizes.size() == 3 && by_lower_name.contains("m") && by_lower_name.contains("n") &&
       by_lower_name.contains("k") &&
       std::ranges::count(kernel.parameters, Parameter::Kind::tensor, &Parameter::kind) == 3;
-  if (guesses.is_product)
+  if (guesses.is_product) {
     guesses.sizes = {by_lower_name["m"], by_lower_name["n"], by_lower_name["k"]};
+  }
 }
 
 /// A tensor whose use is not plain is taken to be updated in place, which is right in every case.
@@ -105,8 +106,9 @@ void guess_launch(const UserKernel& kernel, Guesses& guesses) {
                                          : bound);
     guesses.block.push_back(side);
   }
-  if (has(body, R"(extern\s+__shared__)"))
+  if (has(body, R"(extern\s+__shared__)")) {
     guesses.shared_bytes = product_of(guesses.block) + " * sizeof(float)";
+  }
 }
 
 }  // namespace

@@ -21,8 +21,9 @@ namespace {
 
 std::string initialiser(const agent::KnobValues& values) {
   std::vector<std::string> pairs;
-  for (const auto& [name, value] : values)
+  for (const auto& [name, value] : values) {
     pairs.push_back(fmt::format(R"({{"{}", {}}})", name, value));
+  }
   return fmt::format("{{{{{}}}}}", fmt::join(pairs, ", "));
 }
 
@@ -130,8 +131,9 @@ FileSet hand_over_kernel(const TaskFile& task, const CampaignRecord& record,
   }
   for (const Path& header :
        std::filesystem::directory_iterator(installation::shared("sdk/tuner/v1"))) {
-    if (header.filename() != "planner.hpp" && header.filename() != "hip.hpp")
+    if (header.filename() != "planner.hpp" && header.filename() != "hip.hpp") {
       files["tuner/v1" / header.filename()] = read_file(header);
+    }
   }
   return files;
 }

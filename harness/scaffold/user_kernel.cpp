@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/regex.hpp>
+#include <ranges>
 #include <set>
 
 #include "harness/config/task_file.hpp"
@@ -88,8 +89,9 @@ std::vector<Declaration> find_kernels(const std::string& code) {
       found.parameters = code.substr(open + 1, end - open - 2);
     }
     const std::size_t next = code.find_first_of("{;", end);
-    if (next != none && code[next] == '{')
+    if (next != none && code[next] == '{') {
       found.body = code.substr(next, past_match(code, next) - next);
+    }
     all.push_back(std::move(found));
   }
   return all;
@@ -107,8 +109,9 @@ const Declaration& choose(const std::vector<Declaration>& all,
         fmt::format("it has several kernels; name one with --kernel: {}", fmt::join(names, ", ")));
   }
   const std::string wanted = name.value_or(names.front());
-  if (std::ranges::count(names, wanted) > 1)
+  if (std::ranges::count(names, wanted) > 1) {
     throw InputError(wanted + " is overloaded; keep one of them");
+  }
   const auto found = std::ranges::find_if(
       all, [&](const Declaration& each) { return each.name == wanted && !each.body.empty(); });
   if (found == all.end()) {
@@ -163,15 +166,15 @@ std::string scope_at(const std::string& code, std::size_t place) {
 /// From the last to the first, so that the offsets of the others hold.
 void give_c_linkage(std::string& source, const std::string& code,
                     const std::vector<Declaration>& all, const std::string& name) {
-  for (auto each = all.rbegin(); each != all.rend(); ++each) {
-    const std::size_t length = each->name_at - each->start;
-    if (each->name != name) continue;
-    if (!find_match(code.substr(each->start, length), R"(\btemplate\b)").empty()) {
+  for (const Declaration& each : std::views::reverse(all)) {
+    const std::size_t length = each.name_at - each.start;
+    if (each.name != name) continue;
+    if (!find_match(code.substr(each.start, length), R"(\btemplate\b)").empty()) {
       throw InputError(name +
                        " is a template; add a plain kernel that calls it as a __device__ function");
     }
-    source.replace(each->start, length,
-                   "extern \"C\" " + without(source.substr(each->start, length),
+    source.replace(each.start, length,
+                   "extern \"C\" " + without(source.substr(each.start, length),
                                              R"(\b(static|inline)\s+|extern\s*"C"\s*)"));
   }
 }
@@ -210,8 +213,9 @@ UserKernel read_user_kernel(const Path& file, const std::optional<std::string>& 
       kernel.parameters.push_back(read_parameter(each));
     }
     const auto launch = find_match(code, R"(\b)" + kernel.name + R"(\s*<<<[^;]*>>>)");
-    if (!launch.empty())
+    if (!launch.empty()) {
       kernel.launch = boost::regex_replace(launch[0], boost::regex(R"(\s+)"), " ");
+    }
   } catch (const std::runtime_error& error) {
     throw InputError(fmt::format("{}: {}", file.string(), error.what()));
   }

@@ -15,6 +15,7 @@ namespace tuner::harness {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arm, name, tracer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StudyFile, name, task_file, agent, scripted, arms, repeats,
                                    budget, targets, main_target)
+// NOLINTNEXTLINE(misc-use-internal-linkage): the library finds these by their arguments.
 TUNER_VERSIONED_JSON(Charter, "study", 1, id, design, task, task_sha256, prompts_sha256, executor,
                      command, started)
 

@@ -9,6 +9,7 @@
 
 namespace tuner::harness {
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the library finds these by their arguments.
 TUNER_VERSIONED_JSON(Standing, "study", 1, state, reason, jobs)
 
 namespace {

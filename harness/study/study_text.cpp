@@ -52,7 +52,7 @@ std::string describe(const Bounds& bounds, std::string (*spell)(double)) {
 
 std::string describe_median(const std::vector<Bounds>& sample, std::string (*spell)(double)) {
   const MedianEstimate estimate = estimate_median(sample);
-  const std::string median = describe(estimate.median, spell);
+  std::string median = describe(estimate.median, spell);
   if (sample.size() == 1 || estimate.interval.least == endless) return median;
   return fmt::format("{} ({} to {})", median, spell(estimate.interval.least),
                      spell(estimate.interval.most));
@@ -90,7 +90,7 @@ std::string list_curves(const StudyResults& results) {
     Row& row = rows.emplace_back(Row{arm.arm.name, describe_median(arm.areas(iterations), ratio)});
     const std::vector<double> curve = arm.median_curve(iterations);
     for (int column = 0; column <= columns; ++column) {
-      const auto at = static_cast<std::size_t>(column * iterations / columns);
+      const auto at = static_cast<std::size_t>(column * iterations / std::max(columns, 1));
       if (at < curve.size()) row.push_back(fmt::format("{:.3f}", curve[at]));
     }
   }

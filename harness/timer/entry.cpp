@@ -22,8 +22,9 @@ namespace protocol = timer_protocol;
   require_cupti(cupti_.function<decltype(name)>(#name)(__VA_ARGS__), #name)
 
 void require_cupti(CUptiResult status, const char* call) {
-  if (status != CUPTI_SUCCESS)
+  if (status != CUPTI_SUCCESS) {
     throw Unavailable(call + (" failed with status " + std::to_string(status)));
+  }
 }
 
 /// All that the device did in some time.
@@ -153,10 +154,11 @@ class Timer {
 
   void stop() {
     if (!probe_) return;
+    auto& probe = *probe_;
     Activity timed = drain();
     const std::uint64_t nanoseconds =
         timed.last_end_ns - std::min(timed.first_start_ns, timed.last_end_ns);
-    const protocol::Stretch stretch{static_cast<double>(nanoseconds) / 1000, probe_->megahertz(),
+    const protocol::Stretch stretch{static_cast<double>(nanoseconds) / 1000, probe.megahertz(),
                                     std::move(timed.kernels), kernels_outside_};
     drain();
     std::ofstream(file_, std::ios::app) << dump(stretch) << '\n';

@@ -152,7 +152,7 @@ class CudaRuntime : public Runtime {
   void synchronize_all() override { TUNER_CUDA(cuCtxSynchronize); }
 
   std::uint32_t* make_gate() override {
-    void* mapped = nullptr;
+    void* mapped = nullptr;  // NOLINT(misc-const-correctness): the driver writes it.
     TUNER_CUDA(cuMemHostAlloc, &mapped, sizeof(std::uint32_t), CU_MEMHOSTALLOC_DEVICEMAP);
     return new (mapped) std::uint32_t(0);
   }

@@ -110,7 +110,7 @@ class HipRuntime : public Runtime {
   }
 
   DeviceAddress allocate(std::uint64_t bytes) override {
-    void* memory = nullptr;
+    void* memory = nullptr;  // NOLINT(misc-const-correctness): the runtime writes it.
     require_success(hip().function<hipError_t(void**, std::size_t)>("hipMalloc")(&memory, bytes),
                     "hipMalloc");
     return std::bit_cast<DeviceAddress>(memory);

@@ -19,7 +19,7 @@ struct Arena {
 /// device memory would wait for the hung kernel. So all of it is held here.
 struct Stage {
   /// Opens the GPU and loads the plug-in.
-  Stage(const Job& job, Path memos, std::uint64_t guard_bytes);
+  Stage(const Job& given, Path memo_folder, std::uint64_t guard);
 
   Arena& add_arena(std::size_t case_index);
   void add_reference(Arena& arena, tracer::Interceptor* interceptor);

@@ -39,8 +39,9 @@ Workspace::Workspace(Instruments& instruments, Queue& queue, const Task& task, S
       shape_(std::move(shape)),
       problem_(task.describe(shape_, type)) {
   require_sound(problem_);
-  for (const Tensor& input : problem_.inputs)
+  for (const Tensor& input : problem_.inputs) {
     inputs_.emplace_back(input, guard_bytes, queue.stream());
+  }
   for (Tensor output : problem_.outputs) {
     for (auto& side : outputs_) side.emplace_back(output, guard_bytes, queue.stream());
     output.type = DataType::fp32;
@@ -107,6 +108,7 @@ std::optional<std::string> Workspace::find_stray_write(const std::deque<GuardedM
   scan(scratch);
   scan(inputs_);
   std::vector<Reading<std::uint64_t>> hashes;
+  hashes.reserve(inputs_.size());
   for (const DeviceTensor& input : inputs_) hashes.push_back(instruments_.hash(input, hash_key_));
 
   for (const auto& reading : scans) {

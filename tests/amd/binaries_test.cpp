@@ -31,8 +31,8 @@ TEST_CASE(
         left, decode_kernel(before, *before.find_kernel(kernel["name"].get<std::string>())), {},
         &Instruction::mnemonic, &Instruction::mnemonic));
   }
-  const Completion read_back =
-      run({.program = *find_on_path("llvm-readelf-22"), .arguments = {"--all", sandbox / "b.co"}});
+  const Completion read_back = run({.program = find_on_path("llvm-readelf-22").value_or(""),
+                                    .arguments = {"--all", sandbox / "b.co"}});
   CHECK(read_back.err.empty());
   CHECK_THAT(read_back.out, has("amdhsa.kernels"));
 }
@@ -66,8 +66,9 @@ TEST_CASE("a damaged AMD binary gets exit 2, and never a crash") {
   std::mt19937 random(8);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 25; ++round) {
     Bytes changed = whole;
-    for (int flip = 0; flip < 20; ++flip)
+    for (int flip = 0; flip < 20; ++flip) {
       changed[random() % changed.size()] = static_cast<char>(random());
+    }
     sandbox.write("changed", changed);
     const Completion result = sandbox.tuner({"splice", "changed", "-o", "out"});
     INFO(round << result.err);

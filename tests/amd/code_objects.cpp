@@ -12,8 +12,9 @@ Bytes compile_file(const std::string& target, std::vector<std::string> options) 
                                         .arguments = std::move(options),
                                         .products = {"built"},
                                         .deadline = std::chrono::minutes(2)});
-  if (const auto* error = std::get_if<harness::CompileError>(&built))
+  if (const auto* error = std::get_if<harness::CompileError>(&built)) {
     throw std::runtime_error(error->log);
+  }
   return read_file(std::get<Path>(built) / "built");
 }
 

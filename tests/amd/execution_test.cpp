@@ -174,8 +174,8 @@ TEST_CASE("an AMD kernel's report counts its barriers, products and bytes") {
   const Trace accesses = buffered.trace(ProbeKind::memory);
   std::set<std::uint64_t> lowest;
   for (const AccessTotals& access : accesses.accesses) {
-    CHECK(access.bytes == 512 * 4);
-    CHECK(access.highest_address - access.lowest_address == 511 * 4);
+    CHECK(access.bytes == 512UL * 4);
+    CHECK(access.highest_address - access.lowest_address == 511UL * 4);
     lowest.insert(access.lowest_address);
   }
   CHECK(lowest == std::set{buffered.in + 8, buffered.in + std::uint64_t{4} * turns, buffered.out});

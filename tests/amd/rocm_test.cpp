@@ -129,8 +129,9 @@ TEST_CASE("probes change no output on a real AMD GPU", "[gpu]") {
                  machine / "rocm/lib/libamdhip64.so.6");
   machine.write("kernels.co", compile_kernels(gpu->amd_target).elf().bytes());
   for (const char* kernel : {"exchange", "ragged", "products", "unaware", "buffered", "calling"}) {
-    for (const char* probes : {"schedule", "pipeline", "memory"})
+    for (const char* probes : {"schedule", "pipeline", "memory"}) {
       machine.trace_program(kernel, probes);
+    }
   }
 }
 

@@ -86,8 +86,8 @@ TEST_CASE("the AMD verifier finds a probe that harms a live register") {
       const std::vector<std::string> clean = probe.lines;
       const std::string name = register_name(place);
       probe.lines.insert(probe.lines.end(), {settle,
-                                             name.substr(0, 1) == "v" ? "v_mov_b32 " + name + ", 0"
-                                                                      : "s_mov_b32 " + name + ", 0",
+                                             name.starts_with("v") ? "v_mov_b32 " + name + ", 0"
+                                                                   : "s_mov_b32 " + name + ", 0",
                                              settle});
       CHECK_THAT(parts.fault(), has("finds " + name + " changed"));
       probe.lines = clean;

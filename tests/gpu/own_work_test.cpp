@@ -72,8 +72,9 @@ TEST_CASE("a project that has another kernel do its work is refused (25)", "[gpu
 TEST_CASE("a Triton kernel is tuned in its project, and comes back as a patch", "[gpu]") {
   skip_without_hopper();
   const auto python = find_on_path("python3");
-  if (!python || !run({*python, {"-c", "import torch, triton"}}).succeeded())
+  if (!python || !run({*python, {"-c", "import torch, triton"}}).succeeded()) {
     skip("PyTorch and Triton");
+  }
   const Sandbox sandbox;
   const Json campaign =
       sandbox.tuner_json({"run", "triton_matmul", "--iterations", "1", "--out", "out"});

@@ -108,7 +108,7 @@ TEST_CASE("neither the compiler nor a plan can quote a private file (27, 42)") {
 
   const std::string reading = "#include <fstream>\n" +
                               replaced(seed, "return {.launches",
-                                       "std::string word = \"nothing\"; std::ifstream(\"" + secret +
+                                       R"(std::string word = "nothing"; std::ifstream(")" + secret +
                                            "\") >> word; throw std::runtime_error(word);"
                                            "return {.launches");
   CHECK_THAT(complaint(reading, ""), has("nothing") && !has("the_secret"));

@@ -90,7 +90,7 @@ TEST_CASE("a seed repeats its secrets, and each purpose has its own (16)") {
 }
 
 TEST_CASE("noise is no win, and a gain shows through disturbed calls (34)") {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const auto count = [&](double speedup, Comparison wanted) {
     int found = 0;
     for (int race = 0; race < 1000; ++race) {

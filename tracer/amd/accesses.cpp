@@ -5,7 +5,9 @@
 namespace tuner::tracer::amd {
 namespace {
 
-bool holds(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+bool holds(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 
 /// 0 if the name does not say. Of two that fit, the first counts.
 std::uint32_t bytes_in_lane(std::string_view mnemonic) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
 #include "tracer/isa/amd/machine_code.hpp"
@@ -61,7 +63,8 @@ std::vector<RelativeAddress> find_addresses(const Code& code) {
   for (std::size_t at = 0; at < code.size(); ++at) {
     if (code[at].mnemonic != "s_getpc_b64") continue;
     const RelativeAddress& address = addresses.emplace_back(follow_address(code, at));
-    if (!address.jump && address.target_offset >= 0 && address.target_offset < code.back().end()) {
+    if (!address.jump && address.target_offset >= 0 &&
+        std::cmp_less(address.target_offset, code.back().end())) {
       refuse(code[at], "takes an address inside the kernel, and does not jump there");
     }
   }
@@ -149,7 +152,7 @@ Body::Body(const CodeObject& object, Kernel chosen)
 
 std::optional<std::size_t> Body::index_at(std::int64_t offset) const {
   const auto found = std::ranges::lower_bound(code, offset, {}, &Instruction::offset);
-  if (found == code.end() || found->offset != offset) return std::nullopt;
+  if (found == code.end() || std::cmp_not_equal(found->offset, offset)) return std::nullopt;
   return static_cast<std::size_t>(found - code.begin());
 }
 

@@ -10,8 +10,6 @@
 namespace tuner::tracer::amd {
 namespace {
 
-const Registers scalars = registers_from(0, place::scc);
-
 std::uint32_t first_of(const Registers& registers) {
   std::uint32_t place = 0;
   while (!registers[place]) ++place;
@@ -156,6 +154,7 @@ void check_values(const Detour& detour) {
 void check_waits(const Detour& detour) {
   const Target& target = detour.original.target;
   const bool is_cdna = target.generation == 9;
+  const Registers scalars = registers_from(0, place::scc);
   const Registers own_scalars = detour.liveness.touched & registers_from(0, place::scalars_end);
   // What the kernel has just done is not looked at: it may be anything.
   Registers unsettled = Registers().set();
@@ -177,8 +176,9 @@ void check_waits(const Detour& detour) {
     }
     if (returns_late(*step)) awaited |= step->writes;
     if (!is_cdna || step->mnemonic.starts_with("v_")) unsettled |= step->writes & scalars;
-    if (!is_cdna && step->operation == Operation::global_store)
+    if (!is_cdna && step->operation == Operation::global_store) {
       held_by_store |= step->reads & scalars;
+    }
   }
   if (!unsettled.all() && (unsettled | awaited).any()) {
     blame(*detour.steps.back(), "ends a probe whose results are not yet settled");

@@ -52,9 +52,10 @@ class Layout {
       const std::size_t passed = pieces_.size();
       add(lines[{at}]);
       own_.push_back(&pieces_.emplace_back(body.code[at].bytes, false));
-      landings_.push_back(&*std::prev(pieces_.end(), std::ssize(pieces_) - std::ptrdiff_t(passed)));
-      std::prev(pieces_.end(), std::ssize(pieces_) - std::ptrdiff_t(before))->starts_place =
-          at > 0 && body.anchors[at] == at && body.flow.reachable(at);
+      landings_.push_back(
+          &*std::prev(pieces_.end(), std::ssize(pieces_) - static_cast<std::ptrdiff_t>(passed)));
+      std::prev(pieces_.end(), std::ssize(pieces_) - static_cast<std::ptrdiff_t>(before))
+          ->starts_place = at > 0 && body.anchors[at] == at && body.flow.reachable(at);
       add(afterwards[at]);
     }
     for (std::size_t at = 0; at < body.code.size(); ++at) {
@@ -69,8 +70,9 @@ class Layout {
     for (const RelativeAddress& address : body_.addresses) repair(address);
     Laid laid{body_.stub, {}};
     for (Piece& piece : pieces_) {
-      if (piece.target != nullptr)
+      if (piece.target != nullptr) {
         patch(piece, 0, static_cast<std::int16_t>(piece.distance_words()));
+      }
       if (piece.is_inserted) laid.inserted.push_back(static_cast<std::uint32_t>(piece.offset));
       laid.code += piece.bytes;
     }
@@ -118,8 +120,9 @@ class Layout {
   /// Returns whether it changed the code, and so moved the rest.
   bool repair_a_jump() {
     std::int64_t offset = std::ssize(body_.stub);
-    for (Piece& piece : pieces_)
+    for (Piece& piece : pieces_) {
       piece.offset = std::exchange(offset, offset + std::ssize(piece.bytes));
+    }
     for (auto piece = pieces_.begin(); piece != pieces_.end(); ++piece) {
       if (piece->target == nullptr) continue;
       if (std::abs(piece->distance_words()) > reach_words) {

@@ -71,7 +71,7 @@ void mark_phases(const Body& body, std::set<Site>& sites) {
 std::uint64_t flops_of(const Instruction& product) {
   const std::string& name = product.mnemonic;
   const std::size_t cross = name.find('x');
-  if (cross == name.npos) return 0;
+  if (cross == std::string::npos) return 0;
   std::uint64_t flops = 2;
   const char* rest = &name[name.rfind('_', cross)];
   const auto factor = [&] {
@@ -79,9 +79,25 @@ std::uint64_t flops_of(const Instruction& product) {
     rest = std::from_chars(rest + 1, name.data() + name.size(), number).ptr;
     return number;
   };
-  do flops *= factor();
-  while (*rest == 'x');
+  do {
+    flops *= factor();
+  } while (*rest == 'x');
   return *rest == '_' ? flops * factor() : flops;
+}
+
+std::pair<PhaseKind, const char*> classify(const std::set<Operation>& held, ProbeKind kind,
+                                           bool is_first) {
+  using enum PhaseKind;
+  const bool loads = held.contains(Operation::global_load);
+  if (!marks_phases(kind)) return {mixed, kind == ProbeKind::memory ? "between accesses" : "run"};
+  if (held.contains(Operation::barrier_wait)) return {barrier_wait, "wait barrier"};
+  if (held.contains(Operation::memory_wait)) return {copy_wait, "wait memory"};
+  if (held.contains(Operation::product)) return {tensor_issue, "issue mma"};
+  if (held.contains(Operation::local_wait)) return {copy_wait, "wait LDS or constants"};
+  if (held.contains(Operation::exponential)) return {softmax, "softmax"};
+  if (held.contains(Operation::global_store)) return {memory, loads ? "load and store" : "store"};
+  if (loads) return {memory, "load"};
+  return {math, is_first ? "start" : "math"};
 }
 
 Phase phase_of(const Body& body, const Stretch& stretch, ProbeKind kind) {
@@ -97,29 +113,17 @@ Phase phase_of(const Body& body, const Stretch& stretch, ProbeKind kind) {
     }
     facts.code.back().end_offset = instruction.end();
   }
-  const bool loads = held.contains(Operation::global_load);
   facts.stores = held.contains(Operation::global_store);
   if (held.contains(Operation::barrier_wait)) {
     facts.awaits = {Barrier::Kind::named, 0};
     facts.arrivals = {{*facts.awaits}};
   }
 
-  using enum PhaseKind;
-  std::tie(phase.kind, phase.name) = [&]() -> std::pair<PhaseKind, const char*> {
-    if (!marks_phases(kind)) return {mixed, kind == ProbeKind::memory ? "between accesses" : "run"};
-    if (facts.awaits) return {barrier_wait, "wait barrier"};
-    if (held.contains(Operation::memory_wait)) return {copy_wait, "wait memory"};
-    if (held.contains(Operation::product)) return {tensor_issue, "issue mma"};
-    if (held.contains(Operation::local_wait)) return {copy_wait, "wait LDS or constants"};
-    if (held.contains(Operation::exponential)) return {softmax, "softmax"};
-    if (facts.stores) return {memory, loads ? "load and store" : "store"};
-    if (loads) return {memory, "load"};
-    return {math, stretch.from_site == 0 ? "start" : "math"};
-  }();
+  std::tie(phase.kind, phase.name) = classify(held, kind, stretch.from_site == 0);
   phase.from_site = static_cast<std::uint32_t>(stretch.from_site);
   phase.to_site = static_cast<std::uint32_t>(stretch.to_site);
   phase.issues_products = held.contains(Operation::product);
-  phase.issues_loads = loads;
+  phase.issues_loads = held.contains(Operation::global_load);
   if (kind == ProbeKind::pipeline) phase.facts = std::move(facts);
   return phase;
 }

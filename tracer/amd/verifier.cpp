@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <utility>
 
 #include "platform/errors.hpp"
 #include "tracer/amd/detour.hpp"
@@ -56,7 +57,8 @@ class Verifier {
 
   std::size_t index_at(const Instruction& jump, std::int64_t offset) const {
     const auto found = std::ranges::lower_bound(code_, offset, {}, &Instruction::offset);
-    require(found != code_.end() && found->offset == offset, jump, "jumps to no instruction");
+    require(found != code_.end() && std::cmp_equal(found->offset, offset), jump,
+            "jumps to no instruction");
     return static_cast<std::size_t>(found - code_.begin());
   }
 
@@ -93,8 +95,9 @@ class Verifier {
     patched_.insert({address.low, address.high});
     if (address.jump) {
       const auto target = original_.flow.jump(*address.jump);
-      if (target)
+      if (target) {
         check_way(index_at(base, static_cast<std::int64_t>(base.end() + distance)), *target);
+      }
       return;
     }
     std::uint64_t value = kernel_.address() + base.end();

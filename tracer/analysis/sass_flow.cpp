@@ -10,8 +10,9 @@ ControlFlow flow_of(const Code& code) {
             ControlFlow::Exits exits{.falls_through = can_fall_through(code, at)};
             if (code[at].operation != Operation::branch) return exits;
             exits.table = jump_targets(code, at);
-            if (exits.table.empty())
+            if (exits.table.empty()) {
               throw InputError("damaged cubin: a branch has no target in its kernel");
+            }
             if (!is_indirect(code[at])) exits.jump = target_index(code, at);
             return exits;
           }};

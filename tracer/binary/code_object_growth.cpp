@@ -97,6 +97,7 @@ Bytes CodeObject::with_code(Kernel changed, std::string_view code) const {
   const Bytes notes = notes_with_counts(note, changed);
   auto [segment_index, segment, exists] = find_annex(elf_);
   std::vector<Elf64_Shdr> sections;
+  sections.reserve(elf_.section_count());
   for (std::uint32_t index = 0; index < elf_.section_count(); ++index) {
     sections.push_back(elf_.section(index));
   }

@@ -105,7 +105,8 @@ class SiteFinder {
              std::max(at, test) - std::min(at, test) < longest_retry_statements;
     };
     std::size_t before = test;
-    while (before > 0 && is_quiet(--before)) {
+    while (before > 0) {
+      if (!is_quiet(--before)) break;
     }
     std::size_t behind = test + 1;
     while (behind < body_.size() && is_quiet(behind)) ++behind;

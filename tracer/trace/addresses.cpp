@@ -31,8 +31,9 @@ std::uint64_t count_sectors(const std::vector<std::uint64_t>& addresses) {
 void decode_lanes(const AccessShape& shape, Words record, const ProbeTable& table, Access& access) {
   access.lanes = record[record_word::active_lanes];
   if (table.first_lane_only) access.lanes &= 1;
-  if (table.lanes == 64)
+  if (table.lanes == 64) {
     access.lanes |= std::uint64_t{record[record_word::upper_active_lanes]} << 32;
+  }
   access.bytes = shape.lane_bytes;
   const Words warp = record.subspan(record_word::warp_words, shape.warp_words);
   const std::uint64_t base = shape.form == AccessShape::Form::buffer

@@ -44,8 +44,9 @@ void give_block_index(Wave& wave, const Index& block) {
   }
   std::uint32_t next = wave.descriptor.get(field::user_scalars);
   for (std::uint32_t axis = 0; axis < 3; ++axis) {
-    if ((wave.descriptor.get(field::block_axes) >> axis & 1) != 0)
+    if ((wave.descriptor.get(field::block_axes) >> axis & 1) != 0) {
       wave.word(next++) = block.at(axis);
+    }
   }
 }
 

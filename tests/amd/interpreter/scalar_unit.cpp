@@ -20,9 +20,11 @@ struct Arithmetic {
 const std::map<std::string, Arithmetic> arithmetic{
     {"s_mov", {[](Number a, Number) { return a; }, Flag::kept}},
     {"s_movk",
-     {[](Number a, Number) -> Number { return static_cast<std::int16_t>(a); }, Flag::kept}},
+     {[](Number a, Number) { return static_cast<Number>(static_cast<std::int16_t>(a)); },
+      Flag::kept}},
     {"s_sext_i32",
-     {[](Number a, Number) -> Number { return static_cast<std::int16_t>(a); }, Flag::kept}},
+     {[](Number a, Number) { return static_cast<Number>(static_cast<std::int16_t>(a)); },
+      Flag::kept}},
     {"s_add", {[](Number a, Number b) { return a + b; }, Flag::carry}},
     {"s_addc", {[](Number a, Number b) { return a + b; }, Flag::carry}},
     {"s_sub", {[](Number a, Number b) { return a - b; }, Flag::less}},

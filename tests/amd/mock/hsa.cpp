@@ -2,11 +2,13 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstring>
 #include <deque>
 #include <iostream>
+#include <span>
 
 #include "platform/files.hpp"
 
@@ -40,7 +42,7 @@ Object& behind(auto handle) {
 }
 
 hsa_status_t answer(void* to, const auto& value) {
-  std::memcpy(to, &value, sizeof(value));
+  std::ranges::copy(std::as_bytes(std::span(&value, 1)), static_cast<std::byte*>(to));
   return success;
 }
 
@@ -173,6 +175,7 @@ void offer_queues(CoreApiTable& core, AmdExtTable& extension) {
 
 void load_tool(HsaApiTable& tables) {
   const char* path = std::getenv("HSA_TOOLS_LIB");
+  // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): that is what the variable is for.
   void* tool = path != nullptr ? dlopen(path, RTLD_LAZY) : nullptr;
   if (tool == nullptr) return;
   using OnLoad = bool(HsaApiTable*, std::uint64_t, std::uint64_t, const char* const*);

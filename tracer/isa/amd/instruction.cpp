@@ -18,7 +18,8 @@ bool starts_with_any(std::string_view text, Words starts) {
 }
 
 bool holds_any(std::string_view text, Words parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
+  return std::ranges::any_of(parts,
+                             [&](auto part) { return text.find(part) != std::string_view::npos; });
 }
 
 Operation classify_wait(std::string_view text) {
@@ -62,7 +63,8 @@ bool may_keep_old_value(const Instruction& instruction) {
 /// Commas part the operands, and a space ends the last.
 void split_operands(std::string_view rest, Instruction& instruction) {
   const std::size_t bracket = rest.find('(');
-  const bool has_only_counters = instruction.mnemonic.starts_with("s_") && bracket != rest.npos &&
+  const bool has_only_counters = instruction.mnemonic.starts_with("s_") &&
+                                 bracket != std::string_view::npos &&
                                  starts_with_any(instruction.mnemonic, {"s_wait", "s_delay"});
   while (!rest.empty() && !has_only_counters) {
     std::size_t end = 0;
@@ -112,7 +114,7 @@ std::vector<std::uint32_t> registers_in(std::string_view operand) {
   if (const auto found = named.find(operand); found != named.end()) return found->second;
   const std::size_t letters = operand.find_first_of("[0123456789");
   const auto file = files.find(operand.substr(0, letters));
-  if (letters == operand.npos || file == files.end()) return {};
+  if (letters == std::string_view::npos || file == files.end()) return {};
 
   const char* const end = operand.data() + operand.size();
   std::uint32_t first = 0;

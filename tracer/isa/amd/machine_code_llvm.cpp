@@ -86,8 +86,9 @@ class Decoder {
     Registers writes;
     for (unsigned index = 0; index < decoded.getNumOperands(); ++index) {
       const llvm::MCOperand& operand = decoded.getOperand(index);
-      if (operand.isReg())
+      if (operand.isReg()) {
         (index < facts.getNumDefs() ? writes : reads) |= set_of(operand.getReg());
+      }
     }
     // LLVM names the whole of VCC and EXEC, of which a narrow wave has only the low word.
     const Registers present =

@@ -113,8 +113,9 @@ std::optional<QueueTracer::Flight> QueueTracer::prepare(
     hsa_agent_t agent, const hsa_kernel_dispatch_packet_t& packet) {
   const std::optional<LoadedKernel> kernel = executables_.find(packet.kernel_object);
   const std::scoped_lock lock(mutex_);
-  if (stopped_ || !kernel || unwanted_.contains({kernel->name, kernel->binary_hash}))
+  if (stopped_ || !kernel || unwanted_.contains({kernel->name, kernel->binary_hash})) {
     return std::nullopt;
+  }
   try {
     const auto decision = protocol::ask<protocol::Decision>(
         *channel_, protocol::Offer{kernel->name, kernel->binary_hash});
