@@ -11,7 +11,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, sm_count, shared_bytes_per_block, l2_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scalar, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pointer, buffer)
-static void to_json(Json& json, Chip /*chip*/) { json["chip"] = true; }
+// NOLINTNEXTLINE(misc-use-internal-linkage): the library finds it by its argument's namespace
+inline void to_json(Json& json, Chip /*chip*/) { json["chip"] = true; }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMap, buffer, type, extents, strides_bytes, box,
                                    swizzle_bytes)
 
