@@ -6,20 +6,20 @@ namespace {
 constexpr int atomic_tries = 4;
 
 __device__ uint32_t sm_id() {
-  uint32_t id = 0;
+  uint32_t id = 0;  // NOLINT(misc-const-correctness): the asm writes it.
   asm volatile("mov.u32 %0, %%smid;" : "=r"(id));
   return id;
 }
 
 __device__ uint32_t load(const char* address) {
-  uint32_t value = 0;
+  uint32_t value = 0;  // NOLINT(misc-const-correctness): the asm writes it.
   asm volatile("ld.global.cg.u32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
   return value;
 }
 
 /// Not an addition, which the compiler would first gather across the warp.
 __device__ uint32_t exchange(const char* address) {
-  uint32_t value = 0;
+  uint32_t value = 0;  // NOLINT(misc-const-correctness): the asm writes it.
   asm volatile("atom.global.exch.b32 %0, [%1], 0;" : "=r"(value) : "l"(address) : "memory");
   return value;
 }

@@ -104,6 +104,7 @@ extern "C" __global__ void compare(const void* actual, uint32_t type, const void
       if (!is_finite(error)) error = __builtin_huge_valf();
       wrong += error > bound;
       const Word ranked = Word{bits_of(error)} << 32 | at;
+      // NOLINTNEXTLINE(readability-use-std-min-max): device code cannot call it.
       if (ranked > worst) worst = ranked;
     }
   }

@@ -48,7 +48,7 @@ __device__ unsigned long long drawn;
 /// A line that SMs on both sides read is held by both halves of L2. So one side takes tiles from
 /// the front, and the other from the back. There are as many blocks as tiles, so the two just meet.
 __device__ int draw_tile(const tuner::ChipMap& chip) {
-  uint32_t sm = 0;
+  uint32_t sm = 0;  // NOLINT(misc-const-correctness): the asm writes it.
   asm("mov.u32 %0, %%smid;" : "=r"(sm));
   const bool from_back = chip.partition[sm % tuner::ChipMap::most_sms] != 0;
   const uint64_t before = atomicAdd(&drawn, from_back ? 1ull << 32 : 1);
