@@ -156,7 +156,7 @@ TEST_CASE("the matrix product is right with other knobs too, and cuBLAS is trace
   const Sandbox sandbox;
   sandbox.write("kernel.cu", shipped("kernels/gemm/seed.cu"));
   sandbox.tuner_json({"judge", "gemm", "kernel.cu", "-o", "out", "--knob",
-                      GENERATE("BLOCK_N=128", "BY_PARTITION=1")});
+                      GENERATE("BLOCK_N=128", "BLOCK_N=256", "BY_PARTITION=1")});
   const Json difference =
       sandbox.tuner_json({"diff", "out", "out/reference", "--kernel", "k=4096"});
   CHECK(difference["work_ratio"].get<double>() == Approx(1).epsilon(0.01));
