@@ -38,10 +38,7 @@ DataType read_dtype(const Setting& setting) {
 
 std::string read_architecture(const Setting& setting) {
   std::string name = lower_case(setting.text());
-  if (name == any_amd_target ||
-      std::ranges::count(tracer::amd::targets, name, &tracer::amd::Target::name) != 0) {
-    return name;
-  }
+  if (name == any_amd_target || tracer::amd::find_target(name) != nullptr) return name;
   if (!name.starts_with("sm_") || !is_word(name) || name.find_first_of("0123456789") != 3) {
     setting.fail(
         fmt::format("architecture cannot be '{}'; write it like sm_90a, or for AMD, gfx942 or amd",

@@ -76,7 +76,7 @@ class HipRuntime : public Runtime {
     TUNER_HIP(hipRuntimeGetVersion, &version);
     const std::string_view with_features = static_cast<const char*>(facts.gcnArchName);
     target_ = with_features.substr(0, with_features.find(':'));
-    if (std::ranges::count(tracer::amd::targets, target_, &tracer::amd::Target::name) == 0) {
+    if (tracer::amd::find_target(target_) == nullptr) {
       throw Unavailable(fmt::format("the GPU is a {}, which tuner does not know", target_));
     }
     // The memory's rate stays unknown: what HIP calls its clock means another thing for each kind.

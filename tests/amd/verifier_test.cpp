@@ -155,7 +155,7 @@ TEST_CASE("any bytes are AMD instructions or an input error, also where a litera
 
 TEST_CASE("what LLVM leaves out of an instruction's reads and writes is put right") {
   const auto uses = [](const char* name, std::uint32_t lanes, const std::string& line) {
-    const Target& target = *std::ranges::find(targets, name, &Target::name);
+    const Target& target = *find_target(name);
     const Instruction instruction =
         decode(target, lanes, assemble(target, lanes, {line}).at(0)).at(0);
     std::string reads = "reads";

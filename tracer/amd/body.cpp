@@ -17,10 +17,6 @@ const Target& require_target(const CodeObject& object) {
       fmt::format("it is built for {}, which has no probes", clip(object.target_id(), 40)));
 }
 
-[[noreturn]] void refuse(const Instruction& instruction, const char* problem) {
-  throw InputError(fmt::format("`{}` at {:#x} {}", instruction.text, instruction.offset, problem));
-}
-
 /// The next instruction of the straight code that touches these registers.
 std::optional<std::size_t> next_to_touch(const Code& code, std::size_t at, const Registers& pair) {
   while (++at < code.size()) {
@@ -43,7 +39,7 @@ RelativeAddress follow_address(const Code& code, std::size_t base) {
                               code[*at].bytes.size() == 8 &&
                               code[*at].operands.at(0) == register_name(words[word]) &&
                               code[*at].operands.at(1) == code[*at].operands[0];
-    if (!at || !adds_literal) refuse(code[base], "is used in a way that is not understood");
+    if (!at || !adds_literal) blame(code[base], "is used in a way that is not understood");
     return *at;
   };
   RelativeAddress address;
@@ -65,7 +61,7 @@ std::vector<RelativeAddress> find_addresses(const Code& code) {
     const RelativeAddress& address = addresses.emplace_back(follow_address(code, at));
     if (!address.jump && address.target_offset >= 0 &&
         std::cmp_less(address.target_offset, code.back().end())) {
-      refuse(code[at], "takes an address inside the kernel, and does not jump there");
+      blame(code[at], "takes an address inside the kernel, and does not jump there");
     }
   }
   return addresses;
@@ -78,15 +74,15 @@ ControlFlow::Exits exits_of(const Body& body, std::size_t at) {
   const bool goes_on = operation != jump && operation != jump_to_register && operation != exit;
   ControlFlow::Exits exits{.falls_through = goes_on && at + 1 < body.code.size()};
   if (instruction.is_short_jump()) {
-    exits.jump = body.index_at(instruction.target_offset());
+    exits.jump = index_at(body.code, instruction.target_offset());
   } else if (operation == jump_to_register) {
     const auto address =
         std::ranges::find(body.addresses, std::optional(at), &RelativeAddress::jump);
-    if (address != body.addresses.end()) exits.jump = body.index_at(address->target_offset);
+    if (address != body.addresses.end()) exits.jump = index_at(body.code, address->target_offset);
   } else if (operation != unknown_jump) {
     return exits;
   }
-  if (!exits.jump) refuse(instruction, "jumps to no known place in the kernel");
+  if (!exits.jump) blame(instruction, "jumps to no known place in the kernel");
   return exits;
 }
 
@@ -97,7 +93,7 @@ std::vector<std::size_t> find_anchors(const Code& code, const ControlFlow& flow)
   for (std::size_t at = 0; at < code.size(); ++at) {
     const bool is_sealed = left_in_clause > 0 || is_indexed;
     if (is_sealed && (flow.is_jump_target(at) || flow.jump(at))) {
-      refuse(code[at], "is both inside a clause and at an end of a jump");
+      blame(code[at], "is both inside a clause and at an end of a jump");
     }
     anchors.push_back(is_sealed ? anchors.back() : at);
     if (left_in_clause > 0) --left_in_clause;
@@ -149,11 +145,5 @@ Body::Body(const CodeObject& object, Kernel chosen)
       addresses(find_addresses(code)),
       flow(code.size(), [this](std::size_t at) { return exits_of(*this, at); }),
       anchors(find_anchors(code, flow)) {}
-
-std::optional<std::size_t> Body::index_at(std::int64_t offset) const {
-  const auto found = std::ranges::lower_bound(code, offset, {}, &Instruction::offset);
-  if (found == code.end() || std::cmp_not_equal(found->offset, offset)) return std::nullopt;
-  return static_cast<std::size_t>(found - code.begin());
-}
 
 }  // namespace tuner::tracer::amd

@@ -22,8 +22,6 @@ struct Body {
   Body(const CodeObject& object, Kernel chosen);
 
   std::uint32_t lanes() const { return kernel.descriptor.lanes(); }
-  /// The instruction that starts there, if one does.
-  std::optional<std::size_t> index_at(std::int64_t offset) const;
 
   const Target& target;
   Kernel kernel;

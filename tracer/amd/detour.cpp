@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "platform/errors.hpp"
 #include "tracer/amd/plan.hpp"
 
 namespace tuner::tracer::amd {
@@ -112,10 +111,6 @@ bool returns_late(const Instruction& instruction) {
 }
 
 }  // namespace
-
-void blame(const Instruction& instruction, const std::string& problem) {
-  throw InputError(fmt::format("`{}` at {:#x} {}", instruction.text, instruction.offset, problem));
-}
 
 void check_values(const Detour& detour) {
   if (detour.steps.empty() && !detour.is_entry) return;

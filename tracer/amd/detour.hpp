@@ -21,6 +21,4 @@ void check_values(const Detour& detour);
 /// The rules are stricter than any target's: see docs/amd.md.
 void check_waits(const Detour& detour);
 
-[[noreturn]] void blame(const Instruction& instruction, const std::string& problem);
-
 }  // namespace tuner::tracer::amd

@@ -15,7 +15,7 @@ std::vector<std::size_t> resolve(const Body& body, const std::vector<SiteRequest
   for (const SiteRequest& request : requests) {
     const auto* offset = std::get_if<std::uint64_t>(&request);
     if (offset == nullptr) throw InputError("on AMD's targets, a site is an offset, not a line");
-    const auto at = body.index_at(static_cast<std::int64_t>(*offset));
+    const auto at = index_at(body.code, static_cast<std::int64_t>(*offset));
     if (!at || !body.flow.reachable(*at)) {
       throw InputError(fmt::format("its own body has no instruction at {:#x}", *offset));
     }

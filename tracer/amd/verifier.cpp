@@ -23,7 +23,7 @@ class Verifier {
     require(spliced.code(kernel).starts_with(original.stub), "its stub has changed");
     for (std::size_t at = 0; at < code_.size(); ++at) {
       const bool is_new = std::ranges::binary_search(inserted, code_[at].offset);
-      origins_.push_back(is_new ? std::nullopt : std::optional(places_.size()));
+      is_new_.push_back(is_new);
       if (!is_new) places_.push_back(at);
     }
     require(places_.size() == original.code.size(), "it has lost or gained an instruction");
@@ -55,17 +55,15 @@ class Verifier {
     if (!holds) blame(instruction, problem);
   }
 
-  std::size_t index_at(const Instruction& jump, std::int64_t offset) const {
-    const auto found = std::ranges::lower_bound(code_, offset, {}, &Instruction::offset);
-    require(found != code_.end() && std::cmp_equal(found->offset, offset), jump,
-            "jumps to no instruction");
-    return static_cast<std::size_t>(found - code_.begin());
+  std::size_t landing_of(const Instruction& jump, std::int64_t offset) const {
+    if (const auto found = index_at(code_, offset)) return *found;
+    blame(jump, "jumps to no instruction");
   }
 
   std::size_t target_of(const Instruction& jump) const {
     require(!original_.target.has_branch_errata() || (jump.word(0) & 0xffff) != 63, jump,
             "jumps by a distance that this target gets wrong");
-    return index_at(jump, jump.target_offset());
+    return landing_of(jump, jump.target_offset());
   }
 
   void check_descriptor() const {
@@ -96,7 +94,7 @@ class Verifier {
     if (address.jump) {
       const auto target = original_.flow.jump(*address.jump);
       if (target) {
-        check_way(index_at(base, static_cast<std::int64_t>(base.end() + distance)), *target);
+        check_way(landing_of(base, static_cast<std::int64_t>(base.end() + distance)), *target);
       }
       return;
     }
@@ -112,7 +110,7 @@ class Verifier {
 
   std::uint64_t moved_into(std::size_t place, std::size_t word, const Instruction& base) const {
     const Instruction& move = code_.at(place);
-    require(!origins_[place] && move.mnemonic == "s_mov_b32" &&
+    require(is_new_[place] && move.mnemonic == "s_mov_b32" &&
                 move.operands[0] == register_name(registers_in(base.operands[0])[word]),
             base, "does not lead to the original's memory");
     return move.bytes.size() == 8 ? move.word(1) : std::stoll(move.operands[1]) & 0xffffffffU;
@@ -131,7 +129,7 @@ class Verifier {
   /// From `place`, new instructions must lead to the kernel's own number `goal`, and do no harm.
   void check_way(std::size_t place, std::size_t goal, bool is_entry = false) const {
     Detour detour{original_, liveness_, kernel_.descriptor, goal, is_entry, {}};
-    for (std::size_t steps = 0; place < code_.size() && !origins_[place]; ++steps) {
+    for (std::size_t steps = 0; place < code_.size() && is_new_[place]; ++steps) {
       const Instruction& instruction = code_[place];
       require(steps < code_.size(), instruction, "lies in a loop of new instructions");
       if (instruction.operation == Operation::jump) {
@@ -151,8 +149,8 @@ class Verifier {
   const Kernel& kernel_;
   Code code_;
   std::optional<std::uint64_t> home_;
-  std::vector<std::optional<std::size_t>> origins_;  ///< For each of `code_`.
-  std::vector<std::size_t> places_;                  ///< For each of the original's.
+  std::vector<bool> is_new_;         ///< For each of `code_`.
+  std::vector<std::size_t> places_;  ///< For each of the original's.
   std::set<std::size_t> patched_;
   std::set<std::size_t> homed_;
 };

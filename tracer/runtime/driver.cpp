@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <bit>
 #include <utility>
 
 #include "platform/hash.hpp"
@@ -48,8 +47,6 @@ DeviceMemory::DeviceMemory(DeviceMemory&& other) noexcept
 DeviceMemory::~DeviceMemory() {
   if (address_ != 0) TUNER_CUDA_STATUS(cuMemFree, address_);
 }
-
-void* DeviceMemory::pointer() const { return std::bit_cast<void*>(address_); }
 
 ContextScope::ContextScope(CUcontext context) { TUNER_CUDA(cuCtxPushCurrent, context); }
 

@@ -42,7 +42,6 @@ class DeviceMemory {
   ~DeviceMemory();
 
   CUdeviceptr address() const { return address_; }
-  void* pointer() const;
   std::size_t bytes() const { return bytes_; }
 
  private:

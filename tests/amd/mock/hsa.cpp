@@ -190,7 +190,7 @@ amd::Device& device() {
     Dl_info library{};
     dladdr(reinterpret_cast<void*>(&write_packets), &library);
     const std::string name = read_file(Path(library.dli_fname).parent_path() / "target");
-    return new amd::Device(*std::ranges::find(amd::targets, name, &amd::Target::name));
+    return new amd::Device(*amd::find_target(name));
   }();
   return *only;
 }

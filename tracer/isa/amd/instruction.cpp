@@ -1,11 +1,15 @@
 #include "tracer/isa/amd/instruction.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <map>
 #include <numeric>
+#include <utility>
 
+#include "platform/errors.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::tracer::amd {
@@ -147,6 +151,16 @@ std::int64_t Instruction::modifier(std::string_view name) const {
 bool Instruction::crosses_lanes() const {
   return operation == Operation::product || hides_registers ||
          holds_any(mnemonic, {"lane", "_dpp", "permute", "swizzle", "_tr"});
+}
+
+std::optional<std::size_t> index_at(const Code& code, std::int64_t offset) {
+  const auto found = std::ranges::lower_bound(code, offset, {}, &Instruction::offset);
+  if (found == code.end() || std::cmp_not_equal(found->offset, offset)) return std::nullopt;
+  return static_cast<std::size_t>(found - code.begin());
+}
+
+void blame(const Instruction& instruction, const std::string& problem) {
+  throw InputError(fmt::format("`{}` at {:#x} {}", instruction.text, instruction.offset, problem));
 }
 
 Instruction make_instruction(std::string_view text, Registers reads, Registers writes) {

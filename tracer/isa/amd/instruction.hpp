@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -81,6 +82,12 @@ struct Instruction {
 };
 
 using Code = std::vector<Instruction>;
+
+/// The instruction that starts there, if one does.
+std::optional<std::size_t> index_at(const Code& code, std::int64_t offset);
+
+/// Throws an InputError that quotes the instruction.
+[[noreturn]] void blame(const Instruction& instruction, const std::string& problem);
 
 /// From an instruction's text and what LLVM says that it reads and writes, which this corrects.
 Instruction make_instruction(std::string_view text, Registers reads, Registers writes);

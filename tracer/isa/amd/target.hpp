@@ -67,6 +67,11 @@ inline constexpr auto targets = std::to_array<Target>({
     {"gfx1200", 0x48, 12, 1536, 24, 16},
 });
 
+inline const Target* find_target(std::string_view name) {
+  const auto* found = std::ranges::find(targets, name, &Target::name);
+  return found != targets.end() ? found : nullptr;
+}
+
 inline const Target* find_target(std::uint8_t elf_machine) {
   const auto* found = std::ranges::find(targets, elf_machine, &Target::elf_machine);
   return found != targets.end() ? found : nullptr;
