@@ -81,6 +81,7 @@ struct Briefing {
   bool traces_are_spliced = true;  ///< Otherwise they are of a recompiled kernel.
   bool is_project = false;
   bool is_amd = false;
+  bool can_sweep = true;  ///< The budget has sweep points.
 };
 
 /// A question that makes no sense throws InputError.

@@ -88,7 +88,7 @@ class ModelAgent::Lane {
 
   void begin_conversation(const Lineage& lineage) {
     ++state_.conversation;
-    state_.tools = describe_tools(bench_.briefing().has_traces);
+    state_.tools = describe_tools(bench_.briefing().has_traces, bench_.briefing().can_sweep);
     state_.copy = check_out(bench_, lineage);
     state_.size = {0, std::ssize(dump(state_.tools))};
     state_.replies = 0;

@@ -2,7 +2,7 @@
 
 namespace tuner::agent {
 
-std::vector<ToolDescription> describe_tools(bool with_traces) {
+std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep) {
   std::vector<ToolDescription> tools{
       {"read_source", "Show the working copy of the kernel and its knob values.",
        R"({"type": "object", "properties": {"from_line": {"type": "integer"}, "to_line": {"type": "integer"}}})"},
@@ -21,7 +21,7 @@ std::vector<ToolDescription> describe_tools(bool with_traces) {
       {"sweep",
        "Check and time the working copy at every combination of these values, up to 32, and set "
        "its knobs to the best. It uses GPU time but no iteration, and only what you then submit "
-       "can win.",
+       "can win. You change the structure; let this set the constants.",
        R"({"type": "object", "required": ["knobs"], "properties": {
            "knobs": {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "integer"}},
                      "description": "A name in capitals that the source uses is a knob too."}}})"},
@@ -36,6 +36,7 @@ std::vector<ToolDescription> describe_tools(bool with_traces) {
        "Set the working copy and its knobs back to your best so far, or to any iteration.",
        R"({"type": "object", "properties": {"iteration": {"type": "integer"}}})"},
   };
+  if (!with_sweep) std::erase_if(tools, [](const auto& tool) { return tool.name == "sweep"; });
   if (!with_traces) return tools;
   tools.push_back({"query_trace",
                    "Explain a trace, or look into one role, phase, block or time range of it.",

@@ -22,7 +22,7 @@ void from_json(const nlohmann::json& json, WorkingCopy& value);
 
 WorkingCopy check_out(const Bench& bench, const Lineage& lineage);
 
-std::vector<ToolDescription> describe_tools(bool with_traces);
+std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep = true);
 
 /// A call that is wrong in any way changes nothing, and gets "error: " and the reason. `key` names
 /// the call: if it is broken off and made again, nothing is judged twice.

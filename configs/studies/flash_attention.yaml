@@ -11,8 +11,10 @@ arms:
   - tracer: ptx
   - tracer: splice
 repeats: 3
-budget: {iterations: 10}
+# A sweep would cost its run a visit to the GPU, and the others would wait for it.
+budget: {iterations: 10, sweep_points: 0}
 
-# Speed-ups over cuDNN. These are placeholders: fix them from a pilot before the first run.
-targets: [0.97, 1.0, 1.03, 1.06]
-main_target: 1.0
+# Speed-ups over cuDNN. The pilot is the knob search in results/flash_attention: on this shape, its
+# first change passes 1.0 and its best is 1.11. Anything higher takes a change to the source.
+targets: [1.0, 1.11, 1.13, 1.15, 1.17]
+main_target: 1.13

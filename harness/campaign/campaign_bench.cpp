@@ -36,7 +36,8 @@ CampaignBench::CampaignBench(const Examiner& examiner, Store& store, Ledger& led
                 tracer_.makes_traces(),
                 tracer_.kind == TracerChoice::Kind::splice,
                 examiner.task().project != nullptr,
-                examiner.task().vendor() == Vendor::amd},
+                examiner.task().vendor() == Vendor::amd,
+                budget_.sweep_points != 0},
       dispatcher_(examiner, store.file(), ledger, std::bind_front(&CampaignBench::meanwhile, this)),
       history_(store.history()) {
   for (const agent::Trial& trial : history_) note(trial);

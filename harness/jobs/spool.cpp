@@ -25,8 +25,12 @@ class Spool : public Executor {
 
   Answer answer(const Job& job) override {
     const std::scoped_lock lock(mutex_);
-    if (delivery_.answers.contains(job.id)) return delivery_.answers[job.id];
     const Path file = folder_ / (job.id + job_ending);
+    if (delivery_.answers.contains(job.id)) {
+      // At once: while another conversation is still busy, someone may carry the folder again.
+      remove(file);
+      return delivery_.answers[job.id];
+    }
     waiting_.insert(file);
     create_directories(folder_);
     if (!exists(file)) write_file(file, write_order({task_, job, gpu()}));

@@ -121,7 +121,9 @@ class ProjectJudge {
           fmt::format("the task fails its own test on {}: {}", subject.label, otherwise));
     };
     const auto passes = [&](const Bytes& output) { return !compare(output, right).complaint; };
-    require(!right.empty() && right.size() % element == 0, "its output is no array of its dtype");
+    require(!right.empty(),
+            "its output is empty. That is a pipe, which numpy's tofile cannot fill");
+    require(right.size() % element == 0, "its output is no array of its dtype");
     require(passes(call(reference, subject, seed).output), "one seed gives two outputs, or a NaN");
     require(!passes(call(reference, subject, new_seed()).output),
             "another seed gives the same output");

@@ -62,6 +62,13 @@ def test_a_wrong_call_changes_nothing_and_the_model_hears_why(rig):
         assert rig.campaign["iterations"][0][key] == rig.campaign["seed"][key]
 
 
+def test_no_sweep_is_offered_without_sweep_points(rig):
+    rig.set_model(lambda _: Reply([submit(ITEMS=2)]))
+    rig.run("--iterations", 1, "--sweep-points", 0)
+    assert "submit" in rig.requests[0].text
+    assert "sweep" not in rig.requests[0].text
+
+
 def test_a_sweep_sets_the_knobs_and_is_counted_apart(rig):
     own = ("edit_source", {"old": "2 * x[at]", "new": "SCALE * x[at]"})
     said = results(rig, [own, ("sweep", {"knobs": {"THREADS": [256, 512], "SCALE": [2]}})])

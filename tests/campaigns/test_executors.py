@@ -56,6 +56,20 @@ def test_all_conversations_jobs_wait_together(rig):
     assert not any(KEY in job.read_text() for job in jobs)
 
 
+def test_an_answered_job_leaves_the_spool_before_the_model_is_asked(rig):
+    waiting = []
+
+    def look(_):
+        waiting.append(list((rig.folder / "out/spool").glob("*.job")))
+        return Reply([submit(ITEMS=2)])
+
+    rig.set_model(look)
+    rig.run(executor="spool", status=3)
+    carry(rig)
+    rig.tuner("resume", "out", status=3)
+    assert waiting == [[]]
+
+
 def test_a_spool_copes_with_another_gpu_a_lost_worker_and_damage(rig):
     rig.set_worker(sms=114)
     rig.run(executor="spool", status=3)

@@ -416,6 +416,9 @@ TEST_CASE("what is not understood is refused by name") {
   const auto attributes = read_attributes(unknown, ".nv.info.calls");
   write_number(unknown, attributes.at(0).payload_offset - 3, 1, 0x6c);
   CHECK_THAT(obstacle(unknown, "calls", code.at("calls")), has("attribute 0x6c"));
+  constexpr std::uint8_t language = 0x66;  // CuTe DSL's kernels have it.
+  write_number(unknown, attributes.at(0).payload_offset - 3, 1, language);
+  CHECK_THAT(obstacle(unknown, "calls", code.at("calls")), !has("attribute"));
 
   const std::size_t branch = first(code.at("tables"), "BRA");
   const CodePointer relocation{CodePointer::Kind::relocated_instruction, "", 0, 8,

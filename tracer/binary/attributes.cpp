@@ -34,10 +34,11 @@ constexpr auto offset_lists = std::to_array<OffsetList>({
     {0x55, 8, 4, OffsetList::Kind{0, 1}},   // ANNOTATIONS, of spills and refills
 });
 
-/// Seen in nvcc's output and NVIDIA's libraries, and known to hold no code offset.
+/// Seen in the output of nvcc and CuTe DSL and in NVIDIA's libraries, and known to hold no code
+/// offset.
 constexpr auto offset_free =
     std::to_array<std::uint8_t>({0x05, 0x0a, 0x0f, 0x10, 0x11, 0x12, 0x17, 0x1e, 0x23, 0x29, 0x2f,
-                                 0x36, 0x37, 0x3d, 0x3e, 0x3f, 0x41, 0x45, 0x4c, 0x4f, 0x54});
+                                 0x36, 0x37, 0x3d, 0x3e, 0x3f, 0x41, 0x45, 0x4c, 0x4f, 0x54, 0x66});
 
 }  // namespace
 
