@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import captures
 import long_campaign
 import planted
 import report_cost
@@ -154,6 +155,10 @@ def chip(_: Path) -> None:
     subprocess.run(["tuner-placement", "gemm"], check=True)
 
 
+def capture(folder: Path) -> None:
+    captures.measure(folder)
+
+
 def reports(folder: Path) -> None:
     report_cost.measure(folder)
 
@@ -167,7 +172,7 @@ def libraries(_: Path) -> None:
 
 
 def main() -> None:
-    on_a_gpu = (overhead, proton, diagnosis, verdicts, tracers, chip)
+    on_a_gpu = (overhead, proton, diagnosis, verdicts, tracers, chip, capture)
     parts: dict[str, Callable[[Path], None]] = {
         part.__name__: part for part in (*on_a_gpu, splicing, amd, reports, campaign, libraries)
     }

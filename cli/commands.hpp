@@ -7,6 +7,7 @@
 
 #include "cli/console.hpp"
 #include "harness/campaign/sitting.hpp"
+#include "harness/programs/trace_folder.hpp"
 #include "tracer/report/filter.hpp"
 #include "tracer/splice/splicer.hpp"
 
@@ -56,6 +57,7 @@ struct InitOptions {
   std::string file;
   std::optional<std::string> kernel;
   std::string reference = "original";
+  std::optional<std::string> source;
   std::optional<std::string> out;
 };
 ExitCode init(const InitOptions& options, const Console& console);
@@ -121,6 +123,7 @@ ExitCode splice(const BinaryOptions& options, const std::string& out, const Cons
 
 struct TraceOptions {
   std::vector<std::string> program;
+  std::string capture;  ///< In the program's place.
   std::optional<std::string> vendor;
   std::string out;
   ProbeOptions probes;
@@ -137,6 +140,25 @@ struct TraceOptions {
   std::string command_line;
 };
 ExitCode trace(const TraceOptions& options, const Console& console);
+/// The work of `trace`. Also returns whether the program succeeded.
+std::pair<harness::TracedProgram, bool> record_traces(const TraceOptions& options,
+                                                      const Console& console);
+
+struct CaptureOptions {
+  std::vector<std::string> program;
+  std::string out;
+  std::string kernel;
+  std::uint64_t skip = 0;
+  std::string command_line;
+};
+ExitCode capture(const CaptureOptions& options, const Console& console);
+
+struct RelaunchOptions {
+  std::string folder;
+  int runs = 5;
+  double timeout_seconds = 600;
+};
+ExitCode relaunch(const RelaunchOptions& options, const Console& console);
 
 ExitCode topology(const Console& console);
 

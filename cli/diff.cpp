@@ -6,6 +6,7 @@
 #include "cli/pictures.hpp"
 #include "harness/programs/program_report.hpp"
 #include "platform/json.hpp"
+#include "tracer/capture/capture_folder.hpp"
 #include "tracer/report/difference_text.hpp"
 #include "tracer/report/documents.hpp"
 #include "tracer/report/text.hpp"
@@ -16,11 +17,21 @@ namespace {
 using namespace harness;
 using tracer::Trace;
 
-TracedProgram load(const std::string& path, const std::string& kernel) {
-  if (!TraceFolder::holds_traces(path)) {
-    throw InputError(fmt::format("{} is neither a trace nor a folder of traces", path));
+TracedProgram read_or_record(const std::string& path, const Console& console) {
+  if (TraceFolder::holds_traces(path)) return TraceFolder::load(path);
+  if (!tracer::CaptureFolder::is_in(path)) {
+    throw InputError(
+        fmt::format("{} is neither a trace nor a folder of traces, nor a capture", path));
   }
-  TracedProgram program = TraceFolder::load(path);
+  const TemporaryFolder traces;
+  TraceOptions options;
+  options.capture = path;
+  options.out = traces.path();
+  return record_traces(options, console).first;
+}
+
+TracedProgram load(const std::string& path, const std::string& kernel, const Console& console) {
+  TracedProgram program = read_or_record(path, console);
   for (const std::string& warning : program.warnings) Console::warn(warning);
   keep_matching(program, kernel);
   std::erase_if(program.traces, [](const Trace& trace) { return trace.diagnosis.has_value(); });
@@ -39,9 +50,9 @@ const Trace& choose(const TracedProgram& program, const Trace* other) {
 }  // namespace
 
 ExitCode diff(const DiffOptions& options, const Console& console) {
-  const TracedProgram first_program = load(options.first, options.kernel);
+  const TracedProgram first_program = load(options.first, options.kernel, console);
   const TracedProgram second_program =
-      load(options.second, options.second_kernel.value_or(options.kernel));
+      load(options.second, options.second_kernel.value_or(options.kernel), console);
   const tracer::Explanation first = explain(choose(first_program, nullptr));
   const tracer::Explanation second = explain(choose(second_program, first.trace));
   if (first.trace->probes != second.trace->probes) {

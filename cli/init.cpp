@@ -1,29 +1,63 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "harness/scaffold/captured_task.hpp"
 #include "harness/scaffold/new_task.hpp"
 #include "platform/json.hpp"
 #include "platform/shell.hpp"
 
 namespace tuner::cli {
+namespace {
 
 using namespace harness;
 
-ExitCode init(const InitOptions& options, const Console& console) {
+struct NewTask {
+  std::string kernel;
+  FileSet files;
+  std::string advice;
+};
+
+NewTask from_source(const InitOptions& options) {
+  if (options.source) throw InputError("--source goes with a capture, and this is none");
   const UserKernel kernel = read_user_kernel(options.file, options.kernel);
-  const FileSet files = make_task(
-      kernel, from_name<ReferenceKind>(options.reference).value_or(ReferenceKind::original));
-  const Path folder = options.out.value_or(kernel.name + "_task");
-  write_new_files(folder, files);
+  return {kernel.name,
+          make_task(kernel,
+                    from_name<ReferenceKind>(options.reference).value_or(ReferenceKind::original)),
+          "Its sizes and its launch are guesses"};
+}
+
+NewTask from_capture(const InitOptions& options) {
+  if (options.reference != name_of(ReferenceKind::original)) {
+    throw InputError("a capture is its own reference; leave --reference out");
+  }
+  if (options.kernel && !options.source) {
+    throw InputError("a capture has one kernel; --kernel chooses one in the file of --source");
+  }
+  const tracer::CaptureFolder folder(options.file);
+  std::optional<UserKernel> source;
+  if (options.source) source = read_user_kernel(*options.source, options.kernel);
+  return {task_name(folder.capture()), make_task(folder, source),
+          source ? "Its tensors are guesses"
+                 : "Its tensors are guesses, and its seed is still to be written"};
+}
+
+}  // namespace
+
+ExitCode init(const InitOptions& options, const Console& console) {
+  std::error_code absent;
+  const bool is_capture = std::filesystem::is_directory(options.file, absent);
+  const auto [kernel, files, advice] = is_capture ? from_capture(options) : from_source(options);
+  const Path folder = options.out.value_or(kernel + "_task");
+  write_new_files(folder, files, is_capture ? task_data_folder : "");
 
   const std::string task = folder / new_task_file;
-  Json document{{"kernel", kernel.name}, {"folder", folder.string()}, {"task", task}};
+  Json document{{"kernel", kernel}, {"folder", folder.string()}, {"task", task}};
   for (const auto& [name, contents] : files) document["files"].push_back(name);
-  console.result(
-      fmt::format("{0} is a task for {1}. Its sizes and its launch are guesses: read the "
-                  "lines marked CHECK. Then:\n  tuner judge {2} {3}\n  tuner run {2}\n",
-                  task, kernel.name, shell_word(task), shell_word((folder / "seed.cu").string())),
-      document);
+  console.result(fmt::format("{0} is a task for {1}. {4}: read the lines marked CHECK. Then:\n"
+                             "  tuner judge {2} {3}\n  tuner run {2}\n",
+                             task, kernel, shell_word(task),
+                             shell_word((folder / "seed.cu").string()), advice),
+                 document);
   return ExitCode::done;
 }
 

@@ -8,6 +8,7 @@
 #include "platform/errors.hpp"
 #include "platform/shell.hpp"
 #include "platform/text.hpp"
+#include "tracer/capture/capture_folder.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -46,6 +47,8 @@ class CommandLine {
     add_report();
     add_diff();
     add_trace();
+    add_capture();
+    add_relaunch();
     add_binary(add("inspect", "List a binary's kernels and phases; needs no GPU",
                    [this] { return inspect(binary_, console_); }));
     add_binary(add("splice", "Write a cubin with probes in it; needs no GPU",
@@ -60,7 +63,7 @@ class CommandLine {
 
   ExitCode execute(std::span<char*> words) {
     run_.command_line = compare_.command_line = judge_.command_line = trace_.command_line =
-        recorded_command_line(words);
+        capture_.command_line = recorded_command_line(words);
     words = take_program(words);
     try {
       app_.parse(static_cast<int>(words.size()), words.data());
@@ -83,16 +86,18 @@ class CommandLine {
       "Print one JSON document on stdout, and progress on stderr";
   static constexpr std::array builders{"run", "compare", "resume", "worker",
                                        "mcp", "export",  "check",  "judge"};
+  static constexpr std::uint64_t billion = 1'000'000'000;
   static constexpr const char* task_help = "A task file, or the name of a shipped one";
 
   /// CLI11 would split a word such as [1,2], and take `run` for a command. So it never sees them.
   std::span<char*> take_program(std::span<char*> words) {
     const auto dashes = std::ranges::find(words, std::string_view("--"));
-    if (dashes == words.end() ||
-        std::find(words.begin(), dashes, std::string_view("trace")) == dashes) {
-      return words;
-    }
+    const auto takes_one = [](std::string_view word) {
+      return word == "trace" || word == "capture";
+    };
+    if (dashes == words.end() || std::none_of(words.begin(), dashes, takes_one)) return words;
     trace_.program.assign(dashes + 1, words.end());
+    capture_.program = trace_.program;
     return {words.begin(), dashes};
   }
 
@@ -235,12 +240,14 @@ class CommandLine {
   void add_init() {
     CLI::App* command = add("init", "Turn a kernel of your own into a task",
                             [this] { return init(init_, console_); });
-    command->add_option("FILE", init_.file, "A .cu file")->required();
+    command->add_option("FILE", init_.file, "A .cu file, or a capture")->required();
     command->add_option("--kernel", init_.kernel, "Its name, if the file has several");
     command
         ->add_option("--reference", init_.reference,
                      "What to beat: the original (the default), or for a matrix product, cublas")
         ->check(CLI::IsMember({"original", "cublas"}));
+    command->add_option("--source", init_.source,
+                        "For a capture: the kernel's .cu file, as the seed");
     command->add_option("-o,--out", init_.out, "The folder to write; the default is KERNEL_task");
   }
 
@@ -308,7 +315,8 @@ class CommandLine {
   void add_diff() {
     CLI::App* command = add("diff", "Say why one traced kernel is slower than another",
                             [this] { return diff(diff_, console_); });
-    command->add_option("A", diff_.first, "A folder of traces, or one trace's file")->required();
+    command->add_option("A", diff_.first, "A folder of traces, one trace's file, or a capture")
+        ->required();
     command->add_option("B", diff_.second, "The same, for the kernel to compare it with")
         ->required();
     command->add_option("--kernel", diff_.kernel,
@@ -340,15 +348,18 @@ class CommandLine {
   }
 
   void add_trace() {
-    constexpr std::uint64_t billion = 1'000'000'000;
     CLI::App* command = add("trace", "Trace the kernels of any program", [this] {
-      if (trace_.program.empty() || app_.remaining_size(true) != 0) {
+      const std::vector<std::string> rest = app_.remaining(true);
+      if (trace_.program.empty() && rest.size() == 1 && tracer::CaptureFolder::is_in(rest[0])) {
+        trace_.capture = rest[0];
+      } else if (trace_.program.empty() || !rest.empty()) {
         throw InputError(
-            "trace takes its own flags, and then -- PROGRAM [ARGUMENTS...]; see --help");
+            "trace takes its own flags, and then -- PROGRAM [ARGUMENTS...] or a capture's folder; "
+            "see --help");
       }
       return trace(trace_, console_);
     });
-    command->footer("End with: -- PROGRAM [ARGUMENTS...]");
+    command->footer("End with: -- PROGRAM [ARGUMENTS...], or with the folder of a capture");
     command->allow_extras();
     command->add_option("-o,--out", trace_.out, "A new folder for the traces")->required();
     add_probes(command, trace_.probes);
@@ -382,6 +393,33 @@ class CommandLine {
         ->check(amount());
   }
 
+  void add_capture() {
+    CLI::App* command = add("capture", "Save one launch of any program, with its data", [this] {
+      if (capture_.program.empty() || app_.remaining_size(true) != 0) {
+        throw InputError(
+            "capture takes its own flags, and then -- PROGRAM [ARGUMENTS...]; see --help");
+      }
+      return capture(capture_, console_);
+    });
+    command->footer("End with: -- PROGRAM [ARGUMENTS...]");
+    command->allow_extras();
+    command->add_option("-o,--out", capture_.out, "A new folder for the capture")->required();
+    command->add_option("--kernel", capture_.kernel, "The first whose name matches this regex");
+    command->add_option("--skip", capture_.skip, "Launches of each kernel to pass over first")
+        ->check(CLI::Range(std::uint64_t{0}, billion));
+  }
+
+  void add_relaunch() {
+    CLI::App* command = add("relaunch", "Run a captured launch alone, and compare its result",
+                            [this] { return relaunch(relaunch_, console_); });
+    command->add_option("DIR", relaunch_.folder, "The capture")->required();
+    command->add_option("--runs", relaunch_.runs, "The default is 5")->check(CLI::Range(2, 10'000));
+    command
+        ->add_option("--timeout", relaunch_.timeout_seconds,
+                     "Seconds for it all; the default is 600")
+        ->check(CLI::Range(0.001, 1e6));
+  }
+
   Console& console_;
   CLI::App app_{"Tunes GPU kernels from traces of the binary that ships.", "tuner"};
   std::vector<std::string> names_;
@@ -393,6 +431,8 @@ class CommandLine {
   CheckOptions check_;
   JudgeOptions judge_;
   TraceOptions trace_;
+  CaptureOptions capture_;
+  RelaunchOptions relaunch_;
   BinaryOptions binary_;
   std::string out_;
   ReportOptions report_;

@@ -8,10 +8,12 @@
 #include "harness/campaign/outcome.hpp"
 #include "harness/campaign/store.hpp"
 #include "harness/campaign/summary.hpp"
+#include "harness/programs/capture_report.hpp"
 #include "harness/programs/program_report.hpp"
 #include "harness/study/study_document.hpp"
 #include "harness/study/study_text.hpp"
 #include "platform/json.hpp"
+#include "tracer/capture/capture_folder.hpp"
 #include "tracer/report/detail_text.hpp"
 #include "tracer/report/documents.hpp"
 #include "tracer/report/text.hpp"
@@ -79,11 +81,22 @@ void report_study(const ReportOptions& options, const Console& console) {
   console.result(study_text(results), study_document(results));
 }
 
+void report_capture(const ReportOptions& options, const Console& console) {
+  if (!options.kernel.empty() || options.filter.picks_anything() || options.pictures.html ||
+      options.pictures.perfetto) {
+    throw InputError("filters and pictures are for traces; `tuner trace` makes one of a capture");
+  }
+  const tracer::CaptureFolder folder(options.folder);
+  console.result(describe(folder.capture()), capture_document(folder.capture()));
+}
+
 }  // namespace
 
 ExitCode report(const ReportOptions& options, const Console& console) {
   if (TraceFolder::holds_traces(options.folder)) {
     report_traces(options, console);
+  } else if (tracer::CaptureFolder::is_in(options.folder)) {
+    report_capture(options, console);
   } else if (holds_study(options.folder)) {
     report_study(options, console);
   } else {

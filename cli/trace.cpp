@@ -5,15 +5,18 @@
 #include <limits>
 
 #include "cli/commands.hpp"
+#include "cli/injection.hpp"
 #include "harness/jobs/chip_maps.hpp"
 #include "harness/jobs/local_gpus.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "harness/programs/program_report.hpp"
+#include "harness/programs/relauncher.hpp"
 #include "harness/programs/trace_server.hpp"
 #include "platform/foreground.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
+#include "tracer/capture/capture_folder.hpp"
 #include "tracer/isa/amd/machine_code.hpp"
 
 namespace tuner::cli {
@@ -22,9 +25,6 @@ namespace {
 using namespace harness;
 namespace protocol = tracer::protocol;
 
-using Environment = std::map<std::string, std::string>;
-
-constexpr const char* cuda_variable = "CUDA_INJECTION64_PATH";
 constexpr const char* hsa_variable = "HSA_TOOLS_LIB";
 constexpr double diagnostic_timeout_seconds = 10;
 
@@ -59,13 +59,6 @@ TraceSetup set_up(const TraceOptions& options) {
           .say = &Console::warn};
 }
 
-void require_no_profiler(const char* variable) {
-  if (const std::string other = environment_variable(variable); !other.empty()) {
-    throw InputError(
-        fmt::format("{} is set, so another profiler is attached: {}. Unset it", variable, other));
-  }
-}
-
 /// How the tracer gets into a program on one vendor's GPU.
 struct Injection {
   Gpu gpu;
@@ -74,17 +67,14 @@ struct Injection {
 };
 
 std::optional<Injection> prepare_cuda(TraceSetup& setup) {
-  require_no_profiler(cuda_variable);
+  require_no_profiler(cuda_injection_variable);
   std::future<std::optional<std::string>> sampling_problem;
   if (setup.settings.samples_stalls) {
     sampling_problem = std::async(std::launch::async, find_sampling_problem);
   }
   const auto gpu = find_local_gpu();
   if (!gpu) return std::nullopt;
-  Injection injection{*gpu,
-                      {{cuda_variable, installation::internal("libtuner-injected.so")},
-                       {protocol::cupti_variable, require_cupti()}},
-                      require_cuda_tool("nvdisasm")};
+  Injection injection{*gpu, cuda_injection(), require_cuda_tool("nvdisasm")};
   if (const auto problem = sampling_problem.valid() ? sampling_problem.get() : std::nullopt) {
     setup.settings.samples_stalls = false;
     setup.unsampled.problem = *problem;
@@ -122,11 +112,30 @@ Injection prepare(const std::optional<std::string>& chosen, TraceSetup& setup) {
                   describe_absence(vendor)));
 }
 
+/// Returns how its process ended.
+Completion run_capture(const TraceOptions& options, const Environment& environment) {
+  // Beside the repeats, one launch is traced and one is sampled.
+  const auto runs = static_cast<int>(std::min<std::uint64_t>(
+      options.skip + options.count + options.repeats + 2, std::numeric_limits<int>::max()));
+  Completion ending;
+  const auto outcome = harness::relaunch({options.capture, runs, false}, [&](const auto& words) {
+    return ending = ForegroundProgram(words, environment, true).wait();
+  });
+  if (const auto* failure = std::get_if<KernelFailure>(&outcome)) {
+    Console::warn("the captured launch failed: " + failure->reason);
+  }
+  return ending;
+}
+
 }  // namespace
 
-ExitCode trace(const TraceOptions& options, const Console& console) {
+std::pair<TracedProgram, bool> record_traces(const TraceOptions& options, const Console& console) {
   TraceSetup setup = set_up(options);
-  ForegroundProgram::find(options.program.at(0));
+  if (options.capture.empty()) {
+    ForegroundProgram::find(options.program.at(0));
+  } else {
+    static_cast<void>(tracer::CaptureFolder(options.capture));
+  }
   auto [gpu, environment, nvdisasm] = prepare(options.vendor, setup);
   setup.index.command = options.command_line;
   setup.index.started = utc_minute(std::time(nullptr));
@@ -135,15 +144,21 @@ ExitCode trace(const TraceOptions& options, const Console& console) {
 
   TraceServer server(std::move(setup), options.out, nvdisasm);
   environment[protocol::socket_variable] = absolute(server.socket());
-  const Completion ending = ForegroundProgram(options.program, environment, console.json).wait();
-  const TracedProgram program = server.finish(ending.describe());
+  const Completion ending =
+      options.capture.empty() ? ForegroundProgram(options.program, environment, console.json).wait()
+                              : run_capture(options, environment);
+  return {server.finish(ending.describe()), ending.succeeded()};
+}
+
+ExitCode trace(const TraceOptions& options, const Console& console) {
+  const auto [program, succeeded] = record_traces(options, console);
   const ProgramReport report(program);
   console.result(report.text(), console.json ? report.document() : Json());
   const bool all_finished = std::ranges::all_of(program.traces, [](const tracer::Trace& each) {
     return each.ending == tracer::Ending::finished;
   });
-  return ending.succeeded() && all_finished && !program.traces.empty() ? ExitCode::done
-                                                                       : ExitCode::answer_is_no;
+  return succeeded && all_finished && !program.traces.empty() ? ExitCode::done
+                                                              : ExitCode::answer_is_no;
 }
 
 }  // namespace tuner::cli

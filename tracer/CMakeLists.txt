@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS binary/*.cpp isa/*.cpp analysis/*.cpp verify/*.cpp
-     splice/*.cpp amd/*.cpp ptx/*.cpp chip/*.cpp trace/*.cpp explain/*.cpp report/*.cpp)
+     splice/*.cpp amd/*.cpp ptx/*.cpp chip/*.cpp capture/*.cpp trace/*.cpp explain/*.cpp report/*.cpp)
 list(FILTER sources EXCLUDE REGEX machine_code_)
 add_library(tracer STATIC ${sources} runtime/protocol.cpp)
 target_link_libraries(tracer PUBLIC platform)
@@ -12,7 +12,8 @@ else()
 endif()
 set_source_files_properties(trace/addresses.cpp trace/ring_reader.cpp trace/summariser.cpp
                             trace/footprint.cpp trace/trace_file.cpp trace/trace.cpp
-                            isa/nvidia/listing.cpp PROPERTIES COMPILE_OPTIONS -O2)
+                            isa/nvidia/listing.cpp capture/agreement.cpp capture/guess.cpp
+                            capture/page_map.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # The only parts that need a GPU.
 add_library(
@@ -35,6 +36,12 @@ target_link_libraries(tuner-injected PRIVATE tracer_runtime)
 target_link_options(tuner-injected PRIVATE -Wl,--no-undefined,-z,nodelete
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/injected/exports.map)
 install(TARGETS tuner-injected DESTINATION libexec)
+
+file(GLOB sources CONFIGURE_DEPENDS runtime/relaunch/*.cpp)
+tuner_program(tuner-relaunch libexec ${sources})
+target_link_libraries(tuner-relaunch PRIVATE tracer_runtime)
+add_dependencies(tuner-injected tuner-relaunch)
+install(TARGETS tuner-relaunch DESTINATION libexec)
 
 if(TUNER_AMD)
   file(GLOB sources CONFIGURE_DEPENDS runtime/hsa/*.cpp)

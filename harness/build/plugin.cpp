@@ -11,7 +11,12 @@ namespace tuner::harness {
 
 Plugin build_plugin(const Fixture& task, const Toolchain& toolchain) {
   if (task.project) return {{}, {}, task.project};
+  if (!task.plugin_data.empty() && !is_directory(task.plugin_data)) {
+    throw Unavailable(fmt::format("the task's data is not on this machine; copy it to {}",
+                                  task.plugin_data.string()));
+  }
   Plugin plugin;
+  plugin.data = task.plugin_data;
   Recipe recipe{
       .files = task.plugin_sources,
       .arguments = {"-shared", toolchain.vendor() == Vendor::amd ? "-fPIC" : "-Xcompiler=-fPIC",

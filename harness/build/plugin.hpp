@@ -10,6 +10,7 @@ struct Plugin {
   Path file;
   std::vector<Path> library_folders;         ///< Where the libraries that it was built for lie.
   std::shared_ptr<const Project> project{};  ///< What a command task has in its place.
+  Path data{};
 };
 
 /// Throws InputError if it does not compile, and Unavailable if a library is missing.

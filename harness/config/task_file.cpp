@@ -62,7 +62,14 @@ SourceFile read_source(const Setting& setting, const Path& task_folder) {
 }
 
 void read_plugin(const Setting& plugin, const Path& task_folder, TaskFile& task) {
-  plugin.allow_only({"sources", "libraries"});
+  plugin.allow_only({"sources", "libraries", "data"});
+  if (const auto data = plugin.find("data")) {
+    std::error_code absent;
+    task.plugin_data = canonical(absolute(task_folder / data->text()), absent);
+    if (!is_directory(task.plugin_data, absent)) {
+      data->fail("there is no such folder; give its path from this file's folder");
+    }
+  }
   for (const Setting& item : plugin.at("sources").items()) {
     SourceFile source = read_source(item, task_folder);
     if (std::ranges::count(task.plugin_sources, source.name, &SourceFile::name) != 0) {

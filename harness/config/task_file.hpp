@@ -32,6 +32,7 @@ struct Fixture {
   std::vector<SourceFile> plugin_sources;
   std::vector<std::string> libraries;
   std::shared_ptr<const Project> project{};  ///< A command task has this, and no plug-in.
+  Path plugin_data{};                        ///< A folder that the plug-in may read, or empty.
 
   Vendor vendor() const { return vendor_of(architecture.value_or("")); }
 };
@@ -44,6 +45,7 @@ struct TaskFile {
   SourceFile seed;
   std::vector<SourceFile> plugin_sources;
   std::vector<std::string> libraries;
+  Path plugin_data;
   std::shared_ptr<const Project> project;
   std::vector<Case> cases;  ///< The scored ones first.
   std::vector<HiddenShape> hidden_shapes;
@@ -56,7 +58,7 @@ struct TaskFile {
   agent::Candidate seed_candidate() const;
   Vendor vendor() const { return vendor_of(architecture.value_or("")); }
   Fixture fixture() const {
-    return {name, fingerprint(), architecture, plugin_sources, libraries, project};
+    return {name, fingerprint(), architecture, plugin_sources, libraries, project, plugin_data};
   }
 
   /// Covers all that decides a GPU's answer to a candidate, and nothing of how the file is spelled.

@@ -18,11 +18,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text)
 void to_json(Json& json, const Fixture& value) {
   TUNER_WRITE(name, fingerprint, architecture, plugin_sources, libraries);
   if (value.project) json["project"] = *value.project;
+  if (!value.plugin_data.empty()) json["plugin_data"] = value.plugin_data.string();
 }
 
 void from_json(const Json& json, Fixture& value) {
   TUNER_READ(name, fingerprint, architecture, plugin_sources, libraries);
   if (json.contains("project")) value.project = std::make_shared<const Project>(json["project"]);
+  value.plugin_data = json.value("plugin_data", "");
 }
 
 // NOLINTEND(misc-use-internal-linkage)

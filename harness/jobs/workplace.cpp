@@ -43,6 +43,10 @@ Completion Workplace::run_here(const std::vector<std::string>& words,
   command.environment["CUDA_CACHE_PATH"] = memos_ / "driver";
   View view{.readable = toolchain_folders(), .writable = {memos_}, .gpu = true};
   view.readable.insert(view.readable.end(), {installation::internal("."), plugin_.file});
+  if (!plugin_.data.empty()) {
+    command.environment["TUNER_TASK_DATA"] = plugin_.data;
+    view.readable.push_back(plugin_.data);
+  }
   for (const Path& library_folder : plugin_.library_folders) {
     // In Python's packages, one of NVIDIA's libraries finds the others beside itself.
     const Path family = library_folder.parent_path().parent_path();

@@ -15,21 +15,6 @@ namespace protocol = tracer::protocol;
 TraceServer::TraceServer(TraceSetup setup, const Path& folder, const Path& nvdisasm)
     : setup_(std::move(setup)), folder_(folder), splicer_(nvdisasm), program_{setup_.index, {}} {
   folder_.save_index(program_.index);
-  acceptor_ = std::jthread([this] {
-    while (auto channel = listener_.accept()) {
-      std::jthread server(&TraceServer::serve, this, std::cref(*channel));
-      clients_.emplace_back(std::move(channel), std::move(server));
-    }
-  });
-}
-
-TraceServer::~TraceServer() { stop(); }
-
-void TraceServer::stop() {
-  listener_.hang_up();
-  acceptor_ = {};
-  for (const auto& [channel, server] : clients_) channel->hang_up();
-  clients_.clear();
 }
 
 void TraceServer::serve(const Channel& channel) {
@@ -42,7 +27,6 @@ void TraceServer::serve(const Channel& channel) {
     const std::scoped_lock lock(mutex_);
     program_.index.notices.push_back(fmt::format("a process goes on untraced: {}", error.what()));
   }
-  channel.hang_up();
 }
 
 void TraceServer::answer(const Channel& channel, const protocol::Message& message) {
@@ -179,7 +163,7 @@ void TraceServer::add_repeats(const Launch& repeated) {
 }
 
 TracedProgram TraceServer::finish(const std::string& program_ending) {
-  stop();
+  switchboard_.stop();
   for (const Launch& launch : launches_) {
     if (launch.probed && std::ranges::count(program_.index.refused, launch.order.kernel,
                                             &RefusedKernel::name) == 0) {

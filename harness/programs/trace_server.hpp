@@ -4,11 +4,11 @@
 #include <functional>
 #include <map>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "harness/jobs/job.hpp"
 #include "harness/programs/selection.hpp"
+#include "harness/programs/switchboard.hpp"
 #include "harness/programs/trace_folder.hpp"
 #include "tracer/splice/splicer.hpp"
 
@@ -31,11 +31,8 @@ struct TraceSetup {
 class TraceServer {
  public:
   TraceServer(TraceSetup setup, const Path& folder, const Path& nvdisasm);
-  TraceServer(const TraceServer&) = delete;
-  TraceServer& operator=(const TraceServer&) = delete;
-  ~TraceServer();
 
-  Path socket() const { return sockets_.path() / "socket"; }
+  Path socket() const { return switchboard_.socket(); }
 
   /// Once the program has ended. Processes that outlive it go on untraced.
   TracedProgram finish(const std::string& program_ending);
@@ -51,7 +48,6 @@ class TraceServer {
     std::optional<tracer::Sampling> sampling{};
   };
 
-  void stop();
   void serve(const Channel& channel);
   void answer(const Channel& channel, const tracer::protocol::Message& message);
   tracer::protocol::Probed splice(tracer::protocol::Order order);
@@ -68,11 +64,7 @@ class TraceServer {
   std::mutex mutex_;  ///< One message is dealt with at a time.
   TracedProgram program_;
   std::vector<Launch> launches_;
-
-  TemporaryFolder sockets_;
-  Listener listener_{socket()};
-  std::vector<std::pair<std::unique_ptr<Channel>, std::jthread>> clients_;
-  std::jthread acceptor_;
+  Switchboard switchboard_{std::bind_front(&TraceServer::serve, this)};
 };
 
 }  // namespace tuner::harness

@@ -41,6 +41,9 @@ class TaskWriter {
     describe_tensors(fields);
     describe_launch(fields);
     if (uses_cublas) describe_product(fields);
+    fields.insert({{"own_headers", R"(#include "original.cuh")"},
+                   {"launch", fill_template("init/launch.in", fields)},
+                   {"adjust_inputs", ""}});
     fields["reference"] =
         fill_template(uses_cublas ? "init/cublas.in" : "init/original.in", fields);
     return {{new_task_file, fill_template("init/task.yaml.in", fields)},
@@ -94,9 +97,7 @@ class TaskWriter {
     fields["inputs"] = listed(inputs, ",\n                     ");
     fields["outputs"] = listed(outputs, ",\n                      ");
     fields["operations"] = guesses_.is_product ? "2.0 * " + listed(guesses_.sizes, " * ") : "0";
-    const std::map<std::string, std::string> tolerances{
-        {"bf16", "0.02"}, {"fp16", "0.003"}, {"fp32", "1.0e-4"}};
-    fields["tolerance"] = tolerances.at(fields["dtype"]);
+    fields["tolerance"] = usual_tolerance(fields["dtype"]);
   }
 
   void describe_launch(Fields& fields) const {
@@ -163,6 +164,11 @@ class TaskWriter {
 };
 
 }  // namespace
+
+std::string usual_tolerance(const std::string& dtype) {
+  const Fields tolerances{{"bf16", "0.02"}, {"fp16", "0.003"}, {"fp32", "1.0e-4"}};
+  return tolerances.at(dtype);
+}
 
 FileSet make_task(const UserKernel& kernel, ReferenceKind reference) {
   return TaskWriter(kernel).write(reference);

@@ -14,6 +14,8 @@ enum class ReferenceKind : std::uint8_t { original, cublas };
 
 constexpr auto names(ReferenceKind /*tag*/) { return std::array{"original", "cublas"}; }
 
+std::string usual_tolerance(const std::string& dtype);
+
 /// The kernel as it is becomes the seed, and the oracle too. Throws InputError.
 FileSet make_task(const UserKernel& kernel, ReferenceKind reference);
 

@@ -18,7 +18,7 @@ std::string fill_template(const Path& name, const Fields& fields) {
   return filled;
 }
 
-void write_new_files(const Path& folder, const FileSet& files) {
+void write_new_files(const Path& folder, const FileSet& files, const Path& private_part) {
   std::error_code problem;
   for (const auto& [name, contents] : files) {
     if (exists(symlink_status(folder / name, problem))) {
@@ -29,6 +29,9 @@ void write_new_files(const Path& folder, const FileSet& files) {
   for (const auto& [name, contents] : files) {
     create_directories((folder / name).parent_path(), problem);
     if (problem) throw InputError(fmt::format("{}: {}", folder.string(), problem.message()));
+    if (!private_part.empty() && Path(name).parent_path() == private_part) {
+      permissions(folder / private_part, std::filesystem::perms::owner_all);
+    }
     write_file(folder / name, contents);
   }
 }

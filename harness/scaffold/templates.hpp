@@ -16,7 +16,8 @@ std::string fill_template(const Path& name, const Fields& fields);
 /// Contents by relative path.
 using FileSet = std::map<std::string, std::string>;
 
-/// Throws InputError, and writes nothing, if any of them is there already.
-void write_new_files(const Path& folder, const FileSet& files);
+/// Throws InputError, and writes nothing, if any of them is there already. Only the owner can
+/// enter `private_part`, a folder inside.
+void write_new_files(const Path& folder, const FileSet& files, const Path& private_part = {});
 
 }  // namespace tuner::harness

@@ -1,10 +1,12 @@
 // `tuner trace` on real programs. Each must print what it prints when it runs alone.
+#include "tests/support/programs.hpp"
+
 #include <algorithm>
 #include <set>
 #include <sstream>
 
-#include "harness/build/toolchain.hpp"
 #include "harness/machine/installation.hpp"
+#include "harness/machine/toolkit.hpp"
 #include "harness/programs/trace_folder.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/generated_kernels.hpp"
@@ -14,19 +16,6 @@ namespace tuner::test {
 namespace {
 
 using Words = std::vector<std::string>;
-
-Path build_program(const std::string& source, Words arguments = {},
-                   const Words& search_arguments = {}) {
-  arguments.insert(arguments.end(), {"-w", "main.cu", "-o", "program"});
-  const auto built = harness::Toolchain("sm_90a").build(
-      {.files = {{"main.cu", source}, {"jumps.cu", shipped("test-kernels/jumps.cu")}},
-       .arguments = arguments,
-       .search_arguments = search_arguments,
-       .products = {"program"},
-       .deadline = std::chrono::minutes(10)});
-  if (const auto* error = std::get_if<harness::CompileError>(&built)) FAIL(error->log);
-  return std::get<Path>(built) / "program";
-}
 
 Path launches() { return build_program(shipped("test-programs/launches.cu")); }
 

@@ -5,7 +5,9 @@
 #include <array>
 #include <utility>
 
+#include "platform/errors.hpp"
 #include "platform/hash.hpp"
+#include "platform/sizes.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -79,6 +81,39 @@ std::string device_name() {
   std::array<char, 256> name{};
   TUNER_CUDA(cuDeviceGetName, name.data(), name.size(), current_device());
   return name.data();
+}
+
+std::uint32_t device_sm_version() {
+  return 10 * device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+void require_free_memory(std::uint64_t bytes, const char* purpose) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  TUNER_CUDA(cuMemGetInfo, &free, &total);
+  if (bytes <= free) return;
+  throw Unavailable(fmt::format("the GPU has {} free, and needs {} for {}", describe_bytes(free),
+                                describe_bytes(bytes), purpose));
+}
+
+Stream::Stream() { TUNER_CUDA(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING); }
+
+// NOLINTNEXTLINE(bugprone-exception-escape): as for memory.
+Stream::~Stream() { TUNER_CUDA_STATUS(cuStreamDestroy, stream_); }
+
+void Stream::synchronize() const { TUNER_CUDA(cuStreamSynchronize, stream_); }
+
+void Stream::read(CUdeviceptr from, std::span<char> to) const {
+  if (to.empty()) return;
+  TUNER_CUDA(cuMemcpyAsync, reinterpret_cast<CUdeviceptr>(to.data()), from, to.size(), stream_);
+  synchronize();
+}
+
+void Stream::write(CUdeviceptr to, std::string_view from) const {
+  if (from.empty()) return;
+  TUNER_CUDA(cuMemcpyHtoDAsync, to, from.data(), from.size(), stream_);
+  synchronize();
 }
 
 Event::Event() { TUNER_CUDA(cuEventCreate, &event_, CU_EVENT_DEFAULT); }

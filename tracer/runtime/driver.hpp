@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -65,6 +66,42 @@ std::uint32_t device_attribute(CUdevice_attribute which);
 std::string device_name();
 /// Made from its UUID, which is not given away.
 std::string device_card();
+std::uint32_t device_sm_version();
+
+/// Throws Unavailable, naming `purpose`, if the device has less.
+void require_free_memory(std::uint64_t bytes, const char* purpose);
+
+/// While any thread captures a graph, the driver forbids all threads such calls as we make.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { TUNER_CUDA_STATUS(cuThreadExchangeStreamCaptureMode, &mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the driver is loaded.
+  ~RelaxedCapture() { TUNER_CUDA_STATUS(cuThreadExchangeStreamCaptureMode, &mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// It waits for no other stream, and none waits for it.
+class Stream {
+ public:
+  Stream();
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+
+  CUstream handle() const { return stream_; }
+  void synchronize() const;
+
+  // Both return once the copy is done.
+  void read(CUdeviceptr from, std::span<char> to) const;
+  void write(CUdeviceptr to, std::string_view from) const;
+
+ private:
+  CUstream stream_ = nullptr;
+};
 
 class Event {
  public:
@@ -73,6 +110,7 @@ class Event {
   Event& operator=(const Event&) = delete;
   ~Event();
 
+  CUevent handle() const { return event_; }
   void record(CUstream stream) const;
 
   /// CUDA_ERROR_NOT_READY until the stream has come to it.

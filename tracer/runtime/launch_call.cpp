@@ -26,13 +26,16 @@ LaunchCall view(const DriverCall& call, Parameters& parameters, const Sizes& siz
   return launch;
 }
 
-std::uint32_t cluster_blocks(const CUlaunchConfig& config) {
-  if (config.attrs == nullptr) return 1;
+void read_attributes(const CUlaunchConfig& config, LaunchCall& launch) {
+  if (config.attrs == nullptr) return;
   for (const CUlaunchAttribute& each : std::span(config.attrs, config.numAttrs)) {
+    if (each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+      launch.cooperative = each.value.cooperative != 0;
     if (each.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) continue;
-    return each.value.clusterDim.x * each.value.clusterDim.y * each.value.clusterDim.z;
+    const auto [x, y, z] = each.value.clusterDim;
+    launch.cluster = {x, y, z};
+    launch.shape.cluster_blocks = x * y * z;
   }
-  return 1;
 }
 
 }  // namespace
@@ -45,14 +48,16 @@ std::optional<LaunchCall> as_launch(const DriverCall& call) {
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz: {
       auto& parameters = call.as<cuLaunchCooperativeKernel_params>();
-      return view(call, parameters, parameters);
+      LaunchCall launch = view(call, parameters, parameters);
+      launch.cooperative = true;
+      return launch;
     }
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz: {
       auto& parameters = call.as<cuLaunchKernelEx_params>();
       if (parameters.config == nullptr) return std::nullopt;
       LaunchCall launch = view(call, parameters, *parameters.config);
-      launch.shape.cluster_blocks = cluster_blocks(*parameters.config);
+      read_attributes(*parameters.config, launch);
       return launch;
     }
     default:
@@ -72,6 +77,36 @@ CUstream stream_in(const DriverCall& call, CUstream given) {
   return given == nullptr && call.name.ends_with("_ptsz") ? CU_STREAM_PER_THREAD : given;
 }
 
+bool launches_graph(const DriverCall& call) {
+  return call.id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
+         call.id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
+}
+
+bool unloads_code(const DriverCall& call) {
+  return call.name == "cuModuleUnload" || call.name == "cuLibraryUnload";
+}
+
+bool may_end_context(const DriverCall& call) {
+  const std::string_view name = call.name;
+  return name.starts_with("cuCtxDestroy") || name.starts_with("cuDevicePrimaryCtxRelease") ||
+         name.starts_with("cuDevicePrimaryCtxReset") || name == "cuGreenCtxDestroy";
+}
+
+bool runs_now(CUstream stream) {
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  return TUNER_CUDA_STATUS(cuStreamIsCapturing, stream, &capture) == CUDA_SUCCESS &&
+         capture == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+std::vector<ParameterPlace> parameter_layout(CUfunction function) {
+  std::vector<ParameterPlace> places;
+  for (ParameterPlace next; TUNER_CUDA_STATUS(cuFuncGetParamInfo, function, places.size(),
+                                              &next.offset, &next.bytes) == CUDA_SUCCESS;) {
+    places.push_back(next);
+  }
+  return places;
+}
+
 Bytes parameter_bytes(CUfunction function, const LaunchCall& launch) {
   const char* packed = nullptr;
   std::size_t packed_bytes = 0;
@@ -84,14 +119,10 @@ Bytes parameter_bytes(CUfunction function, const LaunchCall& launch) {
   }
   if (packed != nullptr) return {packed, packed_bytes};
   Bytes bytes;
-  std::size_t offset = 0;
-  std::size_t size = 0;
-  for (std::size_t index = 0;
-       launch.arguments != nullptr &&
-       TUNER_CUDA_STATUS(cuFuncGetParamInfo, function, index, &offset, &size) == CUDA_SUCCESS;
-       ++index) {
-    bytes.resize(offset);
-    bytes.append(static_cast<const char*>(launch.arguments[index]), size);
+  if (launch.arguments == nullptr) return bytes;
+  for (std::size_t index = 0; const ParameterPlace place : parameter_layout(function)) {
+    bytes.resize(place.offset);
+    bytes.append(static_cast<const char*>(launch.arguments[index++]), place.bytes);
   }
   return bytes;
 }

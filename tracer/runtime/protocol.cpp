@@ -14,7 +14,7 @@ namespace protocol {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hello, process)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, probes, buffer_bytes, repeats, timeout_seconds,
-                                   samples_stalls)
+                                   samples_stalls, captures)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, kernel, binary_hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, kernel, cubin, rings, warps_to_hold, parameters, gpu,
@@ -23,6 +23,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Done, launch, span_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOrder, kernel, cubin, page_map, warps_to_hold)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checked, cubin, unchecked, refusal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timed, launch, plain_microseconds, probed_microseconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampled, launch, sampling)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refused, kernel, reason)

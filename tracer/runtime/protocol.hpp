@@ -1,4 +1,4 @@
-// What the injected library and `tuner trace` say to each other. Both come from one build, so this
+// What the injected library and `tuner` say to each other. Both come from one build, so this
 // has no version. The library only talks to the driver; all choosing, splicing and reading is done
 // on the other side, where a fault cannot harm the program.
 #pragma once
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "platform/channel.hpp"
+#include "tracer/capture/capture.hpp"
 #include "tracer/trace/harvest.hpp"
 
 namespace tuner::tracer::protocol {
@@ -28,6 +29,7 @@ struct Settings {
   std::uint32_t repeats = 0;
   double timeout_seconds = 0;  ///< 0 for none.
   bool samples_stalls = false;
+  bool captures = false;  ///< Then the rest is unused.
 };
 
 /// A kernel is about to be launched. Answered by a Decision.
@@ -78,6 +80,21 @@ struct Done {
   std::uint64_t span_ns = 0;
 };
 
+/// For a capture. Answered by Checked. After the launch comes the Capture, which is answered by a
+/// Decision, and then its chunks follow as bytes alone.
+struct CheckOrder {
+  std::string kernel;
+  Bytes cubin;
+  std::uint64_t page_map = 0;
+  std::uint32_t warps_to_hold = 0;
+};
+
+struct Checked {
+  Bytes cubin{};            ///< Empty if the kernel takes no probe.
+  std::string unchecked{};  ///< See Capture.
+  std::string refusal{};    ///< Why it cannot be captured at all.
+};
+
 // These four have no answer.
 
 /// The program's later launches of the kernel, in pairs.
@@ -103,7 +120,7 @@ struct Notice {
 };
 
 using Message = std::variant<Hello, Settings, Offer, Decision, Order, Probed, Ended, Read, Done,
-                             Timed, Sampled, Refused, Notice>;
+                             CheckOrder, Checked, Capture, Timed, Sampled, Refused, Notice>;
 
 void send(const Channel& channel, const Message& message);
 

@@ -19,6 +19,8 @@ std::uint32_t resident_blocks(CUfunction function, const ObservedLaunch& launch)
   return static_cast<std::uint32_t>(blocks);
 }
 
+}  // namespace
+
 CUdeviceptr address_of(CUmodule module, const std::string& name) {
   CUdeviceptr address = 0;
   require_success(TUNER_CUDA_STATUS(cuModuleGetGlobal, &address, nullptr, module, name.c_str()),
@@ -26,8 +28,8 @@ CUdeviceptr address_of(CUmodule module, const std::string& name) {
   return address;
 }
 
-/// All that a program can set on a kernel. Only those that differ are set, since some are fixed.
-void copy_attributes(CUfunction from, CUfunction to) {
+std::map<int, int> settable_attributes(CUfunction function) {
+  std::map<int, int> values;
   for (const auto attribute :
        {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
         CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
@@ -35,15 +37,22 @@ void copy_attributes(CUfunction from, CUfunction to) {
         CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
         CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
         CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE}) {
-    int wanted = 0;
-    int now = 0;
-    if (TUNER_CUDA_STATUS(cuFuncGetAttribute, &wanted, attribute, from) != CUDA_SUCCESS) continue;
-    TUNER_CUDA(cuFuncGetAttribute, &now, attribute, to);
-    if (now != wanted) TUNER_CUDA(cuFuncSetAttribute, to, attribute, wanted);
+    int value = 0;
+    if (TUNER_CUDA_STATUS(cuFuncGetAttribute, &value, attribute, function) == CUDA_SUCCESS) {
+      values[attribute] = value;
+    }
   }
+  return values;
 }
 
-}  // namespace
+void set_attributes(CUfunction function, const std::map<int, int>& wanted) {
+  for (const auto& [attribute, now] : settable_attributes(function)) {
+    const auto value = wanted.find(attribute);
+    if (value == wanted.end() || value->second == now) continue;
+    TUNER_CUDA(cuFuncSetAttribute, function, static_cast<CUfunction_attribute>(attribute),
+               value->second);
+  }
+}
 
 LaunchShape whole_shape(const ObservedLaunch& launch) {
   std::uint32_t required = 1;
@@ -84,7 +93,7 @@ Twin::Twin(const ObservedLaunch& launch, const Bytes& probed_cubin) {
         {address_of(module.handle(), symbol.name), address_of(home, symbol.name), symbol.bytes});
   }
   function_ = module.function(original.name);
-  copy_attributes(original.function, function_);
+  set_attributes(function_, settable_attributes(original.function));
 
   const double before = resident_blocks(original.function, launch);
   const std::uint32_t after = resident_blocks(function_, launch);

@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "tracer/runtime/binaries.hpp"
@@ -16,6 +17,14 @@ struct ObservedLaunch {
   LaunchShape shape;
   std::uint32_t shared_bytes = 0;
 };
+
+CUdeviceptr address_of(CUmodule module, const std::string& name);
+
+/// All that a program can set on a kernel, by CUfunction_attribute.
+std::map<int, int> settable_attributes(CUfunction function);
+
+/// Only those that differ are set, since some are fixed.
+void set_attributes(CUfunction function, const std::map<int, int>& wanted);
 
 /// With the cluster that the kernel itself may prescribe.
 LaunchShape whole_shape(const ObservedLaunch& launch);

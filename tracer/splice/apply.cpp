@@ -19,14 +19,19 @@ Insertions schedule_probes(const SplicePlan& plan, const RingLayout& rings) {
   return insertions;
 }
 
-std::variant<Spliced, Refusal> apply_splice(const Cubin& cubin, const SplicePlan& plan,
-                                            const RingLayout& rings) {
-  Spliced spliced = insert_code(cubin, plan.kernel, plan.code, schedule_probes(plan, rings));
+std::variant<Spliced, Refusal> insert_verified(const Cubin& cubin, const SplicePlan& plan,
+                                               const Insertions& probes) {
+  Spliced spliced = insert_code(cubin, plan.kernel, plan.code, probes);
   const auto fault = verify(cubin, Cubin(spliced.cubin), plan.kernel.name, plan.code,
                             spliced.inserted, plan.architecture);
   if (!fault) return spliced;
   return Refusal{fmt::format("the verifier rejects the probed code at {:#x}: {}",
                              fault->instruction * instruction_bytes, fault->problem)};
+}
+
+std::variant<Spliced, Refusal> apply_splice(const Cubin& cubin, const SplicePlan& plan,
+                                            const RingLayout& rings) {
+  return insert_verified(cubin, plan, schedule_probes(plan, rings));
 }
 
 }  // namespace tuner::tracer

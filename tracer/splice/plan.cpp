@@ -49,10 +49,9 @@ std::optional<Cursor> find_cursor(RegisterSet taken, std::uint32_t limit, bool u
 
 /// Uniform registers if there are any to spare. General ones are then no longer dead anywhere.
 std::optional<Cursor> place_cursor(SplicePlan& plan) {
-  RegisterSet uniform;
+  const RegisterSet uniform = uniforms_touched(plan.code);
   RegisterSet general = register_run(0, start_up_registers);
   for (std::size_t at = 0; at < plan.code.size(); ++at) {
-    uniform |= plan.code[at].reads.uniform | plan.code[at].writes.uniform;
     general |= plan.code[at].touched() | plan.use[at].touched | plan.use[at].out_of_bounds;
   }
   if (auto cursor = find_cursor(uniform, plan.architecture.uniform_registers, true)) return cursor;
@@ -60,26 +59,6 @@ std::optional<Cursor> place_cursor(SplicePlan& plan) {
   if (!cursor) return std::nullopt;
   for (RegisterUse& use : plan.use) use.busy |= cursor->general();
   return cursor;
-}
-
-/// The kernel's own count, then the ends of its allocation and of the next two. A kernel that moves
-/// registers between its roles keeps its own, since another could unbalance their pool.
-std::vector<std::uint32_t> register_counts(const SplicePlan& plan, std::uint32_t warps_to_hold) {
-  const std::uint32_t own =
-      std::max(plan.kernel.register_count, start_up_registers + Architecture::reserved_registers);
-  std::vector counts{own};
-  if (std::ranges::count(plan.code, Operation::set_register_ceiling, &Instruction::operation) !=
-      0) {
-    return counts;
-  }
-  const std::uint32_t limit = std::max(registers_to_hold(warps_to_hold), allocated_registers(own));
-  for (std::uint32_t step = 0; step <= 2; ++step) {
-    const std::uint32_t count =
-        std::min(allocated_registers(own) + step * Architecture::register_allocation_step,
-                 Architecture::most_registers);
-    if (count > counts.back() && count <= limit) counts.push_back(count);
-  }
-  return counts;
 }
 
 /// Tries each register count until no site lacks a dead register. Returns the sites that have one.
@@ -103,13 +82,36 @@ std::optional<std::vector<Site>> find_room(SplicePlan& plan, const ControlFlow& 
 
 }  // namespace
 
+std::vector<std::uint32_t> register_counts(const SplicePlan& plan, std::uint32_t warps_to_hold) {
+  const std::uint32_t own =
+      std::max(plan.kernel.register_count, start_up_registers + Architecture::reserved_registers);
+  std::vector counts{own};
+  if (std::ranges::count(plan.code, Operation::set_register_ceiling, &Instruction::operation) !=
+      0) {
+    return counts;
+  }
+  const std::uint32_t limit = std::max(registers_to_hold(warps_to_hold), allocated_registers(own));
+  for (std::uint32_t step = 0; step <= 2; ++step) {
+    const std::uint32_t count =
+        std::min(allocated_registers(own) + step * Architecture::register_allocation_step,
+                 Architecture::most_registers);
+    if (count > counts.back() && count <= limit) counts.push_back(count);
+  }
+  return counts;
+}
+
+RegisterSet uniforms_touched(const Code& code) {
+  RegisterSet touched;
+  for (const Instruction& each : code) touched |= each.reads.uniform | each.writes.uniform;
+  return touched;
+}
+
 std::optional<Refusal> check_architecture(const Cubin& cubin) {
   if (find_architecture(cubin.sm_version()) != nullptr) return std::nullopt;
   return Refusal{fmt::format("it is built for sm_{}, which has no probes", cubin.sm_version())};
 }
 
-std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& kernel, Code code,
-                                              const PlanOptions& options) {
+std::variant<SplicePlan, Refusal> begin_plan(const Cubin& cubin, const Kernel& kernel, Code code) {
   if (auto refusal = check_architecture(cubin)) return *refusal;
   if (code.empty()) return Refusal{"it has no code"};
   if (auto obstacle = find_obstacle(cubin, kernel, code)) return Refusal{std::move(*obstacle)};
@@ -121,6 +123,14 @@ std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& 
   plan.code = std::move(code);
   plan.architecture = *find_architecture(cubin.sm_version());
   plan.scoreboard = *scoreboard;
+  return plan;
+}
+
+std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& kernel, Code code,
+                                              const PlanOptions& options) {
+  auto begun = begin_plan(cubin, kernel, std::move(code));
+  if (std::holds_alternative<Refusal>(begun)) return begun;
+  SplicePlan& plan = std::get<SplicePlan>(begun);
   const ControlFlow flow = flow_of(plan.code);
   for (const std::size_t at : options.requested_sites) {
     if (at >= plan.code.size() || !flow.reachable(at)) {
@@ -148,7 +158,7 @@ std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& 
   }
   plan.table.accesses = plan_captures(plan, flow, structure.sites);
   search_flushes(plan, flow, structure);
-  return plan;
+  return begun;
 }
 
 }  // namespace tuner::tracer

@@ -93,6 +93,15 @@ struct SplicePlan {
 
 std::optional<Refusal> check_architecture(const Cubin& cubin);
 
+/// What any kind of probe needs: code that can be moved, its architecture, and a scoreboard.
+std::variant<SplicePlan, Refusal> begin_plan(const Cubin& cubin, const Kernel& kernel, Code code);
+
+/// The kernel's own count, then the ends of its allocation and of the next two. A kernel that moves
+/// registers between its roles keeps its own, since another could unbalance their pool.
+std::vector<std::uint32_t> register_counts(const SplicePlan& plan, std::uint32_t warps_to_hold);
+
+RegisterSet uniforms_touched(const Code& code);
+
 std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& kernel, Code code,
                                               const PlanOptions& options = {});
 

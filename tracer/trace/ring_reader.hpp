@@ -19,7 +19,7 @@ struct Interval {
 };
 
 /// A captured address counts even where diverging lanes leave its stamp unmatched.
-struct Capture {
+struct AccessRecord {
   std::uint32_t site;
   std::uint32_t
       step;  ///< One more than the index of the interval that it ends; 0 if there is none.
@@ -31,7 +31,7 @@ struct WarpHistory {
   std::uint64_t lost_records = 0;
   std::uint64_t unmatched_stamps = 0;
   std::vector<Interval> intervals;
-  std::vector<Capture> captures;
+  std::vector<AccessRecord> captures;
   std::uint64_t entry_ns = 0;  ///< By the GPU's global timer.
   std::uint64_t exit_ns = 0;
   std::uint32_t entry_clock = 0;

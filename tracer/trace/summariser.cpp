@@ -111,7 +111,7 @@ void Summariser::keep(std::uint32_t warp, Role role, const WarpHistory& history)
 
 void Summariser::add_accesses(const WarpHistory& history, WarpTimes* kept) {
   Access access;
-  for (const Capture& capture : history.captures) {
+  for (const AccessRecord& capture : history.captures) {
     const std::uint32_t site = capture.site;
     const auto& form = table_.accesses[site];
     if (!form || !decode_access(form->shape, capture.record,

@@ -11,6 +11,7 @@ constexpr Field truth_table{72, 8};
 constexpr Field constant_offset{38, 16};
 constexpr Field address_offset{40, 24};
 constexpr Field access_size{73, 3};
+constexpr Field is_signed{73, 1};
 constexpr Field predicate_destination{81, 3};
 constexpr Field predicate_source{87, 4};
 constexpr std::uint64_t b_chooses_c_over_a = 0xb8;
@@ -106,6 +107,10 @@ Word multiply_add(Register to, Register a, std::uint32_t b, Register c) {
 
 Word multiply_add_wide(Register pair, Register a, std::uint32_t b, Register pair_c) {
   return with_sources(make(0x825, 0x78e0000, pair.number), a.number, b, pair_c.number);
+}
+
+Word multiply_add_wide_signed(Register pair, Register a, std::int32_t b, Register pair_c) {
+  return multiply_add_wide(pair, a, static_cast<std::uint32_t>(b), pair_c).with(is_signed, 1);
 }
 
 Word shift_right(Register to, Register from, std::uint32_t bits) {

@@ -51,6 +51,7 @@ Word move(Uniform to, std::uint32_t value);
 Word move(const Architecture& chip, Uniform to, Register from);
 Word multiply_add(Register to, Register a, std::uint32_t b, Register c);
 Word multiply_add_wide(Register pair, Register a, std::uint32_t b, Register pair_c);
+Word multiply_add_wide_signed(Register pair, Register a, std::int32_t b, Register pair_c);
 Word shift_right(Register to, Register from, std::uint32_t bits);
 Word minimum(Register to, Register a, std::uint32_t b);  ///< It ignores the top bit of `a`.
 Word add(Register to, std::uint32_t value);

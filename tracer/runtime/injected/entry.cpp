@@ -4,13 +4,16 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "tracer/runtime/injected/process_capturer.hpp"
 #include "tracer/runtime/injected/process_tracer.hpp"
 
 namespace tuner::tracer {
 namespace {
 
-// An exit handler takes no argument.
-ProcessTracer* tracer = nullptr;  // Never destroyed: the driver calls back until the very end.
+// An exit handler takes no argument. Neither is ever destroyed: the driver calls back until the
+// very end.
+ProcessTracer* tracer = nullptr;
+ProcessCapturer* capturer = nullptr;
 pid_t traced_process = 0;
 
 void start(const char* socket) {
@@ -19,7 +22,11 @@ void start(const char* socket) {
   const auto settings =
       protocol::ask<protocol::Settings>(*channel, protocol::Hello{traced_process});
   try {
-    tracer = new ProcessTracer(channel, settings, Watcher::cupti_of_program());
+    if (settings.captures) {
+      capturer = new ProcessCapturer(channel, Watcher::cupti_of_program());
+    } else {
+      tracer = new ProcessTracer(channel, settings, Watcher::cupti_of_program());
+    }
   } catch (const std::exception& error) {
     protocol::send(*channel,
                    protocol::Notice{std::string("a process runs untraced: ") + error.what()});
@@ -27,7 +34,9 @@ void start(const char* socket) {
   }
   // A forked child inherits the handler, but not the use of the GPU.
   static_cast<void>(std::atexit([] {
-    if (getpid() == traced_process) tracer->finish();
+    if (getpid() != traced_process) return;
+    if (tracer != nullptr) tracer->finish();
+    if (capturer != nullptr) capturer->finish();
   }));
 }
 
@@ -38,7 +47,7 @@ void start(const char* socket) {
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   try {
     const char* socket = std::getenv(tuner::tracer::protocol::socket_variable);
-    if (socket != nullptr && tuner::tracer::tracer == nullptr) tuner::tracer::start(socket);
+    if (socket != nullptr && tuner::tracer::traced_process == 0) tuner::tracer::start(socket);
   } catch (const std::exception& error) {
     // There is no one else left to tell.
     static_cast<void>(

@@ -17,29 +17,6 @@ constexpr auto patience_at_launch = 2000ms;
 constexpr auto patience_at_end = 60000ms;
 constexpr auto polling_interval = 1ms;
 
-/// While any thread captures a graph, the driver forbids all threads such calls as we make.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { TUNER_CUDA_STATUS(cuThreadExchangeStreamCaptureMode, &mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  // NOLINTNEXTLINE(bugprone-exception-escape): the driver is loaded.
-  ~RelaxedCapture() { TUNER_CUDA_STATUS(cuThreadExchangeStreamCaptureMode, &mode_); }
-
- private:
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
-
-bool launches_graph(const DriverCall& call) {
-  return call.id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
-         call.id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
-}
-
-bool may_end_context(std::string_view name) {
-  return name.starts_with("cuCtxDestroy") || name.starts_with("cuDevicePrimaryCtxRelease") ||
-         name.starts_with("cuDevicePrimaryCtxReset") || name == "cuGreenCtxDestroy";
-}
-
 }  // namespace
 
 ProcessTracer::ProcessTracer(std::shared_ptr<const Channel> channel,
@@ -62,9 +39,9 @@ void ProcessTracer::on_call(const DriverCall& call) {
     }
   } else if (call.name.starts_with("cuGraph")) {
     safely([&] { graphs_.note(call); });
-  } else if (call.entering && may_end_context(call.name)) {
+  } else if (call.entering && may_end_context(call)) {
     forget(true);
-  } else if (call.entering && (call.name == "cuModuleUnload" || call.name == "cuLibraryUnload")) {
+  } else if (call.entering && unloads_code(call)) {
     forget(false);
   } else if (has_work_ && call.result >= CUDA_ERROR_ILLEGAL_ADDRESS) {
     poll();  // The program may abort as soon as it sees this.
@@ -75,13 +52,9 @@ void ProcessTracer::enter_launch(const DriverCall& call) {
   const auto launch = as_launch(call);
   Begun begun;
   begun.stream = launch ? launch->stream : stream_in(call, call.as<cuGraphLaunch_params>().hStream);
-  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
   // A launch that is captured is counted when its graph runs. One that is wrong is the driver's to
   // refuse.
-  if (TUNER_CUDA_STATUS(cuStreamIsCapturing, begun.stream, &capture) != CUDA_SUCCESS ||
-      capture != CU_STREAM_CAPTURE_STATUS_NONE || (launch && launch->shape.warps() == 0)) {
-    return;
-  }
+  if (!runs_now(begun.stream) || (launch && launch->shape.warps() == 0)) return;
   TUNER_CUDA(cuStreamGetCtx, begun.stream, &begun.context);
   const ContextScope scope(begun.context);
   if (launch) {

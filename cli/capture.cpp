@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/injection.hpp"
+#include "harness/jobs/local_gpus.hpp"
+#include "harness/machine/toolkit.hpp"
+#include "harness/programs/capture_report.hpp"
+#include "harness/programs/capture_server.hpp"
+#include "platform/foreground.hpp"
+#include "platform/json.hpp"
+#include "platform/shell.hpp"
+
+namespace tuner::cli {
+
+using namespace harness;
+
+ExitCode capture(const CaptureOptions& options, const Console& console) {
+  const KernelPattern kernel(options.kernel);
+  ForegroundProgram::find(options.program.at(0));
+  require_no_profiler(cuda_injection_variable);
+  const auto gpu = find_local_gpu();
+  if (!gpu) throw Unavailable("capturing needs a GPU, and " + describe_absence(Vendor::nvidia));
+  CaptureServer server({kernel, options.skip, require_cuda_tool("nvdisasm"), gpu->driver,
+                        options.command_line, &Console::warn},
+                       options.out);
+  Environment environment = cuda_injection();
+  environment[tracer::protocol::socket_variable] = absolute(server.socket());
+  const Completion ending = ForegroundProgram(options.program, environment, console.json).wait();
+  const CaptureOutcome outcome = server.finish();
+
+  Json document = outcome.capture ? capture_document(*outcome.capture) : Json::object();
+  document["captured"] = outcome.capture.has_value();
+  document["program"] = ending.describe();
+  document["notices"] = outcome.problems;
+  std::string text = outcome.capture ? describe(*outcome.capture) : "Nothing was captured.\n";
+  if (!ending.succeeded()) text += fmt::format("The program {}.\n", ending.describe());
+  if (outcome.capture)
+    text += fmt::format("Run it alone: tuner relaunch {}\n", shell_word(options.out));
+  console.result(text, document);
+  return outcome.capture ? ExitCode::done : ExitCode::answer_is_no;
+}
+
+}  // namespace tuner::cli

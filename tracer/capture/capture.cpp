@@ -1,0 +1,37 @@
+#include "tracer/capture/capture.hpp"
+
+#include <algorithm>
+
+#include "platform/json.hpp"
+
+namespace tuner::tracer {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AddressRange, address, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CapturedBuffer, range, clue, may_change, before, after)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchSettings, grid, block, cluster, cooperative, shared_bytes,
+                                   function_attributes)
+TUNER_VERSIONED_JSON(Capture, "capture", 1, kernel, cubin, launch, parameters, arguments, globals,
+                     constants, buffers, unchecked, held_milliseconds, gpu, sm_version, sm_count,
+                     driver, command, started)
+
+std::vector<AddressRange> AddressRange::chunks() const {
+  std::vector<AddressRange> parts;
+  for (std::uint64_t done = 0; done < bytes; done += chunk_bytes) {
+    parts.push_back({address + done, std::min(chunk_bytes, bytes - done)});
+  }
+  return parts;
+}
+
+std::uint64_t Capture::buffer_bytes() const {
+  std::uint64_t sum = 0;
+  for (const CapturedBuffer& buffer : buffers) sum += buffer.range.bytes;
+  return sum;
+}
+
+std::uint64_t Capture::changeable_bytes() const {
+  std::uint64_t sum = 0;
+  for (const CapturedBuffer& buffer : buffers) sum += buffer.may_change ? buffer.range.bytes : 0;
+  return sum;
+}
+
+}  // namespace tuner::tracer

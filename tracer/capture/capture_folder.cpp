@@ -1,0 +1,171 @@
+#include "tracer/capture/capture_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "platform/hash.hpp"
+#include "platform/json.hpp"
+#include "platform/sizes.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+namespace files = std::filesystem;
+
+constexpr const char* index_name = "capture.json";
+constexpr const char* checksum_key = "sha256";
+constexpr int deepest_index = 8;
+constexpr std::uint64_t address_limit = std::uint64_t{1} << 57;
+
+Path chunk_file(const Path& folder, const std::string& checksum) {
+  return folder / (checksum + ".chunk");
+}
+
+void write_private(const Path& file, std::string_view contents) {
+  write_file(file, contents);
+  permissions(file, files::perms::owner_read | files::perms::owner_write);
+}
+
+/// Returns the folder that it will lie in.
+Path require_vacant(const Path& folder) {
+  std::error_code failure;
+  if (exists(folder, failure) && !(is_directory(folder) && files::is_empty(folder))) {
+    throw InputError(
+        fmt::format("{}: is there already; choose another folder with --out", folder.string()));
+  }
+  create_directories(folder.parent_path(), failure);
+  if (failure || access(folder.parent_path().c_str(), W_OK) != 0) {
+    throw InputError(
+        fmt::format("{}: cannot be made; choose another folder with --out", folder.string()));
+  }
+  return folder.parent_path();
+}
+
+Path without_last_slash(const Path& folder) {
+  const Path whole = absolute(folder).lexically_normal();
+  return whole.has_filename() ? whole : whole.parent_path();
+}
+
+/// Calls `change` on each member that holds bytes, which JSON cannot.
+void for_each_binary(Capture& capture, const std::function<void(Bytes&)>& change) {
+  change(capture.cubin);
+  change(capture.parameters);
+  for (auto& [name, bytes] : capture.constants) change(bytes);
+}
+
+}  // namespace
+
+CaptureWriter::CaptureWriter(Path folder)
+    : folder_(without_last_slash(folder)), draft_(require_vacant(folder_)) {}
+
+void CaptureWriter::require_room(const Capture& capture) const {
+  const std::uint64_t needed =
+      capture.buffer_bytes() + capture.changeable_bytes() + capture.cubin.size();
+  const std::uint64_t room = space(draft_.path()).available;
+  if (needed <= room) return;
+  throw Unavailable(fmt::format("the capture may take {}, and the disk of {} has {} free",
+                                describe_bytes(needed), folder_.string(), describe_bytes(room)));
+}
+
+std::string CaptureWriter::add_chunk(std::string_view bytes) const {
+  std::string checksum = sha256(bytes);
+  const Path file = chunk_file(draft_.path(), checksum);
+  if (!exists(file)) write_private(file, bytes);
+  return checksum;
+}
+
+void CaptureWriter::finish(const Capture& capture) const {
+  Capture stored = capture;
+  for_each_binary(stored, [&](Bytes& bytes) { bytes = add_chunk(bytes); });
+  Json index = stored;
+  index[checksum_key] = sha256(dump(index));
+  write_private(draft_.path() / index_name, dump(index, 1) + '\n');
+  // Or a power cut could leave the name without the contents.
+  const int descriptor = open(draft_.path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const int cause = syncfs(descriptor) == 0 ? 0 : errno;
+  close(descriptor);
+  if (cause != 0)
+    throw files::filesystem_error("cannot write", folder_, {cause, std::generic_category()});
+  rename(draft_.path(), folder_);
+}
+
+bool CaptureFolder::is_in(const Path& folder) {
+  std::error_code unreadable;
+  return exists(folder / index_name, unreadable);
+}
+
+CaptureFolder::CaptureFolder(Path folder) : folder_(std::move(folder)) {
+  std::error_code unreadable;
+  if (!exists(folder_ / index_name, unreadable)) {
+    throw InputError(fmt::format("{}: {}", folder_.string(),
+                                 unreadable ? unreadable.message() : "holds no capture"));
+  }
+  try {
+    Json index = parse_json(read_file(folder_ / index_name), deepest_index);
+    index.get_to(capture_);
+    const std::string checksum = index.at(checksum_key);
+    index.erase(checksum_key);
+    if (sha256(dump(index)) != checksum) fail(fmt::format("{} fails its checksum", index_name));
+  } catch (const Json::exception& error) {
+    fail(clip(error.what(), 200));
+  }
+  for_each_binary(capture_, [&](Bytes& bytes) { bytes = chunk(bytes); });
+  require_consistency();
+}
+
+void CaptureFolder::fail(const std::string& problem) const {
+  throw InputError(fmt::format("{}: the capture is damaged: {}", folder_.string(), problem));
+}
+
+void CaptureFolder::require_consistency() const {
+  std::uint64_t end = 0;
+  for (const CapturedBuffer& buffer : capture_.buffers) {
+    const AddressRange range = buffer.range;
+    const std::uint64_t chunks = (range.bytes + chunk_bytes - 1) / chunk_bytes;
+    if (range.address < end || range.bytes == 0 ||
+        std::max(range.address, range.bytes) >= address_limit || buffer.before.size() != chunks ||
+        buffer.after.size() != (buffer.may_change ? chunks : 0)) {
+      fail(fmt::format("its buffer at {:#x} makes no sense", range.address));
+    }
+    end = range.end();
+  }
+  const std::size_t size = capture_.parameters.size();
+  for (const AddressRange argument : capture_.arguments) {
+    if (argument.bytes > size || argument.address > size - argument.bytes) {
+      fail("an argument lies outside its parameters");
+    }
+  }
+}
+
+Bytes CaptureFolder::chunk(const std::string& checksum) const {
+  const Path file = chunk_file(folder_, checksum);
+  const std::string name = clip(file.filename().string(), 80);
+  if (checksum.find_first_not_of("0123456789abcdef") != std::string::npos || !exists(file)) {
+    fail(name + " is missing");
+  }
+  Bytes bytes = read_file(file);
+  if (sha256(bytes) != checksum) fail(name + " fails its checksum");
+  return bytes;
+}
+
+Bytes CaptureFolder::contents(const CapturedBuffer& buffer, const std::vector<std::string>& chunks,
+                              AddressRange part) const {
+  Bytes bytes;
+  bytes.reserve(part.bytes);
+  for (std::size_t index = 0; const AddressRange range : buffer.range.chunks()) {
+    const std::string& checksum = chunks.at(index++);
+    const std::uint64_t first = std::max(range.address, part.address);
+    const std::uint64_t end = std::min(range.end(), part.end());
+    if (first >= end) continue;
+    const Bytes whole = chunk(checksum);
+    if (whole.size() != range.bytes) fail("a chunk has the wrong size");
+    bytes.append(whole, first - range.address, end - first);
+  }
+  return bytes;
+}
+
+}  // namespace tuner::tracer

@@ -1,0 +1,52 @@
+// A capture on disk: capture.json, and chunks that are named by their checksums.
+#pragma once
+
+#include <optional>
+
+#include "tracer/capture/capture.hpp"
+
+namespace tuner::tracer {
+
+/// The folder appears whole or not at all, and only its owner can read it: it holds a program's
+/// data.
+class CaptureWriter {
+ public:
+  /// Throws InputError if the folder holds anything, or cannot be made.
+  explicit CaptureWriter(Path folder);
+
+  /// Throws Unavailable if the disk cannot take it.
+  void require_room(const Capture& capture) const;
+
+  /// Returns its checksum. Equal chunks are stored once.
+  std::string add_chunk(std::string_view bytes) const;
+
+  void finish(const Capture& capture) const;
+
+ private:
+  Path folder_;
+  TemporaryFolder draft_;
+};
+
+/// All that it reads is checked. Throws InputError for what is damaged or missing.
+class CaptureFolder {
+ public:
+  static bool is_in(const Path& folder);
+
+  explicit CaptureFolder(Path folder);
+
+  const Capture& capture() const { return capture_; }
+  Bytes chunk(const std::string& checksum) const;
+
+  /// A part of a buffer, from `before` or `after`.
+  Bytes contents(const CapturedBuffer& buffer, const std::vector<std::string>& chunks,
+                 AddressRange part) const;
+
+ private:
+  [[noreturn]] void fail(const std::string& problem) const;
+  void require_consistency() const;
+
+  Path folder_;
+  Capture capture_;
+};
+
+}  // namespace tuner::tracer

@@ -1,0 +1,74 @@
+#include "tracer/capture/elements.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+namespace tuner::tracer {
+namespace {
+
+constexpr std::size_t most_samples = 4096;
+
+/// Of the eight bits under a 16-bit word's sign: bf16's exponent, or fp16's with three more bits.
+class Exponents {
+ public:
+  void add(std::uint32_t half) {
+    if ((half & 0x7fff) == 0) return;
+    const double exponent = half >> 7 & 0xff;
+    count_ += 1;
+    sum_ += exponent;
+    squares_ += exponent * exponent;
+  }
+
+  double count() const { return count_; }
+  double mean() const { return sum_ / count_; }
+  double deviation() const { return std::sqrt(std::max(squares_ / count_ - mean() * mean(), 0.0)); }
+
+ private:
+  double count_ = 0;
+  double sum_ = 0;
+  double squares_ = 0;
+};
+
+}  // namespace
+
+// Normal values spread the eight bits by 1.6 as bf16, and by 13 as fp16. Noise, such as the lower
+// half of a float, spreads them by 74.
+std::optional<RealType> guess_real_type(std::string_view bytes) {
+  constexpr double widest_bf16 = 5;
+  constexpr double widest_real = 40;
+  Exponents lower;
+  Exponents upper;
+  double words = 0;
+  const std::size_t step = (bytes.size() / 4 / most_samples | 1) * 4;
+  for (std::size_t at = 0; at + 4 <= bytes.size(); at += step) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, &bytes[at], sizeof(word));
+    words += word != 0 ? 1 : 0;
+    lower.add(word & 0xffff);
+    upper.add(word >> 16);
+  }
+  if (upper.count() <= words / 4 || upper.deviation() > widest_real || upper.mean() < 40 ||
+      upper.mean() > 220) {
+    return std::nullopt;
+  }
+  const bool halves_are_alike = lower.count() > upper.count() / 2 &&
+                                lower.deviation() <= widest_real &&
+                                std::abs(lower.mean() - upper.mean()) < 8;
+  if (!halves_are_alike) return RealType::fp32;
+  return upper.deviation() <= widest_bf16 ? RealType::bf16 : RealType::fp16;
+}
+
+float read_real(RealType type, std::string_view bytes) {
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, bytes.data(), bytes_of(type));
+  if (type != RealType::fp16)
+    return std::bit_cast<float>(type == RealType::bf16 ? bits << 16 : bits);
+  const std::uint32_t sign = bits >> 15 << 31;
+  const std::uint32_t rest = (bits & 0x7fff) << 13;
+  if ((bits & 0x7c00) == 0x7c00) return std::bit_cast<float>(sign | 0x7f800000 | rest);
+  return std::bit_cast<float>(sign | rest) * 0x1p112F;  // The exponents' biases differ by 112.
+}
+
+}  // namespace tuner::tracer
