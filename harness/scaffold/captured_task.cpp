@@ -99,9 +99,10 @@ class TaskWriter {
             fmt::format(R"({{{}, "{}", {}}})", parameter_offset, name, tensor_offset));
       }
       if (tensor.use == Use::scratch) {
-        lists["scratch_buffers"].push_back(as_literal(name));
+        lists["scratch_buffers"].push_back(
+            fmt::format(R"({{"{}", {}}})", name, tensor.changed_bytes));
         lists["planned_scratch"].push_back(
-            fmt::format(R"({{"{}", {}, true}})", name, tensor.range.bytes));
+            fmt::format(R"({{"{}", {}, true}})", name, tensor.changed_bytes));
         continue;
       }
       const std::uint64_t elements = tensor.range.bytes / bytes_of(tensor.type);

@@ -113,16 +113,12 @@ void read_tensor(const tracer::CaptureFolder& folder, std::uint64_t limit, Captu
     const auto first = std::ranges::mismatch(after, tensor.contents).in1 - after.begin();
     const auto last = std::mismatch(after.rbegin(), after.rend(), tensor.contents.rbegin()).first;
     const auto end = static_cast<std::uint64_t>(after.rend() - last);
-    if (!is_mapped) {
-      const std::uint64_t units = (end + output_unit_bytes - 1) / output_unit_bytes;
-      tensor.range.bytes = std::min(tensor.range.bytes, units * output_unit_bytes);
-    }
+    const std::uint64_t units = (end + output_unit_bytes - 1) / output_unit_bytes;
+    tensor.changed_bytes = std::min(tensor.range.bytes, units * output_unit_bytes);
     sample = std::string_view(after).substr(0, (end + 3) / 4 * 4);
     sample.remove_prefix(static_cast<std::size_t>(first) / 4 * 4);
   }
   sample = sample.substr(0, telling_bytes);
-  require_no_pointer(folder.capture(),
-                     std::string_view(tensor.contents).substr(0, tensor.range.bytes));
   const auto type = tracer::guess_real_type(sample);
   tensor.type = type.value_or(tracer::RealType::fp32);
   if (type) {
@@ -131,9 +127,11 @@ void read_tensor(const tracer::CaptureFolder& folder, std::uint64_t limit, Captu
   } else {
     tensor.use = changed ? Use::scratch : Use::fixed_input;
   }
+  if (tensor.use == Use::output && !is_mapped) tensor.range.bytes = tensor.changed_bytes;
   const std::uint64_t step = bytes_of(tensor.type);
   tensor.range.bytes = (tensor.range.bytes + step - 1) / step * step;
   tensor.contents.resize(tensor.range.bytes);
+  require_no_pointer(folder.capture(), tensor.contents);
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ struct CapturedTensor {
   tracer::RealType type = tracer::RealType::fp32;
   double mean = 0;
   double deviation = 1;
-  Bytes contents{};  ///< Before the launch.
+  std::uint64_t changed_bytes = 0;  ///< From its start.
+  Bytes contents{};                 ///< Before the launch.
 };
 
 /// In the order of the parameters. Throws InputError if the launch follows pointers in memory,

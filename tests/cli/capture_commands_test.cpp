@@ -1,4 +1,6 @@
 // Stored captures, and the commands on them, as far as they go without a GPU.
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "harness/programs/capture_server.hpp"
@@ -126,6 +128,19 @@ TEST_CASE_METHOD(StoredCapture, "init makes a task that builds of a capture") {
   CHECK_THAT(read_file(sandbox / "closed/seed.cu"), has("candidate(float* in1, float* out2) {}"));
   files::remove_all(sandbox / "closed/data");
   CHECK_THAT(error({"check", "closed/task.yaml"}), has("no such folder"));
+}
+
+TEST_CASE_METHOD(StoredCapture, "a counter is scratch, and only what changes of it is restored") {
+  std::fill_n(before.begin() + 2 * elements, elements, 0.0F);
+  std::fill_n(after.begin() + 2 * elements, elements, 0.0F);
+  after[2 * elements] = std::bit_cast<float>(132);
+  capture.parameters += bytes_of_values(std::vector{address + 8 * elements});
+  capture.arguments.push_back({24, 8});
+  save(folder);
+  sandbox.tuner_json({"init", "launch"});
+  CHECK_THAT(read_file(sandbox / "blend_task/task.cu"),
+             has(R"(scratch_buffers{{"scratch3", 512}})"));
+  CHECK(file_size(sandbox / "blend_task/data/scratch3.tensor") == 4 * elements);
 }
 
 TEST_CASE_METHOD(StoredCapture, "init says why a capture makes no task") {

@@ -100,14 +100,16 @@ void ProcessCapturer::begin(const ObservedLaunch& observed, const LaunchCall& la
   if (!checked.refusal.empty()) throw Unavailable(checked.refusal);
   checkpoint_->capture().unchecked = checked.unchecked;
   std::optional<Twin> twin;
-  if (!checked.cubin.empty()) twin.emplace(observed, checked.cubin);
+  if (!checked.cubin.empty()) {
+    twin.emplace(observed, checked.cubin);
+    // Now, or it would count as the launch's doing: they can share a page with the program's data.
+    twin->copy_constants(launch.stream);
+  }
 
   await_idle_context();
   held_since_ = Clock::now();
   checkpoint_->begin(missed_);
-  if (!twin) return;
-  twin->copy_constants(launch.stream);
-  *launch.function = twin->function();
+  if (twin) *launch.function = twin->function();
 }
 
 void ProcessCapturer::leave_launch(CUresult result) {
