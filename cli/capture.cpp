@@ -34,8 +34,9 @@ ExitCode capture(const CaptureOptions& options, const Console& console) {
   document["notices"] = outcome.problems;
   std::string text = outcome.capture ? describe(*outcome.capture) : "Nothing was captured.\n";
   if (!ending.succeeded()) text += fmt::format("The program {}.\n", ending.describe());
-  if (outcome.capture)
+  if (outcome.capture) {
     text += fmt::format("Run it alone: tuner relaunch {}\n", shell_word(options.out));
+  }
   console.result(text, document);
   return outcome.capture ? ExitCode::done : ExitCode::answer_is_no;
 }

@@ -142,12 +142,12 @@ std::string RelaunchReport::text() const {
   if (is_identical()) {
     text += fmt::format("Identical: each run gave the captured result, bit for bit ({} changed).\n",
                         describe_bytes(4 * changed_words()));
+  } else if (is_deterministic()) {
+    text += "Different: the runs agree with each other, but not with the capture.\n";
   } else {
-    text += is_deterministic() ? "Different: the runs agree with each other, but not with"
-            : reproduces()
-                ? "The kernel is not deterministic. Within its own spread, it agrees with"
-                : "The kernel is not deterministic, and beyond its spread it differs from";
-    text += " the capture.\n";
+    text +=
+        fmt::format("The kernel is not deterministic. The captured result lies {} its spread.\n",
+                    reproduces() ? "within" : "outside");
   }
   for (const Outcome& buffer : result_.buffers) {
     if (buffer.identical) continue;

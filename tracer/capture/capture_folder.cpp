@@ -59,7 +59,7 @@ void for_each_binary(Capture& capture, const std::function<void(Bytes&)>& change
 
 }  // namespace
 
-CaptureWriter::CaptureWriter(Path folder)
+CaptureWriter::CaptureWriter(const Path& folder)
     : folder_(without_last_slash(folder)), draft_(require_vacant(folder_)) {}
 
 void CaptureWriter::require_room(const Capture& capture) const {
@@ -88,8 +88,9 @@ void CaptureWriter::finish(const Capture& capture) const {
   const int descriptor = open(draft_.path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   const int cause = syncfs(descriptor) == 0 ? 0 : errno;
   close(descriptor);
-  if (cause != 0)
+  if (cause != 0) {
     throw files::filesystem_error("cannot write", folder_, {cause, std::generic_category()});
+  }
   rename(draft_.path(), folder_);
 }
 

@@ -12,7 +12,7 @@ namespace tuner::tracer {
 class CaptureWriter {
  public:
   /// Throws InputError if the folder holds anything, or cannot be made.
-  explicit CaptureWriter(Path folder);
+  explicit CaptureWriter(const Path& folder);
 
   /// Throws Unavailable if the disk cannot take it.
   void require_room(const Capture& capture) const;

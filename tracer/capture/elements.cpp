@@ -63,8 +63,9 @@ std::optional<RealType> guess_real_type(std::string_view bytes) {
 float read_real(RealType type, std::string_view bytes) {
   std::uint32_t bits = 0;
   std::memcpy(&bits, bytes.data(), bytes_of(type));
-  if (type != RealType::fp16)
+  if (type != RealType::fp16) {
     return std::bit_cast<float>(type == RealType::bf16 ? bits << 16 : bits);
+  }
   const std::uint32_t sign = bits >> 15 << 31;
   const std::uint32_t rest = (bits & 0x7fff) << 13;
   if ((bits & 0x7c00) == 0x7c00) return std::bit_cast<float>(sign | 0x7f800000 | rest);

@@ -38,8 +38,9 @@ Guess::Entry* Guess::find_or_add(std::uint64_t address, Clue clue) {
 
 void Guess::add(AddressRange range, Clue clue) {
   if (range.bytes == 0) return;
-  if (find_or_add(range.address, clue) == nullptr)
+  if (find_or_add(range.address, clue) == nullptr) {
     entries_.emplace(range.end(), Entry{range, clue});
+  }
   targets_.push_back(range.address);
 }
 
@@ -65,7 +66,7 @@ void Guess::add_targets(std::string_view bytes, Clue clue) {
 std::vector<Guess::Entry*> Guess::entries_in_page(std::uint64_t page, Clue clue) {
   std::vector<Entry*> found;
   for (std::uint64_t at = page; at < page + page_bytes;) {
-    if (Entry* entry = find_or_add(at, clue)) {
+    if (Entry* entry = find_or_add(at, clue)) {  // NOLINT(misc-const-correctness): callers mark it.
       found.push_back(entry);
       at = entry->range.end();
       continue;

@@ -29,8 +29,9 @@ LaunchCall view(const DriverCall& call, Parameters& parameters, const Sizes& siz
 void read_attributes(const CUlaunchConfig& config, LaunchCall& launch) {
   if (config.attrs == nullptr) return;
   for (const CUlaunchAttribute& each : std::span(config.attrs, config.numAttrs)) {
-    if (each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+    if (each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
       launch.cooperative = each.value.cooperative != 0;
+    }
     if (each.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) continue;
     const auto [x, y, z] = each.value.clusterDim;
     launch.cluster = {x, y, z};

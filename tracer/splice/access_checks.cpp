@@ -140,7 +140,7 @@ std::variant<CheckedKernel, Refusal> splice_access_checks(const Cubin& cubin, co
                                                           std::uint32_t warps_to_hold) {
   auto begun = begin_plan(cubin, kernel, std::move(code));
   if (const auto* refusal = std::get_if<Refusal>(&begun)) return *refusal;
-  SplicePlan& plan = std::get<SplicePlan>(begun);
+  auto& plan = std::get<SplicePlan>(begun);
   const auto base = find_free(uniforms_touched(plan.code), 2, plan.architecture.uniform_registers);
   if (!base) return Refusal{"it leaves no pair of uniform registers to spare"};
   plan.cursor.address_pair = *base;

@@ -130,7 +130,7 @@ std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& 
                                               const PlanOptions& options) {
   auto begun = begin_plan(cubin, kernel, std::move(code));
   if (std::holds_alternative<Refusal>(begun)) return begun;
-  SplicePlan& plan = std::get<SplicePlan>(begun);
+  auto& plan = std::get<SplicePlan>(begun);
   const ControlFlow flow = flow_of(plan.code);
   for (const std::size_t at : options.requested_sites) {
     if (at >= plan.code.size() || !flow.reachable(at)) {

@@ -21,8 +21,9 @@ Outcome relaunch(const Path& path, int runs, bool compare) {
   CUcontext context = nullptr;
   TUNER_CUDA(cuDevicePrimaryCtxRetain, &context, 0);
   TUNER_CUDA(cuCtxSetCurrent, context);
-  if (!map_buffers(capture, capture.changeable_bytes()))
+  if (!map_buffers(capture, capture.changeable_bytes())) {
     return {RelaunchStatus::addresses_taken, ""};
+  }
   const RestoredLaunch launch(folder);
   try {
     return {RelaunchStatus::ran, dump(launch.run(runs, compare))};
