@@ -164,9 +164,11 @@ std::vector<Path> open_requests(const Path& folder) {
 void close_relay(const Path& folder, const std::string& reason) {
   if (!exists(folder)) return;
   write_file(folder / "ended.md", fmt::format("No more requests will come: {}.\n", reason));
-  for (const Path& file : std::filesystem::directory_iterator(folder)) {
-    const Path role = file.stem().extension();
-    if (role == ".request" || role == ".reply") remove(file);
+  // In this order, or a request would look open for a moment.
+  for (const char* role : {".request", ".reply"}) {
+    for (const Path& file : std::filesystem::directory_iterator(folder)) {
+      if (file.stem().extension() == role) remove(file);
+    }
   }
 }
 

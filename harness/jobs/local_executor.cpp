@@ -31,7 +31,7 @@ Answer LocalExecutor::ask_worker(const Job& job, const std::optional<tracer::Chi
     if (worker.ending == Completion::Ending::timed_out) answer.verdict = Verdict::hang;
     answer.reason += fmt::format(": the worker {}", worker.describe());
   }
-  if (answer.verdict == Verdict::correct && job.sanitize) sanitize(workplace, answer);
+  if (wants_sanitizer(job, answer)) sanitize(workplace, answer);
   if (answer.verdict == Verdict::correct) profile(workplace, answer);
   return answer;
 }

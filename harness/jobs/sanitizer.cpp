@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/jobs/statistics.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::harness {
@@ -9,6 +10,9 @@ namespace {
 
 constexpr int faulted_status = 12;
 constexpr const char* log_file = "sanitizer.log";
+
+/// The leader is chosen by scores from different jobs, which vary by about half as much.
+constexpr double least_share_of_lead = 0.98;
 
 struct Check {
   const char* tool;
@@ -35,6 +39,17 @@ std::string read_log(const Workplace& workplace) {
 }
 
 }  // namespace
+
+bool wants_sanitizer(const Job& job, const Answer& answer) {
+  if (answer.verdict != Verdict::correct) return false;
+  if (job.sanitize) return true;
+  const Entrant& rival = job.entrants.back();
+  if (job.campaign.empty() || !rival.incumbent || rival.source == job.entrants.front().source) {
+    return false;
+  }
+  return speedup_vs_reference(answer.times, 0) >=
+         least_share_of_lead * speedup_vs_reference(answer.times, job.entrants.size() - 1);
+}
 
 void sanitize(const Workplace& workplace, Answer& answer) {
   if (workplace.vendor() == Vendor::amd) {

@@ -319,3 +319,11 @@ def test_a_campaign_keeps_its_tracer_and_one_from_before_the_choice_resumes(rig)
         database.commit()
     rig.tuner("resume", "out", status=3)
     assert json.loads(rig.query("SELECT setup FROM campaign")[0][0])["tracer"]["kind"] == "none"
+
+
+def test_the_recorded_study_opens_whole(rig):
+    study = rig.tuner("report", ROOT / "results/studies/flash_attention")
+    assert (study["ended"], study["plumbing_only"], study["gpu"]) == (True, False, "NVIDIA H200")
+    runs = {arm["tracer"]: arm["runs"] for arm in study["arms"]}
+    assert [run["iterations_to_target"] for run in runs["none"]] == [3, 2, 2]
+    assert [len(run["scores"]) for arm in runs.values() for run in arm] == [11] * 12

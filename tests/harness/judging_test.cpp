@@ -8,6 +8,7 @@
 #include "harness/jobs/accuracy.hpp"
 #include "harness/jobs/counters.hpp"
 #include "harness/jobs/floor.hpp"
+#include "harness/jobs/sanitizer.hpp"
 #include "harness/jobs/secrets.hpp"
 #include "harness/jobs/statistics.hpp"
 #include "tests/support/catch.hpp"
@@ -160,6 +161,25 @@ TEST_CASE("shapes count by their weights, and a protected one cannot be traded a
     CHECK(each.verdict == Verdict::regression);
     CHECK(each.reason == "loses: it is 700.0% slower than the seed, and the task allows 5%");
   }
+}
+
+TEST_CASE("a campaign's new source is sanitized if it may take the lead") {
+  Job job{.campaign = "a campaign", .cases = {}};
+  job.entrants = {{.cubin = {}, .plans = {}, .source = "new"},
+                  {.cubin = {}, .plans = {}, .source = "old", .incumbent = 3}};
+  const auto wanted_at = [&](double microseconds) {
+    Answer answer;
+    answer.times = {{"a shape", 0, "", {100}, {{microseconds}, {100}}}};
+    return wants_sanitizer(job, answer);
+  };
+  CHECK(wanted_at(90));
+  CHECK(wanted_at(101));
+  CHECK_FALSE(wanted_at(110));
+  job.entrants.front().source = "old";
+  CHECK_FALSE(wanted_at(90));
+  job.sanitize = true;
+  CHECK(wanted_at(110));
+  CHECK_FALSE(wants_sanitizer(job, failure(Verdict::wrong_answer, "")));
 }
 
 }  // namespace
