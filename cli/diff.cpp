@@ -19,6 +19,9 @@ using tracer::Trace;
 
 TracedProgram read_or_record(const std::string& path, const Console& console) {
   if (TraceFolder::holds_traces(path)) return TraceFolder::load(path);
+  if (std::error_code absent; !std::filesystem::exists(path, absent)) {
+    throw InputError(fmt::format("{}: there is no such file or folder", path));
+  }
   if (!tracer::CaptureFolder::is_in(path)) {
     throw InputError(
         fmt::format("{} is neither a trace nor a folder of traces, nor a capture", path));

@@ -18,6 +18,11 @@ ExitCode sit(Sitting& sitting, const Console& console) {
   const Header& header = sitting.header();
   const Path& folder = sitting.folder();
   console.say(recording_notice(header));
+  if (header.recording && sitting.setup().agent.kind == AgentSettings::Kind::model) {
+    Console::warn(
+        "the model's requests are real, but no kernel that it writes gets a time in a replay. "
+        "Reach a GPU with --executor");
+  }
   console.say(fmt::format("{} on {}: {}, {} iterations\n", header.task, describe(header.gpu),
                           header.agent, sitting.setup().budget.iterations.value_or(0)));
   const std::string kept = fmt::format(

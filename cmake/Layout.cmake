@@ -15,8 +15,9 @@ install(DIRECTORY ${shared_folders} DESTINATION share/tuner)
 install(DIRECTORY ${CUDNN_FRONTEND_HEADERS}/ DESTINATION share/tuner/include
         FILES_MATCHING REGEX "cudnn_(frontend|backend_base)")
 install(PROGRAMS scripts/install-nvidia DESTINATION libexec)
-install(FILES README.md DESTINATION share/doc/tuner)
-install(DIRECTORY docs DESTINATION share/doc/tuner)
+# Beside the folders that they link to.
+install(FILES README.md DESTINATION share/tuner)
+install(DIRECTORY docs DESTINATION share/tuner)
 
 function(tuner_program target folder)
   add_executable(${target} ${ARGN} ${PROJECT_SOURCE_DIR}/platform/older_glibc.cpp)

@@ -166,3 +166,9 @@ def test_the_morning_page_in_a_browser(night):
     assert "<img" not in shown
     assert shown.count('class="timeline"') == 2
     require_the_morning(html.unescape(shown), "<h3>")
+
+
+def test_a_model_in_a_replay_is_warned_of(rig):
+    rig.set_model([])
+    rig.run("--iterations", 0, task="flash_attention", executor="replay")
+    assert "no kernel that it writes gets a time" in rig.errors

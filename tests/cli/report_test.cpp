@@ -156,7 +156,9 @@ TEST_CASE("a damaged folder gives what is whole with a warning, or a clear error
   CHECK_THAT(sandbox.tuner_json({"report", "out/002-.jsonl"}, 2)["error"].get<std::string>(),
              has("cut or damaged"));
   CHECK_THAT(sandbox.tuner_json({"diff", "out", "absent"}, 2)["error"].get<std::string>(),
-             has("absent is neither"));
+             has("absent: there is no such file"));
+  CHECK_THAT(sandbox.tuner_json({"diff", "out", "."}, 2)["error"].get<std::string>(),
+             has("neither a trace"));
   CHECK_THAT(sandbox.tuner_json({"report", "out", "--html", "out/001-.jsonl"}, 2)["error"]
                  .get<std::string>(),
              has("recorded data"));
