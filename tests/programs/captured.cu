@@ -25,7 +25,7 @@ struct Node {
 extern "C" __global__ void chase(const uintptr_t* heads, uintptr_t key, int* sums, int increment) {
   int sum = 0;
   for (uintptr_t link = heads[threadIdx.x]; link != 0;) {
-    Node* node = reinterpret_cast<Node*>(link ^ key);
+    Node* node = reinterpret_cast<Node*>(link ^ key);  // NOLINT(performance-no-int-to-ptr)
     sum += node->value;
     if (increment != 0) node->value += increment;
     link = node->next;
@@ -72,7 +72,7 @@ T* upload(const std::vector<T>& values) {
 }
 
 std::vector<float> normal_values() {
-  static std::mt19937 random(1);
+  static std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): runs must agree.
   std::vector<float> values(count);
   for (float& value : values) value = std::normal_distribution<float>()(random);
   return values;
