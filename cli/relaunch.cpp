@@ -10,14 +10,14 @@ namespace tuner::cli {
 using namespace harness;
 
 ExitCode relaunch(const RelaunchOptions& options, const Console& console) {
-  const auto outcome = harness::relaunch({options.folder, options.runs}, [&](const auto& words) {
+  const tracer::CaptureFolder folder(options.folder);
+  const auto outcome = harness::relaunch({folder, options.runs}, [&](const auto& words) {
     return tuner::run({.program = words.front(),
                        .arguments = {words.begin() + 1, words.end()},
                        .environment = LocalGpu().environment(),
                        .deadline = std::chrono::ceil<std::chrono::milliseconds>(
                            std::chrono::duration<double>(options.timeout_seconds))});
   });
-  const tracer::CaptureFolder folder(options.folder);
   if (const auto* failure = std::get_if<KernelFailure>(&outcome)) {
     const std::string& unchecked = folder.capture().unchecked;
     console.result(

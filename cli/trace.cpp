@@ -113,12 +113,13 @@ Injection prepare(const std::optional<std::string>& chosen, TraceSetup& setup) {
 }
 
 /// Returns how its process ended.
-Completion run_capture(const TraceOptions& options, const Environment& environment) {
+Completion run_capture(const tracer::CaptureFolder& capture, const TraceOptions& options,
+                       const Environment& environment) {
   // Beside the repeats, one launch is traced and one is sampled.
   const auto runs = static_cast<int>(std::min<std::uint64_t>(
       options.skip + options.count + options.repeats + 2, std::numeric_limits<int>::max()));
   Completion ending;
-  const auto outcome = harness::relaunch({options.capture, runs, false}, [&](const auto& words) {
+  const auto outcome = harness::relaunch({capture, runs, false}, [&](const auto& words) {
     return ending = ForegroundProgram(words, environment, true).wait();
   });
   if (const auto* failure = std::get_if<KernelFailure>(&outcome)) {
@@ -131,10 +132,11 @@ Completion run_capture(const TraceOptions& options, const Environment& environme
 
 std::pair<TracedProgram, bool> record_traces(const TraceOptions& options, const Console& console) {
   TraceSetup setup = set_up(options);
+  std::optional<tracer::CaptureFolder> capture;
   if (options.capture.empty()) {
     ForegroundProgram::find(options.program.at(0));
   } else {
-    static_cast<void>(tracer::CaptureFolder(options.capture));
+    capture.emplace(options.capture);
   }
   auto [gpu, environment, nvdisasm] = prepare(options.vendor, setup);
   setup.index.command = options.command_line;
@@ -145,8 +147,8 @@ std::pair<TracedProgram, bool> record_traces(const TraceOptions& options, const 
   TraceServer server(std::move(setup), options.out, nvdisasm);
   environment[protocol::socket_variable] = absolute(server.socket());
   const Completion ending =
-      options.capture.empty() ? ForegroundProgram(options.program, environment, console.json).wait()
-                              : run_capture(options, environment);
+      capture ? run_capture(*capture, options, environment)
+              : ForegroundProgram(options.program, environment, console.json).wait();
   return {server.finish(ending.describe()), ending.succeeded()};
 }
 

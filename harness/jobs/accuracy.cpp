@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <tuple>
+
+#include "tracer/capture/elements.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -19,20 +19,13 @@ double least_bound(DataType type) {
   return type == DataType::fp16 ? 0x1p-10 : 0x1p-18;
 }
 
-float value_at(const Bytes& bytes, DataType type, std::size_t index) {
-  if (type == DataType::fp32) {
-    float value = 0;
-    std::memcpy(&value, bytes.data() + 4 * index, 4);
-    return value;
-  }
-  std::uint16_t bits = 0;
-  std::memcpy(&bits, bytes.data() + 2 * index, 2);
-  if (type == DataType::bf16) return std::bit_cast<float>(std::uint32_t{bits} << 16);
-  // With its fields moved into a float's, an fp16 is too small by the difference of the biases.
-  const std::uint32_t moved = (bits & 0x8000U) << 16 | (bits & 0x7fffU) << 13;
-  const bool is_finite = (bits & 0x7c00U) != 0x7c00U;
-  return is_finite ? std::bit_cast<float>(moved) * 0x1p112F
-                   : std::bit_cast<float>(moved | 0x7f800000U);
+tracer::RealType real_type(DataType type) {
+  if (type == DataType::bf16) return tracer::RealType::bf16;
+  return type == DataType::fp16 ? tracer::RealType::fp16 : tracer::RealType::fp32;
+}
+
+float value_at(std::string_view bytes, DataType type, std::size_t index) {
+  return read_real(real_type(type), bytes.substr(index * size_in_bytes(type)));
 }
 
 }  // namespace

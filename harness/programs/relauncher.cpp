@@ -6,7 +6,6 @@
 #include "harness/machine/installation.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
-#include "tracer/capture/capture_folder.hpp"
 #include "tracer/runtime/relaunch/relaunch_status.hpp"
 
 namespace tuner::harness {
@@ -29,17 +28,16 @@ void require_architecture(const tracer::Capture& capture, const std::string& gpu
 
 std::variant<tracer::RelaunchResult, KernelFailure> relaunch(const RelaunchRequest& request,
                                                              const RunProgram& run_program) {
-  const tracer::CaptureFolder folder(request.folder);
   const auto gpu = find_local_gpu();
   if (!gpu) {
     throw Unavailable("running a capture needs a GPU, and " + describe_absence(Vendor::nvidia));
   }
-  require_architecture(folder.capture(), gpu->name, gpu->sm_version);
+  require_architecture(request.folder.capture(), gpu->name, gpu->sm_version);
   for (int process = 1;; ++process) {
     const TemporaryFolder work;
     const Path result = work.path() / "result";
     const Completion ending =
-        run_program({installation::internal("tuner-relaunch"), absolute(request.folder),
+        run_program({installation::internal("tuner-relaunch"), absolute(request.folder.path()),
                      std::to_string(request.runs), request.compare ? "compare" : "only", result});
     if (!exists(result)) return KernelFailure{"its process " + ending.describe()};
     const std::string text = read_file(result);

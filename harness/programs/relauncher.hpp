@@ -8,12 +8,12 @@
 
 #include "platform/process.hpp"
 #include "tracer/capture/agreement.hpp"
-#include "tracer/capture/capture.hpp"
+#include "tracer/capture/capture_folder.hpp"
 
 namespace tuner::harness {
 
 struct RelaunchRequest {
-  Path folder;
+  const tracer::CaptureFolder& folder;
   int runs = 1;
   bool compare = true;
 };

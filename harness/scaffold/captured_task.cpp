@@ -21,11 +21,6 @@ using Words = std::vector<std::string>;
 constexpr std::uint64_t longest_row_elements = 1024;
 constexpr std::size_t longest_name = 40;
 
-template <class Range>
-std::string listed(const Range& items, const char* separator = ", ") {
-  return fmt::format("{}", fmt::join(items, separator));
-}
-
 bool is_in_word(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }

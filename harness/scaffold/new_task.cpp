@@ -16,10 +16,6 @@ namespace {
 using Kind = Parameter::Kind;
 using Words = std::vector<std::string>;
 
-std::string listed(const Words& words, const char* separator = ", ") {
-  return fmt::format("{}", fmt::join(words, separator));
-}
-
 std::string value_for(const Parameter& real) {
   const std::string name = lower_case(real.name);
   if (name.starts_with("eps")) return "1e-5";

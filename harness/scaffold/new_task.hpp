@@ -1,6 +1,8 @@
 // `tuner init`: a task's files, from a kernel.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "harness/scaffold/templates.hpp"
@@ -13,6 +15,11 @@ constexpr const char* new_task_file = "task.yaml";
 enum class ReferenceKind : std::uint8_t { original, cublas };
 
 constexpr auto names(ReferenceKind /*tag*/) { return std::array{"original", "cublas"}; }
+
+template <class Range>
+std::string listed(const Range& items, const char* separator = ", ") {
+  return fmt::format("{}", fmt::join(items, separator));
+}
 
 std::string usual_tolerance(const std::string& dtype);
 

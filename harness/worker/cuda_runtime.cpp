@@ -62,8 +62,7 @@ class CudaRuntime : public Runtime {
     // Both clocks are in kilohertz, and memory moves data on both edges of its own.
     const double memory_hertz = 2e3 * device_attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     return {.name = tracer::device_name(),
-            .sm_version = device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
-                          device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+            .sm_version = tracer::device_sm_version(),
             .driver = "for " + supported,
             .device = {device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                        device_attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),

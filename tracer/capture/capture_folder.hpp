@@ -34,6 +34,7 @@ class CaptureFolder {
 
   explicit CaptureFolder(Path folder);
 
+  const Path& path() const { return folder_; }
   const Capture& capture() const { return capture_; }
   Bytes chunk(const std::string& checksum) const;
 

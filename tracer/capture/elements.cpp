@@ -1,7 +1,6 @@
 #include "tracer/capture/elements.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -58,18 +57,6 @@ std::optional<RealType> guess_real_type(std::string_view bytes) {
                                 std::abs(lower.mean() - upper.mean()) < 8;
   if (!halves_are_alike) return RealType::fp32;
   return upper.deviation() <= widest_bf16 ? RealType::bf16 : RealType::fp16;
-}
-
-float read_real(RealType type, std::string_view bytes) {
-  std::uint32_t bits = 0;
-  std::memcpy(&bits, bytes.data(), bytes_of(type));
-  if (type != RealType::fp16) {
-    return std::bit_cast<float>(type == RealType::bf16 ? bits << 16 : bits);
-  }
-  const std::uint32_t sign = bits >> 15 << 31;
-  const std::uint32_t rest = (bits & 0x7fff) << 13;
-  if ((bits & 0x7c00) == 0x7c00) return std::bit_cast<float>(sign | 0x7f800000 | rest);
-  return std::bit_cast<float>(sign | rest) * 0x1p112F;  // The exponents' biases differ by 112.
 }
 
 }  // namespace tuner::tracer

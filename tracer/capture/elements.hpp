@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -17,7 +19,21 @@ constexpr std::size_t bytes_of(RealType type) { return type == RealType::fp32 ? 
 /// Nothing for integers, doubles, noise, and data that is all zeros.
 std::optional<RealType> guess_real_type(std::string_view bytes);
 
-/// The one at the start of `bytes`.
-float read_real(RealType type, std::string_view bytes);
+/// The one at the start of `bytes`. Inline, since a judge reads whole outputs with it.
+inline float read_real(RealType type, std::string_view bytes) {
+  if (type == RealType::fp32) {
+    float value = 0;
+    std::memcpy(&value, bytes.data(), sizeof(value));
+    return value;
+  }
+  std::uint16_t bits = 0;
+  std::memcpy(&bits, bytes.data(), sizeof(bits));
+  if (type == RealType::bf16) return std::bit_cast<float>(std::uint32_t{bits} << 16);
+  // With its fields moved into a float's, an fp16 is too small by the difference of the biases.
+  const std::uint32_t moved = (bits & 0x8000U) << 16 | (bits & 0x7fffU) << 13;
+  const bool is_finite = (bits & 0x7c00U) != 0x7c00U;
+  return is_finite ? std::bit_cast<float>(moved) * 0x1p112F
+                   : std::bit_cast<float>(moved | 0x7f800000U);
+}
 
 }  // namespace tuner::tracer
