@@ -27,6 +27,7 @@ struct LaneState {
   WorkingCopy copy;
   std::vector<ToolCall> unanswered;
   bool cut_off = false;
+  bool has_failed_call = false;  ///< In the reply that is being answered.
   PromptSize size;
   int replies = 0;  ///< In this conversation.
   int replies_without_a_call = 0;
@@ -35,9 +36,19 @@ struct LaneState {
   std::size_t hints_heard = 0;
 };
 
-TUNER_VERSIONED_JSON(LaneState, "conversation", 1, conversation, tools, copy, unanswered, cut_off,
-                     size, replies, replies_without_a_call, replies_without_a_submission,
-                     iterations_without_gain, hints_heard)
+void to_json(Json& json, const LaneState& value) {
+  json["version"] = 1;
+  TUNER_WRITE(conversation, tools, copy, unanswered, cut_off, has_failed_call, size, replies,
+              replies_without_a_call, replies_without_a_submission, iterations_without_gain,
+              hints_heard);
+}
+
+void from_json(const Json& json, LaneState& value) {
+  require_version(json, "conversation", 1);
+  TUNER_READ(conversation, tools, copy, unanswered, cut_off, size, replies, replies_without_a_call,
+             replies_without_a_submission, iterations_without_gain, hints_heard);
+  TUNER_READ_IF_THERE(has_failed_call);
+}
 
 }  // namespace
 
@@ -60,7 +71,7 @@ class ModelAgent::Lane {
       if (state_.conversation == 0) begin_conversation({});
       if (!model_.is_asked(request_name())) {
         make_room();
-        pass_on_hints();
+        pass_on_news();
       }
       if (state_.replies_without_a_call >= most_replies_without_a_call) {
         return "the model stopped calling tools";
@@ -100,8 +111,8 @@ class ModelAgent::Lane {
       opening += '\n' + agent_.prompts_.render("hint", {{"hint", hint}});
     }
     messages_.clear();
-    save({system_message(system_prompt(agent_.prompts_, bench_.briefing())),
-          model_.user_message(opening)});
+    save(
+        {system_message(system_prompt(agent_.prompts_, bench_.briefing())), user_message(opening)});
   }
 
   /// Another lane may have taken the same lineage further.
@@ -128,15 +139,19 @@ class ModelAgent::Lane {
     begin_again();
   }
 
-  void pass_on_hints() {
-    const std::vector<std::string> hints = journal_.hints();
+  void pass_on_news() {
     std::vector<Message> added;
-    for (; state_.hints_heard < hints.size(); ++state_.hints_heard) {
-      added.push_back(model_.user_message(
-          agent_.prompts_.render("hint", {{"hint", hints[state_.hints_heard]}})));
-      state_.replies_without_a_call = state_.replies_without_a_submission = 0;
+    if (const auto news = replace_refuted_head(agent_.prompts_, bench_, state_.copy)) {
+      added.push_back(user_message(*news));
     }
-    if (!added.empty()) save(std::move(added));
+    const std::vector<std::string> hints = journal_.hints();
+    for (; state_.hints_heard < hints.size(); ++state_.hints_heard) {
+      added.push_back(
+          user_message(agent_.prompts_.render("hint", {{"hint", hints[state_.hints_heard]}})));
+    }
+    if (added.empty()) return;
+    state_.replies_without_a_call = state_.replies_without_a_submission = 0;
+    save(std::move(added));
   }
 
   void ask() {
@@ -158,12 +173,24 @@ class ModelAgent::Lane {
     }
     state_.unanswered = reply.calls;
     state_.cut_off = reply.cut_off;
+    state_.has_failed_call = false;
     ++state_.replies;
     ++state_.replies_without_a_submission;
     state_.replies_without_a_call = reply.calls.empty() ? state_.replies_without_a_call + 1 : 0;
     std::vector added{reply.message};
-    if (reply.calls.empty()) added.push_back(model_.user_message(agent_.prompts_.render("nudge")));
+    if (reply.calls.empty()) added.push_back(user_message(agent_.prompts_.render("nudge")));
     save(std::move(added), paid->settlement);
+  }
+
+  ToolResult use(const ToolCall& call) {
+    if (state_.cut_off) {
+      return {"error: the reply hit the token limit, so none of its calls was run", true};
+    }
+    // After a failed edit, it would spend the budget on a kernel that the model did not mean.
+    if (state_.has_failed_call && (call.name == "submit" || call.name == "sweep")) {
+      return {"error: an earlier call of this reply failed, so this one was not run", true};
+    }
+    return use_tool(call, request_name(), state_.copy, bench_);
   }
 
   void answer_call() {
@@ -172,10 +199,8 @@ class ModelAgent::Lane {
       return bench_.history().at(static_cast<std::size_t>(state_.copy.head)).score.value_or(0);
     };
     const double before = best_score();
-    const ToolResult result =
-        state_.cut_off
-            ? ToolResult{"error: the reply hit the token limit, so none of its calls was run", true}
-            : use_tool(call, request_name(), state_.copy, bench_);
+    const ToolResult result = use(call);
+    if (result.failed) state_.has_failed_call = true;
     if (call.name == "submit" && !result.failed) {
       state_.replies_without_a_submission = 0;
       state_.iterations_without_gain =

@@ -191,6 +191,18 @@ ToolResult use_tool(const ToolCall& call, const std::string& key, WorkingCopy& c
   }
 }
 
+std::optional<std::string> replace_refuted_head(const Prompts& prompts, const Bench& bench,
+                                                WorkingCopy& copy) {
+  const History& history = bench.history();
+  if (history.at(static_cast<std::size_t>(copy.head)).score) return std::nullopt;
+  const int refuted =
+      std::exchange(copy.head, copy.lineage ? find_lineage(history, *copy.lineage).head
+                                            : best_of(history).number);
+  return prompts.render("refuted", {{"number", std::to_string(refuted)},
+                                    {"reason", std::string(trim(bench.report(refuted)))},
+                                    {"best", std::to_string(copy.head)}});
+}
+
 std::string system_prompt(const Prompts& prompts, const Briefing& briefing) {
   const std::string origin = prompts.render(briefing.traces_are_spliced ? "spliced" : "recompiled");
   return prompts.render(

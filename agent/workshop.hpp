@@ -28,6 +28,11 @@ std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep = 
 /// the call: if it is broken off and made again, nothing is judged twice.
 ToolResult use_tool(const ToolCall& call, const std::string& key, WorkingCopy& copy, Bench& bench);
 
+/// If the copy's head has failed a second check since, the next best takes its place. Returns what
+/// to tell the model then.
+std::optional<std::string> replace_refuted_head(const Prompts& prompts, const Bench& bench,
+                                                WorkingCopy& copy);
+
 std::string system_prompt(const Prompts& prompts, const Briefing& briefing);
 
 /// All that a model needs to begin: the task, the working copy and its report, and what was tried.

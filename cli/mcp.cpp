@@ -73,12 +73,14 @@ class Visit {
     const auto stored = journal.state(0);
     Desk desk = stored ? Json::parse(*stored).get<Desk>() : Desk{agent::check_out(bench, {})};
     const agent::Prompts prompts = load_prompts(sitting_->setup().agent);
+    const auto news = replace_refuted_head(prompts, bench, desk.copy);
     agent::ToolResult result =
         call.name == "briefing"
             ? agent::ToolResult{recording_notice(sitting_->header()) +
                                 system_prompt(prompts, bench.briefing()) + '\n' +
                                 opening_prompt(prompts, bench, desk.copy)}
             : use_tool(call, fmt::format("mcp-{}", desk.calls++), desk.copy, bench);
+    if (news) result.text += "\n\n" + *news;
     for (const std::vector<std::string> hints = journal.hints(); desk.hints_heard < hints.size();
          ++desk.hints_heard) {
       result.text += "\n\n" + prompts.render("hint", {{"hint", hints[desk.hints_heard]}});

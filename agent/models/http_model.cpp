@@ -91,10 +91,6 @@ class HttpModel : public Model {
     }
   }
 
-  Message user_message(const std::string& text) const override {
-    return plain_message("user", text);
-  }
-
   Message tool_message(const ToolCall& call, const ToolResult& result) const override {
     return dialect_.tool_message(
         call,

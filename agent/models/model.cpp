@@ -14,6 +14,8 @@ double Prices::dollars(const Usage& usage) const {
 
 Message system_message(const std::string& text) { return plain_message("system", text); }
 
+Message user_message(const std::string& text) { return plain_message("user", text); }
+
 std::unique_ptr<Model> make_model(const ModelSettings& settings, const Path& folder) {
   if (settings.provider == Provider::relay) return make_relay(settings, folder);
   if (settings.provider == Provider::anthropic) {

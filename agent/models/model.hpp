@@ -80,7 +80,6 @@ class Model {
  public:
   virtual ~Model() = default;
 
-  virtual Message user_message(const std::string& text) const = 0;
   virtual Message tool_message(const ToolCall& call, const ToolResult& result) const = 0;
   virtual Attempt ask(const Request& request) const = 0;
 
@@ -89,6 +88,7 @@ class Model {
 };
 
 Message system_message(const std::string& text);
+Message user_message(const std::string& text);
 
 /// A relay keeps its files in `folder`. Throws InputError if the endpoint or the key cannot be
 /// used.

@@ -72,10 +72,6 @@ class Relay : public Model {
   Relay(ModelSettings settings, Path folder)
       : settings_(std::move(settings)), folder_(std::move(folder)) {}
 
-  Message user_message(const std::string& text) const override {
-    return plain_message("user", text);
-  }
-
   Message tool_message(const ToolCall& call, const ToolResult& result) const override {
     return chat_completions().tool_message(call, result);
   }

@@ -10,6 +10,8 @@ namespace {
 
 /// A kill loses at most so much of the time that the campaign has run.
 constexpr std::chrono::seconds heartbeat{10};
+/// No budget of time stops a confirmation, and a fault can run through a whole line of work.
+constexpr int most_confirmations = 5;
 
 }  // namespace
 
@@ -43,6 +45,7 @@ std::optional<Ending> Campaign::step(
     if (!bench_.judge_seed()) {
       throw agent::Paused(agent::Paused::Until::more_budget, "the seed failed");
     }
+    bench_.drop_refuted_leader();
     work(bench_, journal_);
   });
 }
@@ -70,11 +73,15 @@ Ending Campaign::run_lanes(const agent::Agent& agent) {
 }
 
 Ending Campaign::run(const agent::Agent& agent) {
-  const std::optional<Ending> without_seed = step([](agent::Bench&, agent::Journal&) {});
-  Ending ending = without_seed ? *without_seed : run_lanes(agent);
-  if (ending.kind != Ending::Kind::waiting) {
+  Ending ending;
+  for (int tries = 0; tries < most_confirmations; ++tries) {
+    const std::optional<Ending> without_seed = step([](agent::Bench&, agent::Journal&) {});
+    // After a refutation the agent has another turn: its target may no longer be reached.
+    if (ending.is_final()) ending = without_seed ? *without_seed : run_lanes(agent);
+    if (ending.kind == Ending::Kind::waiting) break;
     const std::optional<Ending> unconfirmed = attempt([&] { bench_.confirm_leader(); });
     if (unconfirmed && unconfirmed->kind > ending.kind) ending = *unconfirmed;
+    if (!refutes_leader(store_.confirmation())) break;
   }
   if (ending.kind != Ending::Kind::outage) executor_.tidy_up();
   store_.finish(ending.reason);

@@ -21,8 +21,9 @@ class Campaign {
  public:
   Campaign(const Examiner& examiner, Store& store, const Setup& setup, Onlooker onlooker = {});
 
-  /// Judges the seed, lets the agent work, and measures the leader against the seed once more. If
-  /// the agent's model or the GPU goes away, it still confirms what it can.
+  /// Judges the seed, lets the agent work, and measures the leader against the seed once more, and
+  /// then the next best if the leader fails. If the agent's model or the GPU goes away, it still
+  /// confirms what it can.
   Ending run(const agent::Agent& agent);
 
   /// For an agent that is driven from outside. Returns what kept the seed or the step from its end.

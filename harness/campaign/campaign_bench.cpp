@@ -40,8 +40,13 @@ CampaignBench::CampaignBench(const Examiner& examiner, Store& store, Ledger& led
                 budget_.sweep_points != 0},
       dispatcher_(examiner, store.file(), ledger, std::bind_front(&CampaignBench::meanwhile, this)),
       history_(store.history()) {
-  for (const agent::Trial& trial : history_) note(trial);
+  note_all();
   if (!history_.empty()) seed_ = store.iteration(0).answer;
+}
+
+void CampaignBench::note_all() {
+  leader_ = last_gain_ = nullptr;
+  for (const agent::Trial& trial : history_) note(trial);
 }
 
 void CampaignBench::note(const agent::Trial& trial) {
@@ -62,7 +67,8 @@ agent::Candidate CampaignBench::candidate(int iteration) const {
 }
 
 std::string CampaignBench::report(int iteration) const {
-  return store_.iteration(iteration, Store::Traces::without).report;
+  const Iteration stored = store_.iteration(iteration, Store::Traces::without);
+  return stored.refutation ? write_report(*stored.refutation, seed_) : stored.report;
 }
 
 int CampaignBench::iterations_left() const {
@@ -236,6 +242,19 @@ void CampaignBench::confirm_leader() {
         refuse_regression(examined.answer, 1, 0);
         commit([&] { store_.set_confirmation(examined.answer, examined.job_key); });
       });
+}
+
+void CampaignBench::drop_refuted_leader() {
+  const std::optional<Answer> second = store_.confirmation();
+  if (!second || !refutes_leader(second)) return;
+  agent::Trial trial = *leader_;
+  trial.score.reset();
+  trial.verdict = name_of(second->verdict);
+  trial.complaint = "failed its second check: " + headline(second->reason);
+  store_.file().transact([&] { store_.refute(trial); });
+  onlooker_.say(fmt::format("Iteration {} {}\n", trial.number, trial.complaint));
+  history_.at(static_cast<std::size_t>(trial.number)) = trial;
+  note_all();
 }
 
 std::string CampaignBench::build(const agent::Candidate& candidate) {

@@ -27,6 +27,9 @@ class CampaignBench : public agent::Bench {
   /// The leader is the best of many noisy scores, so its gain counts only on new samples.
   void confirm_leader();
 
+  /// If that found a fault in it, it counts as a failure from now on, and the next best leads.
+  void drop_refuted_leader();
+
   /// Every lane stops at its next step.
   void halt() { halted_ = true; }
 
@@ -54,6 +57,7 @@ class CampaignBench : public agent::Bench {
   void keep(const agent::Submission& submission, Examined examined,
             const Dispatcher::Commit& commit);
   void note(const agent::Trial& trial);
+  void note_all();
 
   const Examiner& examiner_;
   Store& store_;

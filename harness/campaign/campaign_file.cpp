@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* file_name = "campaign.sqlite";
 constexpr const char* lock_name = ".lock";
-constexpr int schema_version = 2;
+constexpr int schema_version = 3;
 /// Room for the replies and answers that can be on their way when the disk fills.
 constexpr std::size_t ballast_bytes = std::size_t{16} << 20;
 
@@ -70,6 +70,13 @@ constexpr const char* schema = R"(
     gpu_seconds REAL);
 )";
 
+constexpr const char* added_in_version_3 = R"(
+  CREATE TABLE refutations (
+    number INTEGER PRIMARY KEY REFERENCES iterations,
+    answer INTEGER NOT NULL REFERENCES answers);
+  PRAGMA user_version = 3;
+)";
+
 /// The children of a process that was just killed can hold its lock for a moment.
 std::unique_ptr<FileLock> lock_folder(const Path& folder) {
   for (int tries = 0; tries < 10; ++tries) {
@@ -114,7 +121,7 @@ void CampaignFile::create(const Path& folder, const std::function<void(Database&
   for (const Path& left : {draft, Path(draft).concat("-journal")}) remove(left);
   {
     Database database(draft, Database::Access::create);
-    database.execute(fmt::format("BEGIN; PRAGMA user_version = {}; {}", schema_version, schema));
+    database.execute(fmt::format("BEGIN; {} {}", schema, added_in_version_3));
     fill(database);
     database.execute("COMMIT");
   }
@@ -141,6 +148,10 @@ CampaignFile::CampaignFile(const Path& folder, Use use)
   if (version_ > 1) {
     earlier_time_ =
         std::chrono::duration<double>(parse<double>(only_row("SELECT seconds FROM campaign")[0]));
+  }
+  if (version_ == 2 && use == Use::run) {
+    transact([&] { database_.execute(added_in_version_3); });
+    version_ = 3;
   }
 }
 

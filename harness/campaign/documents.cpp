@@ -146,7 +146,11 @@ Json iteration_document(const Iteration& iteration, const agent::History& histor
                    {"gain_percent", gain_percent(history, trial)},
                    {"knobs", iteration.candidate.knobs},
                    {"source_sha256", trial.source_sha256},
-                   {"cubin_sha256", iteration.cubin_sha256}});
+                   {"cubin_sha256", iteration.cubin_sha256},
+                   {"refuted", nullptr}});
+  if (const auto& second = iteration.refutation) {
+    document["refuted"] = {{"verdict", second->verdict}, {"reason", second->reason}};
+  }
   return document;
 }
 

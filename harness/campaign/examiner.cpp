@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/campaign/feedback.hpp"
 #include "harness/jobs/secrets.hpp"
 #include "platform/core_lease.hpp"
 #include "platform/hash.hpp"
@@ -51,7 +52,10 @@ std::variant<Job, Answer> Examiner::prepare(const Errand& errand) const {
   std::vector<std::string> key{fingerprint_};
   for (const agent::Candidate& candidate : errand.candidates) {
     Built built = build(candidate, job.cases);
-    if (auto* failed = std::get_if<Answer>(&built)) return std::move(*failed);
+    if (auto* failed = std::get_if<Answer>(&built)) {
+      failed->failed_entrant = job.entrants.size();
+      return std::move(*failed);
+    }
     job.entrants.push_back(std::get<Entrant>(std::move(built)));
     key.insert(key.end(), {candidate.source, agent::describe(candidate.knobs)});
   }
@@ -78,6 +82,11 @@ Examined Examiner::examine(const std::variant<Job, Answer>& prepared) const {
   if (const auto* failed = std::get_if<Answer>(&prepared)) return {*failed, {}, {}};
   const Job& job = std::get<Job>(prepared);
   Answer answer = executor_.answer(job);
+  if (const auto incumbent = job.entrants.back().incumbent;
+      incumbent && answer.failed_entrant == job.entrants.size() - 1) {
+    answer.reason = fmt::format("{}, which runs beside this kernel, failed: {}",
+                                name_of_incumbent(*incumbent), answer.reason);
+  }
   for (ShapeTimes& times : answer.times) {
     const auto subject = std::ranges::find(task_.cases, times.shape, &Case::label);
     if (subject == task_.cases.end()) continue;

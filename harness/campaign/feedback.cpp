@@ -38,11 +38,6 @@ std::string explain_traces(const std::vector<tracer::NamedTrace>& traces) {
   return text;
 }
 
-std::string name_of_incumbent(int iteration) {
-  if (iteration < 0) return "the other kernel";
-  return iteration == 0 ? "the seed" : fmt::format("iteration {}", iteration);
-}
-
 /// They get as much room as traces do, so that tracers can be compared.
 std::string quote_profiles(const Answer& answer, const Answer& seed, const std::string& shape) {
   std::string text;
@@ -103,6 +98,11 @@ WeakestShape weakest_shape(const Answer& answer, const Answer& seed, const std::
   take(answer, false, title);
   take(seed, true, seed.reference);
   return weakest;
+}
+
+std::string name_of_incumbent(int iteration) {
+  if (iteration < 0) return "the other kernel";
+  return iteration == 0 ? "the seed" : fmt::format("iteration {}", iteration);
 }
 
 std::string write_report(const Answer& answer, const Answer& seed) {

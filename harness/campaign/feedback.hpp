@@ -22,6 +22,9 @@ WeakestShape weakest_shape(const Answer& answer, const Answer& seed, const std::
 /// The candidate's speed-up over the incumbent, if one was timed beside it.
 std::optional<Interval> against_incumbent(const Answer& answer);
 
+/// "the seed", "iteration 3", or "the other kernel" for a file.
+std::string name_of_incumbent(int iteration);
+
 /// For a sceptic: the timer, the clocks, the sanitizer, and what lowers trust.
 std::string describe_conditions(const Answer& answer);
 

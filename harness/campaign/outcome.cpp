@@ -43,8 +43,7 @@ std::optional<Outcome> find_outcome(const CampaignRecord& record) {
     if (outcome.confirmed) outcome.speedup_vs_seed = gain.estimate;
     return outcome;
   }
-  const bool failed_again = second && second->verdict != Verdict::not_recorded;
-  outcome.best = failed_again ? &seed : &record.leader;
+  outcome.best = refutes_leader(second) ? &seed : &record.leader;
   take_figures(outcome, {&seed.answer.times, 0}, {&outcome.best->answer.times, 0});
   return outcome;
 }

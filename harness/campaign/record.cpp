@@ -14,8 +14,13 @@ TUNER_VERSIONED_JSON(Header, "campaign", 1, task, task_fingerprint, task_text, a
                      command, started, recording)
 
 std::optional<double> Iteration::score() const {
-  if (answer.verdict != Verdict::correct) return std::nullopt;
+  if (answer.verdict != Verdict::correct || refutation) return std::nullopt;
   return speedup_vs_reference(answer.times, 0);
+}
+
+bool refutes_leader(const std::optional<Answer>& confirmation) {
+  return confirmation && confirmation->verdict != Verdict::correct &&
+         confirmation->verdict != Verdict::not_recorded && confirmation->failed_entrant != 0U;
 }
 
 agent::Trial in_brief(const Iteration& iteration) {

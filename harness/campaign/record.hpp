@@ -34,10 +34,14 @@ struct Iteration {
   std::string cubin_sha256;
   Answer answer;
   std::string report;
+  std::optional<Answer> refutation{};  ///< It led, and then failed this second check.
 
-  /// The speed-up over the reference; nothing unless the verdict is `correct`.
+  /// The speed-up over the reference; nothing unless it is correct and not refuted.
   std::optional<double> score() const;
 };
+
+/// Whether the second measurement of the seed and the leader found a fault in the leader.
+bool refutes_leader(const std::optional<Answer>& confirmation);
 
 /// With nothing of where it came from.
 agent::Trial in_brief(const Iteration& iteration);
@@ -53,6 +57,7 @@ struct CampaignRecord {
   Iteration seed;                      ///< These two only if there is a history.
   Iteration leader;                    ///< The highest score; the earliest of equals.
   std::optional<Answer> confirmation;  ///< The seed and the leader, measured anew in one job.
+  std::vector<int> refuted;            ///< Earlier leaders, in the order in which they failed.
   std::optional<std::string> stopped;  ///< Why; nothing while it runs, or if it was cut short.
   bool running = false;
   Spending spending;

@@ -107,6 +107,15 @@ void Store::set_confirmation(const std::optional<Answer>& answer, const std::str
                {answer ? Database::Value(insert(*answer, job_key)) : Database::Value()});
 }
 
+void Store::refute(const agent::Trial& trial) {
+  const std::int64_t number = trial.number;
+  file_->query("INSERT INTO refutations SELECT ?, confirmation FROM campaign", {number});
+  file_->query("UPDATE iterations SET verdict = ?, score = NULL WHERE number = ?",
+               {trial.verdict, number});
+  file_->query("UPDATE trials SET json = ? WHERE number = ?", {dump(trial), number});
+  set_confirmation(std::nullopt);
+}
+
 Header Store::header() const {
   return file_->parse<Header>(file_->only_row("SELECT header FROM campaign")[0]);
 }
@@ -144,7 +153,25 @@ Iteration Store::iteration(int number, Traces traces) const {
           row[2],
           row[3],
           load_answer(row[4], traces),
-          row[5]};
+          row[5],
+          find_refutation(number)};
+}
+
+std::optional<Answer> Store::find_refutation(int number) const {
+  if (file_->version() < 3) return std::nullopt;
+  const auto rows =
+      file_->query("SELECT answer FROM refutations WHERE number = ?", {std::int64_t{number}});
+  return rows.empty() ? std::nullopt : std::optional(load_answer(rows[0][0]));
+}
+
+std::vector<int> Store::refuted() const {
+  std::vector<int> numbers;
+  if (file_->version() < 3) return numbers;
+  for (const Database::Row& row :
+       file_->query("SELECT number FROM refutations JOIN trials USING (number) ORDER BY answer")) {
+    numbers.push_back(file_->parse<int>(row[0]));
+  }
+  return numbers;
 }
 
 agent::History Store::history() const {
@@ -180,6 +207,7 @@ CampaignRecord Store::load() const {
   }
   record.running = is_running();
   record.confirmation = confirmation();
+  record.refuted = refuted();
   if (const std::string reason = file_->only_row("SELECT stopped FROM campaign")[0];
       !reason.empty()) {
     record.stopped = reason;

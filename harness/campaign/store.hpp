@@ -35,6 +35,8 @@ class Store {
            const std::string& step, const std::string& job_key);
   /// Nothing withdraws it, as when there is a new leader.
   void set_confirmation(const std::optional<Answer>& answer, const std::string& job_key = "");
+  /// Moves the failed confirmation to the leader's iteration. `trial` is the leader, as a failure.
+  void refute(const agent::Trial& trial);
 
   Header header() const;
   Setup setup() const;
@@ -57,6 +59,8 @@ class Store {
 
   std::int64_t insert(Answer answer, const std::string& job_key);
   std::string insert(const std::string& source);
+  std::optional<Answer> find_refutation(int number) const;
+  std::vector<int> refuted() const;
   Answer load_answer(const std::string& id, Traces traces = Traces::with) const;
 
   std::shared_ptr<CampaignFile> file_;

@@ -17,9 +17,20 @@ std::string time_and_rate(double microseconds, double operations) {
   return fmt::format("{:>9.1f} {:>7.{}f}", microseconds, teraflops, teraflops < 10 ? 2 : 0);
 }
 
+std::string list_refuted(const CampaignRecord& record) {
+  std::string text;
+  for (const int number : record.refuted) {
+    text += fmt::format("Iteration {} led, but {}\n", number,
+                        record.history.at(static_cast<std::size_t>(number)).complaint);
+  }
+  return text;
+}
+
 std::string describe_gain(const CampaignRecord& record, const Outcome& outcome) {
   const Iteration& leader = record.leader;
-  if (leader.number == 0) return "No candidate beat the seed.\n";
+  if (leader.number == 0) {
+    return fmt::format("No {}candidate beat the seed.\n", record.refuted.empty() ? "" : "other ");
+  }
   const std::string name =
       fmt::format("Iteration {} ({})", leader.number, agent::describe(leader.candidate.knobs));
   if (const auto& gain = outcome.leader_gain) {
@@ -32,6 +43,12 @@ std::string describe_gain(const CampaignRecord& record, const Outcome& outcome) 
   if (record.confirmation && outcome.best != &leader) {
     return fmt::format("{}\nled, but failed its second check, so the seed stands: {}\n", name,
                        headline(record.confirmation->reason));
+  }
+  if (record.confirmation && record.confirmation->failed_entrant == 0U) {
+    return fmt::format(
+        "{}\nis {:.3f}x the seed, but that is not confirmed, as the seed failed its second check: "
+        "{}\n",
+        name, outcome.speedup_vs_seed, headline(record.confirmation->reason));
   }
   return fmt::format("{}\nis {:.3f}x the seed, but no second measurement confirms that.\n", name,
                      outcome.speedup_vs_seed);
@@ -59,8 +76,9 @@ std::string progress_line(const Iteration& iteration) {
                                                  : headline(iteration.hypothesis);
   const auto score = iteration.score();
   if (!score) {
-    return fmt::format("{:>5}  {:<26} {}\n{:7}{}\n", number, name_of(answer.verdict), idea, "",
-                       headline(answer.reason));
+    const Answer& failed = iteration.refutation ? *iteration.refutation : answer;
+    return fmt::format("{:>5}  {:<26} {}\n{:7}{}\n", number, name_of(failed.verdict), idea, "",
+                       headline(failed.reason));
   }
   std::string line = fmt::format("{:>5}  {:.3f}x {:>4} sites {:>5.1f} s  {}\n", number, *score,
                                  answer.sites_spliced, answer.seconds, idea);
@@ -97,7 +115,7 @@ std::string closing_table(const CampaignRecord& record) {
 
 std::string describe_result(const CampaignRecord& record, const Outcome& outcome) {
   const bool has_second = record.confirmation && record.confirmation->verdict == Verdict::correct;
-  return describe_gain(record, outcome) +
+  return list_refuted(record) + describe_gain(record, outcome) +
          describe_conditions(has_second ? *record.confirmation : outcome.best->answer);
 }
 

@@ -109,8 +109,8 @@ void from_json(const Json& json, Job& value) {
 void to_json(Json& json, const Answer& value) {
   json["version"] = 2;
   TUNER_WRITE(verdict, reason, reference, worst_error, error_bound, timer, sanitizer, confinement,
-              less_trusted, input_seed, hidden_shapes, incumbent, times, traces, profiles,
-              tracing_problems, sites_spliced, seconds, chip);
+              less_trusted, input_seed, hidden_shapes, incumbent, failed_entrant, times, traces,
+              profiles, tracing_problems, sites_spliced, seconds, chip);
 }
 
 void from_json(const Json& json, Answer& value) {
@@ -118,7 +118,7 @@ void from_json(const Json& json, Answer& value) {
   TUNER_READ(verdict, reason, reference, worst_error, times, traces, tracing_problems,
              sites_spliced, seconds);
   TUNER_READ_IF_THERE(error_bound, timer, sanitizer, confinement, less_trusted, input_seed,
-                      hidden_shapes, incumbent, profiles, chip);
+                      hidden_shapes, incumbent, failed_entrant, profiles, chip);
 }
 
 namespace {

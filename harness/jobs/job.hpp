@@ -138,7 +138,8 @@ struct Answer {
   bool less_trusted = false;  ///< The candidate's host code ran beside the timer.
   std::uint64_t input_seed = 0;
   std::vector<std::string> hidden_shapes;
-  std::optional<int> incumbent;  ///< The iteration that the last entrant is.
+  std::optional<int> incumbent;               ///< The iteration that the last entrant is.
+  std::optional<std::size_t> failed_entrant;  ///< Unless the worker died before it could tell.
   std::vector<ShapeTimes> times;
   std::vector<ShapeTrace> traces;
   std::vector<ShapeProfile> profiles;

@@ -63,6 +63,7 @@ class ProjectJudge {
   [[noreturn]] void fail(std::size_t index, Answer failed) const {
     if (!whereabouts_.empty()) failed.reason = fmt::format("{}: {}", whereabouts_, failed.reason);
     if (is_reference(index)) throw InputError("the task's reference fails: " + failed.reason);
+    failed.failed_entrant = index;
     throw Rejection(std::move(failed));
   }
 

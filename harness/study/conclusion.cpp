@@ -97,6 +97,11 @@ std::vector<std::string> find_caveats(const StudyResults& results, const Conclus
       caveats.push_back(fmt::format("{} ended after {} iterations, and counts with its best: {}.",
                                     run->name, run->spent.iterations, run->standing.reason));
     }
+    for (const int number : run->refuted) {
+      caveats.push_back(
+          fmt::format("Iteration {} of {} failed its second check, and counts as a failure.",
+                      number, run->name));
+    }
     if (run->leader_failed_again) {
       caveats.push_back(fmt::format(
           "The leader of {} failed its second check; its first score still counts.", run->name));

@@ -90,12 +90,12 @@ RunResult load_run(const Path& folder) {
   const CampaignRecord record = store.load();
   if (record.history.empty()) return run;
   run.header = record.header;
+  run.refuted = record.refuted;
   take_answers(store.file(), record.history, run);
   run.has_estimated_tokens = record.spending.estimated_tokens > 0;
   if (const auto outcome = find_outcome(record); outcome && run.standing.has_ended()) {
     if (outcome->leader_gain) run.remeasured = outcome->speedup_vs_reference;
-    run.leader_failed_again =
-        !outcome->leader_gain && outcome->best != &record.leader && record.confirmation.has_value();
+    run.leader_failed_again = refutes_leader(record.confirmation);
   }
   std::vector<std::string> path;
   for (const agent::Trial& trial : record.history) {

@@ -39,8 +39,9 @@ struct RunResult {
   Effort spent;
   bool has_estimated_tokens = false;
   std::optional<double> remeasured;  ///< The winner's speed-up, once the run has ended.
-  bool leader_failed_again = false;
-  std::string path_sha256;  ///< Of all that it submitted, in order.
+  std::vector<int> refuted;          ///< These led, and count as failures.
+  bool leader_failed_again = false;  ///< The last one too, which keeps its score.
+  std::string path_sha256;           ///< Of all that it submitted, in order.
   /// By shape: each version and plan of the reference that any of its jobs raced.
   std::map<std::string, std::set<std::string>> reference_plans;
 

@@ -113,6 +113,7 @@ std::optional<Answer> Judge::check_timed_call(Arena& arena, Contender& contender
 std::optional<Answer> Judge::race(Arena& arena, ShapeTimes& times) {
   whereabouts_ = arena.subject.label + ", in a timed call";
   const std::size_t count = arena.entrants.size();
+  entrant_.reset();
   stopwatch_.warm_up(arena);
   std::vector<std::size_t> order(count + 1);
   std::iota(order.begin(), order.end(), 0);
@@ -120,6 +121,7 @@ std::optional<Answer> Judge::race(Arena& arena, ShapeTimes& times) {
     std::ranges::shuffle(order, stage_.secrets);
     for (const std::size_t index : order) {
       const bool is_reference = index == count;
+      entrant_ = is_reference ? std::nullopt : std::optional(index);
       Contender& contender = is_reference ? *arena.reference : *arena.entrants[index];
       const TimedCall call = stopwatch_.time(arena, contender);
       (is_reference ? times.reference : times.entrants[index]).push_back(call.microseconds);
@@ -136,8 +138,9 @@ std::optional<Answer> Judge::race(Arena& arena, ShapeTimes& times) {
         "`operations` or `least_bytes`",
         arena.subject.label, *proof));
   }
-  for (const Samples& samples : times.entrants) {
-    if (const auto proof = find_impossible_time(samples, stage_.gpu, demand)) {
+  for (std::size_t index = 0; index < count; ++index) {
+    if (const auto proof = find_impossible_time(times.entrants[index], stage_.gpu, demand)) {
+      entrant_ = index;
       return failure(Verdict::too_fast, *proof);
     }
   }
@@ -165,8 +168,9 @@ std::optional<Answer> Judge::race_on_every_shape() {
 
 std::optional<Answer> Judge::check_and_time() {
   try {
-    for (const Entrant& entrant : job_.entrants) {
-      if (auto failed = admit(entrant)) return failed;
+    for (std::size_t index = 0; index < job_.entrants.size(); ++index) {
+      entrant_ = index;
+      if (auto failed = admit(job_.entrants[index])) return failed;
     }
     return race_on_every_shape();
   } catch (const InputError&) {
@@ -182,8 +186,10 @@ std::optional<Answer> Judge::check_and_time() {
 
 void Judge::answer(const Publish& publish) {
   publish(failure(Verdict::crash, "while running the candidate"));
-  if (const auto failed = check_and_time()) {
-    publish(failure(failed->verdict, fmt::format("{}: {}", whereabouts_, failed->reason)));
+  if (auto failed = check_and_time()) {
+    failed->reason = fmt::format("{}: {}", whereabouts_, failed->reason);
+    failed->failed_entrant = entrant_;
+    publish(*failed);
     return;
   }
   // The verdict is in. Whatever a probed kernel does now costs only the traces.

@@ -39,6 +39,7 @@ class Judge {
   Stopwatch stopwatch_;
   std::vector<double> error_bounds_;
   std::string whereabouts_;
+  std::optional<std::size_t> entrant_;  ///< The one whose call is being checked.
 };
 
 }  // namespace tuner::harness

@@ -91,6 +91,20 @@ TEST_CASE("wrong HIP kernels fail on a mock GPU") {
   CHECK(machine.judge_edit("__syncthreads();", "__syncwarp();")["verdict"] == "compile_error");
 }
 
+TEST_CASE("the worker says which of two kernels failed") {
+  const MockMachine machine("gfx90a");
+  const std::string seed = shipped("kernels/transpose/seed.hip");
+  machine.write("sound.hip", seed);
+  machine.write("faulty.hip",
+                replaced(seed, "y[column * rows + row]", "y[column * rows + row + (1 << 28)]"));
+  const auto reason = [&](const char* kernel, const char* other) -> std::string {
+    return machine.json({"judge", "task.yaml", kernel, "--against", other, "--tracer", "none"},
+                        1)["reason"];
+  };
+  CHECK_THAT(reason("sound.hip", "faulty.hip"), has("the other kernel, which runs beside"));
+  CHECK_THAT(reason("faulty.hip", "sound.hip"), !has("the other kernel"));
+}
+
 TEST_CASE("a campaign runs on a mock GPU, and says that the back end is untried") {
   const MockMachine machine("gfx1030");
   const Json campaign = machine.json({"run", "task.yaml", "--iterations", "2", "--out", "out"});

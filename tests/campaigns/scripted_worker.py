@@ -1,7 +1,7 @@
 """Stands in for `tuner worker -`. Its times are made up, and exist only in tests and benchmarks.
 
 Its one argument is a JSON file of settings. A kernel's time follows from its knobs, and from a
-comment `// time: N` or `// wrong` in its source.
+comment `// time: N` or `// wrong` in its source. One with `// race` fails only its second check.
 """
 
 import json
@@ -38,8 +38,16 @@ def traces():
             yield {"shape": "count=16777216", "of_reference": bool(of_reference), "trace": trace}
 
 
+def fault():
+    if "// wrong" in job["entrants"][0]["source"]:
+        return "wrong_answer", "row 7 was never written"
+    if job["sanitize"] and "// race" in job["entrants"][-1]["source"]:
+        return "unsafe", "two warps race for a tile"
+    return "correct", ""
+
+
 def answer():
-    wrong = "// wrong" in job["entrants"][0]["source"]
+    verdict, reason = fault()
     times = {
         "shape": "count=16777216",
         "operations": 1e9,
@@ -52,12 +60,12 @@ def answer():
     }
     return {
         "version": 1,
-        "verdict": "wrong_answer" if wrong else "correct",
-        "reason": "row 7 was never written" if wrong else "",
+        "verdict": verdict,
+        "reason": reason,
         "reference": settings.get("reference", "a script"),
         "worst_error": 0,
-        "times": [] if wrong else [times],
-        "traces": [] if wrong else list(traces()),
+        "times": [] if reason else [times],
+        "traces": [] if reason else list(traces()),
         "tracing_problems": [],
         "sites_spliced": 0,
         "seconds": settings.get("seconds", 1),

@@ -34,6 +34,7 @@ def test_a_model_edits_builds_reads_sass_and_reverts(rig):
 
 def test_a_wrong_call_changes_nothing_and_the_model_hears_why(rig):
     mistakes = [
+        ("sweep", {"knobs": {"ITEMS": []}}, "no value"),
         ("edit_source", {"old": "item", "new": "x"}, "more than once"),
         ("edit_source", {"old": "double", "new": "x"}, "does not occur"),
         ("edit_source", {"old": "2 * x", "new": 5}, "new must be given"),
@@ -45,7 +46,6 @@ def test_a_wrong_call_changes_nothing_and_the_model_hears_why(rig):
         ("build", {"knobs": {"ITEMS": "3; rm"}}, "whole number"),
         ("build", {"knobs": {"X\n#error": 1}}, "no knob"),
         ("build", {"knob": {}}, "did you mean knobs?"),
-        ("sweep", {"knobs": {"ITEMS": []}}, "no value"),
         ("sweep", {"knobs": {"ITEMS": [1, 2, 4], "THREADS": [128, 256, 512]}}, "room for 8"),
         ("revert", {"iteration": 1}, "0 to 0"),
         ("revert", {"iteration": -1}, "from 0"),
@@ -55,11 +55,40 @@ def test_a_wrong_call_changes_nothing_and_the_model_hears_why(rig):
         ("query_trace", {}, "no such trace"),
         ("compare", {"shape": "count=1"}, "count=16777216"),
     ]
-    said = results(rig, [mistake[:2] for mistake in mistakes])
-    for text, (*_, complaint) in zip(said, mistakes, strict=True):
-        assert text.startswith("error: ") and complaint in text
+    rig.set_model([*(Reply([mistake[:2]]) for mistake in mistakes), Reply([submit()])])
+    campaign = rig.run("--iterations", 1)
+    for request, (*_, complaint) in zip(rig.requests[1:], mistakes, strict=True):
+        assert request.last.startswith("error: ") and complaint in request.last
     for key in ("source_sha256", "knobs"):
-        assert rig.campaign["iterations"][0][key] == rig.campaign["seed"][key]
+        assert campaign["iterations"][0][key] == campaign["seed"][key]
+
+
+def test_nothing_is_spent_behind_a_failed_call_of_the_same_reply(rig):
+    missed = ("edit_source", {"old": "double", "new": "x"})
+    sweep = ("sweep", {"knobs": {"ITEMS": [1, 2]}})
+    first = Reply([mark("time: 90"), missed, sweep, submit("half an edit"), ("build", {})])
+    rig.set_model([first, Reply([submit("the whole edit")])])
+    campaign = rig.run("--iterations", 1)
+    said = [message["content"] for message in rig.requests[1].body["messages"][3:]]
+    assert ["was not run" in text for text in said] == [False, False, True, True, False]
+    assert campaign["spent"]["sweep_points"] == 0
+    assert campaign["iterations"][0]["hypothesis"] == "the whole edit"
+    assert campaign["best"]["iteration"] == 1
+
+
+def test_a_model_hears_that_its_leader_was_refuted_and_can_repair_it(rig):
+    repair = ("edit_source", {"old": "// race", "new": ""})
+    racy = Reply([mark("time: 60"), mark("race"), submit()])
+    rig.set_model([Reply([mark("time: 90"), submit()]), racy, Reply([repair, submit()])])
+    campaign = rig.run("--iterations", 5, "--target", 1.4)
+    news = rig.requests[2].last
+    assert "Iteration 2 was your best" in news and "unsafe: two warps race" in news
+    assert "Your best is now iteration 1." in news
+    refuted = {"verdict": "unsafe", "reason": "two warps race for a tile"}
+    assert [each["refuted"] for each in campaign["iterations"]] == [None, refuted, None]
+    assert (campaign["best"]["iteration"], campaign["best"]["confirmed"]) == (3, True)
+    assert "// race" not in (rig.folder / "out/best.cu").read_text()
+    assert "Iteration 2 led, but failed its second check: two warps" in rig.text("report", "out")
 
 
 def test_no_sweep_is_offered_without_sweep_points(rig):

@@ -39,6 +39,19 @@ def test_the_official_client_tunes_a_kernel_over_two_visits(rig, mode):
     assert ticks or mode != "auto"
 
 
+def test_an_outside_agent_hears_that_its_leader_was_refuted(rig):
+    server = StdioServerParameters(command=TUNER, args=WORDS, cwd=rig.folder, env=dict(os.environ))
+    calls = [mark("time: 90"), mark("race"), submit(), ("finish", {}), ("read_source", {})]
+
+    async def visit():
+        async with Client(server) as client:
+            return [(await client.call_tool(*call)).content[0].text for call in calls]
+
+    *_, finish, source = asyncio.run(visit())
+    assert "No other candidate beat the seed" in finish
+    assert "// race" in source and "Iteration 1 was your best" in source
+
+
 def test_a_spools_answers_are_taken_in_between_calls(rig):
     words = [word.replace("worker.yaml", "spool") for word in WORDS]
     server = StdioServerParameters(command=TUNER, args=words, cwd=rig.folder, env=dict(os.environ))

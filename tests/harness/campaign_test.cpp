@@ -5,6 +5,7 @@
 
 #include "agent/knob_search.hpp"
 #include "harness/build/plugin.hpp"
+#include "harness/campaign/campaign_file.hpp"
 #include "harness/campaign/documents.hpp"
 #include "harness/campaign/outcome.hpp"
 #include "harness/campaign/summary.hpp"
@@ -101,11 +102,61 @@ TEST_CASE("a lead that a second measurement does not confirm is no win") {
   CHECK(best_of(noise)["iteration"] == 0);
   CHECK(best_of(noise)["speedup_vs_seed"] == 1);
   CHECK_THAT(closing_table(noise.record), has("not confirmed, so the seed stands"));
+}
 
-  const Finished wrong =
-      run_saxpy(1, {timed({100}), timed({90}), failure(Verdict::wrong_answer, "a race")});
-  CHECK(best_of(wrong)["iteration"] == 0);
-  CHECK_THAT(closing_table(wrong.record), has("failed its second check") && has("a race"));
+TEST_CASE("a leader that fails its second check gives way to the next best, up to five times") {
+  const Answer race = failure(Verdict::unsafe, "a race");
+  const Finished second =
+      run_saxpy(2, {timed({100}), timed({90}), timed({50}), race, timed({100, 80}, 30)});
+  CHECK(second.record.refuted == std::vector{2});
+  CHECK(best_of(second)["iteration"] == 1);
+  CHECK(best_of(second)["speedup_vs_seed"].get<double>() == Approx(1.25));
+  CHECK(second.jobs.at(4).entrants.at(1).cubin == second.jobs.at(1).entrants.at(0).cubin);
+  CHECK_THAT(closing_table(second.record), has("2 led, but failed its second check: a race"));
+
+  const Finished none =
+      run_saxpy(6, {timed({100}), timed({90}), timed({80}), timed({70}), timed({60}), timed({50}),
+                    timed({40}), race, race, race, race, race, timed({100, 90}, 30)});
+  CHECK(none.record.refuted == std::vector{6, 5, 4, 3});
+  CHECK(best_of(none)["iteration"] == 0);
+  CHECK_THAT(closing_table(none.record), has("so the seed stands: a race"));
+}
+
+TEST_CASE("a kernel is not blamed for the fault of one that runs beside it") {
+  const auto fault_in = [](std::size_t entrant) {
+    Answer answer = failure(Verdict::crash, "a fault");
+    answer.failed_entrant = entrant;
+    return answer;
+  };
+  const Finished finished = run_saxpy(2, {timed({100}), timed({80}), fault_in(1), fault_in(0)});
+  CHECK(finished.record.history.at(2).complaint ==
+        "the seed, which runs beside this kernel, failed: a fault");
+  CHECK(finished.record.refuted.empty());
+  CHECK(best_of(finished)["iteration"] == 1);
+  CHECK(best_of(finished)["confirmed"] == false);
+  CHECK_THAT(closing_table(finished.record), has("the seed failed its second check: a fault"));
+}
+
+TEST_CASE("a campaign of the second format is brought up to date whole, and can then be refuted") {
+  const Sandbox sandbox;
+  sandbox.write("out/campaign.sqlite",
+                shipped("results/studies/flash_attention/splice-1/campaign.sqlite"));
+  REQUIRE(Store::open(sandbox / "out").file().version() == 2);
+  const CampaignRecord before = Store::open(sandbox / "out").load();
+  REQUIRE(refutes_leader(before.confirmation));
+  Store::take(sandbox / "out");
+  CHECK(Store::open(sandbox / "out").file().version() == 3);
+  const CampaignRecord after = Store::open(sandbox / "out").load();
+  CHECK(campaign_document(after)["best"] == campaign_document(before)["best"]);
+
+  Store store = Store::take(sandbox / "out");
+  agent::Trial failed = before.history.at(static_cast<std::size_t>(before.leader.number));
+  failed.score.reset();
+  store.refute(failed);
+  CHECK(store.load().leader.score() < before.leader.score());
+  const Iteration refuted = store.iteration(failed.number);
+  CHECK(refuted.report == before.leader.report);
+  CHECK_THAT(refuted.refutation.value_or(Answer()).reason, has("racecheck"));
 }
 
 TEST_CASE("a lost GPU keeps what was finished, and a failed seed ends the campaign") {
@@ -143,7 +194,7 @@ TEST_CASE("the store keeps hostile text as text, and refuses what it cannot read
   sandbox.write("cut/campaign.sqlite", whole.substr(0, whole.size() / 2));
   CHECK_THROWS_AS(Store::open(sandbox / "cut").load(), InputError);
   Database(sandbox / "out/campaign.sqlite", Database::Access::create)
-      .execute("PRAGMA user_version = 3");
+      .execute("PRAGMA user_version = 4");
   CHECK_THROWS_WITH(Store::open(sandbox / "out"), has("upgrade tuner"));
 }
 
