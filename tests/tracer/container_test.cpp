@@ -56,6 +56,24 @@ TEST_CASE("cubins are found in object files and static libraries") {
   CHECK_THROWS_AS(Container(library.substr(0, library.size() - 100)), InputError);
 }
 
+TEST_CASE("a fatbin is found among a program's other data, and a look-alike is passed over") {
+  const Bytes fatbin = build("-fatbin", "size");
+  const std::string host = R"cpp(asm(".section .lrodata, \"a\"\n.incbin \"data\"\n.text");)cpp";
+  const auto object_with = [&](const Bytes& data) {
+    const auto built =
+        harness::Toolchain("sm_90a").build({.files = {{"host.cpp", host}, {"data", data}},
+                                            .arguments = {"-c", "host.cpp", "-o", "product"},
+                                            .products = {"product"},
+                                            .deadline = std::chrono::minutes(2)});
+    return Container(read_file(std::get<Path>(built) / "product"));
+  };
+  const Bytes header = fatbin.substr(0, 16);
+  const Container container = object_with("a name" + header + fatbin + "more" + header);
+  REQUIRE(container.entries().size() == 2);
+  CHECK(container.unpack(container.entries()[0]).kernels().at(0).name == "twice");
+  CHECK(object_with(fatbin.substr(0, fatbin.size() - 1)).entries().empty());
+}
+
 TEST_CASE("PTX is told apart from machine code") {
   CHECK(Container(build("-fatbin", "size")).holds_ptx());
   CHECK_FALSE(Container(compile(source).bytes()).holds_ptx());

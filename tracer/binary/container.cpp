@@ -68,6 +68,38 @@ Header take_header(std::string_view& rest) {
   return header;
 }
 
+/// Whether the entries, as their headers give their lengths, fill exactly these bytes.
+bool are_whole(std::string_view entries) {
+  try {
+    while (!entries.empty()) take(entries, take_header<EntryHeader>(entries).padded_bytes);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// Among other data, where the magic number alone proves nothing.
+Bytes find_fatbins(std::string_view data, ReadingBudget& budget) {
+  budget.spend(data.size());
+  Bytes found;
+  for (std::size_t at = 0; (at = data.find(fatbin_magic)) != std::string_view::npos;) {
+    data.remove_prefix(at);
+    FatbinHeader header{};
+    const std::size_t start = data.copy(reinterpret_cast<char*>(&header), sizeof(header));
+    std::size_t passed = fatbin_magic.size();
+    if (header.version == 1 && header.header_bytes == sizeof(header) && start == sizeof(header) &&
+        header.entries_bytes <= data.size() - start) {
+      budget.spend(header.entries_bytes);
+      if (are_whole(data.substr(start, header.entries_bytes))) {
+        passed = start + header.entries_bytes;
+        found += data.substr(0, passed);
+      }
+    }
+    data.remove_prefix(passed);
+  }
+  return found;
+}
+
 /// Stops at a zero, so it is safe on a short text.
 bool begins_with(const void* image, std::string_view magic) {
   return std::string_view(static_cast<const char*>(image),
@@ -145,9 +177,19 @@ Container Container::from_memory(const void* image) {
 
 void Container::take_fatbins_of(const Elf& host) {
   // An object file that is yet to be linked for the device has only the second.
-  auto section = host.find_section(".nv_fatbin");
-  if (!section) section = host.find_section("__nv_relfatbin");
-  if (section) bytes_ += host.contents(*section);
+  const auto linked = host.find_section(".nv_fatbin");
+  const auto unlinked = host.find_section("__nv_relfatbin");
+  if (const auto section = linked ? linked : unlinked) bytes_ += host.contents(*section);
+
+  // CuTe DSL puts its fatbins in `.lrodata`, and cuBLAS and cuDNN some in `.cask_resource`.
+  ReadingBudget budget(host);
+  for (std::uint32_t index = 0; index < host.section_count(); ++index) {
+    const Elf64_Shdr section = host.section(index);
+    if (index != linked && index != unlinked && section.sh_type == SHT_PROGBITS &&
+        (section.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC) {
+      bytes_ += find_fatbins(host.contents(index), budget);
+    }
+  }
 }
 
 void Container::read_fatbins() {
