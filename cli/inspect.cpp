@@ -1,6 +1,7 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/kernel_listing.hpp"
+#include "tracer/analysis/roles.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -9,12 +10,19 @@ using namespace tracer;
 
 void add_phases(const ProbeTable& table, KernelListing& listing, Json& entry) {
   entry["phases"] = Json::array();
-  for (const Phase& phase : table.phases) {
+  const std::vector<std::set<Role>> roles = find_roles(table.phases);
+  for (std::size_t index = 0; const Phase& phase : table.phases) {
+    std::vector<std::string> role_names;
+    for (const Role role : roles[index++]) role_names.push_back(name_of(role));
     const std::uint32_t from = table.site_offsets[phase.from_site];
     const std::uint32_t to = table.site_offsets[phase.to_site];
-    listing.add_text(fmt::format("  {:#06x}-{:#06x}  {}\n", from, to, phase.name));
-    entry["phases"].push_back(
-        {{"name", phase.name}, {"kind", phase.kind}, {"from_offset", from}, {"to_offset", to}});
+    listing.add_text(fmt::format("  {:#06x}-{:#06x}  {:<18}  {}\n", from, to,
+                                 fmt::format("{}", fmt::join(role_names, ", ")), phase.name));
+    entry["phases"].push_back({{"name", phase.name},
+                               {"kind", phase.kind},
+                               {"roles", role_names},
+                               {"from_offset", from},
+                               {"to_offset", to}});
   }
 }
 

@@ -156,6 +156,26 @@ TEST_CASE("inspect lists phases without a GPU") {
              has("attention_causal: sm_90") && has("wait free buffer"));
 }
 
+TEST_CASE("inspect tells from the code which roles run each phase") {
+  const Sandbox sandbox;
+  const auto roles_by_kind = [&](const tracer::Cubin& cubin) {
+    sandbox.write("a.cubin", cubin.bytes());
+    const Json phases = sandbox.tuner_json({"inspect", "a.cubin"})["kernels"][0]["phases"];
+    std::map<std::string, std::set<std::string>> roles{{"first", phases.at(0)["roles"]}};
+    for (const Json& phase : phases) {
+      for (const std::string role : phase["roles"]) roles[phase["kind"]].insert(role);
+    }
+    return roles;
+  };
+  using Names = std::set<std::string>;
+  const auto attention = roles_by_kind(compile_attention({{"PERSISTENT", 1}}));
+  CHECK(attention.at("first") == Names{"consumer", "producer"});
+  CHECK(attention.at("softmax") == Names{"consumer"});
+  CHECK(attention.at("data_wait") == Names{"consumer"});
+  CHECK(attention.at("buffer_wait") == Names{"producer"});
+  CHECK(roles_by_kind(compile(shipped("test-programs/blend.cu"))).at("first") == Names{"worker"});
+}
+
 TEST_CASE("doctor says what is missing and how to get it") {
   const Sandbox sandbox;
   CHECK(sandbox.tuner_json({"doctor"})["ready"] == true);

@@ -7,8 +7,6 @@
 namespace tuner::tracer {
 namespace {
 
-constexpr std::uint8_t products = 1;
-constexpr std::uint8_t loads = 2;
 constexpr std::uint32_t quantile_steps = 20;
 
 }  // namespace
@@ -23,8 +21,7 @@ Summariser::Summariser(const ProbeTable& table, const RingLayout& rings, std::ui
       maps_(maps),
       reader_(table, rings.ring_bytes, tick_ns) {
   for (const Phase& phase : table.phases) {
-    work_by_phase_.push_back((phase.issues_products ? products : 0) |
-                             (phase.issues_loads ? loads : 0));
+    duties_by_phase_.push_back(duties_of(phase));
     specialised_ = specialised_ || phase.issues_products;
   }
   trace_.accesses.resize(table.accesses.size());
@@ -59,11 +56,9 @@ void Summariser::add_warp(std::uint32_t warp, Words ring) {
 }
 
 Role Summariser::role_of(const WarpHistory& history) const {
-  std::uint8_t work = 0;
-  for (const Interval& interval : history.intervals) work |= work_by_phase_[interval.phase];
-  if (work == products) return Role::consumer;
-  if (!specialised_ || work == (products | loads)) return Role::worker;
-  return work == loads ? Role::producer : Role::helper;
+  Duties duties = 0;
+  for (const Interval& interval : history.intervals) duties |= duties_by_phase_[interval.phase];
+  return role_with(duties, specialised_);
 }
 
 Summariser::RoleTotals& Summariser::totals_of(Role role) {

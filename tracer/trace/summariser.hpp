@@ -60,7 +60,7 @@ class Summariser {
   const std::set<std::uint32_t>& kept_blocks_;  ///< Besides the first.
   TensorMaps& maps_;
   RingReader reader_;
-  std::vector<std::uint8_t> work_by_phase_;
+  std::vector<Duties> duties_by_phase_;
   bool specialised_ = false;
 
   /// Until it is finished, its accesses are by site, and its warps' phases are the table's.

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tracer/analysis/roles.hpp"
 #include "tracer/analysis/source_map.hpp"
 #include "tracer/chip/chip.hpp"
 #include "tracer/isa/access_shape.hpp"
@@ -16,18 +17,6 @@
 namespace tuner::tracer {
 
 constexpr std::uint32_t schedulers_in_sm = 4;
-
-/// A warp's role follows from the phases that it ran.
-enum class Role : std::uint8_t {
-  consumer,  ///< Issues tensor-core products.
-  producer,  ///< Issues bulk loads.
-  worker,    ///< Does both, or the kernel does neither.
-  helper,    ///< Does neither, beside warps that do.
-};
-
-constexpr auto names(Role /*tag*/) {
-  return std::array{"consumer", "producer", "worker", "helper"};
-}
 
 struct PhaseTimes {
   std::string name;
