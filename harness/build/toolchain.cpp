@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/build/cache_pruning.hpp"
 #include "harness/machine/confinement.hpp"
 #include "harness/machine/installation.hpp"
 #include "platform/errors.hpp"
@@ -62,6 +63,7 @@ Toolchain::Toolchain(const std::string& architecture)
   if (!find_on_path("g++") && environment_variable("NVCC_CCBIN").empty()) {
     throw Unavailable("nvcc needs g++, which is missing; run: sudo apt-get install g++");
   }
+  prune_cache(installation::cache());
 }
 
 std::variant<Path, CompileError> Toolchain::build(const Recipe& recipe) const {
@@ -71,6 +73,7 @@ std::variant<Path, CompileError> Toolchain::build(const Recipe& recipe) const {
   key.insert(key.end(), {compiler_.version, sdk_hash_, recipe.versions_found_there});
   for (const SourceFile& file : recipe.files) key.insert(key.end(), {file.name, file.text});
   Path entry = installation::cache() / "builds" / hash_of_parts(key);
+  note_use(entry);
   const auto is_kept = [&](const std::string& product) { return exists(entry / product); };
   if (std::ranges::all_of(recipe.products, is_kept)) return entry;
 
