@@ -1,0 +1,64 @@
+// `tuner capture` and `tuner relaunch` with the real injected library, on a mock of the driver.
+#include "harness/machine/installation.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/cubins.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace tuner::test {
+namespace {
+
+using harness::installation::internal;
+
+constexpr const char* right_result = "y[1000] is 1500\n";
+
+struct MockCuda : Sandbox {
+  MockCuda() {
+    write("blend.cubin", compile(shipped("test-programs/blend.cu")).bytes());
+    write("lib/libcuda.so.1", read_file(internal("mock-cuda/libcupti.so.13")));
+    std::filesystem::create_symlink("libcuda.so.1", *this / "lib/libcupti.so.13");
+  }
+
+  Completion on_gpu_of(int mebibytes, const std::vector<std::string>& arguments) const {
+    write("lib/mebibytes", std::to_string(mebibytes));
+    return tuner(arguments, {{"LD_LIBRARY_PATH", *this / "lib"}});
+  }
+
+  Completion capture(int mebibytes) const {
+    return on_gpu_of(mebibytes, {"capture", "-o", "launch", "--",
+                                 internal("mock-cuda/tuner-cuda-program"), "blend.cubin"});
+  }
+};
+
+TEST_CASE_METHOD(MockCuda, "a program goes on before its capture has left the GPU") {
+  const Completion captured = capture(1024);
+  INFO(captured.err);
+  REQUIRE(captured.succeeded());
+  CHECK_THAT(captured.out, has(right_result) && has("no buffer has left the GPU yet"));
+  const Json stored = tuner_json({"report", "launch"});
+  CHECK(stored["validated"] == true);
+  CHECK(stored["bytes"] == 32 << 20);
+
+  const Json relaunched = Json::parse(on_gpu_of(1024, {"relaunch", "--json", "launch"}).out);
+  CHECK(relaunched["identical"] == true);
+  CHECK(relaunched["changed_bytes"] > 0);
+  const Completion cramped = on_gpu_of(40, {"relaunch", "launch"});
+  CHECK(cramped.exited_with(3));
+  CHECK_THAT(cramped.err, has("has 40.0 MiB free, and needs 48.0 MiB for the capture"));
+}
+
+TEST_CASE_METHOD(MockCuda, "with too little memory a capture says so, and the launch runs once") {
+  // The program takes 48 MiB and the marks 64.5. The copies take 32 before the launch, and 16
+  // after.
+  for (const auto& [mebibytes, need] : {std::pair(100, "64.5 MiB for the probe's marks"),
+                                        {130, "32.0 MiB for a copy of its buffers"},
+                                        {150, "16.0 MiB for a copy of its buffers"}}) {
+    const Completion captured = capture(mebibytes);
+    CHECK(captured.exited_with(1));
+    CHECK_THAT(captured.err, has(std::string("free, and needs ") + need));
+    CHECK_THAT(captured.out, has(right_result) && !has("The program"));
+    CHECK_FALSE(exists(*this / "launch"));
+  }
+}
+
+}  // namespace
+}  // namespace tuner::test

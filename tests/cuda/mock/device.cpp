@@ -1,0 +1,59 @@
+// One device and one context, where all work is done as soon as it is queued.
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <string_view>
+
+#include "tests/cuda/mock/mock.hpp"
+
+using tuner::test::mock::answer;
+
+// NOLINTBEGIN(readability-named-parameter, readability-inconsistent-declaration-parameter-name)
+CUresult cuInit(unsigned) {
+  const char* injected = std::getenv("CUDA_INJECTION64_PATH");
+  if (injected == nullptr) return CUDA_SUCCESS;
+  void* library = dlopen(injected, RTLD_NOW);
+  if (library == nullptr) return CUDA_ERROR_FILE_NOT_FOUND;
+  reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+  name[std::string_view("a mock GPU").copy(name, static_cast<std::size_t>(size - 1))] = 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
+  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return answer(value, 0);
+  return answer(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 100);
+}
+
+CUresult cuGetErrorString(CUresult, const char** text) { return answer(text, "the mock refuses"); }
+CUresult cuGetErrorName(CUresult, const char** name) { return answer(name, "an error"); }
+CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
+CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
+CUresult cuDeviceGetUuid(CUuuid*, CUdevice) { return CUDA_SUCCESS; }
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext*, CUdevice) { return CUDA_SUCCESS; }
+CUresult cuCtxGetDevice(CUdevice* device) { return answer(device, 0); }
+CUresult cuCtxGetCurrent(CUcontext*) { return CUDA_SUCCESS; }
+CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+CUresult cuCtxPushCurrent(CUcontext) { return CUDA_SUCCESS; }
+CUresult cuCtxPopCurrent(CUcontext*) { return CUDA_SUCCESS; }
+CUresult cuCtxRecordEvent(CUcontext, CUevent) { return CUDA_SUCCESS; }
+
+CUresult cuStreamCreate(CUstream*, unsigned) { return CUDA_SUCCESS; }
+CUresult cuStreamDestroy(CUstream) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
+CUresult cuStreamGetCtx(CUstream, CUcontext*) { return CUDA_SUCCESS; }
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus*) { return CUDA_SUCCESS; }
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
+
+CUresult cuEventCreate(CUevent*, unsigned) { return CUDA_SUCCESS; }
+CUresult cuEventDestroy(CUevent) { return CUDA_SUCCESS; }
+CUresult cuEventRecord(CUevent, CUstream) { return CUDA_SUCCESS; }
+CUresult cuEventQuery(CUevent) { return CUDA_SUCCESS; }
+CUresult cuEventElapsedTime(float* milliseconds, CUevent, CUevent) {
+  return answer(milliseconds, 0);
+}
+// NOLINTEND(readability-named-parameter, readability-inconsistent-declaration-parameter-name)

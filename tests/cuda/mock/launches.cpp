@@ -1,0 +1,138 @@
+// Modules, launches, and CUPTI's callbacks for both.
+#include <cupti.h>
+
+#include <array>
+#include <cstring>
+
+#include "tests/cuda/mock/mock.hpp"
+#include "tracer/binary/elf.hpp"
+#include "tracer/capture/page_map.hpp"
+
+namespace tuner::test::mock {
+namespace {
+
+namespace page_map = tracer::page_map;
+
+CUpti_CallbackFunc callback = nullptr;
+void* subscriber = nullptr;
+/// A module, and its one kernel, are their place here. All but the first are probed twins.
+std::array<char, 8> modules;
+std::uint32_t modules_loaded = 0;
+
+template <class Work>
+CUresult with_callbacks(CUpti_CallbackId id, const char* name, const void* parameters, Work work) {
+  CUresult result = CUDA_SUCCESS;
+  CUpti_CallbackData call{};
+  call.functionName = name;
+  call.functionParams = parameters;
+  call.functionReturnValue = &result;
+  const auto tell = [&](CUpti_ApiCallbackSite site) {
+    call.callbackSite = site;
+    if (callback != nullptr) callback(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+  };
+  tell(CUPTI_API_ENTER);
+  work();
+  tell(CUPTI_API_EXIT);
+  return result;
+}
+
+/// What the probe does in front of an access.
+void mark(CUdeviceptr map, CUdeviceptr address, page_map::Mark kind) {
+  const std::uint64_t entry = (address >> page_map::page_bits) % page_map::page_entries;
+  on_host<std::uint32_t>(map)[address >> 32] = 0;
+  on_host<std::uint32_t>(map + page_map::pages_offset_bytes +
+                         entry * page_map::entry_bytes)[static_cast<std::size_t>(kind)] = 0;
+}
+
+template <class T>
+T argument(void* const* arguments, std::size_t index) {
+  T value{};
+  std::memcpy(&value, arguments[index], sizeof(value));
+  return value;
+}
+
+void blend(void* const* arguments, bool is_probed) {
+  const auto x = argument<CUdeviceptr>(arguments, 0);
+  const auto y = argument<CUdeviceptr>(arguments, 1);
+  const CUdeviceptr map = find_allocation(page_map::total_bytes);
+  for (std::size_t at = 0; at < argument<unsigned>(arguments, 3); ++at) {
+    on_host<float>(y)[at] += argument<float>(arguments, 2) * on_host<float>(x)[at];
+    if (!is_probed) continue;
+    mark(map, x + 4 * at, page_map::Mark::read);
+    mark(map, y + 4 * at, page_map::Mark::read);
+    mark(map, y + 4 * at, page_map::Mark::written);
+  }
+}
+
+}  // namespace
+}  // namespace tuner::test::mock
+
+using namespace tuner::test::mock;
+
+// NOLINTBEGIN(readability-named-parameter, readability-inconsistent-declaration-parameter-name)
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle*, CUpti_CallbackFunc function, void* data,
+                              CUpti_SubscriberParams*) {
+  callback = function;
+  subscriber = data;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain,
+                                CUpti_CallbackId) {
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain) {
+  return CUPTI_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  const cuModuleLoadData_params parameters{module, image};
+  return with_callbacks(
+      CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, "cuModuleLoadData", &parameters, [&] {
+        *module = reinterpret_cast<CUmodule>(&modules.at(modules_loaded));
+        CUpti_ModuleResourceData loaded{modules_loaded++,
+                                        tuner::tracer::Elf::size_in_memory(image).value_or(0),
+                                        static_cast<const char*>(image)};
+        CUpti_ResourceData resource{};
+        resource.resourceDescriptor = &loaded;
+        if (callback == nullptr) return;
+        callback(subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+                 &resource);
+      });
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,
+                          void** extra) {
+  cuLaunchKernelEx_params parameters{config, function, arguments, extra};
+  return with_callbacks(
+      CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, "cuLaunchKernelEx", &parameters,
+      [&] { blend(arguments, reinterpret_cast<char*>(parameters.f) != modules.data()); });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char*) {
+  return answer(function, reinterpret_cast<CUfunction>(module));
+}
+
+CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  return answer(module, reinterpret_cast<CUmodule>(function));
+}
+
+CUresult cuFuncGetParamInfo(CUfunction, std::size_t index, std::size_t* offset,
+                            std::size_t* bytes) {
+  constexpr std::array<std::size_t, 5> offsets{0, 8, 16, 20, 24};
+  if (index + 1 >= offsets.size()) return CUDA_ERROR_INVALID_VALUE;
+  *offset = offsets.at(index);
+  return answer(bytes, offsets.at(index + 1) - *offset);
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction, int, std::size_t) {
+  return answer(blocks, 1);
+}
+
+CUresult cuFuncGetName(const char** name, CUfunction) { return answer(name, "blend"); }
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction) {
+  return answer(value, 0);
+}
+CUresult cuKernelGetLibrary(CUlibrary*, CUkernel) { return CUDA_ERROR_INVALID_HANDLE; }
+// NOLINTEND(readability-named-parameter, readability-inconsistent-declaration-parameter-name)

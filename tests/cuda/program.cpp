@@ -1,0 +1,36 @@
+// tuner-cuda-program CUBIN: runs blend once on the mock, on two buffers of 16 MiB beside an idle
+// third. Then it overwrites them at once, as a program may.
+#include <fmt/core.h>
+
+#include <array>
+#include <numeric>
+
+#include "platform/files.hpp"
+#include "tests/cuda/mock/mock.hpp"
+
+// NOLINTNEXTLINE(bugprone-exception-escape): a test sees the abort.
+int main(int /*count*/, char** words) {
+  using tuner::test::mock::on_host;
+  constexpr std::size_t buffer_bytes = 16 << 20;
+  unsigned count = buffer_bytes / sizeof(float);
+  float share = 0.5F;
+  CUmodule module = nullptr;
+  CUfunction blend = nullptr;
+  cuInit(0);
+  cuModuleLoadData(&module, tuner::read_file(words[1]).data());
+  cuModuleGetFunction(&blend, module, "blend");
+  std::array<CUdeviceptr, 3> buffers{};
+  for (CUdeviceptr& buffer : buffers) {
+    if (cuMemAlloc(&buffer, buffer_bytes) != CUDA_SUCCESS) return 1;
+    std::iota(on_host<float>(buffer), on_host<float>(buffer) + count, 0.F);
+  }
+
+  auto& [x, y, idle] = buffers;
+  std::array<void*, 4> arguments{&x, &y, &share, &count};
+  const CUlaunchConfig config{count / 256, 1, 1, 256, 1, 1, 0, nullptr, nullptr, 0};
+  cuLaunchKernelEx(&config, blend, arguments.data(), nullptr);
+  fmt::print("y[1000] is {}\n", on_host<float>(y)[1000]);
+  if (mock_bytes_read_by_host() < buffer_bytes) fmt::print("no buffer has left the GPU yet\n");
+  for (const CUdeviceptr buffer : buffers) cuMemsetD8(buffer, 0, buffer_bytes);
+  cuCtxSynchronize();
+}
