@@ -65,11 +65,11 @@ std::string difference_from_seed(const CampaignRecord& record, const Iteration& 
   const auto diff = find_on_path("diff");
   if (!diff) return "The program diff is not installed.\n";
   const TemporaryFolder folder;
-  write_file(folder.path() / "seed.cu", kernel_file_text(record.seed.candidate));
-  write_file(folder.path() / "best.cu", kernel_file_text(winner.candidate));
+  write_file(folder.path() / "seed", kernel_file_text(record.seed.candidate));
+  write_file(folder.path() / "winner", kernel_file_text(winner.candidate));
   const Completion result =
       run({.program = *diff,
-           .arguments = {"-au", "--label=seed.cu", "--label=best.cu", "seed.cu", "best.cu"},
+           .arguments = {"-au", "--label=seed", "--label=winner", "seed", "winner"},
            .folder = folder.path()});
   return result.out.empty() ? "  None.\n" : clip(result.out, longest_diff_bytes);
 }

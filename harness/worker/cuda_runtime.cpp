@@ -6,6 +6,7 @@
 #include "harness/worker/runtime.hpp"
 #include "platform/errors.hpp"
 #include "tracer/runtime/driver.hpp"
+#include "tracer/runtime/launch_call.hpp"
 #include "tracer/runtime/record_buffer.hpp"
 
 namespace tuner::harness {
@@ -191,13 +192,9 @@ class CudaRuntime : public Runtime {
 
   std::vector<std::size_t> parameter_bytes(const Module& module,
                                            const std::string& kernel) override {
-    CUfunction function = find(module, kernel);
     std::vector<std::size_t> sizes;
-    std::size_t offset = 0;
-    std::size_t size = 0;
-    while (TUNER_CUDA_STATUS(cuFuncGetParamInfo, function, sizes.size(), &offset, &size) ==
-           CUDA_SUCCESS) {
-      sizes.push_back(size);
+    for (const auto place : tracer::parameter_layout(find(module, kernel))) {
+      sizes.push_back(place.bytes);
     }
     return sizes;
   }

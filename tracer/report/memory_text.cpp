@@ -6,18 +6,13 @@
 #include <span>
 
 #include "platform/enum_names.hpp"
+#include "platform/sizes.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::tracer {
 namespace {
 
 constexpr std::size_t maps_shown = 6;
-
-std::string size_text(std::uint64_t bytes) {
-  const auto count = static_cast<double>(bytes);
-  if (bytes >= 1U << 20) return fmt::format("{:.1f} MiB", count / (1U << 20));
-  return bytes >= 1U << 10 ? fmt::format("{:.1f} KiB", count / 1024) : fmt::format("{} B", bytes);
-}
 
 std::string stride_text(const std::optional<Stride>& stride) {
   if (!stride) return "";
@@ -29,7 +24,7 @@ std::string describe_access(const AccessOrder& order) {
   const double sectors = static_cast<double>(access.sectors) /
                          static_cast<double>(std::max<std::uint64_t>(access.count, 1));
   return fmt::format("  {:#06x} {:<22.22} {:>9} {:>11} {:>7} {:>9} {:>10}  {:#x}-{:#x}{}\n",
-                     access.offset, access.instruction, access.count, size_text(access.bytes),
+                     access.offset, access.instruction, access.count, describe_bytes(access.bytes),
                      sectors > 0 ? fmt::format("{:.1f}", sectors) : "",
                      stride_text(order.across_lanes), stride_text(order.along_warp),
                      access.lowest_address, access.highest_address,
@@ -44,9 +39,9 @@ std::string describe_memory(const Trace& trace, const MemoryUse& use, std::size_
   for (const Traffic& traffic : use.traffic) {
     text +=
         fmt::format("  {}s ask for {} in a footprint of {}{}, and reach each sector {:.1f} times\n",
-                    name_of(traffic.footprint.direction), size_text(traffic.bytes_asked),
-                    traffic.footprint.whole ? "" : "more than ", size_text(traffic.footprint.bytes),
-                    traffic.reuse());
+                    name_of(traffic.footprint.direction), describe_bytes(traffic.bytes_asked),
+                    traffic.footprint.whole ? "" : "more than ",
+                    describe_bytes(traffic.footprint.bytes), traffic.reuse());
   }
   if (use.repeated_on_sm_share > 0) {
     text +=
