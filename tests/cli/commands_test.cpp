@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "harness/machine/installation.hpp"
 #include "platform/sqlite.hpp"
