@@ -181,6 +181,30 @@ TEST_CASE("a call that is tied to its LEPC stays next to it") {
              has("cannot follow the LEPC"));
 }
 
+TEST_CASE("a value may be parked in the register of the return address, but no address read") {
+  const Cubin cubin = compile(R"(
+    extern "C" __global__ void chase(unsigned* links, int steps) {
+      unsigned at = links[threadIdx.x];
+      __syncthreads();
+      unsigned blocks;
+      asm volatile("mov.u32 %0, %%cluster_nctaid.x;" : "=r"(blocks));
+      for (int step = 0; step < steps; ++step) at = links[at + blocks * blockIdx.x];
+      links[threadIdx.x] = at;
+    })",
+                              {}, GENERATE("sm_100a", "sm_103a"));
+  const Kernel& kernel = cubin.kernels().at(0);
+  const std::size_t save = first(tracer::decode(cubin, kernel, nvdisasm()), "RPCMOV");
+  check_moves(cubin);
+
+  Elf elf = cubin.elf();
+  elf.update<Word>(elf.section(kernel.section).sh_offset + save * instruction_bytes,
+                   [](Word& word) { word = sass::nop(); });
+  const Cubin unpaired(elf.bytes());
+  CHECK_THAT(
+      find_obstacle(unpaired, kernel, tracer::decode(unpaired, kernel, nvdisasm())).value_or(""),
+      has("cannot follow the RPCMOV"));
+}
+
 TEST_CASE("what a callee leaves in flight is out of bounds after the call") {
   const Code code = call_sketch({"MOV", "CALL.REL", "EXIT"}, {"LDG", "RET.REL"});
   const auto use = analyse_registers(code, flow_of(code), 16, 2);

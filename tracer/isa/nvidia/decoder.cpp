@@ -53,6 +53,23 @@ bool is_understood(const Instruction& instruction) {
   return !needs_table || !instruction.targets.empty();
 }
 
+/// From sm_100, ptxas borrows a register to read a cluster's size, and meanwhile keeps its value in
+/// that of the return address. That is no code address, and no probe calls or jumps, so it
+/// survives.
+void accept_parked_values(Code& code) {
+  const auto is_move = [&](std::size_t at) {
+    return at < code.size() && code[at].mnemonic == "RPCMOV.32" && !code[at].guarded();
+  };
+  for (std::size_t save = 0; save < code.size(); ++save) {
+    if (!is_move(save) || !code[save].operands.starts_with("Rpc.LO,")) continue;
+    std::size_t restore = save + 1;
+    while (restore < code.size() && code[restore].operation == Operation::other) ++restore;
+    if (is_move(restore) && code[restore].operands.ends_with("Rpc.LO")) {
+      code[save].operation = code[restore].operation = Operation::other;
+    }
+  }
+}
+
 void add_tables(Code& code, const Cubin& cubin, const Kernel& kernel, const CallGraph& graph) {
   for (const std::uint64_t offset : graph.functions_inside(kernel)) {
     code[index_of(code, offset)].starts_function = true;
@@ -124,6 +141,7 @@ CodeByKernel decode(const Cubin& cubin, std::span<const Kernel> kernels, const P
   for (const Kernel& kernel : kernels) {
     Code code = std::move(sections[std::string(cubin.elf().section_name(kernel.section))]);
     match_to_bytes(code, cubin.code(kernel), kernel.name);
+    accept_parked_values(code);
     add_tables(code, cubin, kernel, graph);
     describe_calls(code, kernel.register_count,
                    std::ranges::any_of(code, calls_outside)
