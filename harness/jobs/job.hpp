@@ -139,7 +139,7 @@ struct Answer {
   std::uint64_t input_seed = 0;
   std::vector<std::string> hidden_shapes;
   std::optional<int> incumbent;               ///< The iteration that the last entrant is.
-  std::optional<std::size_t> failed_entrant;  ///< Unless the worker died before it could tell.
+  std::optional<std::size_t> failed_entrant;  ///< Unless the worker died among timed calls.
   std::vector<ShapeTimes> times;
   std::vector<ShapeTrace> traces;
   std::vector<ShapeProfile> profiles;

@@ -166,14 +166,23 @@ std::optional<Answer> Judge::race_on_every_shape() {
   return std::nullopt;
 }
 
-std::optional<Answer> Judge::check_and_time() {
+std::optional<Answer> Judge::check_and_time(const Publish& publish) {
+  // A fault can end the process, as ROCm's runtime has it do.
+  const auto turn_to = [&](std::optional<std::size_t> entrant) {
+    Answer death = failure(Verdict::crash, "while running the candidate");
+    death.failed_entrant = entrant_ = entrant;
+    publish(death);
+  };
   try {
     for (std::size_t index = 0; index < job_.entrants.size(); ++index) {
-      entrant_ = index;
+      turn_to(index);
       if (auto failed = admit(job_.entrants[index])) return failed;
     }
+    turn_to(std::nullopt);
     return race_on_every_shape();
   } catch (const InputError&) {
+    throw;
+  } catch (const std::filesystem::filesystem_error&) {
     throw;
   } catch (const Hang& hang) {
     return failure(Verdict::hang, hang.what());
@@ -185,8 +194,7 @@ std::optional<Answer> Judge::check_and_time() {
 }
 
 void Judge::answer(const Publish& publish) {
-  publish(failure(Verdict::crash, "while running the candidate"));
-  if (auto failed = check_and_time()) {
+  if (auto failed = check_and_time(publish)) {
     failed->reason = fmt::format("{}: {}", whereabouts_, failed->reason);
     failed->failed_entrant = entrant_;
     publish(*failed);

@@ -24,7 +24,7 @@ class Judge {
 
  private:
   // These return the failure, if there is one.
-  std::optional<Answer> check_and_time();
+  std::optional<Answer> check_and_time(const Publish& publish);
   std::optional<Answer> admit(const Entrant& entrant);
   std::optional<Answer> check(Arena& arena, Contender& entrant, std::size_t distribution);
   std::optional<Answer> check_by_oracle(Arena& arena, double bound);

@@ -72,7 +72,7 @@ TEST_CASE("comments name phases, lines and offsets add sites, and the code stays
         .get<int>();
   };
   CHECK(sites("k.cu:9") == sites("0x0") + 1);
-  CHECK_THAT(sandbox.tuner({"inspect", "k.cubin", "--site", "0x200"}).out, has("-0x0200  warm up"));
+  CHECK_THAT(sandbox.tuner({"inspect", "k.cubin", "--site", "0x200"}).out, has("-0x0200  worker "));
   CHECK_THAT(sandbox.tuner({"inspect", "k.cubin", "--site", "k.cu:99"}).out,
              has("no code from k.cu:99"));
   CHECK_THAT(sandbox.tuner({"inspect", "k.cubin", "--site", "0x99990"}).out,
