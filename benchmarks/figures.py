@@ -169,6 +169,9 @@ def campaign(folder: Path) -> None:
 
 def libraries(_: Path) -> None:
     subprocess.run(["tuner-library-survey", "2000"], check=True)
+    for target in ("100", "103", "120"):
+        # The bar of 99% is Hopper's.
+        subprocess.run(["tuner-library-survey", "300", target], check=False)
 
 
 def main() -> None:
