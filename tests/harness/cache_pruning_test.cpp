@@ -46,8 +46,9 @@ TEST_CASE("a build that is used again stays in the cache") {
   const Path unused = sandbox.write(cache / "builds" / sha256("") / "product", "").parent_path();
   for (const Path& folder : used) sandbox.write(folder / "not built again", "");
   for (int round = 0; round < 2; ++round) {
-    for (const Path& folder : std::filesystem::directory_iterator(cache / "builds"))
+    for (const Path& folder : std::filesystem::directory_iterator(cache / "builds")) {
       age(folder, 20);
+    }
     std::filesystem::remove(cache / ".pruned");
     build();
   }

@@ -12,6 +12,7 @@ using tuner::test::mock::answer;
 CUresult cuInit(unsigned) {
   const char* injected = std::getenv("CUDA_INJECTION64_PATH");
   if (injected == nullptr) return CUDA_SUCCESS;
+  // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the driver loads what it names, too.
   void* library = dlopen(injected, RTLD_NOW);
   if (library == nullptr) return CUDA_ERROR_FILE_NOT_FOUND;
   reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
