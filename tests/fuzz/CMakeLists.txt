@@ -15,8 +15,15 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 
 file(GLOB readers CONFIGURE_DEPENDS ${root}/tracer/binary/*.cpp ${root}/tracer/trace/*.cpp
      ${root}/tracer/chip/*.cpp ${root}/tracer/explain/*.cpp ${root}/tracer/report/*.cpp)
-add_library(readers STATIC ${readers} ${root}/platform/compression.cpp ${root}/platform/files.cpp
-                           ${root}/platform/text.cpp ${root}/tracer/isa/nvidia/instruction.cpp)
+add_library(
+  readers STATIC
+  ${readers}
+  ${root}/platform/compression.cpp
+  ${root}/platform/files.cpp
+  ${root}/platform/sizes.cpp
+  ${root}/platform/text.cpp
+  ${root}/tracer/analysis/roles.cpp
+  ${root}/tracer/isa/nvidia/instruction.cpp)
 target_include_directories(readers PUBLIC ${root})
 target_link_libraries(readers PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json z zstd lz4)
 
