@@ -28,7 +28,6 @@ extern "C" {
 int cuInit(unsigned /*flags*/) { return 0; }
 int cuCtxSetCurrent(void* /*context*/) { return 0; }
 int cuCtxGetDevice(int* device) { return answer(device, 0); }
-int cuDeviceGetUuid_v2(void* /*uuid*/, int /*device*/) { return 0; }
 int cuDriverGetVersion(int* version) { return answer(version, 13000); }
 
 int cuDevicePrimaryCtxRetain(void** /*context*/, int /*device*/) {
@@ -36,6 +35,11 @@ int cuDevicePrimaryCtxRetain(void** /*context*/, int /*device*/) {
   dladdr(reinterpret_cast<void*>(&cuInit), &self);
   std::ofstream(std::filesystem::path(self.dli_fname).replace_filename("opened"), std::ios::app)
       << visible() << '\n';
+  return 0;
+}
+
+int cuDeviceGetUuid_v2(char* uuid, int /*device*/) {
+  visible().copy(uuid, 1);
   return 0;
 }
 

@@ -158,6 +158,15 @@ class Rig:
     def run(self, *words, status=0, **places):
         return self.tuner(*self.run_words(*words, **places), status=status)
 
+    def page_in_a_browser(self):
+        """What the scripts of the page on `out` have drawn."""
+        self.text("report", "out", "--html", "page.html")
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND"
+        browser = ["chromium", "--headless", "--no-sandbox", offline]
+        page = [f"--user-data-dir={self.folder}/profile", "--dump-dom", self.folder / "page.html"]
+        dom = subprocess.run(browser + page, capture_output=True, text=True, timeout=180).stdout
+        return dom.rpartition("</script>")[2]
+
     def query(self, statement, out="out"):
         with contextlib.closing(sqlite3.connect(self.folder / out / "campaign.sqlite")) as database:
             return database.execute(statement).fetchall()

@@ -69,6 +69,7 @@ def answer():
         "tracing_problems": [],
         "sites_spliced": 0,
         "seconds": settings.get("seconds", 1),
+        "chip": settings.get("chip"),
     }
 
 

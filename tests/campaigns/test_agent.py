@@ -3,7 +3,6 @@
 import html
 import re
 import shutil
-import subprocess
 
 import pytest
 from rig import TRACES, mark, submit
@@ -186,11 +185,7 @@ def test_the_morning_page_as_text(night):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="this test needs chromium")
 def test_the_morning_page_in_a_browser(night):
-    night.text("report", "out", "--html", "page.html")
-    browser = ["chromium", "--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    page = [f"--user-data-dir={night.folder}/profile", "--dump-dom", night.folder / "page.html"]
-    dom = subprocess.run(browser + page, capture_output=True, text=True, timeout=180).stdout
-    shown = dom.rpartition("</script>")[2]
+    shown = night.page_in_a_browser()
     assert shown.count("<circle") == 4
     assert "<img" not in shown
     assert shown.count('class="timeline"') == 2

@@ -6,7 +6,6 @@ import itertools
 import json
 import shutil
 import sqlite3
-import subprocess
 import threading
 
 import pytest
@@ -110,11 +109,7 @@ def test_a_study_counts_the_cost_of_each_target_and_keeps_runs_that_never_arrive
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="this test needs chromium")
 def test_the_page_draws_every_run(rig, study):
-    rig.text("report", "out", "--html", "page.html")
-    browser = ["chromium", "--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    page = [f"--user-data-dir={rig.folder}/profile", "--dump-dom", rig.folder / "page.html"]
-    dom = subprocess.run(browser + page, capture_output=True, text=True, timeout=180).stdout
-    shown = dom.rpartition("</script>")[2]
+    shown = rig.page_in_a_browser()
     assert (shown.count('class="run"'), shown.count('class="median"')) == (6, 2)
     assert "<img" not in shown
     assert study["verdict"][0] in html.unescape(shown)

@@ -95,14 +95,7 @@ def test_a_worker_that_replays_says_so(rig):
     assert (campaign["measured"], len(campaign["seed"]["traces"])) == ("recorded", 12)
 
 
-def test_a_local_job_goes_to_each_gpu_of_the_first_ones_kind(rig, monkeypatch):
-    source = os.path.join(os.path.dirname(__file__), "listing_driver.cpp")
-    subprocess.run(
-        ["g++", "-shared", "-fPIC", source, "-o", rig.folder / "libcuda.so.1"], check=True
-    )
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(rig.folder))
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,1,7")
-    monkeypatch.setenv("TUNER_CONFINEMENT", "none")  # The stand-in writes beside itself.
+def test_a_local_job_goes_to_each_gpu_of_the_first_ones_kind(rig, three_gpus):
     campaign = rig.run(executor="local", status=3)
     assert campaign["gpu"] == "imaginary GPU"
     assert "undefined symbol: cu" in campaign["stopped"]
