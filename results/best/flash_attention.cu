@@ -41,9 +41,9 @@ struct alignas(1024) Buffer {
 struct Handshake {
   MBarrier full, empty;
 
-  __device__ void init() {
+  __device__ void init(int releases = 4 * consumers) {
     full.init(1);
-    empty.init(4 * consumers);
+    empty.init(releases);
   }
 
   __device__ void release() {
@@ -235,7 +235,8 @@ struct Consumer {
     pin(scores);
     shared.k_state[k_ring.stage].release();
     k_ring.advance();
-    if (last_step) shared.q_state[q_ring.stage].release();
+    // Every thread has read the tile's description beside Q, so every thread hands it back.
+    if (last_step) shared.q_state[q_ring.stage].empty.arrive();
   }
 
   __device__ __forceinline__ void issue_output() { issue_output(weights); }
@@ -493,7 +494,7 @@ __device__ void attention(const CUtensorMap& q, const CUtensorMap& k, const CUte
   extern __shared__ Shared dynamic_shared[];
   Shared& shared = dynamic_shared[0];
   if (threadIdx.x == 0) {
-    for (Handshake& state : shared.q_state) state.init();
+    for (Handshake& state : shared.q_state) state.init(128 * consumers);
     for (Handshake& state : shared.k_state) state.init();
     for (Handshake& state : shared.v_state) state.init();
     fence_async_proxy();

@@ -134,6 +134,17 @@ TEST_CASE("a kernel that spills, with its products serialised, loses no record",
   for (const Json& trace : result["traces"]) require_trustworthy(trace);
 }
 
+TEST_CASE("the fastest attention kernel passes the judge and the sanitizer", "[gpu]") {
+  skip_without_hopper();
+  skip_without("compute-sanitizer");
+  const Sandbox sandbox;
+  sandbox.write("kernel.cu", shipped("results/best/flash_attention.cu"));
+  const Json result = sandbox.tuner_json({"judge", "flash_attention", "kernel.cu", "--sanitize"});
+  CHECK(result["sanitizer"] == "memcheck clean; racecheck clean");
+  REQUIRE(result["traces"].size() == 12);
+  for (const Json& trace : result["traces"]) require_trustworthy(trace);
+}
+
 TEST_CASE("planted waits are traced at their true length", "[gpu]") {
   skip_without_hopper();
   const Sandbox sandbox;
