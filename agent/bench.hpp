@@ -81,7 +81,8 @@ struct Briefing {
   bool traces_are_spliced = true;  ///< Otherwise they are of a recompiled kernel.
   bool is_project = false;
   bool is_amd = false;
-  bool can_sweep = true;  ///< The budget has sweep points.
+  bool can_sweep = true;       ///< The budget has sweep points.
+  std::string architecture{};  ///< What candidates are compiled for: "sm_90a", "gfx942".
 };
 
 /// A question that makes no sense throws InputError.

@@ -37,7 +37,8 @@ CampaignBench::CampaignBench(const Examiner& examiner, Store& store, Ledger& led
                 tracer_.kind == TracerChoice::Kind::splice,
                 examiner.task().project != nullptr,
                 examiner.task().vendor() == Vendor::amd,
-                budget_.sweep_points != 0},
+                budget_.sweep_points != 0,
+                target_architecture(examiner.task().fixture(), examiner.executor().gpu())},
       dispatcher_(examiner, store.file(), ledger, std::bind_front(&CampaignBench::meanwhile, this)),
       history_(store.history()) {
   note_all();

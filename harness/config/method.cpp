@@ -1,13 +1,26 @@
 #include "harness/config/method.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/config/setting.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::harness {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spread, uniform, offset, scale)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rise, by, along)
+
+// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by their arguments.
+void to_json(Json& json, const Spread& value) {
+  TUNER_WRITE(uniform, offset, scale);
+  if (value.rise) json["rise"] = *value.rise;
+}
+
+void from_json(const Json& json, Spread& value) {
+  TUNER_READ(uniform, offset, scale);
+  TUNER_READ_IF_THERE(rise);
+}
+// NOLINTEND(misc-use-internal-linkage)
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Distribution, name, usual, by_tensor)
 TUNER_JSON(Method, distributions, reference_error_factor, l2, load)
 
@@ -28,34 +41,50 @@ Spread read_spread(const Setting& setting) {
   return {true, from, to - from};
 }
 
-Distribution read_distribution(const Setting& setting) {
+Rise read_rise(const Setting& setting, const Shape& shape) {
+  setting.allow_only({"by", "along"});
+  std::vector<std::string> sizes;
+  sizes.reserve(shape.by_name.size());
+  for (const auto& [name, size] : shape.by_name) sizes.push_back(name);
+  Rise rise{setting.at("by").number()};
+  for (const Setting& item : setting.at("along").items()) rise.along.push_back(item.one_of(sizes));
+  if (rise.along.empty()) setting.fail("name the dimension that the values rise along");
+  return rise;
+}
+
+Distribution read_distribution(const Setting& setting, const Shape& shape) {
   Distribution distribution{setting.identifier()};
   if (setting.is_empty()) return distribution;
   setting.allow_only({"mean", "deviation", "from", "to", "inputs"});
   distribution.usual = read_spread(setting);
   if (const auto inputs = setting.find("inputs")) {
     for (const Setting& input : inputs->entries()) {
-      input.allow_only({"mean", "deviation", "from", "to"});
-      distribution.by_tensor[input.key()] = read_spread(input);
+      input.allow_only({"mean", "deviation", "from", "to", "rise"});
+      Spread& spread = distribution.by_tensor[input.key()] = read_spread(input);
+      if (const auto rise = input.find("rise")) spread.rise = read_rise(*rise, shape);
     }
   }
   return distribution;
 }
 
 std::string describe(const Spread& spread) {
-  return spread.uniform
-             ? fmt::format("uniform from {} to {}", spread.offset, spread.offset + spread.scale)
-             : fmt::format("mean {}, deviation {}", spread.offset, spread.scale);
+  const std::string text =
+      spread.uniform
+          ? fmt::format("uniform from {} to {}", spread.offset, spread.offset + spread.scale)
+          : fmt::format("mean {}, deviation {}", spread.offset, spread.scale);
+  if (!spread.rise) return text;
+  return text + fmt::format(", rising by {} along the first of [{}]", spread.rise->by,
+                            fmt::join(spread.rise->along, ", "));
 }
 
 }  // namespace
 
-Method read_method(const Setting& task) {
+Method read_method(const Setting& task, const Shape& any_shape) {
   Method method;
   if (const auto all = task.find("distributions")) {
     method.distributions.clear();
     for (const Setting& each : all->entries()) {
-      method.distributions.push_back(read_distribution(each));
+      method.distributions.push_back(read_distribution(each, any_shape));
     }
     if (method.distributions.empty() || method.distributions.size() > most_distributions) {
       all->fail(fmt::format("list 1 to {} distributions", most_distributions));

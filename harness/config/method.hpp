@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <tuner/v1/values.hpp>
 #include <vector>
@@ -12,11 +13,19 @@ namespace tuner::harness {
 
 class Setting;
 
+/// A trend along one dimension of a tensor, such as keys that score higher the later they come.
+struct Rise {
+  double by = 0;  ///< For each step.
+  /// Names of a shape's sizes: that dimension, then all that lie inside it.
+  std::vector<std::string> along{};
+};
+
 /// Values are `offset + scale * x`, where x is standard normal, or uniform from 0 to 1.
 struct Spread {
   bool uniform = false;
   double offset = 0;
   double scale = 1;
+  std::optional<Rise> rise{};
 };
 
 struct Distribution {
@@ -48,7 +57,7 @@ struct Method {
 };
 
 /// From the top level of a task's file.
-Method read_method(const Setting& task);
+Method read_method(const Setting& task, const Shape& any_shape);
 
 /// As lines of `tuner check`.
 std::string describe(const Method& method);

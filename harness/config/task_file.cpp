@@ -160,7 +160,7 @@ TaskFile load_task(const std::string& name) {
   Shapes shapes = read_shapes(top);
   task.cases = std::move(shapes.cases);
   task.hidden_shapes = std::move(shapes.hidden);
-  task.method = read_method(top);
+  task.method = read_method(top, task.cases.front().shape);
   if (task.project && task.method.load == Load::sustained) {
     top.at("timing").fail("a project's calls take turns between programs, so their load is rested");
   }

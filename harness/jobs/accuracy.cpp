@@ -7,6 +7,7 @@
 #include <limits>
 #include <tuple>
 
+#include "harness/jobs/row_scales.hpp"
 #include "tracer/capture/elements.hpp"
 
 namespace tuner::harness {
@@ -52,19 +53,18 @@ Accuracy compare_values(const Bytes& actual, const Bytes& expected, DataType typ
                                   expected.size())};
   }
   const std::size_t count = expected.size() / size_in_bytes(type);
-  double squares = 0;
-  for (std::size_t index = 0; index < count; ++index) {
-    const double wanted = value_at(expected, type, index);
-    if (std::isfinite(wanted)) squares += wanted * wanted;
-  }
-  const double typical = std::sqrt(squares / static_cast<double>(count));
+  std::vector<float> right(count);
+  for (std::size_t index = 0; index < count; ++index)
+    right[index] = value_at(expected, type, index);
+  const std::vector<float> row_scales = estimate_row_scales(right);
+
   Mismatch worst{.tensor = "the output", .elements = count, .place = "", .bound = bound};
   std::size_t worst_index = 0;
   for (std::size_t index = 0; index < count; ++index) {
     const double found = value_at(actual, type, index);
-    const double wanted = value_at(expected, type, index);
+    const double wanted = right[index];
     if (found == wanted) continue;
-    double error = std::abs(found - wanted) / (std::abs(wanted) + typical);
+    double error = std::abs(found - wanted) / (std::abs(wanted) + row_scales[index]);
     if (std::isnan(error)) error = infinity;
     if (error > bound) ++worst.wrong_elements;
     if (error <= worst.error) continue;

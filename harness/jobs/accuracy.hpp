@@ -31,7 +31,7 @@ std::string describe(const Mismatch& mismatch);
 /// The tolerance, or less where the reference shows that less is enough.
 double error_bound(double tolerance, const Method& method, DataType type, double reference_error);
 
-/// For outputs that a program wrote: the values of one row.
+/// For outputs that a program wrote, which does not say how long their rows are.
 Accuracy compare_values(const Bytes& actual, const Bytes& expected, DataType type, double bound);
 
 }  // namespace tuner::harness

@@ -99,7 +99,9 @@ std::vector<double> calibrate(Stage& stage) {
 }  // namespace
 
 std::vector<double> find_error_bounds(Stage& stage) {
-  const Path memo = stage.memos / "error-bounds.json";
+  // A task may gain distributions while its campaign runs.
+  const Path memo =
+      stage.memos / fmt::format("error-bounds-{}.json", stage.job.method.distributions.size());
   if (!exists(memo)) write_file(memo, dump(calibrate(stage)));
   return Json::parse(read_file(memo));
 }

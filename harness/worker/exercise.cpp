@@ -35,7 +35,7 @@ void require_health() {
   Instruments instruments(queue);
   const DeviceTensor tensor({"", DataType::fp32, 1, 1 << 20}, 0, queue.stream());
   const auto hash_of_draw = [&](std::uint64_t seed) {
-    instruments.fill(tensor, {}, seed);
+    instruments.fill(tensor, {}, {}, seed);
     return instruments.hash(tensor, 0)();
   };
   const std::uint64_t first = hash_of_draw(1);

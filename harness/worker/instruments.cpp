@@ -48,10 +48,18 @@ Reading<Instruments::Words> Instruments::ask(const char* kernel, std::uint64_t t
   };
 }
 
-void Instruments::fill(const DeviceTensor& tensor, const Spread& spread, std::uint64_t seed) {
+void Instruments::fill(const DeviceTensor& tensor, const Spread& spread, const Shape& shape,
+                       std::uint64_t seed) {
+  const Rise rise = spread.rise.value_or(Rise());
+  const auto size_of = [&](std::size_t axis) {
+    return static_cast<std::uint64_t>(std::max<std::int64_t>(shape[rise.along[axis]], 1));
+  };
+  const std::uint64_t steps = rise.along.empty() ? 1 : size_of(0);
+  std::uint64_t step_elements = 1;
+  for (std::size_t axis = 1; axis < rise.along.size(); ++axis) step_elements *= size_of(axis);
   launch("fill", tensor.elements(), tensor.address(), type_code(tensor), tensor.elements(), seed,
          spread.uniform ? 1U : 0U, static_cast<float>(spread.offset),
-         static_cast<float>(spread.scale));
+         static_cast<float>(spread.scale), static_cast<float>(rise.by), steps, step_elements);
 }
 
 void Instruments::convert(const DeviceTensor& to, std::uint64_t count, const DeviceTensor& from,

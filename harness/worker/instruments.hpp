@@ -19,7 +19,8 @@ class Instruments {
  public:
   explicit Instruments(Queue& queue);
 
-  void fill(const DeviceTensor& tensor, const Spread& spread, std::uint64_t seed);
+  void fill(const DeviceTensor& tensor, const Spread& spread, const Shape& shape,
+            std::uint64_t seed);
 
   /// Writes the first `count` elements, from the first `from_count` over and over.
   void convert(const DeviceTensor& to, std::uint64_t count, const DeviceTensor& from,

@@ -40,14 +40,17 @@ __device__ Number sum_over_warp(Number value) {
 
 }  // namespace
 
-/// `offset + scale * x`, where x is standard normal, or uniform from 0 to 1.
+/// `offset + scale * x`, where x is standard normal, or uniform from 0 to 1. Each of `steps`
+/// runs of `step_elements` lies `rise` above the last, and then they begin again.
 extern "C" __global__ void fill(void* tensor, uint32_t type, uint64_t count, uint64_t seed,
-                                uint32_t uniform, float offset, float scale) {
+                                uint32_t uniform, float offset, float scale, float rise,
+                                uint64_t steps, uint64_t step_elements) {
   for (uint64_t at = first_index(); at < count; at += thread_count()) {
     const uint64_t bits = scramble(seed + at * golden_step);
     const float first = ((bits >> 40) + 1) * 0x1p-24f, second = (bits & 0xffffff) * 0x1p-24f;
     const float x = uniform ? second : normal_from(first, second);
-    store(tensor, type, at, offset + scale * x);
+    const float trend = rise == 0 ? 0 : rise * (at / step_elements % steps);
+    store(tensor, type, at, offset + scale * x + trend);
   }
 }
 

@@ -79,7 +79,7 @@ void Workspace::draw(const Distribution& distribution, Secrets& secrets) {
                                             distribution.name, name, suggest(name, names)));
   }
   for (const DeviceTensor& input : inputs_) {
-    instruments_.fill(input, distribution.of(input.name()), secrets());
+    instruments_.fill(input, distribution.of(input.name()), shape_, secrets());
   }
   task_.adjust_inputs(shape_, input_buffers(), distribution.name, secrets(), queue_.stream());
   hash_key_ = secrets();
