@@ -15,6 +15,7 @@ using namespace harness;
 ExitCode check(const CheckOptions& options, const Console& console) {
   const TaskFile task = load_task(options.task);
   std::string text = describe(task);
+  if (!task.project) text += describe_regression_limits(task.method);
   for (const HiddenShape& ranges : task.hidden_shapes) {
     text += fmt::format("hidden from the agent: {}\n", describe(ranges));
   }

@@ -82,7 +82,8 @@ ExitCode doctor(const Console& console) {
       {"cuDNN", "the attention task's reference", true, find_cudnn},
       {"cudnn-frontend", "calls cuDNN", true, find_frontend},
       {"confinement", "keeps candidates from your files and the network", true, find_confinement},
-      {"sanitizer", "checks a winner", false, [] { return find_in_toolkit("compute-sanitizer"); }},
+      {"sanitizer", "no winner is confirmed without it", false,
+       [] { return require_cuda_tool("compute-sanitizer").string(); }},
       {"ncu", "the tracer `counters`", false, [] { return find_in_toolkit("ncu"); }},
       {"GPU", "measures", false, find_gpu}};
   if (tracer::amd::is_built_in()) {

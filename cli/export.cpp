@@ -3,8 +3,10 @@
 #include "cli/campaign_output.hpp"
 #include "cli/commands.hpp"
 #include "harness/campaign/outcome.hpp"
+#include "harness/campaign/stored_task.hpp"
 #include "harness/scaffold/handover.hpp"
 #include "platform/json.hpp"
+#include "platform/shell.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -13,15 +15,23 @@ using namespace harness;
 
 TaskFile find_task(const CampaignRecord& record, const std::optional<std::string>& given) {
   const std::string stored = record.setup ? record.setup->task_file : record.header.task + ".yaml";
-  TaskFile task = load_task(given ? *given : find_stored_task(stored));
-  if (task.fingerprint() != record.header.task_fingerprint) {
-    throw InputError(
-        fmt::format("the task {} has changed since the campaign, so its figures do not hold for "
-                    "it. Put it back, "
-                    "or name the old one with --task",
-                    task.name));
+  return load_stored_task(given ? *given : find_stored_task(stored), record.header);
+}
+
+std::string explain_refusal(const CampaignRecord& record, const Outcome& outcome,
+                            const std::string& folder) {
+  const std::string doubt = outcome.unconfirmed.value_or("");
+  if (outcome.best->number != 0) {
+    return fmt::format(
+        "iteration {} is unconfirmed, as {}. Remove the cause, and `tuner resume {}` measures it "
+        "again. To export it as it is, add --unconfirmed",
+        outcome.best->number, doubt, shell_word(folder));
   }
-  return task;
+  return fmt::format(
+      "nothing beat the seed: {}{}. Go on with `tuner resume {} --iterations N`. To export the "
+      "seed, add --unconfirmed",
+      record.leader.number == 0 ? "" : fmt::format("iteration {} led, but ", record.leader.number),
+      doubt, shell_word(folder));
 }
 
 }  // namespace
@@ -31,6 +41,9 @@ ExitCode export_winner(const ExportOptions& options, const Console& console) {
   const CampaignRecord record = store.load();
   const auto outcome = find_outcome(record);
   if (!outcome) return console.fail(ExitCode::answer_is_no, "this campaign has no correct kernel");
+  if (outcome->unconfirmed && !options.unconfirmed) {
+    return console.fail(ExitCode::answer_is_no, explain_refusal(record, *outcome, options.folder));
+  }
   const Path folder = options.out.value_or(Path(options.folder) / "export");
   const FileSet files = hand_over(find_task(record, options.task), record);
   write_new_files(folder, files);
@@ -41,7 +54,7 @@ ExitCode export_winner(const ExportOptions& options, const Console& console) {
   print_campaign(
       console,
       fmt::format("Iteration {}{} is in {}; begin with its README.md\n", outcome->best->number,
-                  is_proven ? "" : ", which no second measurement confirms,", folder.string()),
+                  is_proven ? "" : ", which is unconfirmed,", folder.string()),
       record, store, more);
   return ExitCode::done;
 }

@@ -59,7 +59,9 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
   const std::vector candidates{read_kernel_file(options.kernel, task, options.knobs)};
   const std::optional<Incumbent> rival = choose_rival(options, task);
   ExecutorSettings settings = choose_executor(options.executor);
-  settings.gpus = 1;
+  // Of this machine's GPUs, the job goes to a free one.
+  using Kind = ExecutorSettings::Kind;
+  if (settings.kind != Kind::local && settings.kind != Kind::automatic) settings.gpus = 1;
   const Venue venue(
       task.fixture(), make_executor(task.fixture(), settings, [&] {
         console.say("Building; the first time, the task's plug-in can take a minute.\n");
@@ -73,7 +75,8 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
                                 .depth = options.out ? Depth::full : Depth::sampled,
                                 .tracer = tracer,
                                 .sanitize = options.sanitize,
-                                .input_seed = options.input_seed};
+                                .input_seed = options.input_seed,
+                                .times_all_distributions = true};
   Answer answer = examiner.examine(examiner.prepare({candidates, examination, "", rival})).answer;
   if (answer.incumbent == 0) refuse_regression(answer, 0, 1);
 

@@ -38,13 +38,15 @@ hidden_shapes:
   - {batch: {from: 1, to: 3}, length: {from: 1, to: 1500}, causal: false}
   - {batch: {from: 1, to: 3}, length: {from: 1, to: 1500}, causal: true}
 
-# Every shape is checked on each, and timed on the first.
+# Every shape is checked on each. The first gives the score, and a winner is timed on all.
 distributions:
   normal: {}
   # Exponentials overflow unless a row's maximum is taken off.
   peaked: {deviation: 6}
   # Every score is -55,000: below what kernels have used for a mask, or for a first maximum.
   far_below_zero: {inputs: {q: {mean: 70, deviation: 0}, k: {mean: -70, deviation: 0}}}
+  # Scores rise by 0.1 a key, as in a head that prefers recent tokens, so every tile has a new maximum.
+  rising: {inputs: {q: {mean: 1}, k: {rise: {by: 0.00884, along: [length, heads, head_size]}}}}
 
 # Of each element, relative to its own size plus the root mean square of its row.
 tolerance: 0.02

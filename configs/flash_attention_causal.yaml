@@ -34,6 +34,8 @@ distributions:
   normal: {}
   peaked: {deviation: 6}
   far_below_zero: {inputs: {q: {mean: 70, deviation: 0}, k: {mean: -70, deviation: 0}}}
+  # Scores rise by 0.1 a key, as in a head that prefers recent tokens, so every tile has a new maximum.
+  rising: {inputs: {q: {mean: 1}, k: {rise: {by: 0.00884, along: [length, heads, head_size]}}}}
 
 # Of each element, relative to its own size plus the root mean square of its row.
 tolerance: 0.02

@@ -6,6 +6,7 @@
 
 #include "harness/machine/installation.hpp"
 #include "platform/errors.hpp"
+#include "platform/hash.hpp"
 
 namespace tuner::harness {
 
@@ -14,6 +15,12 @@ Plugin build_plugin(const Fixture& task, const Toolchain& toolchain) {
   if (!task.plugin_data.empty() && !is_directory(task.plugin_data)) {
     throw Unavailable(fmt::format("the task's data is not on this machine; copy it to {}",
                                   task.plugin_data.string()));
+  }
+  for (const auto& [path, hash] : task.data_sha256) {
+    const Path file = task.plugin_data / path;
+    if (is_regular_file(file) && sha256_of_file(file) == hash) continue;
+    throw Unavailable(
+        fmt::format("{} on this machine is not that of the task; copy it again", file.string()));
   }
   Plugin plugin;
   plugin.data = task.plugin_data;

@@ -7,6 +7,7 @@
 #include "harness/campaign/feedback.hpp"
 #include "harness/campaign/inspection.hpp"
 #include "harness/campaign/regressions.hpp"
+#include "harness/jobs/statistics.hpp"
 #include "platform/hash.hpp"
 #include "platform/scope_exit.hpp"
 
@@ -15,6 +16,31 @@ namespace {
 
 [[noreturn]] void stop(const std::string& reason) {
   throw agent::Paused(agent::Paused::Until::more_budget, reason);
+}
+
+std::string brief_on(const TaskFile& task) {
+  return describe(task) + (task.project ? "" : describe_regression_limits(task.method));
+}
+
+/// The algorithm now and at the start, on the first shape where they differ.
+std::optional<std::pair<std::string, std::string>> find_other_algorithm(const Answer& answer,
+                                                                        const Answer& seed) {
+  for (const ShapeTimes& now : answer.times) {
+    const auto first = std::ranges::find(seed.times, now.shape, &ShapeTimes::shape);
+    if (first == seed.times.end() || first->reference_algorithm == now.reference_algorithm)
+      continue;
+    return std::pair(fmt::format("'{}' on {}", now.reference_algorithm, now.shape),
+                     fmt::format("'{}'", first->reference_algorithm));
+  }
+  return std::nullopt;
+}
+
+/// No other check can turn a sound measurement of no gain into a win.
+bool wants_another_try(const Answer& confirmation) {
+  if (confirmation.verdict != Verdict::correct) return !refutes_leader(confirmation);
+  return find_missing_check(confirmation) &&
+         (confirmation.sharing == Sharing::shared ||
+          speedup_over(confirmation.times, 1, 0).comparison() == Comparison::better);
 }
 
 std::string step_of(const std::string& key, const agent::Candidate& candidate) {
@@ -31,7 +57,7 @@ CampaignBench::CampaignBench(const Examiner& examiner, Store& store, Ledger& led
       budget_(setup.budget),
       tracer_(setup.tracer),
       onlooker_(std::move(onlooker)),
-      briefing_{describe(examiner.task()),
+      briefing_{brief_on(examiner.task()),
                 examiner.task().knobs,
                 tracer_.makes_traces(),
                 tracer_.kind == TracerChoice::Kind::splice,
@@ -40,7 +66,8 @@ CampaignBench::CampaignBench(const Examiner& examiner, Store& store, Ledger& led
                 budget_.sweep_points != 0,
                 target_architecture(examiner.task().fixture(), examiner.executor().gpu())},
       dispatcher_(examiner, store.file(), ledger, std::bind_front(&CampaignBench::meanwhile, this)),
-      history_(store.history()) {
+      history_(store.history()),
+      is_in_study_(!setup.study.empty()) {
   note_all();
   if (!history_.empty()) seed_ = store.iteration(0).answer;
 }
@@ -99,14 +126,16 @@ void CampaignBench::require_budget() const {
 }
 
 void CampaignBench::require_same_reference(const Answer& answer) const {
-  if (history_.empty() || answer.verdict != Verdict::correct ||
-      answer.reference == seed_.reference) {
-    return;
-  }
+  if (history_.empty() || answer.verdict != Verdict::correct) return;
+  // The release 0.1 kept no memos with a campaign, so its algorithm cannot be brought back.
+  auto other =
+      store_.header().task_files.empty() ? std::nullopt : find_other_algorithm(answer, seed_);
+  if (answer.reference != seed_.reference) other = {answer.reference, seed_.reference};
+  if (!other) return;
   throw Unavailable(
       fmt::format("the reference is now {}, and this campaign's figures are against {}. Bring that "
                   "back, or start a new campaign",
-                  answer.reference, seed_.reference));
+                  other->first, other->second));
 }
 
 void CampaignBench::dispatch(const std::vector<Errand>& errands, const Dispatcher::Keep& keep) {
@@ -148,8 +177,15 @@ std::vector<int> CampaignBench::submit(const std::vector<agent::Submission>& sub
   std::vector<const agent::Submission*> fresh;
   std::vector<Errand> errands;
   const bool trace = tracer_.kind != TracerChoice::Kind::none;
-  const Examination examination{screening_rounds, trace, trace && history_.empty(), Depth::brief,
-                                tracer_};
+  // A study scores only what has passed the sanitizer. Later jobs are set against the seed's.
+  const Examination examination{.rounds = screening_rounds,
+                                .trace_entrant = trace,
+                                .trace_reference = trace && history_.empty(),
+                                .tracer = tracer_,
+                                .sanitize = is_in_study_ && !history_.empty(),
+                                .times_all_distributions = history_.empty(),
+                                .returns_memos = history_.empty(),
+                                .memos = seed_.memos};
   std::optional<Incumbent> incumbent;
   if (leader_ != nullptr) incumbent = {leader_->number, candidate(leader_->number)};
   for (const agent::Submission& submission : submissions) {
@@ -188,7 +224,9 @@ std::vector<agent::SweepPoint> CampaignBench::sweep(
   std::vector<Errand> errands;
   for (const agent::Candidate& candidate : candidates) {
     const std::string step = step_of(key, candidate);
-    if (!store_.find_sweep_point(step)) errands.push_back({{candidate}, {screening_rounds}, step});
+    if (!store_.find_sweep_point(step)) {
+      errands.push_back({{candidate}, {.rounds = screening_rounds, .memos = seed_.memos}, step});
+    }
   }
   if (!errands.empty()) require_budget();
   if (budget_.sweep_points) {
@@ -231,17 +269,26 @@ bool CampaignBench::judge_seed() {
 }
 
 void CampaignBench::confirm_leader() {
-  if (leader_ == nullptr || leader_->number == 0 || store_.confirmation()) return;
+  if (leader_ == nullptr || leader_->number == 0) return;
+  std::string step = fmt::format("confirm {}", leader_->number);
+  if (const std::optional<Answer> earlier = store_.confirmation()) {
+    if (has_confirmed_ || !wants_another_try(*earlier)) return;
+    step += fmt::format(" after {}", earlier->input_seed);
+  }
   onlooker_.say("Measuring the seed and the leader again.\n");
   dispatcher_.run(
       {{{candidate(0), candidate(leader_->number)},
-        {.rounds = confirming_rounds, .sanitize = true},
-        fmt::format("confirm {}", leader_->number)}},
+        {.rounds = confirming_rounds,
+         .sanitize = true,
+         .times_all_distributions = true,
+         .memos = seed_.memos},
+        step}},
       [] {},
       [&](std::size_t /*index*/, Examined examined, const Dispatcher::Commit& commit) {
         require_same_reference(examined.answer);
         refuse_regression(examined.answer, 1, 0);
         commit([&] { store_.set_confirmation(examined.answer, examined.job_key); });
+        has_confirmed_ = true;
       });
 }
 

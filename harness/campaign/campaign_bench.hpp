@@ -24,7 +24,8 @@ class CampaignBench : public agent::Bench {
   /// Unless that is done. Returns whether it is correct.
   bool judge_seed();
 
-  /// The leader is the best of many noisy scores, so its gain counts only on new samples.
+  /// The leader is the best of many noisy scores, so its gain counts only on new samples. A second
+  /// measurement that lacks a check is made again, once in each process.
   void confirm_leader();
 
   /// If that found a fault in it, it counts as a failure from now on, and the next best leads.
@@ -74,6 +75,8 @@ class CampaignBench : public agent::Bench {
   int promised_iterations_ = 0;  ///< Being judged, in any lane.
   std::int64_t promised_points_ = 0;
   bool halted_ = false;
+  bool has_confirmed_ = false;
+  bool is_in_study_;
 };
 
 }  // namespace tuner::harness

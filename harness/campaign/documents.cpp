@@ -36,14 +36,27 @@ Json spending_document(const CampaignRecord& record) {
           {"estimated_dollars", spent.estimated_dollars}};
 }
 
+Json distributions_document(const std::vector<DistributionSpeed>& speeds, const char* rival_key) {
+  Json list = Json::array();
+  for (const DistributionSpeed& each : speeds) {
+    list.push_back({{"name", each.distribution},
+                    {"speedup_vs_reference", each.vs_reference},
+                    {rival_key, each.vs_rival ? Json(each.vs_rival->estimate) : Json()}});
+  }
+  return list;
+}
+
 Json best_document(const Outcome& outcome) {
   Json document{{"iteration", outcome.best->number},
                 {"knobs", outcome.best->candidate.knobs},
                 {"speedup_vs_seed", outcome.speedup_vs_seed},
                 {"speedup_vs_reference", outcome.speedup_vs_reference},
                 {"confirmed", outcome.confirmed},
+                {"unconfirmed", outcome.unconfirmed},
+                {"other_distributions",
+                 distributions_document(outcome.other_distributions, "speedup_vs_seed")},
                 {"speedup_vs_seed_interval", nullptr}};
-  if (outcome.confirmed && outcome.leader_gain) {
+  if (outcome.best->number != 0 && outcome.leader_gain) {
     document["speedup_vs_seed_interval"] = {outcome.leader_gain->low, outcome.leader_gain->high};
   }
   for (const ShapeOutcome& row : outcome.shapes) {
@@ -99,6 +112,7 @@ Json answer_document(const Answer& answer) {
                 {"hidden_shapes", answer.hidden_shapes},
                 {"confinement", answer.confinement},
                 {"less_trusted", answer.less_trusted},
+                {"gpu_sharing", answer.sharing.value_or(Sharing::unknown)},
                 {"profiles", Json::array()},
                 {"worker_seconds", answer.seconds},
                 {"sites_spliced", answer.sites_spliced},
@@ -111,9 +125,11 @@ Json answer_document(const Answer& answer) {
   document["error_bound"] = answer.error_bound;
   document["timer"] = answer.timer;
   document["sanitizer"] = answer.sanitizer;
+  document["other_distributions"] =
+      distributions_document(speeds_on_other_distributions(answer), "speedup_vs_incumbent");
   if (const auto gain = against_incumbent(answer)) {
     document["comparison"] = {{"incumbent", answer.incumbent},
-                              {"verdict", gain->comparison()},
+                              {"verdict", compare_with_incumbent(answer, *gain)},
                               {"speedup", gain->estimate},
                               {"interval", {gain->low, gain->high}}};
   }
@@ -181,7 +197,7 @@ Json campaign_document(const CampaignRecord& record) {
     document["best"] = best_document(*outcome);
     document["best"]["less_trusted"] = outcome->best->answer.less_trusted;
     document["best"]["sanitizer"] =
-        outcome->confirmed ? record.confirmation.value_or(Answer()).sanitizer : "";
+        outcome->best->number != 0 ? record.confirmation.value_or(Answer()).sanitizer : "";
   }
   return document;
 }

@@ -11,6 +11,19 @@
 
 namespace tuner::harness {
 
+namespace {
+
+void add_weights(const TaskFile& task, std::vector<ShapeTimes>& shapes) {
+  for (ShapeTimes& times : shapes) {
+    const auto subject = std::ranges::find(task.cases, times.shape, &Case::label);
+    if (subject == task.cases.end()) continue;
+    times.weight = subject->weight;
+    times.max_regression_percent = subject->max_regression_percent;
+  }
+}
+
+}  // namespace
+
 Examiner::Examiner(const TaskFile& task, const Toolchain& toolchain, Executor& executor,
                    std::string campaign)
     : task_(task),
@@ -44,7 +57,10 @@ std::variant<Job, Answer> Examiner::prepare(const Errand& errand) const {
           .tracer = examination.tracer,
           .trace_entrant = examination.trace_entrant,
           .trace_reference = examination.trace_reference,
-          .depth = examination.depth};
+          .depth = examination.depth,
+          .times_all_distributions = examination.times_all_distributions,
+          .returns_memos = examination.returns_memos,
+          .memos = examination.memos};
   Secrets secrets(job.input_seed, "shapes");
   for (const HiddenShape& ranges : task_.hidden_shapes) {
     job.cases.push_back(draw_case(ranges, std::ref(secrets)));
@@ -87,11 +103,12 @@ Examined Examiner::examine(const std::variant<Job, Answer>& prepared) const {
     answer.reason = fmt::format("{}, which runs beside this kernel, failed: {}",
                                 name_of_incumbent(*incumbent), answer.reason);
   }
-  for (ShapeTimes& times : answer.times) {
-    const auto subject = std::ranges::find(task_.cases, times.shape, &Case::label);
-    if (subject == task_.cases.end()) continue;
-    times.weight = subject->weight;
-    times.max_regression_percent = subject->max_regression_percent;
+  add_weights(task_, answer.times);
+  for (DistributionTimes& inputs : answer.other_distributions) {
+    add_weights(task_, inputs.times);
+    const auto& known = task_.method.distributions;
+    const auto found = std::ranges::find(known, inputs.distribution, &Distribution::name);
+    if (found != known.end()) inputs.max_regression_percent = found->max_regression_percent;
   }
   return {std::move(answer), job.key, task_.project ? "" : sha256(job.entrants.front().cubin)};
 }

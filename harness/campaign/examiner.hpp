@@ -16,6 +16,9 @@ struct Examination {
   TracerChoice tracer{};
   bool sanitize = false;
   std::optional<std::uint64_t> input_seed{};  ///< To repeat a job. Otherwise it is a new secret.
+  bool times_all_distributions = false;
+  bool returns_memos = false;
+  Memos memos{};
 };
 
 /// Enough to rank candidates that differ by about a percent, within a few seconds.

@@ -13,6 +13,8 @@ namespace tuner::harness {
 namespace {
 
 constexpr const char* our_name = "ours";
+constexpr const char* shared_gpu_notice =
+    "Another process used the GPU, so these times may be wrong.\n";
 constexpr std::size_t candidate_characters = 6000;
 constexpr std::size_t reference_characters = 3500;
 
@@ -64,6 +66,46 @@ std::optional<Interval> against_incumbent(const Answer& answer) {
   return speedup_over(answer.times, 0, 1);
 }
 
+Comparison compare_with_incumbent(const Answer& answer, const Interval& gain) {
+  return answer.sharing == Sharing::shared ? Comparison::undecided : gain.comparison();
+}
+
+std::vector<DistributionSpeed> speeds_on_other_distributions(const Answer& answer,
+                                                             std::size_t entrant,
+                                                             std::optional<std::size_t> rival) {
+  std::vector<DistributionSpeed> speeds;
+  speeds.reserve(answer.other_distributions.size());
+  for (const auto& [distribution, times, limit] : answer.other_distributions) {
+    speeds.push_back({distribution, speedup_vs_reference(times, entrant), {}});
+    if (rival && rival != entrant) speeds.back().vs_rival = speedup_over(times, entrant, *rival);
+  }
+  std::ranges::sort(speeds, {}, &DistributionSpeed::vs_reference);
+  return speeds;
+}
+
+std::vector<DistributionSpeed> speeds_on_other_distributions(const Answer& answer) {
+  return speeds_on_other_distributions(
+      answer, 0, against_incumbent(answer) ? std::optional<std::size_t>(1) : std::nullopt);
+}
+
+std::string describe(const std::vector<DistributionSpeed>& speeds, const std::string& reference,
+                     const std::string& rival) {
+  if (speeds.empty()) return "";
+  std::string text = "On the other distributions, the worst first:\n";
+  for (const DistributionSpeed& each : speeds) {
+    text += fmt::format("  {:<16} {:.3f}x {}", each.distribution, each.vs_reference, reference);
+    if (each.vs_rival) text += fmt::format("; against {}, {}", rival, describe(*each.vs_rival));
+    text += '\n';
+  }
+  return text;
+}
+
+std::string describe_worst(const std::vector<DistributionSpeed>& speeds) {
+  if (speeds.empty()) return "";
+  return fmt::format(", and {:.3f}x on {} inputs, the worst of the others",
+                     speeds.front().vs_reference, speeds.front().distribution);
+}
+
 std::string describe_conditions(const Answer& answer) {
   std::string text;
   std::vector<double> megahertz;
@@ -77,6 +119,7 @@ std::string describe_conditions(const Answer& answer) {
   }
   if (!text.empty()) text += ".\n";
   if (!answer.sanitizer.empty()) text += fmt::format("Sanitizer: {}.\n", answer.sanitizer);
+  if (answer.sharing == Sharing::shared) text += shared_gpu_notice;
   if (answer.confinement == "none") text += "The candidate was not confined.\n";
   if (answer.less_trusted) {
     text +=
@@ -110,8 +153,10 @@ std::string write_report(const Answer& answer, const Answer& seed) {
     return fmt::format("{}: {}\n", name_of(answer.verdict), answer.reason);
   }
   std::string text =
-      fmt::format("correct (largest error {:.2g}), {:.3f}x the speed of {}\n\n", answer.worst_error,
+      fmt::format("correct (largest error {:.2g}), {:.3f}x the speed of {}", answer.worst_error,
                   speedup_vs_reference(answer.times, 0), answer.reference);
+  const std::vector<DistributionSpeed> others = speeds_on_other_distributions(answer);
+  text += describe_worst(others) + "\n\n";
   text += fmt::format("  {:<32} {:>10} {:>13} {:>9}\n", "shape", "ours, us", "reference, us",
                       "speed-up");
   for (const ShapeTimes& times : answer.times) {
@@ -122,7 +167,11 @@ std::string write_report(const Answer& answer, const Answer& seed) {
   if (const auto gain = against_incumbent(answer)) {
     text += fmt::format("\nTimed beside {}, it is {}: {}.\n",
                         name_of_incumbent(answer.incumbent.value_or(0)), describe(*gain),
-                        name_of(gain->comparison()));
+                        name_of(compare_with_incumbent(answer, *gain)));
+  }
+  if (!others.empty()) {
+    text +=
+        '\n' + describe(others, answer.reference, name_of_incumbent(answer.incumbent.value_or(0)));
   }
   const std::string insight =
       explain_traces(weakest.traces) + quote_profiles(answer, seed, weakest.shape);

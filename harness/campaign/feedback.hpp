@@ -22,6 +22,30 @@ WeakestShape weakest_shape(const Answer& answer, const Answer& seed, const std::
 /// The candidate's speed-up over the incumbent, if one was timed beside it.
 std::optional<Interval> against_incumbent(const Answer& answer);
 
+struct DistributionSpeed {
+  std::string distribution;
+  double vs_reference = 0;
+  std::optional<Interval> vs_rival;
+};
+
+/// Of one entrant, from the slowest against the reference to the fastest.
+std::vector<DistributionSpeed> speeds_on_other_distributions(const Answer& answer,
+                                                             std::size_t entrant,
+                                                             std::optional<std::size_t> rival);
+
+/// The same of the first entrant, with the incumbent as its rival.
+std::vector<DistributionSpeed> speeds_on_other_distributions(const Answer& answer);
+
+/// To follow a score: ", and 0.881x on rising inputs, the worst of the others".
+std::string describe_worst(const std::vector<DistributionSpeed>& speeds);
+
+/// One line for each.
+std::string describe(const std::vector<DistributionSpeed>& speeds, const std::string& reference,
+                     const std::string& rival);
+
+/// Never `better` or `worse` if another process used the GPU.
+Comparison compare_with_incumbent(const Answer& answer, const Interval& gain);
+
 /// "the seed", "iteration 3", or "the other kernel" for a file.
 std::string name_of_incumbent(int iteration);
 

@@ -27,6 +27,25 @@ void take_figures(Outcome& outcome, Measured seed, Measured best) {
   }
 }
 
+std::optional<std::string> find_doubt(const CampaignRecord& record) {
+  if (record.leader.number == 0) {
+    if (record.refuted.empty()) return std::nullopt;
+    return "each candidate that led failed its second check";
+  }
+  const auto& second = record.confirmation;
+  if (!second || second->verdict == Verdict::not_recorded) return "it was measured only once";
+  if (second->verdict != Verdict::correct) {
+    return (refutes_leader(second) ? "it failed its second check: "
+                                   : "the seed failed its second check: ") +
+           headline(second->reason);
+  }
+  if (second->sharing != Sharing::shared &&
+      speedup_over(second->times, 1, 0).comparison() != Comparison::better) {
+    return "a second measurement did not find it faster than the seed";
+  }
+  return find_missing_check(*second);
+}
+
 }  // namespace
 
 std::optional<Outcome> find_outcome(const CampaignRecord& record) {
@@ -34,17 +53,21 @@ std::optional<Outcome> find_outcome(const CampaignRecord& record) {
   const Iteration& seed = record.seed;
   const auto& second = record.confirmation;
   Outcome outcome;
-  if (second && second->verdict == Verdict::correct) {
+  outcome.unconfirmed = find_doubt(record);
+  if (second && second->verdict == Verdict::correct && second->sharing != Sharing::shared) {
     const Interval gain = speedup_over(second->times, 1, 0);
+    const bool is_faster = gain.comparison() == Comparison::better;
     outcome.leader_gain = gain;
-    outcome.confirmed = gain.comparison() == Comparison::better;
-    outcome.best = outcome.confirmed ? &record.leader : &seed;
-    take_figures(outcome, {&second->times, 0}, {&second->times, outcome.confirmed ? 1U : 0U});
-    if (outcome.confirmed) outcome.speedup_vs_seed = gain.estimate;
+    outcome.confirmed = !outcome.unconfirmed;
+    outcome.best = is_faster ? &record.leader : &seed;
+    take_figures(outcome, {&second->times, 0}, {&second->times, is_faster ? 1U : 0U});
+    outcome.other_distributions = speeds_on_other_distributions(*second, is_faster ? 1 : 0, 0);
+    if (is_faster) outcome.speedup_vs_seed = gain.estimate;
     return outcome;
   }
   outcome.best = refutes_leader(second) ? &seed : &record.leader;
   take_figures(outcome, {&seed.answer.times, 0}, {&outcome.best->answer.times, 0});
+  outcome.other_distributions = speeds_on_other_distributions(outcome.best->answer, 0, {});
   return outcome;
 }
 

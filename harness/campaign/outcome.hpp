@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/campaign/feedback.hpp"
 #include "harness/campaign/record.hpp"
 #include "harness/jobs/statistics.hpp"
 
@@ -24,11 +25,15 @@ struct Outcome {
   /// The leader, unless a second measurement failed to confirm it; then the seed.
   const Iteration* best = nullptr;
   bool confirmed = false;
+  /// Why the leader is not confirmed, also where the seed stands. Nothing if it is, or if no
+  /// candidate ever led.
+  std::optional<std::string> unconfirmed;
   std::optional<Interval> leader_gain;  ///< From the second measurement.
   double speedup_vs_seed = 1;
   double speedup_vs_reference = 0;
   double seed_speedup_vs_reference = 0;
   std::vector<ShapeOutcome> shapes;
+  std::vector<DistributionSpeed> other_distributions;
 };
 
 /// Figures come from the second measurement where there is one. Nothing if the seed has no time.

@@ -1,8 +1,11 @@
 #include "harness/campaign/record.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "harness/campaign/feedback.hpp"
+#include "harness/jobs/sanitizer.hpp"
 #include "harness/jobs/statistics.hpp"
 #include "platform/hash.hpp"
 #include "platform/json.hpp"
@@ -10,8 +13,17 @@
 
 namespace tuner::harness {
 
-TUNER_VERSIONED_JSON(Header, "campaign", 1, task, task_fingerprint, task_text, agent, gpu, toolkit,
-                     command, started, recording)
+void to_json(Json& json, const Header& value) {
+  json["version"] = 1;
+  TUNER_WRITE(task, task_fingerprint, task_text, agent, gpu, toolkit, command, started, recording,
+              task_files);
+}
+
+void from_json(const Json& json, Header& value) {
+  require_version(json, "campaign", 1);
+  TUNER_READ(task, task_fingerprint, task_text, agent, gpu, toolkit, command, started, recording);
+  TUNER_READ_IF_THERE(task_files);
+}
 
 std::optional<double> Iteration::score() const {
   if (answer.verdict != Verdict::correct || refutation) return std::nullopt;
@@ -21,6 +33,21 @@ std::optional<double> Iteration::score() const {
 bool refutes_leader(const std::optional<Answer>& confirmation) {
   return confirmation && confirmation->verdict != Verdict::correct &&
          confirmation->verdict != Verdict::not_recorded && confirmation->failed_entrant != 0U;
+}
+
+std::optional<std::string> find_missing_check(const Answer& confirmation) {
+  if (confirmation.sharing == Sharing::shared) {
+    return "another process used the GPU while it was timed";
+  }
+  if (!passed_sanitizer(confirmation)) {
+    return confirmation.sanitizer.empty()
+               ? "the sanitizer did not run"
+               : fmt::format("the sanitizer did not check all of it ({})", confirmation.sanitizer);
+  }
+  if (confirmation.sharing == Sharing::unknown) {
+    return "NVML (libnvidia-ml.so.1) could not tell whether another process used the GPU";
+  }
+  return std::nullopt;
 }
 
 agent::Trial in_brief(const Iteration& iteration) {

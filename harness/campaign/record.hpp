@@ -8,6 +8,7 @@
 #include "agent/bench.hpp"
 #include "harness/campaign/setup.hpp"
 #include "harness/campaign/spending.hpp"
+#include "harness/config/project.hpp"
 #include "harness/jobs/job.hpp"
 
 namespace tuner::harness {
@@ -22,6 +23,7 @@ struct Header {
   std::string command;
   std::string started;                   ///< "2026-12-25 06:30 UTC".
   std::optional<std::string> recording;  ///< Set if the GPU's answers were replayed.
+  FileHashes task_files{};               ///< Empty in a campaign of the release 0.1.
 };
 
 void to_json(nlohmann::json& json, const Header& value);
@@ -42,6 +44,9 @@ struct Iteration {
 
 /// Whether the second measurement of the seed and the leader found a fault in the leader.
 bool refutes_leader(const std::optional<Answer>& confirmation);
+
+/// Why a second measurement that found no fault still confirms nothing, if so.
+std::optional<std::string> find_missing_check(const Answer& confirmation);
 
 /// With nothing of where it came from.
 agent::Trial in_brief(const Iteration& iteration);

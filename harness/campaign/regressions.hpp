@@ -1,4 +1,5 @@
-// A task can forbid a candidate to be slower than the seed on a shape, whatever it gains elsewhere.
+// A candidate may not be slower than the seed on a distribution, or on a shape that the task
+// protects, whatever it gains elsewhere.
 #pragma once
 
 #include "harness/jobs/job.hpp"

@@ -66,11 +66,19 @@ class ReplayExecutor : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> make_replay_executor(const Path& folder, const Fixture& task) {
-  if (!exists(folder)) return nullptr;
-  Store store = Store::open(folder);
-  Header header = store.header();
-  if (header.recording || header.task_fingerprint != task.fingerprint) return nullptr;
-  return std::make_unique<ReplayExecutor>(std::move(store), std::move(header));
+  std::vector folders{folder};
+  for (const Path& release :
+       std::filesystem::directory_iterator(folder.parent_path() / "earlier")) {
+    folders.push_back(release / folder.filename());
+  }
+  for (const Path& each : folders) {
+    if (!Store::is_in(each)) continue;
+    Store store = Store::open(each);
+    Header header = store.header();
+    if (header.recording || header.task_fingerprint != task.fingerprint) continue;
+    return std::make_unique<ReplayExecutor>(std::move(store), std::move(header));
+  }
+  return nullptr;
 }
 
 }  // namespace tuner::harness

@@ -33,25 +33,22 @@ std::string describe_gain(const CampaignRecord& record, const Outcome& outcome) 
   }
   const std::string name =
       fmt::format("Iteration {} ({})", leader.number, agent::describe(leader.candidate.knobs));
+  const std::string doubt = outcome.unconfirmed.value_or("");
   if (const auto& gain = outcome.leader_gain) {
+    std::string verdict = outcome.confirmed ? "confirmed" : "unconfirmed, as " + doubt;
+    if (outcome.best != &leader) {
+      verdict = name_of(gain->comparison()) + " and not confirmed, so the seed stands";
+    }
     return fmt::format(
         "{}\nis {:.3f}x the seed on a second measurement (99% interval {:.3f} to {:.3f}): {}.\n",
-        name, gain->estimate, gain->low, gain->high,
-        outcome.confirmed ? "confirmed"
-                          : name_of(gain->comparison()) + " and not confirmed, so the seed stands");
+        name, gain->estimate, gain->low, gain->high, verdict);
   }
   if (record.confirmation && outcome.best != &leader) {
     return fmt::format("{}\nled, but failed its second check, so the seed stands: {}\n", name,
                        headline(record.confirmation->reason));
   }
-  if (record.confirmation && record.confirmation->failed_entrant == 0U) {
-    return fmt::format(
-        "{}\nis {:.3f}x the seed, but that is not confirmed, as the seed failed its second check: "
-        "{}\n",
-        name, outcome.speedup_vs_seed, headline(record.confirmation->reason));
-  }
-  return fmt::format("{}\nis {:.3f}x the seed, but no second measurement confirms that.\n", name,
-                     outcome.speedup_vs_seed);
+  return fmt::format("{}\nis {:.3f}x the seed: unconfirmed, as {}.\n", name,
+                     outcome.speedup_vs_seed, doubt);
 }
 
 }  // namespace
@@ -82,6 +79,8 @@ std::string progress_line(const Iteration& iteration) {
   }
   std::string line = fmt::format("{:>5}  {:.3f}x {:>4} sites {:>5.1f} s  {}\n", number, *score,
                                  answer.sites_spliced, answer.seconds, idea);
+  if (answer.sharing == Sharing::shared)
+    line += fmt::format("{:7}{}\n", "", "timed beside another process on the GPU");
   if (!answer.tracing_problems.empty()) {
     line += fmt::format("{:7}{}\n", "", headline(answer.tracing_problems.front()));
   }
@@ -115,8 +114,13 @@ std::string closing_table(const CampaignRecord& record) {
 
 std::string describe_result(const CampaignRecord& record, const Outcome& outcome) {
   const bool has_second = record.confirmation && record.confirmation->verdict == Verdict::correct;
+  const Answer& measured = has_second ? *record.confirmation : outcome.best->answer;
   return list_refuted(record) + describe_gain(record, outcome) +
-         describe_conditions(has_second ? *record.confirmation : outcome.best->answer);
+         describe(outcome.other_distributions, measured.reference, "the seed") +
+         (measured.timed_all_distributions || measured.less_trusted
+              ? ""
+              : "That holds for the first distribution; no other was timed.\n") +
+         describe_conditions(measured);
 }
 
 std::string describe_state(const CampaignRecord& record) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <span>
+
 #include "harness/config/setting.hpp"
 #include "platform/json.hpp"
 
@@ -55,7 +57,10 @@ Rise read_rise(const Setting& setting, const Shape& shape) {
 Distribution read_distribution(const Setting& setting, const Shape& shape) {
   Distribution distribution{setting.identifier()};
   if (setting.is_empty()) return distribution;
-  setting.allow_only({"mean", "deviation", "from", "to", "inputs"});
+  setting.allow_only({"mean", "deviation", "from", "to", "inputs", "max_regression_percent"});
+  if (const auto limit = setting.find("max_regression_percent")) {
+    distribution.max_regression_percent = limit->number_from_zero();
+  }
   distribution.usual = read_spread(setting);
   if (const auto inputs = setting.find("inputs")) {
     for (const Setting& input : inputs->entries()) {
@@ -117,6 +122,17 @@ std::string describe(const Method& method) {
     text += '\n';
   }
   return text;
+}
+
+std::string describe_regression_limits(const Method& method) {
+  std::vector<std::string> limits;
+  for (const Distribution& each : std::span(method.distributions).subspan(1)) {
+    limits.push_back(fmt::format("{}% on {}", each.max_regression_percent, each.name));
+  }
+  if (limits.empty()) return "";
+  return fmt::format(
+      "A winner is timed on the others too, and may be slower than the seed by at most {}.\n",
+      fmt::join(limits, ", "));
 }
 
 }  // namespace tuner::harness

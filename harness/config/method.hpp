@@ -28,10 +28,15 @@ struct Spread {
   std::optional<Rise> rise{};
 };
 
+constexpr double usual_regression_percent = 1;
+
 struct Distribution {
   std::string name;
   Spread usual{};
   std::map<std::string, Spread> by_tensor{};
+  /// How much slower than the seed a winner may be on it. It decides no answer, so it is no part
+  /// of a job or of the fingerprint.
+  double max_regression_percent = usual_regression_percent;
 
   const Spread& of(const std::string& tensor) const {
     return by_tensor.contains(tensor) ? by_tensor.at(tensor) : usual;
@@ -61,6 +66,9 @@ Method read_method(const Setting& task, const Shape& any_shape);
 
 /// As lines of `tuner check`.
 std::string describe(const Method& method);
+
+/// What a winner must hold on the distributions that give no score. Empty if there are none.
+std::string describe_regression_limits(const Method& method);
 
 void to_json(nlohmann::json& json, const Method& value);
 void from_json(const nlohmann::json& json, Method& value);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/config/folder_contents.hpp"
 #include "harness/config/setting.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/programs/selection.hpp"
@@ -20,16 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t largest_project_bytes = std::size_t{64} << 20;
 constexpr std::size_t most_files = 20'000;
-
-/// Hidden files hold keys and history. A campaign holds other runs' kernels, and changes as it
-/// runs.
-bool is_left_out(const Path& path) {
-  const std::string name = path.filename();
-  return name.starts_with('.') || name == "__pycache__" ||
-         std::ranges::any_of(
-             std::array{"campaign.sqlite", "study.json", "pyvenv.cfg", "CMakeCache.txt"},
-             [&](const char* sign) { return is_directory(path) && exists(path / sign); });
-}
 
 Path find_folder(const Setting& setting, const Path& task_folder) {
   std::error_code unreadable;
@@ -57,7 +48,8 @@ std::map<std::string, ProjectFile> read_files(const Setting& setting, const Path
       }
       files[walk->path().lexically_relative(folder)] = {
           read_file(walk->path()),
-          (walk->status().permissions() & fs::perms::owner_exec) != fs::perms::none};
+          (walk->status().permissions() & fs::perms::owner_exec) != fs::perms::none,
+          is_output(walk->path())};
     }
   }
   return files;
@@ -126,12 +118,20 @@ Project read_project(const Setting& setting, const Path& task_folder) {
   return project;
 }
 
-std::string fingerprint_of(const Project& project) {
+FileHashes hash_sources(const Project& project) {
+  FileHashes hashes;
+  for (const auto& [path, file] : project.files) {
+    if (!file.is_output || std::ranges::count(project.editable, path) != 0) {
+      hashes[path] = sha256(file.contents);
+    }
+  }
+  return hashes;
+}
+
+std::string fingerprint_of(const Project& project, const FileHashes& files) {
   std::vector<std::string> parts{
       dump({project.editable, project.build, project.run, project.reference, project.kernels})};
-  for (const auto& [path, file] : project.files) {
-    parts.insert(parts.end(), {path, sha256(file.contents)});
-  }
+  for (const auto& [path, hash] : files) parts.insert(parts.end(), {path, hash});
   return hash_of_parts(parts);
 }
 

@@ -15,6 +15,7 @@ class Setting;
 struct ProjectFile {
   Bytes contents;
   bool executable = false;
+  bool is_output = false;  ///< A log or a report. Known only where the folder was read.
 };
 
 struct Project {
@@ -30,8 +31,14 @@ struct Project {
 
 Project read_project(const Setting& setting, const Path& task_folder);
 
-/// Covers every file and command.
-std::string fingerprint_of(const Project& project);
+/// SHA-256 by a file's path.
+using FileHashes = std::map<std::string, std::string>;
+
+/// Of all files but its logs and reports.
+FileHashes hash_sources(const Project& project);
+
+/// Covers those files and every command.
+std::string fingerprint_of(const Project& project, const FileHashes& files);
 
 void to_json(nlohmann::json& json, const Project& value);
 /// Throws InputError if a path leads out of the folder.

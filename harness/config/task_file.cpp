@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "harness/config/folder_contents.hpp"
 #include "harness/config/setting.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/projects/bundle.hpp"
@@ -69,6 +70,7 @@ void read_plugin(const Setting& plugin, const Path& task_folder, TaskFile& task)
     if (!is_directory(task.plugin_data, absent)) {
       data->fail("there is no such folder; give its path from this file's folder");
     }
+    task.folder_sha256 = hash_data(task.plugin_data);
   }
   for (const Setting& item : plugin.at("sources").items()) {
     SourceFile source = read_source(item, task_folder);
@@ -99,6 +101,7 @@ void read_subject(const Setting& top, const Path& task_folder, TaskFile& task) {
   }
   if (task.vendor() == Vendor::amd) project->fail("a task with a project needs an NVIDIA GPU");
   task.project = std::make_shared<const Project>(read_project(*project, task_folder));
+  task.folder_sha256 = hash_sources(*task.project);
   task.seed = {task.project->editable.front(), bundle_of(*task.project)};
   if (task.seed.text.size() > source_limit_bytes) {
     project->fail("the editable files are beyond the limit of 1 MiB");
@@ -140,6 +143,18 @@ std::string describe(const Case& each) {
 
 }  // namespace
 
+FileHashes hash_data(const Path& folder) {
+  FileHashes hashes;
+  for (std::filesystem::recursive_directory_iterator walk(folder); walk != end(walk); ++walk) {
+    if (is_left_out(walk->path())) {
+      walk.disable_recursion_pending();
+    } else if (walk->is_regular_file() && !is_output(walk->path())) {
+      hashes[walk->path().lexically_relative(folder)] = sha256_of_file(walk->path());
+    }
+  }
+  return hashes;
+}
+
 TaskFile load_task(const std::string& name) {
   const Path file = find_config_file(name, installation::shared("configs"));
   const YamlNode tree = read_yaml(file);
@@ -150,6 +165,7 @@ TaskFile load_task(const std::string& name) {
                   "distributions", "tolerance", "reference_error_factor", "timing", "knobs",
                   "iterations", "launch_timeout_seconds"});
   TaskFile task;
+  task.file = absolute(file);
   task.name = read_name(top.at("name"));
   if (const auto description = top.find("description")) task.description = description->text();
   task.dtype = read_dtype(top.at("dtype"));
@@ -194,8 +210,25 @@ std::string TaskFile::fingerprint() const {
   }
   for (const HiddenShape& ranges : hidden_shapes) parts.push_back(describe(ranges));
   parts.push_back(describe(method));
-  if (project) parts.push_back(fingerprint_of(*project));
+  if (project) {
+    parts.push_back(fingerprint_of(*project, folder_sha256));
+  } else {
+    for (const auto& [path, hash] : folder_sha256) parts.insert(parts.end(), {path, hash});
+  }
   return hash_of_parts(parts);
+}
+
+FileHashes TaskFile::file_hashes() const {
+  if (project) return folder_sha256;
+  FileHashes hashes{{seed.name, sha256(seed.text)}};
+  for (const SourceFile& source : plugin_sources) hashes[source.name] = sha256(source.text);
+  for (const auto& [path, hash] : folder_sha256) hashes["plugin.data/" + path] = hash;
+  return hashes;
+}
+
+Fixture TaskFile::fixture() const {
+  return {name,      fingerprint(), architecture, plugin_sources,
+          libraries, project,       plugin_data,  project ? FileHashes() : folder_sha256};
 }
 
 std::string describe(const TaskFile& task) {

@@ -33,11 +33,13 @@ struct Fixture {
   std::vector<std::string> libraries;
   std::shared_ptr<const Project> project{};  ///< A command task has this, and no plug-in.
   Path plugin_data{};                        ///< A folder that the plug-in may read, or empty.
+  FileHashes data_sha256{};  ///< The folder does not travel, so the GPU's machine checks its copy.
 
   Vendor vendor() const { return vendor_of(architecture.value_or("")); }
 };
 
 struct TaskFile {
+  Path file;
   std::string name;
   std::string description;
   DataType dtype = DataType::fp32;
@@ -47,7 +49,8 @@ struct TaskFile {
   std::vector<std::string> libraries;
   Path plugin_data;
   std::shared_ptr<const Project> project;
-  std::vector<Case> cases;  ///< The scored ones first.
+  FileHashes folder_sha256;  ///< Of the files in `plugin_data`, or of the project's sources.
+  std::vector<Case> cases;   ///< The scored ones first.
   std::vector<HiddenShape> hidden_shapes;
   double tolerance = 0;
   Method method;
@@ -57,13 +60,17 @@ struct TaskFile {
 
   agent::Candidate seed_candidate() const;
   Vendor vendor() const { return vendor_of(architecture.value_or("")); }
-  Fixture fixture() const {
-    return {name, fingerprint(), architecture, plugin_sources, libraries, project, plugin_data};
-  }
+  Fixture fixture() const;
 
   /// Covers all that decides a GPU's answer to a candidate, and nothing of how the file is spelled.
   std::string fingerprint() const;
+
+  /// Of each file that the fingerprint covers, so that a change can be named.
+  FileHashes file_hashes() const;
 };
+
+/// By their paths in the folder.
+FileHashes hash_data(const Path& folder);
 
 /// Finds the file, and reads it with the sources that it names. Throws InputError.
 TaskFile load_task(const std::string& name);

@@ -20,6 +20,9 @@ class Executor {
   /// How many jobs it can work on at once. Any number of threads may ask.
   virtual std::size_t capacity() const { return 1; }
 
+  /// Whether another process is known to use its GPU. Ask only between its jobs.
+  virtual bool is_shared() const { return false; }
+
   /// A bad kernel is a verdict. Throws Unavailable if the machine or the task is at fault, and
   /// agent::Paused if the answer must be fetched by hand.
   virtual Answer answer(const Job& job) = 0;

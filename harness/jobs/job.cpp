@@ -76,6 +76,7 @@ void from_json(const Json& json, ShapeTimes& value) {
 
 // NOLINTEND(misc-use-internal-linkage)
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DistributionTimes, distribution, times, max_regression_percent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeTrace, shape, of_reference, trace)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeProfile, shape, of_reference, text)
 
@@ -93,24 +94,27 @@ void from_json(const Json& json, Gpu& value) {
 }
 
 void to_json(Json& json, const Job& value) {
-  json["version"] = 2;
+  json["version"] = 3;
   TUNER_WRITE(key, id, campaign, dtype, cases, tolerance, method, default_knobs,
               launch_timeout_seconds, input_seed, rounds, until_precise, sanitize, tracer,
-              trace_entrant, trace_reference, depth, entrants);
+              trace_entrant, trace_reference, depth, entrants, times_all_distributions,
+              returns_memos, memos);
 }
 
 void from_json(const Json& json, Job& value) {
-  require_version(json, "job", 2);
+  require_version(json, "job", 3);
   TUNER_READ(key, id, campaign, dtype, cases, tolerance, launch_timeout_seconds, input_seed, rounds,
              trace_entrant, trace_reference, depth, entrants);
-  TUNER_READ_IF_THERE(method, default_knobs, until_precise, sanitize, tracer);
+  TUNER_READ_IF_THERE(method, default_knobs, until_precise, sanitize, tracer,
+                      times_all_distributions, returns_memos, memos);
 }
 
 void to_json(Json& json, const Answer& value) {
   json["version"] = 2;
   TUNER_WRITE(verdict, reason, reference, worst_error, error_bound, timer, sanitizer, confinement,
               less_trusted, input_seed, hidden_shapes, incumbent, failed_entrant, times, traces,
-              profiles, tracing_problems, sites_spliced, seconds, chip);
+              profiles, tracing_problems, sites_spliced, seconds, chip, other_distributions,
+              timed_all_distributions, sharing, memos);
 }
 
 void from_json(const Json& json, Answer& value) {
@@ -118,7 +122,8 @@ void from_json(const Json& json, Answer& value) {
   TUNER_READ(verdict, reason, reference, worst_error, times, traces, tracing_problems,
              sites_spliced, seconds);
   TUNER_READ_IF_THERE(error_bound, timer, sanitizer, confinement, less_trusted, input_seed,
-                      hidden_shapes, incumbent, failed_entrant, profiles, chip);
+                      hidden_shapes, incumbent, failed_entrant, profiles, chip, other_distributions,
+                      timed_all_distributions, sharing, memos);
 }
 
 namespace {

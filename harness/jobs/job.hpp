@@ -53,6 +53,10 @@ enum class Depth : std::uint8_t {
 
 constexpr auto names(Depth /*tag*/) { return std::array{"brief", "sampled", "full"}; }
 
+/// What the reference has kept, such as its fastest plan: compressed and in base64, by the number
+/// of the shape.
+using Memos = std::map<std::string, std::string>;
+
 struct Job {
   /// Made of sources, knobs and shapes, not of binaries, so a recording outlives its toolkit.
   std::string key{};
@@ -73,6 +77,10 @@ struct Job {
   bool trace_reference = false;
   Depth depth = Depth::brief;
   std::vector<Entrant> entrants{};
+  bool times_all_distributions = false;
+  bool returns_memos = false;
+  /// From the campaign's first job, so that every machine times the same algorithm.
+  Memos memos{};
 
   /// The entrant that is to win: the first beside an incumbent, or else the last.
   std::size_t challenger() const { return entrants.back().incumbent ? 0 : entrants.size() - 1; }
@@ -90,7 +98,7 @@ enum class Verdict : std::uint8_t {
   too_fast,     ///< Below the physical floor.
   unsafe,       ///< By compute-sanitizer.
   off_limits,  ///< A command task's program did work where it is not timed, or had a library do it.
-  regression,  ///< Too slow on a shape that the task protects.
+  regression,  ///< Too slow on a distribution, or on a protected shape.
 };
 
 constexpr auto names(Verdict /*tag*/) {
@@ -112,6 +120,17 @@ struct ShapeTimes {
   double weight = 1;
   std::optional<double> max_regression_percent{};
 };
+
+struct DistributionTimes {
+  std::string distribution;
+  std::vector<ShapeTimes> times;
+  double max_regression_percent = usual_regression_percent;
+};
+
+/// Whether another process used the GPU during a job.
+enum class Sharing : std::uint8_t { alone, shared, unknown };
+
+constexpr auto names(Sharing /*tag*/) { return std::array{"alone", "shared", "unknown"}; }
 
 struct ShapeTrace {
   std::string shape;
@@ -140,7 +159,11 @@ struct Answer {
   std::vector<std::string> hidden_shapes;
   std::optional<int> incumbent;               ///< The iteration that the last entrant is.
   std::optional<std::size_t> failed_entrant;  ///< Unless the worker died among timed calls.
-  std::vector<ShapeTimes> times;
+  std::vector<ShapeTimes> times;              ///< On the first distribution, which gives the score.
+  std::vector<DistributionTimes> other_distributions;
+  bool timed_all_distributions = false;
+  std::optional<Sharing> sharing;  ///< Nothing in the answers of the release 0.1.
+  Memos memos;
   std::vector<ShapeTrace> traces;
   std::vector<ShapeProfile> profiles;
   std::vector<std::string> tracing_problems;

@@ -13,6 +13,7 @@ class LocalExecutor : public Executor {
 
   const Gpu& gpu() const override { return gpu_.gpu; }
   std::optional<std::string> recording() const override { return std::nullopt; }
+  bool is_shared() const override;
   Answer answer(const Job& job) override;
 
  private:

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "harness/jobs/executor.hpp"
+#include "harness/jobs/gpu_sharing.hpp"
 #include "harness/jobs/worker_protocol.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
@@ -81,13 +82,18 @@ std::vector<LocalGpu> find_local_gpus(Vendor vendor, int first, int most) {
   }
   std::vector gpus{first == 0 ? LocalGpu{found->first, "", vendor}
                               : describe_nth_gpu(vendor, first)};
-  for (int number = first + 1; number < count && std::ssize(gpus) != most; ++number) {
+  if (most == 1) return gpus;
+  for (int number = first + 1; number < count; ++number) {
     try {
       const LocalGpu next = describe_nth_gpu(vendor, number);
       if (stands_for(gpus.front().gpu, next.gpu)) gpus.push_back(next);
     } catch (const Unavailable&) {
       continue;
     }
+  }
+  if (most != 0 && std::ssize(gpus) > most) {
+    std::ranges::stable_partition(gpus, [](const LocalGpu& each) { return !is_in_use(each.gpu); });
+    gpus.resize(static_cast<std::size_t>(most));
   }
   return gpus;
 }

@@ -11,7 +11,8 @@
 namespace tuner::harness {
 
 /// Several executors with like GPUs, each given one job at a time. A job whose worker is lost goes
-/// to another, and the one that failed is passed over for a while.
+/// to another, and the one that failed is passed over for a while. So is a GPU that another process
+/// uses.
 class Pool : public Executor {
  public:
   struct Patience {
@@ -38,8 +39,8 @@ class Pool : public Executor {
   };
 
   /// `failures` has this job's on each member.
-  std::size_t take(const std::vector<int>& failures);
-  void give_back(std::size_t member, bool failed);
+  std::size_t take(const std::vector<int>& failures, const std::vector<int>& passed_over);
+  void give_back(std::size_t member, bool is_suspect);
 
   std::vector<Member> members_;
   Patience patience_;

@@ -101,6 +101,22 @@ Interval speedup_over(const std::vector<ShapeTimes>& times, std::size_t entrant,
   return {std::exp(mean - margin), std::exp(mean), std::exp(mean + margin)};
 }
 
+Interval speedup_over_reference(std::vector<ShapeTimes> times, std::size_t entrant) {
+  for (ShapeTimes& shape : times) shape.entrants.push_back(shape.reference);
+  return speedup_over(times, entrant, times.at(0).entrants.size() - 1);
+}
+
+bool may_take_lead(const Job& job, const std::vector<ShapeTimes>& times) {
+  // The leader is chosen by scores from different jobs, which vary by about half as much.
+  constexpr double least_share_of_lead = 0.98;
+  const Entrant& rival = job.entrants.back();
+  if (job.campaign.empty() || !rival.incumbent || rival.source == job.entrants.front().source) {
+    return false;
+  }
+  return speedup_vs_reference(times, 0) >=
+         least_share_of_lead * speedup_vs_reference(times, job.entrants.size() - 1);
+}
+
 bool wants_more_rounds(const std::vector<ShapeTimes>& times, std::chrono::duration<double> spent) {
   constexpr double widest_margin = 0.0035;
   constexpr std::size_t most_rounds = 300;

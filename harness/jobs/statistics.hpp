@@ -48,6 +48,12 @@ struct Interval {
 /// shapes. Needs two rounds or more.
 Interval speedup_over(const std::vector<ShapeTimes>& times, std::size_t entrant, std::size_t other);
 
+Interval speedup_over_reference(std::vector<ShapeTimes> times, std::size_t entrant);
+
+/// Whether a campaign's new source comes near enough to its leader to get a winner's checks at
+/// once. Found only at the campaign's end, a fault would cost all the work that was built on it.
+bool may_take_lead(const Job& job, const std::vector<ShapeTimes>& times);
+
 /// Whether the interval of some entrant against the next is still too wide to show a gain of 1%,
 /// and there is time to narrow it. It goes by the width alone: to stop when a gain shows would make
 /// gains.

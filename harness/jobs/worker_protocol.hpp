@@ -24,6 +24,7 @@ constexpr const char* gpu_count_file = "gpus.txt";
 constexpr const char* survey_file = "survey.json";
 constexpr const char* chip_file = "chip.json";  ///< Beside the job, if the chip is known.
 constexpr const char* answer_file = "answer.json";
+constexpr const char* exercised_file = "exercised";  ///< Written once `exercise` has run all cases.
 constexpr const char* plugin_file = "plugin.so";
 
 /// Holds the reason when the machine or the task is at fault. It overrules any answer.

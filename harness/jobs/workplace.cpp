@@ -3,6 +3,8 @@
 #include "harness/jobs/worker_protocol.hpp"
 #include "harness/machine/confinement.hpp"
 #include "harness/machine/installation.hpp"
+#include "platform/base64.hpp"
+#include "platform/compression.hpp"
 #include "platform/hash.hpp"
 
 namespace tuner::harness {
@@ -15,6 +17,14 @@ constexpr std::size_t longest_profile_bytes = std::size_t{16} << 20;
 
 /// The toolkit's `ncu` is only a script that looks here.
 constexpr const char* nsight_folder = "/opt/nvidia";
+
+/// The worker names a shape's memo by its number, from 1.
+std::vector<std::string> memo_names(const Job& job) {
+  std::vector<std::string> names(job.cases.size());
+  for (std::size_t index = 0; index < names.size(); ++index)
+    names[index] = std::to_string(index + 1);
+  return names;
+}
 
 }  // namespace
 
@@ -30,6 +40,20 @@ Workplace::Workplace(const Job& job, const Plugin& plugin, const LocalGpu& gpu)
   write_job(job, folder());
   create_symlink(plugin.file, folder() / worker_protocol::plugin_file);
   create_directories(memos_);
+  for (const std::string& name : memo_names(job)) {
+    if (!job.memos.contains(name)) continue;
+    write_file(memos_ / name, decompress(from_base64(job.memos.at(name))));
+  }
+}
+
+Memos Workplace::read_memos() const {
+  Memos memos;
+  for (const std::string& name : memo_names(job_)) {
+    // A confined worker wrote this folder, and a link could lead out of it.
+    if (!is_regular_file(symlink_status(memos_ / name))) continue;
+    memos[name] = to_base64(compress(read_file(memos_ / name)));
+  }
+  return memos;
 }
 
 Completion Workplace::run_here(const std::vector<std::string>& words,

@@ -16,6 +16,9 @@ class Workplace {
 
   Completion answer() const;
 
+  /// As the reference has left them.
+  Memos read_memos() const;
+
   /// A worker that only runs `who` on those cases, under a tool whose program is `tool[0]`.
   Completion exercise(std::vector<std::string> tool, const std::string& who,
                       const std::vector<std::size_t>& cases) const;

@@ -9,11 +9,14 @@
 
 #include "harness/jobs/accuracy.hpp"
 #include "harness/jobs/floor.hpp"
+#include "harness/jobs/gpu_sharing.hpp"
+#include "harness/jobs/sanitizer.hpp"
 #include "harness/jobs/secrets.hpp"
 #include "harness/jobs/statistics.hpp"
 #include "harness/programs/selection.hpp"
 #include "harness/projects/bundle.hpp"
 #include "harness/projects/program.hpp"
+#include "harness/projects/project_sanitizer.hpp"
 #include "harness/projects/project_tracing.hpp"
 #include "harness/projects/timer_protocol.hpp"
 #include "platform/text.hpp"
@@ -41,6 +44,7 @@ class ProjectJudge {
       : project_(project), job_(job), gpu_(gpu), secrets_(job.input_seed, "inputs") {}
 
   Answer answer() {
+    SharingMonitor monitor(gpu_.gpu, job_.entrants.size() + 1);
     for (const Entrant& entrant : job_.entrants) {
       enter(project_.run, entrant.knobs, unbundle(project_, entrant.source));
     }
@@ -48,12 +52,15 @@ class ProjectJudge {
     for (const Case& subject : job_.cases) examine(subject);
     race_on_every_shape();
     for (Party& party : parties_) party.program.reset();
+    answer_.sharing = monitor.finish();
+    answer_.timed_all_distributions = true;  // The program has only its own.
     answer_.reference =
         project_.reference == project_.run ? "the project as it was" : "its reference";
     answer_.error_bound = job_.tolerance;
     answer_.timer = timer_protocol::timer_name;
     answer_.less_trusted = true;
-    if (job_.sanitize) answer_.sanitizer = "not checked: a command task is a whole program";
+    if (wants_sanitizer(job_, answer_)) sanitize_challenger();
+    if (answer_.verdict != Verdict::correct) throw Rejection(answer_);
     trace();
     return answer_;
   }
@@ -103,7 +110,10 @@ class ProjectJudge {
     std::ranges::shuffle(order, secrets_);
     const std::uint32_t seed = new_seed();
     std::vector<ProgramCall> calls(parties_.size());
-    for (const std::size_t index : order) calls[index] = call(index, subject, seed);
+    for (const std::size_t index : order) {
+      calls[index] = call(index, subject, seed);
+      parties_[index].kernels_by_shape[subject.label] = calls[index].kernels;
+    }
     for (std::size_t index = 0; !is_reference(index) && !job_.entrants[index].incumbent; ++index) {
       const Accuracy accuracy = compare(calls[index].output, calls.back().output);
       if (accuracy.complaint) fail(index, failure(Verdict::wrong_answer, *accuracy.complaint));
@@ -176,7 +186,6 @@ class ProjectJudge {
       const Demand demand{0, static_cast<double>(calls.back().output.size())};
       for (std::size_t index = 0; index < calls.size(); ++index) {
         const ProgramCall& each = calls[index];
-        parties_[index].kernels_by_shape[subject.label] = each.kernels;
         times.megahertz.push_back(std::round(each.megahertz));
         (is_reference(index) ? times.reference : times.entrants[index])
             .push_back(each.microseconds);
@@ -187,6 +196,16 @@ class ProjectJudge {
         }
       }
     }
+  }
+
+  void sanitize_challenger() {
+    const Party& party = parties_.at(job_.challenger());
+    std::vector<std::set<std::string>> kernels;
+    for (const Case& subject : job_.cases) {
+      const std::vector<std::string>& names = party.kernels_by_shape.at(subject.label);
+      kernels.emplace_back(names.begin(), names.end());
+    }
+    sanitize_program(*party.copy, party.words, job_, kernels, answer_);
   }
 
   /// Each trace takes a start of the program, so the entrant gets only its weakest shape.

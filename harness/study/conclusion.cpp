@@ -102,9 +102,10 @@ std::vector<std::string> find_caveats(const StudyResults& results, const Conclus
           fmt::format("Iteration {} of {} failed its second check, and counts as a failure.",
                       number, run->name));
     }
-    if (run->leader_failed_again) {
+    if (!run->unsanitized.empty()) {
       caveats.push_back(fmt::format(
-          "The leader of {} failed its second check; its first score still counts.", run->name));
+          "In {}, these iterations have not passed the sanitizer, and score nothing: {}.",
+          run->name, fmt::join(run->unsanitized, ", ")));
     }
   }
   if (std::ranges::any_of(results.runs(), &RunResult::has_estimated_tokens)) {

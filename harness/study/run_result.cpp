@@ -7,6 +7,7 @@
 #include "harness/campaign/ledger.hpp"
 #include "harness/campaign/outcome.hpp"
 #include "harness/campaign/store.hpp"
+#include "harness/jobs/sanitizer.hpp"
 #include "platform/hash.hpp"
 
 namespace tuner::harness {
@@ -19,8 +20,19 @@ double amount(const Effort& effort, Measure measure) {
   return amounts.at(static_cast<std::size_t>(measure));
 }
 
+/// The seed is the task's own, and a replay has no sanitizer and gives no verdict.
+bool has_passed(const CampaignRecord& record, int number, const Answer& answer) {
+  if (number == 0 || record.header.recording) return true;
+  if (number == record.leader.number && record.confirmation) {
+    if (refutes_leader(record.confirmation)) return false;
+    if (passed_sanitizer(*record.confirmation)) return true;
+  }
+  return passed_sanitizer(answer);
+}
+
 /// Answers are stored in the order in which the agent got them.
-void take_answers(const CampaignFile& file, const agent::History& history, RunResult& run) {
+void take_answers(const CampaignFile& file, const CampaignRecord& record, RunResult& run) {
+  const agent::History& history = record.history;
   const std::vector<std::int64_t> tokens = read_tokens_by_iteration(file);
   if (tokens.size() <= history.size()) file.fail("its spending lacks an iteration");
   for (const Database::Row& row :
@@ -37,7 +49,12 @@ void take_answers(const CampaignFile& file, const agent::History& history, RunRe
     if (const std::size_t number = run.steps.size(); row[2] == "1" && number < history.size()) {
       run.spent.iterations = history[number].number;
       run.spent.tokens = tokens[number];
-      run.steps.push_back({history[number].score, run.spent});
+      const agent::Trial& trial = history[number];
+      const bool counts = trial.score && has_passed(record, trial.number, answer);
+      if (trial.score && !counts && std::ranges::count(run.refuted, trial.number) == 0) {
+        run.unsanitized.push_back(trial.number);
+      }
+      run.steps.push_back({counts ? trial.score : std::nullopt, run.spent, trial.score});
     }
   }
   run.spent.tokens = tokens.back();
@@ -91,11 +108,13 @@ RunResult load_run(const Path& folder) {
   if (record.history.empty()) return run;
   run.header = record.header;
   run.refuted = record.refuted;
-  take_answers(store.file(), record.history, run);
+  if (refutes_leader(record.confirmation)) run.refuted.push_back(record.leader.number);
+  take_answers(store.file(), record, run);
   run.has_estimated_tokens = record.spending.estimated_tokens > 0;
   if (const auto outcome = find_outcome(record); outcome && run.standing.has_ended()) {
-    if (outcome->leader_gain) run.remeasured = outcome->speedup_vs_reference;
-    run.leader_failed_again = refutes_leader(record.confirmation);
+    if (outcome->leader_gain && (outcome->confirmed || outcome->best->number == 0)) {
+      run.remeasured = outcome->speedup_vs_reference;
+    }
   }
   std::vector<std::string> path;
   for (const agent::Trial& trial : record.history) {

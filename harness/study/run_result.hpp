@@ -28,8 +28,9 @@ inline constexpr std::array all_measures{Measure::iterations, Measure::sweep_poi
 
 struct RunResult {
   struct Step {
-    std::optional<double> score;  ///< Speed-up over the reference; nothing if it failed.
+    std::optional<double> score;  ///< Speed-up over the reference, if it passed every check.
     Effort effort;
+    std::optional<double> measured{};  ///< The same, whatever the sanitizer said.
   };
 
   std::string name;
@@ -40,7 +41,7 @@ struct RunResult {
   bool has_estimated_tokens = false;
   std::optional<double> remeasured;  ///< The winner's speed-up, once the run has ended.
   std::vector<int> refuted;          ///< These led, and count as failures.
-  bool leader_failed_again = false;  ///< The last one too, which keeps its score.
+  std::vector<int> unsanitized;      ///< These were right, but have not passed the sanitizer.
   std::string path_sha256;           ///< Of all that it submitted, in order.
   /// By shape: each version and plan of the reference that any of its jobs raced.
   std::map<std::string, std::set<std::string>> reference_plans;

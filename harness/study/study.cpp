@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "agent/models/relay.hpp"
+#include "harness/campaign/stored_task.hpp"
 #include "harness/campaign/summary.hpp"
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
@@ -18,6 +19,14 @@ namespace {
 using State = Standing::State;
 
 constexpr std::chrono::milliseconds watching_interval{200};
+
+/// The runs of a study that has begun say which edition of the task it is.
+TaskFile load_task_of(const Path& study, const std::string& task_file) {
+  if (!holds_study(study)) return load_task(task_file);
+  const Path first_run = study / run_name(read_charter(study).design.arms.front(), 1);
+  return Store::is_in(first_run) ? load_stored_task(task_file, Store::open(first_run).header())
+                                 : load_task(task_file);
+}
 
 Standing standing_after(const Ending& ending, int waiting_jobs) {
   if (ending.is_final()) return {State::ended, ending.reason};
@@ -33,7 +42,7 @@ Study::Study(Path folder, const StudyFile& design, const Terms& terms, const std
     : folder_(std::move(folder)),
       say_(std::move(say)),
       task_file_(terms.task ? *terms.task : find_stored_task(design.task_file)),
-      task_(load_task(task_file_)),
+      task_(load_task_of(folder_, task_file_)),
       charter_(draw_up_charter(design, task_, command)) {
   if (Store::is_in(folder_)) {
     throw InputError(folder_.string() + ": holds a campaign; choose another folder with --out");
@@ -103,7 +112,7 @@ Study::Run Study::open_run(const Arm& arm, const std::string& name) {
   auto seat = std::make_unique<Seat>(*venue_->executor, charter_.id);
   Run run{name, seat.get(), nullptr};
   Loan loan{charter_.id, charter_.executor, std::move(seat)};
-  Terms terms{task_file_, {}, {}, {}, design.budget};
+  Terms terms{Store::is_in(folder) ? task_file_ : task_.file.string(), {}, {}, {}, design.budget};
   if (!design.agent.model.endpoint.empty()) terms.endpoint = design.agent.model.endpoint;
   run.sitting = Store::is_in(folder)
                     ? std::make_unique<Sitting>(folder, terms, onlooker, std::move(loan))

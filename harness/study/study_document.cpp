@@ -37,8 +37,12 @@ Json run_document(const RunResult& run, const StudyFile& design) {
                 {"best_so_far", run.best_so_far(design.iterations())},
                 {"remeasured", run.remeasured},
                 {"spent", run.spent},
-                {"scores", Json::array()}};
-  for (const RunResult::Step& step : run.steps) document["scores"].push_back(step.score);
+                {"scores", Json::array()},
+                {"measured_scores", Json::array()}};
+  for (const RunResult::Step& step : run.steps) {
+    document["scores"].push_back(step.score);
+    document["measured_scores"].push_back(step.measured);
+  }
   for (const double target : design.targets) {
     Json& entry = document["targets"].emplace_back(Json{{"target", target}});
     for (const Measure measure : all_measures) entry[name_of(measure)] = nullptr;

@@ -14,6 +14,9 @@
 namespace tuner::harness {
 namespace {
 
+/// On the distributions that give no score, only a clear loss must show.
+constexpr int most_unscored_rounds = 10;
+
 Demand demand_of(const Problem& problem) {
   double bytes = 0;
   for (const auto* tensors : {&problem.inputs, &problem.outputs}) {
@@ -97,41 +100,46 @@ std::optional<Answer> Judge::admit(const Entrant& entrant) {
 
 /// The reference is much quicker than the oracle, which settles only what the two disagree on. It
 /// runs after every call, so that each contender follows the same load.
-std::optional<Answer> Judge::check_timed_call(Arena& arena, Contender& contender, bool is_trusted) {
+std::optional<Answer> Judge::check_timed_call(Arena& arena, Contender& contender, bool is_trusted,
+                                              double bound) {
   Workspace& workspace = arena.workspace;
   if (const auto breach = workspace.find_stray_write(contender.scratch())) {
     return failure(Verdict::stray_write, *breach);
   }
   workspace.reset_outputs(Side::reference);
   arena.reference->enqueue({});
-  const double bound = error_bounds_.front();
   const bool agree =
       !workspace.compare(Side::entrant, workspace.outputs(Side::reference), bound).complaint;
   if (is_trusted || (agree && arena.reference->reference().computes_outputs())) return std::nullopt;
   return check_by_oracle(arena, bound);
 }
 
-std::optional<Answer> Judge::race(Arena& arena, ShapeTimes& times) {
-  whereabouts_ = arena.subject.label + ", in a timed call";
+std::optional<Answer> Judge::race(Arena& arena, std::size_t distribution, int rounds,
+                                  ShapeTimes& times) {
+  const Distribution& inputs = job_.method.distributions.at(distribution);
+  whereabouts_ = fmt::format("{}, {} inputs, in a timed call", arena.subject.label, inputs.name);
   const std::size_t count = arena.entrants.size();
   entrant_.reset();
-  stopwatch_.warm_up(arena);
+  stopwatch_.warm_up(arena, inputs);
   std::vector<std::size_t> order(count + 1);
   std::iota(order.begin(), order.end(), 0);
-  for (int round = 0; round < job_.rounds; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     std::ranges::shuffle(order, stage_.secrets);
     for (const std::size_t index : order) {
       const bool is_reference = index == count;
       entrant_ = is_reference ? std::nullopt : std::optional(index);
       Contender& contender = is_reference ? *arena.reference : *arena.entrants[index];
-      const TimedCall call = stopwatch_.time(arena, contender);
+      const TimedCall call = stopwatch_.time(arena, contender, inputs);
       (is_reference ? times.reference : times.entrants[index]).push_back(call.microseconds);
       times.megahertz.push_back(std::round(call.megahertz));
       const bool is_trusted = is_reference || job_.entrants[index].incumbent;
-      if (auto failed = check_timed_call(arena, contender, is_trusted)) return failed;
+      const double bound = error_bounds_.at(distribution);
+      if (auto failed = check_timed_call(arena, contender, is_trusted, bound)) return failed;
     }
   }
 
+  // Other inputs may rightly allow less work, as where they are all alike.
+  if (distribution != 0) return std::nullopt;
   const Demand demand = demand_of(arena.workspace.problem());
   if (const auto proof = find_impossible_time(times.reference, stage_.gpu, demand)) {
     throw InputError(fmt::format(
@@ -148,22 +156,36 @@ std::optional<Answer> Judge::race(Arena& arena, ShapeTimes& times) {
   return std::nullopt;
 }
 
-std::optional<Answer> Judge::race_on_every_shape() {
-  std::vector<Arena*> scored;
+std::optional<Answer> Judge::race_on_every_shape(std::size_t distribution, int rounds,
+                                                 std::vector<ShapeTimes>& times) {
+  std::size_t index = 0;
   for (Arena& arena : stage_.arenas) {
     if (!arena.subject.scored) continue;
-    scored.push_back(&arena);
-    answer_.times.emplace_back(arena.subject.label, arena.workspace.problem().operations,
-                               arena.reference->reference().algorithm(), Samples(),
-                               std::vector<Samples>(arena.entrants.size()));
+    if (index == times.size()) {
+      times.emplace_back(arena.subject.label, arena.workspace.problem().operations,
+                         arena.reference->reference().algorithm(), Samples(),
+                         std::vector<Samples>(arena.entrants.size()));
+    }
+    if (auto failed = race(arena, distribution, rounds, times[index++])) return failed;
   }
+  return std::nullopt;
+}
+
+std::optional<Answer> Judge::race_on_every_distribution() {
   const auto start = std::chrono::steady_clock::now();
   do {
-    for (std::size_t index = 0; index < scored.size(); ++index) {
-      if (auto failed = race(*scored[index], answer_.times[index])) return failed;
-    }
+    if (auto failed = race_on_every_shape(0, job_.rounds, answer_.times)) return failed;
   } while (job_.until_precise &&
            wants_more_rounds(answer_.times, std::chrono::steady_clock::now() - start));
+  if (!job_.times_all_distributions && !may_take_lead(job_, answer_.times)) return std::nullopt;
+
+  const int rounds = std::min(job_.rounds, most_unscored_rounds);
+  for (std::size_t index = 1; index < job_.method.distributions.size(); ++index) {
+    DistributionTimes& inputs = answer_.other_distributions.emplace_back();
+    inputs.distribution = job_.method.distributions[index].name;
+    if (auto failed = race_on_every_shape(index, rounds, inputs.times)) return failed;
+  }
+  answer_.timed_all_distributions = true;
   return std::nullopt;
 }
 
@@ -180,7 +202,7 @@ std::optional<Answer> Judge::check_and_time(const Publish& publish) {
       if (auto failed = admit(job_.entrants[index])) return failed;
     }
     turn_to(std::nullopt);
-    return race_on_every_shape();
+    return race_on_every_distribution();
   } catch (const InputError&) {
     throw;
   } catch (const std::filesystem::filesystem_error&) {

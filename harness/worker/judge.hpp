@@ -28,9 +28,13 @@ class Judge {
   std::optional<Answer> admit(const Entrant& entrant);
   std::optional<Answer> check(Arena& arena, Contender& entrant, std::size_t distribution);
   std::optional<Answer> check_by_oracle(Arena& arena, double bound);
-  std::optional<Answer> check_timed_call(Arena& arena, Contender& contender, bool is_trusted);
-  std::optional<Answer> race_on_every_shape();
-  std::optional<Answer> race(Arena& arena, ShapeTimes& times);
+  std::optional<Answer> check_timed_call(Arena& arena, Contender& contender, bool is_trusted,
+                                         double bound);
+  std::optional<Answer> race_on_every_distribution();
+  /// Adds `rounds` to the samples of each scored shape.
+  std::optional<Answer> race_on_every_shape(std::size_t distribution, int rounds,
+                                            std::vector<ShapeTimes>& times);
+  std::optional<Answer> race(Arena& arena, std::size_t distribution, int rounds, ShapeTimes& times);
 
   Job job_;
   Answer answer_;

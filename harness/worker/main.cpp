@@ -40,6 +40,7 @@ namespace protocol = worker_protocol;
   }
   if (verb == "exercise" && arguments.size() >= 4) {
     exercise(read_job("."), arguments[2], arguments[3], {arguments.begin() + 4, arguments.end()});
+    write_file(protocol::exercised_file, "");
     // A profiler writes its report from an exit handler.
     std::exit(0);
   }

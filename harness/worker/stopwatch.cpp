@@ -23,8 +23,9 @@ Stopwatch::Stopwatch(Stage& stage)
   runtime().forbid_persisting_lines();
 }
 
-void Stopwatch::warm_up(Arena& arena) {
+void Stopwatch::warm_up(Arena& arena, const Distribution& inputs) {
   Queue& queue = stage_.queue;
+  stage_.set(arena, *arena.reference, inputs);
   reference_time_ = Microseconds(queue.microseconds_of(arena.reference->work()));
   Microseconds slowest = reference_time_;
   for (const auto& entrant : arena.entrants) {
@@ -54,11 +55,11 @@ void Stopwatch::settle_l2(const Arena& arena) {
   for (const DeviceTensor& input : arena.workspace.inputs()) stage_.instruments.hash(input, 0);
 }
 
-TimedCall Stopwatch::time(Arena& arena, Contender& contender) {
+TimedCall Stopwatch::time(Arena& arena, Contender& contender, const Distribution& inputs) {
   const bool is_sustained = stage_.job.method.load == Load::sustained;
   runtime().reset_persisting_lines();
   if (is_sustained) load_the_chip(arena, load_before_a_call);
-  stage_.set(arena, contender, stage_.job.method.timed());
+  stage_.set(arena, contender, inputs);
   if (!is_sustained) {
     stage_.queue.wait();
     std::this_thread::sleep_for(rest_);

@@ -15,10 +15,10 @@ class Stopwatch {
   explicit Stopwatch(Stage& stage);
 
   /// Before a shape's first call. Every contender must have run once.
-  void warm_up(Arena& arena);
+  void warm_up(Arena& arena, const Distribution& inputs);
 
   /// On inputs that nothing has seen before.
-  TimedCall time(Arena& arena, Contender& contender);
+  TimedCall time(Arena& arena, Contender& contender, const Distribution& inputs);
 
  private:
   using Microseconds = std::chrono::duration<double, std::micro>;

@@ -1,7 +1,8 @@
 """Stands in for `tuner worker -`. Its times are made up, and exist only in tests and benchmarks.
 
 Its one argument is a JSON file of settings. A kernel's time follows from its knobs, and from a
-comment `// time: N` or `// wrong` in its source. One with `// race` fails only its second check.
+comment `// time: N` or `// wrong` in its source. One with `// race` fails only the sanitizer,
+and one with `// slow` takes twice as long on all distributions but the first.
 """
 
 import json
@@ -14,11 +15,15 @@ with open(sys.argv[1]) as file:
     settings = json.load(file)
 order = json.load(sys.stdin)
 job = order["job"]
+if job:
+    challenger = job["entrants"][-1 if job["entrants"][-1]["incumbent"] is None else 0]
 
 
 def note(event):
     with open(sys.argv[1] + ".log", "a") as log:
         log.write(json.dumps([event, job["id"], time.time(), sorted(os.environ.values())]) + "\n")
+    with open(sys.argv[1] + ".memos", "w") as file:
+        json.dump(job.get("memos"), file)
 
 
 def microseconds(entrant):
@@ -41,30 +46,48 @@ def traces():
 def fault():
     if "// wrong" in job["entrants"][0]["source"]:
         return "wrong_answer", "row 7 was never written"
-    if job["sanitize"] and "// race" in job["entrants"][-1]["source"]:
+    if job["sanitize"] and "// race" in challenger["source"]:
         return "unsafe", "two warps race for a tile"
     return "correct", ""
 
 
-def answer():
-    verdict, reason = fault()
-    times = {
+def times(slowdown=1):
+    return {
         "shape": "count=16777216",
         "operations": 1e9,
-        "reference_algorithm": "",
+        "reference_algorithm": settings.get("algorithm", ""),
         "reference": [100] * job["rounds"],
         "entrants": [
-            [microseconds(entrant) + number * (turn % 2) / 100 for turn in range(job["rounds"])]
+            [
+                microseconds(entrant) * (slowdown if "// slow" in entrant["source"] else 1)
+                + number * (turn % 2) / 100
+                for turn in range(job["rounds"])
+            ]
             for number, entrant in enumerate(job["entrants"])
         ],
     }
+
+
+def other_distributions():
+    for each in job["method"]["distributions"][1:] if job.get("times_all_distributions", False) else []:
+        yield {"distribution": each["name"], "times": [times(2)], "max_regression_percent": 1}
+
+
+def answer():
+    verdict, reason = fault()
+    sanitizer = settings.get("sanitizer", "memcheck clean; racecheck clean")
     return {
         "version": 1,
         "verdict": verdict,
         "reason": reason,
         "reference": settings.get("reference", "a script"),
         "worst_error": 0,
-        "times": [] if reason else [times],
+        "times": [] if reason else [times()],
+        "other_distributions": [] if reason else list(other_distributions()),
+        "timed_all_distributions": job.get("times_all_distributions", False),
+        "sanitizer": sanitizer if job["sanitize"] else "",
+        "sharing": settings.get("sharing", "alone"),
+        "memos": {"1": "a plan"} if job.get("returns_memos") else {},
         "traces": [] if reason else list(traces()),
         "tracing_problems": [],
         "sites_spliced": 0,

@@ -9,6 +9,7 @@
 #include "harness/campaign/documents.hpp"
 #include "harness/campaign/outcome.hpp"
 #include "harness/campaign/summary.hpp"
+#include "harness/jobs/sanitizer.hpp"
 #include "platform/sqlite.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
@@ -31,6 +32,7 @@ Answer timed(const std::vector<double>& microseconds, int rounds = 4) {
   Answer answer;
   answer.reference = "a library";
   answer.times = {times};
+  answer.sanitizer = sanitizer_clean;
   return answer;
 }
 

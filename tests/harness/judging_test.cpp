@@ -55,6 +55,33 @@ TEST_CASE("every element counts, against the size of its neighbours (19, 23)") {
   CHECK_THAT(complaint({-INFINITY, 2}, {-INFINITY, 1}), has("is 2 and should be 1"));
 }
 
+TEST_CASE("a row of small values is held to its own size, though its length is not known") {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
+  std::normal_distribution<float> normal;
+  const std::size_t row_elements = GENERATE(24, 127, 1024, 50'257);
+  std::vector<float> right(9 * row_elements);
+  std::ranges::generate(right, [&] { return normal(random); });
+  std::vector<float> noisy = right;
+  for (float& value : noisy) value += 0.0015F * normal(random);
+  CHECK(complaint(noisy, right) == "none");
+
+  const auto small_row = [&](std::vector<float>& values) {
+    return std::span(values).subspan(4 * row_elements, row_elements);
+  };
+  for (float& value : small_row(right)) value *= 1e-4F;
+  std::vector<float> wrong = right;
+  for (float& value : small_row(wrong)) value *= 1.2F;
+  CHECK_THAT(complaint(wrong, right), has("are wrong"));
+}
+
+TEST_CASE("a value that rounds across the zero of a ReLU is no error") {
+  std::vector<float> right(4096, 1);
+  std::ranges::fill(std::span(right).first(16), 0);
+  std::vector<float> found = right;
+  found[3] = 1e-4F;
+  CHECK(complaint(found, right) == "none");
+}
+
 TEST_CASE("16-bit outputs are read at their true values") {
   const auto describe_one = [](std::uint16_t found, std::uint16_t wanted, DataType type) {
     return compare_values(bytes_of(std::vector{found}), bytes_of(std::vector{wanted}), type, 0)
@@ -161,6 +188,68 @@ TEST_CASE("shapes count by their weights, and a protected one cannot be traded a
     CHECK(each.verdict == Verdict::regression);
     CHECK(each.reason == "loses: it is 700.0% slower than the seed, and the task allows 5%");
   }
+}
+
+TEST_CASE("a kernel that is clearly slower than the seed on any distribution is refused") {
+  const auto timed = [](double usual, const Samples& rising) {
+    const Samples seed(rising.size(), 100);
+    Answer answer;
+    answer.times = {{"a shape", 0, "", seed, {Samples(seed.size(), usual), seed}}};
+    answer.other_distributions = {{"rising", {{"a shape", 0, "", seed, {rising, seed}}}}};
+    return answer;
+  };
+  const bool is_beside_the_seed = GENERATE(true, false);
+  const auto judged = [&](Answer answer) {
+    if (is_beside_the_seed) {
+      refuse_regression(answer, 0, 1);
+    } else {
+      refuse_regression(answer, timed(100, {100, 100, 100}));
+    }
+    return answer.reason;
+  };
+  Answer slow = timed(80, {110, 110, 110});
+  CHECK(judged(slow) ==
+        "on rising inputs: it is 10.0% slower than the seed, and the task allows 1%");
+  CHECK(judged(timed(80, {101, 101, 101})).empty());
+  CHECK(judged(timed(80, {90, 130, 110})).empty());
+  slow.other_distributions.front().max_regression_percent = 15;
+  CHECK(judged(slow).empty());
+}
+
+TEST_CASE("racecheck gets a shape for every kernel, and the quickest that it can") {
+  Job job{.cases = {{"slow", {}}, {"quick", {}}}};
+  job.entrants.resize(1);
+  Answer answer;
+  answer.times = {{"slow", 0, "", {9}, {{9}}}, {"quick", 0, "", {1}, {{1}}}};
+  using Cases = std::vector<std::size_t>;
+  CHECK(choose_racecheck_cases(job, answer, {{"a"}, {"a"}}) == Cases{1});
+  job.cases.push_back({"ragged", {}, false});
+  CHECK(choose_racecheck_cases(job, answer, {{"a"}, {"a"}, {"a"}}) == Cases{2});
+  CHECK(choose_racecheck_cases(job, answer, {{"fast_path"}, {"a"}, {"a"}}) == Cases{2, 0});
+}
+
+TEST_CASE("a sanitizer passes a kernel only if it ran to its end and found nothing") {
+  Job job{.cases = {{"a shape", {}}}};
+  job.entrants.resize(1);
+  const TemporaryFolder folder;
+  const auto after = [&](Completion::Ending ending, int code, bool reached_the_end) {
+    Answer answer;
+    answer.times = {{"a shape", 0, "", {1}, {{1}}}};
+    const auto run = [&](const std::vector<std::string>& tool,
+                         const std::vector<std::size_t>& cases) {
+      const bool is_racecheck = tool.at(2) == "racecheck" && !cases.empty();
+      return is_racecheck ? SanitizerRun{{ending, code, "", ""}, reached_the_end}
+                          : SanitizerRun{{}, true};
+    };
+    sanitize(job, {{{"a"}}, folder.path() / "log", run}, answer);
+    return answer;
+  };
+  using enum Completion::Ending;
+  CHECK(passed_sanitizer(after(exited, 0, true)));
+  CHECK(after(exited, 12, true).verdict == Verdict::unsafe);
+  CHECK_THAT(after(timed_out, 0, false).sanitizer,
+             has("racecheck not checked: it ran out of time"));
+  CHECK_THAT(after(exited, 0, false).sanitizer, has("ended before the kernels had run"));
 }
 
 TEST_CASE("a campaign's new source is sanitized if it may take the lead") {
