@@ -22,9 +22,10 @@ struct Usage {
   double dollars = 0;
   bool estimated = false;  ///< No server stated it.
 
-  std::int64_t tokens() const {
-    return input_tokens + cache_read_tokens + cache_write_tokens + output_tokens;
+  std::int64_t prompt_tokens() const {
+    return input_tokens + cache_read_tokens + cache_write_tokens;
   }
+  std::int64_t tokens() const { return prompt_tokens() + output_tokens; }
 };
 
 /// Until it is settled, a reservation counts as spent.
@@ -33,6 +34,7 @@ enum class Reservation : std::int64_t {};
 struct Settlement {
   Reservation reservation{};
   Usage usage;
+  std::string failure{};  ///< For the user, if the request gave nothing of use.
 };
 
 /// Stored whole or not at all.

@@ -1,10 +1,12 @@
 #include "agent/mcp_server.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
-#include <future>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "agent/models/dialect.hpp"
@@ -14,6 +16,10 @@
 namespace tuner::agent {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+constexpr const char* wait_tool = "wait";
+constexpr std::chrono::milliseconds timer_interval{50};
 constexpr int deepest_message = 16;
 constexpr std::chrono::seconds progress_interval{2};
 constexpr std::array handshake_versions{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
@@ -33,24 +39,39 @@ Json stated_version(const Json& request) {
 
 class Server {
  public:
-  Server(const McpOffer& offer, std::ostream& out) : offer_(offer), out_(out) {}
+  Server(const McpOffer& offer, std::ostream& out) : offer_(offer), tools_(offer.tools), out_(out) {
+    tools_.push_back({wait_tool,
+                      "Fetch the result of a call that answered that it is still running.",
+                      R"({"type": "object", "properties": {}})"});
+  }
 
   void serve(std::istream& in) {
     const std::jthread worker([this] { work(); });
+    const std::jthread timer([this](const std::stop_token& stop) { keep_time(stop); });
     for (std::string line; std::getline(in, line);) {
       const std::scoped_lock lock(mutex_);
       if (!trim(line).empty()) hear(line);
-      changed_.notify_one();
+      changed_.notify_all();
+      if (!out_) break;
     }
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     ended_ = true;
-    changed_.notify_one();
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return calls_.empty(); });
   }
 
  private:
-  struct Call {
+  /// A request whose answer the client waits for.
+  struct Waiter {
     Json request;
-    bool cancelled = false;
+    Clock::time_point since = Clock::now();
+    int ticks = 0;  ///< Notices of progress so far.
+  };
+
+  struct Call {
+    ToolCall call;
+    std::optional<Waiter> waiter;
+    bool is_cancelled = false;
   };
 
   void send(Json message) {
@@ -87,8 +108,11 @@ class Server {
     }
     if (method == "notifications/cancelled") {
       for (Call& call : calls_) {
-        call.cancelled =
-            call.cancelled || call.request["id"] == field(message, "/params/requestId");
+        if (!call.waiter || call.waiter->request["id"] != field(message, "/params/requestId"))
+          continue;
+        // To cancel a `wait` leaves the call that it waits for alone.
+        call.is_cancelled = call.waiter->request["params"]["name"] != wait_tool;
+        call.waiter.reset();
       }
     }
     if (id.is_null()) return;
@@ -119,7 +143,7 @@ class Server {
       answer(request, Json::object());
     } else if (method == "tools/list") {
       Json tools = Json::array();
-      for (const ToolDescription& tool : offer_.tools) {
+      for (const ToolDescription& tool : tools_) {
         tools.push_back({{"name", tool.name},
                          {"description", tool.purpose},
                          {"inputSchema", Json::parse(tool.parameters_schema)}});
@@ -128,16 +152,55 @@ class Server {
     } else if (method != "tools/call") {
       refuse(request["id"], Code::no_such_method, "there is no method " + clip(method, 80));
     } else if (const Json name = field(request, "/params/name"); std::ranges::any_of(
-                   offer_.tools, [&](const ToolDescription& tool) { return name == tool.name; })) {
-      calls_.push_back({request});
+                   tools_, [&](const ToolDescription& tool) { return name == tool.name; })) {
+      take_call(request, name);
     } else {
       refuse(request["id"], Code::invalid_parameters, "there is no tool " + clip(dump(name), 80));
     }
   }
 
-  ToolResult use(const Json& request) const {
+  void answer_call(const Json& request, const ToolResult& result) {
+    answer(request, {{"content", Json::array({{{"type", "text"}, {"text", result.text}}})},
+                     {"isError", result.failed}});
+  }
+
+  void take_call(const Json& request, const std::string& name) {
+    if (name == wait_tool) {
+      take_wait(request);
+      return;
+    }
+    // A client that repeats a slow `submit` would spend an iteration on the same kernel.
+    const auto running = std::ranges::find_if(
+        calls_, [](const Call& call) { return !call.waiter && !call.is_cancelled; });
+    if (running != calls_.end()) {
+      answer_call(request,
+                  {fmt::format("error: this call was not run, since `{}` is still running. "
+                               "Call `wait` first",
+                               running->call.name),
+                   true});
+      return;
+    }
+    calls_.push_back({{"", name, dump(field(request, "/params/arguments"))}, Waiter{request}});
+  }
+
+  void take_wait(const Json& request) {
+    const auto running = std::ranges::find_if(calls_, [&](const Call& call) {
+      return !call.waiter && (!call.is_cancelled || (&call == &calls_.front() && is_working_));
+    });
+    if (!unfetched_.empty()) {
+      answer_call(request, unfetched_.front());
+      unfetched_.pop_front();
+    } else if (running != calls_.end()) {
+      running->waiter = Waiter{request};
+      running->is_cancelled = false;
+    } else {
+      answer_call(request, {"error: there is no call to wait for", true});
+    }
+  }
+
+  ToolResult use(const ToolCall& call) const {
     try {
-      return offer_.use({"", request["params"]["name"], dump(field(request, "/params/arguments"))});
+      return offer_.use(call);
     } catch (const std::exception& error) {
       return {std::string("error: ") + error.what(), true};
     }
@@ -146,35 +209,56 @@ class Server {
   /// A call that has begun runs to its end even if it is cancelled: its GPU time is spent anyway.
   void work() {
     std::unique_lock lock(mutex_);
-    for (;; calls_.pop_front()) {
+    for (;; calls_.pop_front(), changed_.notify_all()) {
       changed_.wait(lock, [&] { return ended_ || !calls_.empty(); });
       if (calls_.empty()) return;
       const Call& call = calls_.front();
-      if (call.cancelled) continue;
-      std::future<ToolResult> running =
-          std::async(std::launch::async, &Server::use, this, call.request);
-      const Json token = field(call.request, "/params/_meta/progressToken");
-      for (int ticks = 1;; ++ticks) {
-        lock.unlock();
-        const bool done = running.wait_for(progress_interval) == std::future_status::ready;
-        lock.lock();
-        if (done) break;
-        if (token.is_null() || call.cancelled) continue;
-        send({{"method", "notifications/progress"},
-              {"params", {{"progressToken", token}, {"progress", ticks}}}});
+      if (call.is_cancelled || !out_) continue;
+      is_working_ = true;
+      lock.unlock();
+      ToolResult result = use(call.call);
+      lock.lock();
+      is_working_ = false;
+      if (call.waiter) {
+        answer_call(call.waiter->request, result);
+      } else {
+        result.text = fmt::format("The result of `{}`:\n{}", call.call.name, result.text);
+        unfetched_.push_back(std::move(result));
       }
-      const ToolResult result = running.get();
-      if (call.cancelled) continue;
-      answer(call.request, {{"content", Json::array({{{"type", "text"}, {"text", result.text}}})},
-                            {"isError", result.failed}});
+    }
+  }
+
+  void keep_time(const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(timer_interval)) {
+      const std::scoped_lock lock(mutex_);
+      for (Call& call : calls_) {
+        if (!call.waiter) continue;
+        Waiter& waiter = *call.waiter;
+        const Clock::duration waited = Clock::now() - waiter.since;
+        const Json token = field(waiter.request, "/params/_meta/progressToken");
+        // A client that has closed its end can fetch nothing later.
+        if (waited >= offer_.longest_wait && !ended_) {
+          answer_call(waiter.request,
+                      {fmt::format("`{}` is still running. Call `wait` for its result, and do not "
+                                   "repeat the call.",
+                                   call.call.name)});
+          call.waiter.reset();
+        } else if (!token.is_null() && waited / progress_interval > waiter.ticks) {
+          send({{"method", "notifications/progress"},
+                {"params", {{"progressToken", token}, {"progress", ++waiter.ticks}}}});
+        }
+      }
     }
   }
 
   const McpOffer& offer_;
+  std::vector<ToolDescription> tools_;
   std::ostream& out_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Call> calls_;
+  std::deque<ToolResult> unfetched_;  ///< Of calls that nobody waited for when they ended.
+  bool is_working_ = false;           ///< On the first of the calls.
   bool ended_ = false;
 };
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <span>
+#include <utility>
 
 #include "agent/petition.hpp"
 #include "agent/workshop.hpp"
 #include "platform/json.hpp"
+#include "platform/text.hpp"
 
 namespace tuner::agent {
 
@@ -18,6 +20,7 @@ namespace {
 
 constexpr int most_replies_without_a_call = 3;
 constexpr int most_replies_without_a_submission = 40;
+constexpr int most_cut_prompts = 3;
 constexpr std::size_t hints_recalled = 10;
 constexpr std::int64_t usual_reply_tokens = 4000;
 
@@ -32,6 +35,11 @@ struct LaneState {
   int replies = 0;  ///< In this conversation.
   int replies_without_a_call = 0;
   int replies_without_a_submission = 0;
+  std::string failure;  ///< The last one among the replies without a call.
+  int cut_prompts = 0;  ///< Since the last submission.
+  /// The server's count for the last request. 0 after a user's message, at which a server may drop
+  /// earlier reasoning.
+  std::int64_t prompt_tokens = 0;
   int iterations_without_gain = 0;
   std::size_t hints_heard = 0;
 };
@@ -40,14 +48,43 @@ void to_json(Json& json, const LaneState& value) {
   json["version"] = 1;
   TUNER_WRITE(conversation, tools, copy, unanswered, cut_off, has_failed_call, size, replies,
               replies_without_a_call, replies_without_a_submission, iterations_without_gain,
-              hints_heard);
+              hints_heard, failure, cut_prompts, prompt_tokens);
 }
 
 void from_json(const Json& json, LaneState& value) {
   require_version(json, "conversation", 1);
   TUNER_READ(conversation, tools, copy, unanswered, cut_off, size, replies, replies_without_a_call,
              replies_without_a_submission, iterations_without_gain, hints_heard);
-  TUNER_READ_IF_THERE(has_failed_call);
+  TUNER_READ_IF_THERE(has_failed_call, failure, cut_prompts, prompt_tokens);
+  // A state without that key cannot tell a model that gave up from one that failed, so it is asked
+  // again.
+  if (!json.contains("failure"))
+    value.replies_without_a_call = value.replies_without_a_submission = 0;
+}
+
+/// Such a reply stays out of the conversation: servers refuse an empty turn, and a model that sees
+/// its refusal repeats it.
+bool is_void(const Reply& reply) {
+  return reply.stop == Reply::Stop::refusal || reply.stop == Reply::Stop::content_filter ||
+         (reply.calls.empty() && trim(reply.text).empty());
+}
+
+/// Empty for a whole reply, even one that calls no tool.
+std::string describe_failure(const Reply& reply) {
+  const std::string_view text = trim(reply.text);
+  switch (reply.stop) {
+    case Reply::Stop::refusal:
+      return "the model's reply was a refusal" + (text.empty() ? "" : ": " + clip(text, 200));
+    case Reply::Stop::content_filter:
+      return "a content filter stopped the model's reply (content_filter)";
+    case Reply::Stop::token_limit:
+      return fmt::format("the model's reply {}hit the token limit (max_tokens)",
+                         is_void(reply) ? "was all thinking, and " : "");
+    case Reply::Stop::finished:
+      break;
+  }
+  if (!is_void(reply)) return "";
+  return reply.has_reasoning ? "the model's reply was all thinking" : "the model's reply was empty";
 }
 
 }  // namespace
@@ -92,6 +129,7 @@ class ModelAgent::Lane {
   void save(std::vector<Message> added, std::optional<Settlement> settlement = std::nullopt) {
     for (const Message& message : added) {
       if (message.role != "assistant") state_.size.new_bytes += std::ssize(message.json);
+      if (message.role == "user") state_.prompt_tokens = 0;
       messages_.push_back(message);
     }
     journal_.add({lane_, dump(state_), state_.conversation, std::move(added), settlement});
@@ -151,12 +189,13 @@ class ModelAgent::Lane {
     }
     if (added.empty()) return;
     state_.replies_without_a_call = state_.replies_without_a_submission = 0;
+    state_.failure.clear();
     save(std::move(added));
   }
 
   void ask() {
-    const auto paid = petition(model_, agent_.settings_, {request_name(), state_.tools, messages_},
-                               state_.size, bench_, journal_);
+    const Request request{request_name(), state_.tools, messages_};
+    const auto paid = petition(model_, agent_.settings_, request, state_.size, bench_, journal_);
     if (!paid && state_.replies == 0) {
       throw Unavailable("the model's context is too small for the task alone");
     }
@@ -164,22 +203,66 @@ class ModelAgent::Lane {
       begin_again();
       return;
     }
-    const Reply& reply = paid->reply;
     const Usage& usage = paid->settlement.usage;
+    const std::int64_t counted = usage.estimated ? 0 : usage.prompt_tokens();
+    if (const auto whole = find_cut_prompt(request, counted, state_.prompt_tokens)) {
+      drop_reply_to_cut_prompt(paid->settlement, *whole);
+      return;
+    }
+    state_.prompt_tokens = counted;
+    take_reply(paid->reply, paid->settlement);
+  }
+
+  void drop_reply_to_cut_prompt(Settlement settlement, std::int64_t whole_tokens) {
+    settlement.failure =
+        fmt::format("the model's server cut the prompt: it counted {} tokens of about {}",
+                    settlement.usage.prompt_tokens(), whole_tokens);
+    journal_.settle(settlement);
+    const bool will_last = state_.replies == 0 || ++state_.cut_prompts >= most_cut_prompts;
+    if (will_last) state_.cut_prompts = 0;
+    begin_again();
+    if (will_last) {
+      throw Unavailable(settlement.failure +
+                        ". Give it a larger context; for Ollama, set OLLAMA_CONTEXT_LENGTH");
+    }
+  }
+
+  std::vector<Message> note_reply(const Reply& reply, const Usage& usage) {
+    const Message nudge = user_message(agent_.prompts_.render("nudge"));
+    if (is_void(reply)) return {nudge};
     if (usage.estimated) {
       state_.size.new_bytes += std::ssize(reply.message.json);
     } else {
       state_.size = {usage.tokens(), 0};
     }
     state_.unanswered = reply.calls;
-    state_.cut_off = reply.cut_off;
+    state_.cut_off = reply.stop == Reply::Stop::token_limit;
     state_.has_failed_call = false;
     ++state_.replies;
-    ++state_.replies_without_a_submission;
-    state_.replies_without_a_call = reply.calls.empty() ? state_.replies_without_a_call + 1 : 0;
-    std::vector added{reply.message};
-    if (reply.calls.empty()) added.push_back(user_message(agent_.prompts_.render("nudge")));
-    save(std::move(added), paid->settlement);
+    if (!state_.cut_off) ++state_.replies_without_a_submission;
+    if (reply.calls.empty()) return {reply.message, nudge};
+    return {reply.message};
+  }
+
+  void take_reply(const Reply& reply, Settlement settlement) {
+    settlement.failure = describe_failure(reply);
+    if (!settlement.failure.empty()) state_.failure = settlement.failure;
+    if (settlement.failure.empty() && !reply.calls.empty()) {
+      state_.replies_without_a_call = 0;
+      state_.failure.clear();
+    } else {
+      ++state_.replies_without_a_call;
+    }
+    std::string last_failure;
+    if (state_.replies_without_a_call >= most_replies_without_a_call && !state_.failure.empty()) {
+      // The count is cleared before it is stored, so that `resume` asks again.
+      last_failure = std::exchange(state_.failure, {});
+      state_.replies_without_a_call = 0;
+    }
+    save(note_reply(reply, settlement.usage), settlement);
+    if (last_failure.empty()) return;
+    throw Unavailable(fmt::format("{} replies in a row were of no use: {}",
+                                  most_replies_without_a_call, last_failure));
   }
 
   ToolResult use(const ToolCall& call) {
@@ -202,7 +285,7 @@ class ModelAgent::Lane {
     const ToolResult result = use(call);
     if (result.failed) state_.has_failed_call = true;
     if (call.name == "submit" && !result.failed) {
-      state_.replies_without_a_submission = 0;
+      state_.replies_without_a_submission = state_.cut_prompts = 0;
       state_.iterations_without_gain =
           best_score() > before * least_gain ? 0 : state_.iterations_without_gain + 1;
     }

@@ -1,5 +1,7 @@
 #include "agent/petition.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -12,6 +14,8 @@ using Seconds = std::chrono::duration<double>;
 
 /// For what a server wraps around the messages and tools.
 constexpr std::int64_t template_tokens = 1000;
+/// For a host's name that was never found. It is misspelt, or this machine is offline.
+constexpr int attempts_for_unknown_host = 3;
 
 Usage worst_case(const ModelSettings& settings, PromptSize size) {
   Usage usage{.input_tokens = size.most_tokens() + template_tokens,
@@ -23,15 +27,46 @@ Usage worst_case(const ModelSettings& settings, PromptSize size) {
   return usage;
 }
 
+Usage estimate(const ModelSettings& settings, PromptSize size, std::int64_t output_bytes) {
+  Usage usage{.input_tokens = size.likely_tokens(),
+              .output_tokens = PromptSize{0, output_bytes}.likely_tokens(),
+              .estimated = true};
+  usage.dollars = settings.prices.value_or(Prices()).dollars(usage);
+  return usage;
+}
+
 Usage usage_of(const Reply& reply, const ModelSettings& settings, PromptSize size) {
   Usage usage = reply.usage.value_or(Usage());
-  if (usage.tokens() == 0) {
-    usage = {.input_tokens = size.likely_tokens(),
-             .output_tokens = PromptSize{0, std::ssize(reply.message.json)}.likely_tokens(),
-             .estimated = true};
+  if (usage.tokens() == 0 && (!reply.calls.empty() || !reply.text.empty() || reply.has_reasoning)) {
+    return estimate(settings, size, std::ssize(reply.message.json));
   }
   if (usage.dollars == 0 && settings.prices) usage.dollars = settings.prices->dollars(usage);
   return usage;
+}
+
+Usage usage_of(const Failure& failure, const ModelSettings& settings, PromptSize size) {
+  if (failure.output_bytes == 0) return {};
+  return failure.broke_off ? worst_case(settings, size)
+                           : estimate(settings, size, failure.output_bytes);
+}
+
+int attempts_for(const Failure& failure, const ModelSettings& settings, const Bench& bench) {
+  if (failure.kind == Failure::Kind::unknown_host && bench.history().size() == 1) {
+    return std::min(settings.attempts, attempts_for_unknown_host);
+  }
+  const bool may_pass =
+      failure.kind == Failure::Kind::passing || failure.kind == Failure::Kind::unknown_host;
+  return may_pass ? settings.attempts : 1;
+}
+
+/// A budget that failures have used up is no good end of a campaign.
+Reservation reserve(const Usage& at_most, const std::string& last_failure, Journal& journal) {
+  try {
+    return journal.reserve(at_most);
+  } catch (const Paused& pause) {
+    if (last_failure.empty()) throw;
+    throw Unavailable(fmt::format("{}, after {}", pause.what(), last_failure));
+  }
 }
 
 /// In slices, so that the end of the time budget, or of another lane, is noticed.
@@ -49,27 +84,33 @@ std::optional<PaidReply> petition(const Model& model, const ModelSettings& setti
                                   Journal& journal) {
   const Seconds longest(settings.longest_pause_seconds);
   Seconds backoff = std::min(Seconds(settings.first_pause_seconds), longest);
+  std::string last_failure;
   for (int number = 1;; ++number, backoff = std::min(2 * backoff, longest)) {
-    const Usage at_most = worst_case(settings, size);
-    const Reservation reservation = journal.reserve(at_most);
+    const Reservation reservation = reserve(worst_case(settings, size), last_failure, journal);
     Attempt attempt;
     bench.meanwhile([&] { attempt = model.ask(request); });
     if (const auto* reply = std::get_if<Reply>(&attempt)) {
       return PaidReply{*reply, {reservation, usage_of(*reply, settings, size)}};
     }
     const auto& failure = std::get<Failure>(attempt);
-    const bool billed = failure.may_be_billed && failure.kind != Failure::Kind::overflow;
-    journal.settle({reservation, billed ? at_most : Usage()});
-    if (failure.kind == Failure::Kind::overflow) return std::nullopt;
     if (failure.kind == Failure::Kind::unanswered) {
+      journal.settle({reservation, {}});
       throw Paused(Paused::Until::answer, failure.reason);
     }
-    if (failure.kind == Failure::Kind::lasting || number >= settings.attempts) {
+    const Usage usage = usage_of(failure, settings, size);
+    const int attempts = attempts_for(failure, settings, bench);
+    if (number >= attempts) {
+      journal.settle({reservation, usage, failure.reason});
+      if (failure.kind == Failure::Kind::overflow) return std::nullopt;
       throw Unavailable(failure.reason);
     }
-    pause(std::clamp<Seconds>(failure.retry_after.value_or(std::chrono::milliseconds(0)), backoff,
-                              longest),
-          bench);
+    const auto wait = std::clamp<Seconds>(
+        failure.retry_after.value_or(std::chrono::milliseconds(0)), backoff, longest);
+    journal.settle({reservation, usage,
+                    fmt::format("{} (attempt {} of {}; asking again in {:.3g} s)", failure.reason,
+                                number, attempts, wait.count())});
+    last_failure = failure.reason;
+    pause(wait, bench);
   }
 }
 

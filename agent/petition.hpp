@@ -3,6 +3,7 @@
 
 #include "agent/bench.hpp"
 #include "agent/models/model.hpp"
+#include "agent/prompt_size.hpp"
 
 namespace tuner::agent {
 
@@ -11,19 +12,8 @@ struct PaidReply {
   Settlement settlement;  ///< To be stored together with the reply.
 };
 
-/// What a server has counted of a conversation, and what was added since.
-struct PromptSize {
-  std::int64_t counted_tokens = 0;
-  std::int64_t new_bytes = 0;
-
-  /// No token is shorter than a byte.
-  std::int64_t most_tokens() const { return counted_tokens + new_bytes; }
-  /// Code and tables of numbers run at about three bytes a token.
-  std::int64_t likely_tokens() const { return counted_tokens + new_bytes / 3; }
-};
-
-/// Nothing if the conversation is too long for the model. Throws Unavailable once retrying is of no
-/// more use, and Paused.
+/// Each failure goes into the journal. Nothing if the conversation is too long for the model.
+/// Throws Unavailable once retrying is of no more use, and Paused.
 std::optional<PaidReply> petition(const Model& model, const ModelSettings& settings,
                                   const Request& request, PromptSize size, Bench& bench,
                                   Journal& journal);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <span>
 #include <utility>
 
@@ -169,6 +170,34 @@ std::string list_trials(const History& history, std::span<const Trial* const> tr
   return text.empty() ? "Nothing yet.\n" : text;
 }
 
+const char* guide_for(const Briefing& briefing) {
+  if (briefing.is_amd) return "amd";
+  const std::string_view name = briefing.architecture;
+  int sm_version = 0;
+  if (name.starts_with("sm_")) std::from_chars(name.begin() + 3, name.end(), sm_version);
+  switch (sm_version) {
+    case 75:
+      return "turing";
+    case 80:
+    case 86:
+    case 87:
+    case 88:
+    case 89:
+      return "ampere";
+    case 90:
+      return "hopper";
+    case 100:
+    case 103:
+    case 110:
+      return "blackwell";
+    case 120:
+    case 121:
+      return "blackwell_rtx";
+    default:
+      return "nvidia";
+  }
+}
+
 }  // namespace
 
 WorkingCopy check_out(const Bench& bench, const Lineage& lineage) {
@@ -209,7 +238,7 @@ std::string system_prompt(const Prompts& prompts, const Briefing& briefing) {
       "system",
       {{"rules", prompts.render(briefing.is_project ? "project" : "kernel")},
        {"reading", briefing.has_traces ? prompts.render("traces", {{"origin", origin}}) : ""},
-       {"guide", prompts.render(briefing.is_amd ? "amd" : "hopper")}});
+       {"guide", prompts.render(guide_for(briefing), {{"architecture", briefing.architecture}})}});
 }
 
 std::string opening_prompt(const Prompts& prompts, const Bench& bench, const WorkingCopy& copy) {

@@ -23,9 +23,14 @@ struct RunOptions {
 };
 ExitCode run(const RunOptions& options, const Console& console);
 ExitCode resume(const std::string& folder, const harness::Terms& terms, const Console& console);
-ExitCode status(const std::string& folder, const Console& console);
+ExitCode status(const std::string& folder, bool brief, const Console& console);
 ExitCode hint(const std::string& folder, const std::string& text, const Console& console);
-ExitCode mcp(const RunOptions& options, const std::string& version);
+
+struct McpOptions {
+  std::optional<std::size_t> gpu;
+  double wait_seconds = 45;  ///< Most clients give up on a call after 60.
+};
+ExitCode mcp(const RunOptions& options, const McpOptions& server, const std::string& version);
 
 struct CompareOptions {
   std::string study;

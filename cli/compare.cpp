@@ -9,11 +9,23 @@
 #include "harness/study/study_document.hpp"
 #include "harness/study/study_text.hpp"
 #include "platform/json.hpp"
+#include "platform/outputs.hpp"
 
 namespace tuner::cli {
 namespace {
 
 using namespace harness;
+
+constexpr const char* report_name = "report.txt";
+
+/// A study owns the whole folder of each of its runs.
+void require_room(const Path& folder, const StudyFile& design) {
+  std::vector<std::string> names{"study.json", report_name};
+  for (const Arm& arm : design.arms) {
+    for (int repeat = 1; repeat <= design.repeats; ++repeat) names.push_back(run_name(arm, repeat));
+  }
+  require_free(folder, names);
+}
 
 /// Runs that wait in one spool give the same reason, which is said once.
 void say_what_is_awaited(const StudyResults& results, const Path& folder) {
@@ -29,6 +41,7 @@ void say_what_is_awaited(const StudyResults& results, const Path& folder) {
 
 ExitCode advance(const Path& folder, const StudyFile& design, const Terms& terms,
                  const std::string& command, const Console& console) {
+  if (!holds_study(folder) && !Store::is_in(folder)) require_room(folder, design);
   Study study(folder, design, terms, command, [&](const std::string& text) { console.say(text); });
   try {
     study.advance();
@@ -44,7 +57,11 @@ ExitCode advance(const Path& folder, const StudyFile& design, const Terms& terms
 
   const StudyResults results = load_results(folder);
   const std::string report = study_text(results);
-  write_file(folder / "report.txt", report);
+  if (const Path file = OutputFolder(folder).write_report(report_name, report);
+      file.filename() != report_name) {
+    console.say(fmt::format("{} is not as tuner wrote it, so it stays. The new one is {}\n",
+                            (folder / report_name).string(), file.string()));
+  }
   Json document = study_document(results);
   document["folder"] = folder.string();
   console.result('\n' + (results.has_ended() ? report : study_status(results)), document);
@@ -71,6 +88,9 @@ ExitCode resume_study(const std::string& folder, const Terms& terms, const Conso
     throw InputError("a study's budget was frozen when it began; leave out the budget's flags");
   }
   const Charter charter = read_charter(folder);
+  if (terms.prices && terms.prices != charter.design.agent.model.prices) {
+    throw InputError("a study's prices were frozen when it began; leave out --prices");
+  }
   return advance(folder, charter.design, terms, charter.command, console);
 }
 

@@ -1,5 +1,8 @@
 #include "cli/console.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <iostream>
 
 #include "platform/json.hpp"
@@ -23,6 +26,19 @@ ExitCode Console::fail(ExitCode code, std::string_view message) const {
 
 void Console::warn(std::string_view message) {
   std::cerr << "tuner: " << printable(message) << '\n';
+}
+
+void Console::reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // It is read-only, so that writing still fails.
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+ExitCode Console::finish(ExitCode code) {
+  if (std::cout.flush()) return code;
+  warn("cannot write to stdout, so the output is incomplete");
+  return ExitCode::broken;
 }
 
 }  // namespace tuner::cli

@@ -29,6 +29,13 @@ class Console {
 
   /// For a failure that comes after the result.
   static void warn(std::string_view message);
+
+  /// Call first. A file that is opened later would take the number of a closed standard stream, and
+  /// get all that is printed.
+  static void reserve_standard_streams();
+
+  /// Call last. Returns `code`, unless something could not be written to stdout.
+  static ExitCode finish(ExitCode code);
 };
 
 }  // namespace tuner::cli

@@ -53,6 +53,7 @@ const Trace& choose(const TracedProgram& program, const Trace* other) {
 }  // namespace
 
 ExitCode diff(const DiffOptions& options, const Console& console) {
+  check_pictures(options.pictures);
   const TracedProgram first_program = load(options.first, options.kernel, console);
   const TracedProgram second_program =
       load(options.second, options.second_kernel.value_or(options.kernel), console);

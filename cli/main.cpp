@@ -3,9 +3,13 @@
 #include <span>
 
 #include "cli/commands.hpp"
+#include "cli/judge_output.hpp"
+#include "cli/numbers.hpp"
+#include "harness/config/prices.hpp"
 #include "harness/config/task_file.hpp"
 #include "harness/machine/confinement.hpp"
 #include "platform/errors.hpp"
+#include "platform/process.hpp"
 #include "platform/shell.hpp"
 #include "platform/text.hpp"
 #include "tracer/capture/capture_folder.hpp"
@@ -59,6 +63,7 @@ class CommandLine {
         [this] { return topology(console_); });
     add("doctor", "Say what is installed, what is missing, and how to get it",
         [this] { return doctor(console_); });
+    read_numbers_as_written();
   }
 
   ExitCode execute(std::span<char*> words) {
@@ -101,6 +106,19 @@ class CommandLine {
     return {words.begin(), dashes};
   }
 
+  void read_numbers_as_written() {
+    for (CLI::App* command : app_.get_subcommands({})) {
+      for (CLI::Option* option : command->get_options()) {
+        const std::string type = option->get_type_name();
+        if (type.starts_with("FLOAT")) option->check(check_real_number);
+        if (!type.starts_with("INT") && !type.starts_with("UINT")) continue;
+        option->transform(CLI::Validator(
+            [=](std::string& text) { return read_whole_number(text, type.starts_with("INT")); },
+            ""));
+      }
+    }
+  }
+
   CLI::App* add(const std::string& name, const std::string& purpose,
                 std::function<ExitCode()> action) {
     names_.push_back(name);
@@ -124,10 +142,38 @@ class CommandLine {
                         R"(For --tracer command: its words, such as "ncu --set full")");
   }
 
+  static void add_model_flags(CLI::App* command, auto& choice, const char* endpoint_help) {
+    const auto endpoint = [&]() -> agent::Endpoint& {
+      return choice.endpoint ? *choice.endpoint : choice.endpoint.emplace();
+    };
+    command->add_option_function<std::string>(
+        "--endpoint",
+        [=](const std::string& url) {
+          // As from a variable that is not set. The default address is not what was meant.
+          if (url.empty()) throw InputError("--endpoint is empty");
+          endpoint().url = url;
+        },
+        endpoint_help);
+    command->add_option_function<std::string>(
+        "--api-key-env",
+        [=](const std::string& name) {
+          // The message leaves the name out, since it may be the key itself.
+          if (environment_variable(name).empty()) {
+            throw InputError(
+                "--api-key-env takes the name of a variable that is set, and never the key");
+          }
+          endpoint().api_key_env = name;
+        },
+        "The variable that holds the key for that address");
+    command->add_option_function<std::string>(
+        "--prices", [&](const std::string& text) { choice.prices = harness::parse_prices(text); },
+        "Dollars for a million tokens: input=3,output=15[,cache_read=0.3,cache_write=3.75]");
+  }
+
   static void add_agent(CLI::App* command, harness::AgentChoice& agent, const char* file_help) {
     command->add_option("--agent", agent.file, file_help);
     command->add_option("--model", agent.model, "A language model's name, to use it as the agent");
-    command->add_option("--endpoint", agent.endpoint, "Its address, up to /v1");
+    add_model_flags(command, agent, "Its address, up to /v1");
   }
 
   static void add_answers(CLI::App* command, harness::Terms& terms) {
@@ -153,7 +199,7 @@ class CommandLine {
     limit("--hours", budget.hours, "Running time")->check(amount());
     limit("--gpu-minutes", budget.gpu_minutes, "The workers' time")->check(amount());
     limit("--tokens", budget.tokens, "In, out and cached")->check(amount());
-    limit("--dollars", budget.dollars, "At the prices in the agent file")->check(amount());
+    limit("--dollars", budget.dollars, "At --prices, or those in the agent file")->check(amount());
     limit("--target", budget.target, "Stop at this speed-up over the reference")->check(amount());
     limit("--plateau", budget.plateau, "Stop after so many iterations without a gain")
         ->check(CLI::Range(1, harness::most_iterations));
@@ -194,10 +240,11 @@ class CommandLine {
                                         [this] { return resume(folder_, run_.terms, console_); });
     add_answers(command, run_.terms);
     command->add_option("--task", run_.terms.task, "The task's file, if it has moved");
-    command->add_option("--endpoint", run_.terms.endpoint, "The model's address, if it has moved");
+    add_model_flags(command, run_.terms, "The model's address, if it has moved");
     add_terms(command);
-    add_on_campaign("status", "Show how a campaign or a study stands",
-                    [this] { return status(folder_, console_); });
+    add_on_campaign("status", "Show how a campaign or a study stands", [this] {
+      return status(folder_, brief_, console_);
+    })->add_flag("--brief", brief_, "With --json: only the last iterations, and no traces");
     add_on_campaign("hint", "Say something to a campaign's model",
                     [this] { return hint(folder_, hint_, console_); })
         ->add_option("TEXT", hint_, "It reaches the model's next turn")
@@ -220,12 +267,19 @@ class CommandLine {
 
   void add_mcp() {
     CLI::App* command = add("mcp", "Offer the agent's tools to an outside coding agent, over stdio",
-                            [this] { return mcp(run_, TUNER_VERSION); });
+                            [this] { return mcp(run_, mcp_, TUNER_VERSION); });
     command->add_option(
         "TASK", run_.terms.task,
         "A task file, or the name of a shipped one; the default is flash_attention");
     add_tracer(command, run_);
     command->add_option("--out", run_.out, "The campaign's folder. If it holds one, that goes on");
+    command->add_option("--gpu", mcp_.gpu, "Only this one of the visible GPUs, from 0")
+        ->check(CLI::Range(0, 255));
+    command
+        ->add_option(
+            "--wait-seconds", mcp_.wait_seconds,
+            "After so long, a call returns and `wait` fetches its result; the default is 45")
+        ->check(CLI::Range(0.001, 1e6));
     add_terms(command);
   }
 
@@ -259,8 +313,10 @@ class CommandLine {
   }
 
   void add_judge() {
-    CLI::App* command = add("judge", "Check, time and trace one kernel",
-                            [this] { return judge(judge_, console_); });
+    CLI::App* command = add("judge", "Check, time and trace one kernel", [this] {
+      if (judge_.out) check_judge_output(*judge_.out);
+      return judge(judge_, console_);
+    });
     command->add_option("TASK", judge_.task, task_help)->required();
     command->add_option("KERNEL", judge_.kernel, "The candidate's .cu or .hip file")->required();
     command->add_option("--knob", judge_.knobs, "NAME=VALUE; may be repeated")
@@ -425,6 +481,7 @@ class CommandLine {
   std::vector<std::string> names_;
   ExitCode code_ = ExitCode::done;
   RunOptions run_;
+  McpOptions mcp_;
   CompareOptions compare_;
   ExportOptions export_;
   InitOptions init_;
@@ -439,6 +496,7 @@ class CommandLine {
   DiffOptions diff_;
   WorkerOptions worker_;
   std::string folder_;
+  bool brief_ = false;
   std::string hint_;
 };
 
@@ -459,5 +517,8 @@ ExitCode execute(std::span<char*> words) {
 }  // namespace tuner::cli
 
 int main(int count, char** words) {
-  return static_cast<int>(tuner::cli::execute({words, static_cast<std::size_t>(count)}));
+  using tuner::cli::Console;
+  Console::reserve_standard_streams();
+  return static_cast<int>(
+      Console::finish(tuner::cli::execute({words, static_cast<std::size_t>(count)})));
 }

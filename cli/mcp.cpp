@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <iostream>
 
 #include "agent/mcp_server.hpp"
@@ -9,12 +10,15 @@
 #include "harness/campaign/summary.hpp"
 #include "harness/study/charter.hpp"
 #include "platform/json.hpp"
+#include "platform/process.hpp"
+#include "platform/text.hpp"
 
 namespace tuner::cli {
 namespace {
 
 using namespace harness;
 
+constexpr const char* usual_task = "flash_attention";
 constexpr const char* no_parameters = R"({"type": "object", "properties": {}})";
 
 struct Desk {
@@ -34,8 +38,11 @@ class Visit {
     if (!sitting_) open();
     if (call.name == "finish") {
       const Ending ending = sitting_->run();
-      return {closing_table(sitting_->store().load()) +
-                  fmt::format("All is in {}\n", sitting_->folder().string()),
+      const CampaignRecord record = sitting_->store().load();
+      std::string text = closing_table(record);
+      if (find_outcome(record))
+        text += fmt::format("Winner: {}\n", sitting_->winner_file().string());
+      return {text + fmt::format("All is in {}\n", sitting_->folder().string()),
               !ending.is_final()};
     }
     agent::ToolResult result;
@@ -63,7 +70,7 @@ class Visit {
                          choose_tracer(options_.tracer, options_.profiler),
                          options_.out,
                          options_.command_line};
-    if (!start.terms.task) start.terms.task = "flash_attention";
+    if (!start.terms.task) start.terms.task = usual_task;
     sitting_ = std::make_unique<Sitting>(start, onlooker);
     options_.out = sitting_->folder();
   }
@@ -93,22 +100,47 @@ class Visit {
   std::unique_ptr<Sitting> sitting_;
 };
 
+/// Clients start a server with few of their variables, so the choice cannot come from there.
+void show_only_gpu(std::size_t number, Vendor vendor, const ExecutorSettings& executor) {
+  if (executor.kind != ExecutorSettings::Kind::automatic &&
+      executor.kind != ExecutorSettings::Kind::local) {
+    throw InputError("--gpu chooses among this machine's GPUs, so it needs the executor local");
+  }
+  const char* variable = vendor == Vendor::amd ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
+  const std::string list = environment_variable(variable);
+  const std::vector<std::string_view> visible = split(list, ",");
+  if (!list.empty() && number >= visible.size()) {
+    throw InputError(
+        fmt::format("there is no GPU {}; {} shows {}", number, variable, visible.size()));
+  }
+  const std::string chosen =
+      list.empty() ? std::to_string(number) : std::string(trim(visible[number]));
+  setenv(variable, chosen.c_str(), 1);
+}
+
 }  // namespace
 
-ExitCode mcp(const RunOptions& options, const std::string& version) {
+ExitCode mcp(const RunOptions& options, const McpOptions& server, const std::string& version) {
   // Bad input should end the process now, and not fail every call later.
-  if (options.terms.task) load_task(*options.terms.task);
-  if (options.terms.executor) choose_executor(*options.terms.executor);
+  const TaskFile task = load_task(options.terms.task.value_or(usual_task));
+  ExecutorSettings executor;
   if (options.out && holds_study(*options.out)) throw InputError(*options.out + " holds a study");
   TracerChoice tracer = choose_tracer(options.tracer, options.profiler);
   if (options.out && Store::is_in(*options.out)) {
-    tracer = Store::open(*options.out).find_setup().value_or(Setup()).tracer;
+    const Setup stored = Store::open(*options.out).find_setup().value_or(Setup());
+    tracer = stored.tracer;
+    executor = stored.executor;
+  } else if (options.out) {
+    Sitting::require_room(*options.out, task);
   }
+  if (options.terms.executor) executor = choose_executor(*options.terms.executor);
+  if (server.gpu) show_only_gpu(*server.gpu, task.vendor(), executor);
   Visit visit(options);
   agent::McpOffer offer{
       version,
       "Tunes one GPU kernel against a reference library. Call `briefing` first, and `finish` last.",
-      agent::describe_tools(tracer.makes_traces()), std::bind_front(&Visit::use, &visit)};
+      agent::describe_tools(tracer.makes_traces()), std::bind_front(&Visit::use, &visit),
+      std::chrono::duration<double>(server.wait_seconds)};
   offer.tools.insert(
       offer.tools.begin(),
       {"briefing", "The task, the kernel, its report, and what has been tried.", no_parameters});

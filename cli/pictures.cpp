@@ -2,43 +2,47 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-#include <system_error>
+#include <sstream>
 
 #include "harness/machine/installation.hpp"
 #include "platform/json.hpp"
+#include "platform/outputs.hpp"
 #include "tracer/report/perfetto.hpp"
 
 namespace tuner::cli {
 namespace {
 
-/// What a slip of the hand could destroy, and only a GPU could make again.
-bool is_recorded_data(const Path& file) {
-  std::error_code unreadable;
-  if (!exists(file, unreadable)) return false;
-  std::string start(8, ' ');
-  std::ifstream(file).read(start.data(), std::ssize(start));
-  const bool is_picture = start == "<!doctyp" || start == R"({"displa)";
-  return !is_picture &&
-         (exists(file.parent_path() / "traces.json", unreadable) || start == "SQLite f");
-}
+constexpr OutputKind page{"a page", "<!-- tuner page, SHA-256 ", " -->\n"};
+/// The trace event format keeps `otherData` for metadata. This also closes the document.
+constexpr OutputKind perfetto{"a file for Perfetto", R"(,"otherData":{"tuner_sha256":")", "\"}}\n"};
 
-template <class Write>
-void write_picture(const Path& file, const Console& console, Write write) {
-  if (is_recorded_data(file)) {
-    throw InputError(fmt::format("{} holds recorded data; name another file", file.string()));
-  }
-  std::ofstream out(file, std::ios::binary);
-  if (out) write(out);
-  out.close();
-  if (!out) {
-    throw InputError(fmt::format("{} cannot be written: {}", file.string(),
-                                 std::generic_category().message(errno)));
-  }
-  console.say(fmt::format("Wrote {}\n", file.string()));
+/// Without its closing brace.
+std::string perfetto_body(const std::vector<tracer::Exhibit>& exhibits) {
+  std::vector<const tracer::Trace*> traces;
+  traces.reserve(exhibits.size());
+  for (const tracer::Exhibit& exhibit : exhibits) traces.push_back(exhibit.explanation->trace);
+  std::ostringstream out;
+  write_perfetto(traces, out);
+  std::string body = std::move(out).str();
+  body.resize(body.rfind('}'));
+  return body;
 }
 
 }  // namespace
+
+void check_pictures(const PictureOptions& options) {
+  if (options.html) const OutputFile checked(*options.html, page);
+  if (options.perfetto) const OutputFile checked(*options.perfetto, perfetto);
+  if (!options.html || !options.perfetto) return;
+  const auto resolved = [](const Path& file) {
+    std::error_code no_path;  // As for a pipe behind /dev/fd.
+    const Path found = weakly_canonical(absolute(file), no_path);
+    return no_path ? file : found;
+  };
+  if (resolved(*options.html) == resolved(*options.perfetto)) {
+    throw InputError("--html and --perfetto name the same file");
+  }
+}
 
 void write_pictures(const PictureOptions& options, const std::vector<tracer::Exhibit>& exhibits,
                     bool compared, const Json& campaign, const Console& console) {
@@ -47,16 +51,13 @@ void write_pictures(const PictureOptions& options, const std::vector<tracer::Exh
     throw InputError("there is no trace to draw");
   }
   if (options.html) {
-    write_picture(*options.html, console, [&](std::ostream& out) {
-      out << write_page(exhibits, compared, campaign, harness::installation::shared("page"));
-    });
+    OutputFile(*options.html, page)
+        .write(write_page(exhibits, compared, campaign, harness::installation::shared("page")));
+    console.say(fmt::format("Wrote {}\n", *options.html));
   }
   if (options.perfetto) {
-    std::vector<const tracer::Trace*> traces;
-    traces.reserve(exhibits.size());
-    for (const tracer::Exhibit& exhibit : exhibits) traces.push_back(exhibit.explanation->trace);
-    write_picture(*options.perfetto, console,
-                  [&](std::ostream& out) { write_perfetto(traces, out); });
+    OutputFile(*options.perfetto, perfetto).write(perfetto_body(exhibits));
+    console.say(fmt::format("Wrote {}\n", *options.perfetto));
   }
 }
 

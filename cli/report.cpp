@@ -93,6 +93,7 @@ void report_capture(const ReportOptions& options, const Console& console) {
 }  // namespace
 
 ExitCode report(const ReportOptions& options, const Console& console) {
+  check_pictures(options.pictures);
   if (TraceFolder::holds_traces(options.folder)) {
     report_traces(options, console);
   } else if (tracer::CaptureFolder::is_in(options.folder)) {

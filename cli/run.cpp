@@ -41,7 +41,7 @@ ExitCode sit(Sitting& sitting, const Console& console) {
   const bool is_waiting = ending.kind == Ending::Kind::waiting;
   Json more{{"folder", folder.string()}, {"waiting", is_waiting}};
   std::string text =
-      closing_table(record) + fmt::format("Report: {}\n", (folder / "report.txt").string());
+      closing_table(record) + fmt::format("Report: {}\n", sitting.report_file().string());
   if (has_winner) {
     more["best"]["path"] = sitting.winner_file().string();
     text += fmt::format("Winner: {}\n", sitting.winner_file().string());

@@ -1,11 +1,15 @@
 #include <fmt/core.h>
 
 #include "cli/kernel_listing.hpp"
+#include "platform/outputs.hpp"
 
 namespace tuner::cli {
 namespace {
 
 using namespace tracer;
+
+/// An ELF file is read through its headers, so bytes behind its end do no harm.
+constexpr OutputKind spliced_binary{"a spliced binary", "\ntuner splice, SHA-256 ", "\n"};
 
 /// OUT is one binary. Of the same kernels for several targets, it is the newest's.
 std::unique_ptr<DeviceBinary> choose_binary(const BinaryOptions& options) {
@@ -35,6 +39,7 @@ ExitCode splice(const BinaryOptions& options, const std::string& out, const Cons
   if (std::filesystem::equivalent(options.binary, out, absent)) {
     throw InputError(fmt::format("-o {} is the binary itself, which would be lost", out));
   }
+  const OutputFile output(out, spliced_binary);
   KernelListing listing;
   const auto binary = choose_binary(options);
   if (!binary) return listing.print(console);
@@ -49,13 +54,7 @@ ExitCode splice(const BinaryOptions& options, const std::string& out, const Cons
       listing.refuse(kernel, std::get<Refusal>(result));
     }
   }
-  if (listing.any_spliced()) {
-    try {
-      write_file(out, bytes);
-    } catch (const std::filesystem::filesystem_error& error) {
-      throw InputError(fmt::format("-o {}: {}", out, error.code().message()));
-    }
-  }
+  if (listing.any_spliced()) output.write(std::move(bytes));
   return listing.print(console);
 }
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <system_error>
@@ -40,13 +41,12 @@ void write_file(const Path& path, std::string_view contents) {
   std::ofstream file(partial, std::ios::binary);
   file << contents;
   file.close();
-  if (!file) {
+  if (!file || std::rename(partial.c_str(), path.c_str()) != 0) {
     const int cause = errno;
     std::error_code ignored;
     std::filesystem::remove(partial, ignored);
     throw std::filesystem::filesystem_error("cannot write", path, {cause, std::generic_category()});
   }
-  std::filesystem::rename(partial, path);
 }
 
 void claim_folder(const Path& folder, const Path& file_name, std::string_view contents) {

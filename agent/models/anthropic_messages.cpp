@@ -51,6 +51,8 @@ Reply reply_of(std::map<int, Block> blocks) {
           Json::accept(block.arguments) ? parse_json(block.arguments, deepest_input) : Json();
       block.json["input"] = input.is_object() ? input : Json::object();
     }
+    reply.text += text_at(block.json, "/text");
+    if (text_at(block.json, "/type").ends_with("thinking")) reply.has_reasoning = true;
     content.push_back(block.json);
   }
   if (content.empty() || content.back()["type"] == "thinking") {
@@ -114,6 +116,11 @@ class AnthropicMessages : public Dialect {
     return body;
   }
 
+  std::int64_t output_bytes(const Json& event) const override {
+    return std::ssize(text_at(event, "/delta/text") + text_at(event, "/delta/thinking") +
+                      text_at(event, "/delta/partial_json") + text_at(event, "/delta/signature"));
+  }
+
   std::optional<Reply> assemble(const std::vector<Json>& events,
                                 const Request& /*request*/) const override {
     std::map<int, Block> blocks;
@@ -130,8 +137,10 @@ class AnthropicMessages : public Dialect {
       }
       if (type != "message_stop") continue;
       Reply reply = reply_of(std::move(blocks));
-      reply.cut_off = stop_reason == "max_tokens" ||
-                      stop_reason == "model_context_window_exceeded" || stop_reason == "refusal";
+      if (stop_reason == "max_tokens" || stop_reason == "model_context_window_exceeded") {
+        reply.stop = Reply::Stop::token_limit;
+      }
+      if (stop_reason == "refusal") reply.stop = Reply::Stop::refusal;
       reply.usage = usage;
       return reply;
     }

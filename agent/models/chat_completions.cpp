@@ -1,8 +1,11 @@
 // OpenAI's Chat Completions, as vLLM, llama.cpp, Ollama and OpenRouter serve it.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "agent/models/dialect.hpp"
 #include "platform/json.hpp"
+#include "platform/text.hpp"
 
 namespace tuner::agent {
 namespace {
@@ -76,6 +79,23 @@ std::vector<ToolCall> complete_calls(Json& message, const Request& request) {
   return calls;
 }
 
+/// A server without a reasoning parser leaves the reasoning in the content.
+void read_text(const Json& message, Reply& reply) {
+  constexpr std::string_view opening = "<think>";
+  constexpr std::string_view closing = "</think>";
+  const Json content = field(message, "/content");
+  reply.text =
+      content.is_array() && !content.empty() ? dump(content) : text_at(message, "/content");
+  reply.has_reasoning =
+      std::ranges::any_of(std::array{"/reasoning", "/reasoning_content", "/reasoning_details/0"},
+                          [&](const char* place) { return !is_blank(field(message, place)); });
+  if (trim(reply.text).starts_with(opening)) {
+    const std::size_t end = reply.text.find(closing);
+    reply.text.erase(0, end == std::string::npos ? end : end + closing.size());
+    reply.has_reasoning = true;
+  }
+}
+
 class ChatCompletions : public Dialect {
  public:
   std::string path() const override { return "/chat/completions"; }
@@ -99,6 +119,18 @@ class ChatCompletions : public Dialect {
       body["messages"].push_back(Json::parse(message.json));
     }
     return body;
+  }
+
+  std::int64_t output_bytes(const Json& event) const override {
+    const Json delta = field(event, "/choices/0/delta");
+    std::string written;
+    for (const char* place : {"/content", "/reasoning", "/reasoning_content", "/refusal"}) {
+      written += text_at(delta, place);
+    }
+    for (const Json& call : field(delta, "/tool_calls")) {
+      written += text_at(call, "/function/name") + text_at(call, "/function/arguments");
+    }
+    return std::ssize(written);
   }
 
   std::optional<Reply> assemble(const std::vector<Json>& events,
@@ -125,7 +157,17 @@ class ChatCompletions : public Dialect {
     }
     message["role"] = "assistant";
     reply.calls = complete_calls(message, request);
-    reply.cut_off = finish_reason == "length";
+    read_text(message, reply);
+    if (finish_reason == "length") reply.stop = Reply::Stop::token_limit;
+    if (finish_reason.is_string() &&
+        finish_reason.get<std::string>().starts_with("content_filter")) {
+      reply.stop = Reply::Stop::content_filter;
+    }
+    if (const std::string refusal = text_at(message, "/refusal");
+        !refusal.empty() || finish_reason == "refusal") {
+      reply.stop = Reply::Stop::refusal;
+      reply.text += refusal;
+    }
     reply.message = {"assistant", dump(message)};
     return reply;
   }

@@ -3,9 +3,13 @@
 #include <curl/curl.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <memory>
 #include <stdexcept>
+
+#include "agent/models/address.hpp"
+#include "platform/process.hpp"
 
 namespace tuner::agent {
 namespace {
@@ -57,6 +61,38 @@ void read_advice(CURL* curl, HttpResponse& response) {
   if (verdict == "true" || verdict == "false") response.should_retry = verdict == "true";
 }
 
+/// libcurl leaves these variables to its caller.
+void trust_users_certificates(CURL* curl) {
+  std::string file = environment_variable("CURL_CA_BUNDLE");
+  if (file.empty()) file = environment_variable("SSL_CERT_FILE");
+  if (!file.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
+    curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, file.c_str());
+  }
+  if (const std::string folders = environment_variable("SSL_CERT_DIR"); !folders.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAPATH, folders.c_str());
+    curl_easy_setopt(curl, CURLOPT_PROXY_CAPATH, folders.c_str());
+  }
+}
+
+void read_mishap(CURL* curl, CURLcode result, const std::string& detail, HttpResponse& response) {
+  if (result == CURLE_OK) return;
+  response.mishap = detail.empty() ? curl_easy_strerror(result) : detail;
+  if (result == CURLE_WRITE_ERROR) response.mishap = "the reply exceeds 48 MiB";
+  if (result == CURLE_ABORTED_BY_CALLBACK) response.mishap = "it fell silent";
+  const bool is_untrusted =
+      result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
+  if (is_untrusted) {
+    response.mishap += ". CURL_CA_BUNDLE, SSL_CERT_FILE or SSL_CERT_DIR names whom to trust";
+  }
+  long proxy_status = 0;
+  curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+  response.is_misconfigured = is_untrusted || proxy_status == 403 || proxy_status == 407 ||
+                              result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_URL_MALFORMAT;
+  response.is_unknown_host =
+      result == CURLE_COULDNT_RESOLVE_HOST || result == CURLE_COULDNT_RESOLVE_PROXY;
+}
+
 }  // namespace
 
 HttpResponse post(const std::string& url, const std::vector<std::string>& headers,
@@ -71,11 +107,22 @@ HttpResponse post(const std::string& url, const std::vector<std::string>& header
   // Otherwise libcurl waits for a go-ahead before a large body, which some servers never send.
   lines.reset(curl_slist_append(lines.release(), "Expect:"));
 
+  // A resolver could send a name such as `a.localhost.` anywhere. libcurl never looks up
+  // `localhost`.
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> to_localhost(
+      curl_slist_append(nullptr, "::localhost:"), &curl_slist_free_all);
+  const Address address(url);
+
   HttpResponse response;
+  std::array<char, CURL_ERROR_SIZE> detail{};
   Transfer transfer{response.body, patience};
   CURL* curl = session.get();
   curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  if (address.is_loopback()) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  if (address.is_localhost_name()) curl_easy_setopt(curl, CURLOPT_CONNECT_TO, to_localhost.get());
+  trust_users_certificates(curl);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, lines.get());
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
   curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data());
@@ -88,15 +135,11 @@ HttpResponse post(const std::string& url, const std::vector<std::string>& header
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, &is_overdue);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
   const CURLcode result = curl_easy_perform(curl);
-  if (result != CURLE_OK) response.mishap = curl_easy_strerror(result);
-  if (result == CURLE_WRITE_ERROR) response.mishap = "the reply exceeds 48 MiB";
-  if (result == CURLE_ABORTED_BY_CALLBACK) response.mishap = "it fell silent";
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
+  read_mishap(curl, result, detail.data(), response);
   long status = 0;
-  long sent_bytes = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-  curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
   response.status = static_cast<int>(status);
-  response.was_sent = sent_bytes > 0;
   read_advice(curl, response);
   return response;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/models/failure_kind.hpp"
 #include "agent/models/http.hpp"
 #include "platform/json.hpp"
 #include "platform/process.hpp"
@@ -18,11 +19,6 @@ constexpr int deepest_event = 100;
 constexpr std::size_t shortest_secret = 12;
 
 std::string url_of(std::string endpoint, const std::string& path) {
-  const std::string scheme = lower_case(endpoint.substr(0, 8));
-  if (!scheme.starts_with("http://") && scheme != "https://") {
-    throw InputError(fmt::format(
-        "the endpoint '{}' is no HTTP address; write it like http://localhost:8000/v1", endpoint));
-  }
   const std::string query = endpoint.substr(std::min(endpoint.find('?'), endpoint.size()));
   endpoint.resize(endpoint.size() - query.size());
   while (endpoint.ends_with('/')) endpoint.pop_back();
@@ -59,24 +55,11 @@ bool is_error(const Json& event) {
          field(event, "/object") == "error";
 }
 
-bool mentions(const std::string& text, std::initializer_list<const char*> phrases) {
-  return std::ranges::any_of(
-      phrases, [&](const char* phrase) { return text.find(phrase) != std::string::npos; });
-}
-
-/// No two providers share a code for a full context.
-Failure::Kind kind_of(const HttpResponse& response, const std::string& complaint) {
-  const int status = response.status;
-  if (status == 413 || mentions(complaint, {"prompt is too long", "context_length_exceeded",
-                                            "maximum context length", "exceed_context_size_error",
-                                            "exceed context limit"})) {
-    return Failure::Kind::overflow;
-  }
-  if (mentions(complaint, {"insufficient_quota"})) return Failure::Kind::lasting;
-  const bool may_pass = status == 0 || status == 200 || status == 408 || status == 409 ||
-                        status == 429 || status >= 500;
-  const bool retries = status == 200 || response.should_retry.value_or(may_pass);
-  return retries ? Failure::Kind::passing : Failure::Kind::lasting;
+std::string key_advice(const ApiKey& key) {
+  if (!key.value.empty()) return fmt::format(". The key came from {}", key.variable);
+  if (!key.variable.empty())
+    return fmt::format(". No key was sent, as {} is not set", key.variable);
+  return ". No key was sent; name its variable for this endpoint with --api-key-env";
 }
 
 class HttpModel : public Model {
@@ -84,21 +67,17 @@ class HttpModel : public Model {
   HttpModel(ModelSettings settings, const Dialect& dialect)
       : settings_(std::move(settings)),
         dialect_(dialect),
-        url_(url_of(settings_.endpoint, dialect.path())),
-        key_(trim(environment_variable(settings_.api_key_env))) {
-    if (!std::ranges::all_of(key_, [](char letter) { return letter > ' ' && letter <= '~'; })) {
-      throw InputError("the API key holds a space or a control character");
-    }
-  }
+        key_(choose_key(settings_.endpoint, settings_.provider, environment_variable)),
+        url_(url_of(settings_.endpoint.url, dialect.path())) {}
 
   Message tool_message(const ToolCall& call, const ToolResult& result) const override {
     return dialect_.tool_message(
-        call,
-        {key_.size() < shortest_secret ? result.text : without_key(result.text), result.failed});
+        call, {key_.value.size() < shortest_secret ? result.text : without_key(result.text),
+               result.failed});
   }
 
   Attempt ask(const Request& request) const override {
-    std::vector<std::string> headers = dialect_.headers(key_);
+    std::vector<std::string> headers = dialect_.headers(key_.value);
     headers.emplace_back("Content-Type: application/json");
     Json body = dialect_.body(settings_, request);
     body.merge_patch(Json::parse(settings_.extra_body));
@@ -107,53 +86,73 @@ class HttpModel : public Model {
     if (response.status != 200) {
       return fail(response, response.body.empty() ? response.mishap : response.body);
     }
+    std::int64_t output_bytes = 0;
     try {
       const std::vector<Json> events = read_events(response.body);
+      for (const Json& event : events) output_bytes += dialect_.output_bytes(event);
       if (const auto error = std::ranges::find_if(events, is_error); error != events.end()) {
         return fail(response,
-                    dump(error->contains("response") ? field(*error, "/response/error") : *error));
+                    dump(error->contains("response") ? field(*error, "/response/error") : *error),
+                    output_bytes);
       }
       if (auto reply = dialect_.assemble(events, request)) return without_key(*std::move(reply));
     } catch (const Json::exception& error) {
-      return fail(response, fmt::format("its reply has the wrong shape: {}", error.what()));
+      return break_off(response, fmt::format("its reply has the wrong shape: {}", error.what()),
+                       output_bytes);
     }
-    return fail(response, "its reply broke off. " +
-                              (response.mishap.empty() ? response.body : response.mishap));
+    // What the model wrote is left out, since it could be taken for the server's complaint.
+    const bool shows_body = response.mishap.empty() && output_bytes == 0;
+    return break_off(response,
+                     "its reply broke off. " + (shows_body ? response.body : response.mishap),
+                     output_bytes);
   }
 
  private:
   /// Servers quote a rejected key, and all this text is stored with the campaign.
   std::string without_key(std::string text) const {
-    for (std::size_t at = 0; !key_.empty() && (at = text.find(key_, at)) != std::string::npos;
-         at += 5) {
-      text.replace(at, key_.size(), "[key]");
+    for (std::size_t at = 0;
+         !key_.value.empty() && (at = text.find(key_.value, at)) != std::string::npos; at += 5) {
+      text.replace(at, key_.value.size(), "[key]");
     }
     return text;
   }
 
   Reply without_key(Reply reply) const {
-    if (key_.size() < shortest_secret) return reply;
+    if (key_.value.size() < shortest_secret) return reply;
     reply.message.json = without_key(reply.message.json);
+    reply.text = without_key(reply.text);
     for (ToolCall& call : reply.calls) {
       call = {without_key(call.id), without_key(call.name), without_key(call.arguments)};
     }
     return reply;
   }
 
-  Failure fail(const HttpResponse& response, const std::string& complaint) const {
-    const std::string what =
-        response.status == 0 ? "did not answer" : fmt::format("answered {}", response.status);
-    return {.kind = kind_of(response, complaint),
-            .reason = fmt::format("the model's server {}: {}", what,
-                                  clip(trim(without_key(complaint)), 400)),
-            .may_be_billed = response.was_sent && (response.status == 0 || response.status == 200),
+  Failure fail(const HttpResponse& response, const std::string& complaint,
+               std::int64_t output_bytes = 0) const {
+    const int status = response.status;
+    std::string reason =
+        fmt::format("the model's server {}: {}",
+                    status == 0 ? "did not answer" : fmt::format("answered {}", status),
+                    clip(trim(without_key(complaint)), 400));
+    if (status == 401 || status == 403) reason += key_advice(key_);
+    if (status / 100 == 3) reason += ". No redirect is followed; name the address with --endpoint";
+    return {.kind = failure_kind(response, complaint),
+            .reason = reason,
+            .output_bytes = output_bytes,
             .retry_after = response.retry_after};
+  }
+
+  Failure break_off(const HttpResponse& response, const std::string& complaint,
+                    std::int64_t output_bytes) const {
+    Failure failure = fail(response, complaint, output_bytes);
+    failure.broke_off = true;
+    return failure;
   }
 
   ModelSettings settings_;
   const Dialect& dialect_;
+  ApiKey key_;
   std::string url_;
-  std::string key_;
 };
 
 }  // namespace

@@ -1,13 +1,13 @@
 // A language model with tools, whatever way leads to it.
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <memory>
 #include <variant>
 
 #include "agent/journal.hpp"
+#include "agent/models/endpoint.hpp"
 #include "agent/tool.hpp"
 #include "platform/files.hpp"
 
@@ -21,19 +21,13 @@ struct Prices {
   double output = 0;
 
   double dollars(const Usage& usage) const;
+  bool operator==(const Prices&) const = default;
 };
-
-enum class Provider : std::uint8_t { chat, anthropic, responses, relay };
-
-constexpr auto names(Provider /*tag*/) {
-  return std::array{"chat", "anthropic", "responses", "relay"};
-}
 
 struct ModelSettings {
   Provider provider = Provider::chat;
   std::string model;
-  std::string endpoint;
-  std::string api_key_env;
+  Endpoint endpoint;
   std::optional<std::int64_t> max_tokens;
   std::string max_tokens_field = "max_tokens";  ///< For `chat`, whose servers disagree.
   std::int64_t context_tokens = 128'000;
@@ -53,9 +47,18 @@ struct Request {
 };
 
 struct Reply {
+  enum class Stop : std::uint8_t {
+    finished,
+    token_limit,  ///< A call may be incomplete.
+    refusal,
+    content_filter,
+  };
+
   Message message;
   std::vector<ToolCall> calls;
-  bool cut_off = false;  ///< By a token limit, so a call may be incomplete.
+  std::string text;  ///< Without its reasoning. For a refusal, the reason, if it gives one.
+  bool has_reasoning = false;
+  Stop stop = Stop::finished;
   std::optional<Usage> usage;
 };
 
@@ -63,13 +66,15 @@ struct Failure {
   enum class Kind : std::uint8_t {
     passing,
     lasting,
-    overflow,    ///< The conversation is too long.
-    unanswered,  ///< So far. The request stands.
+    unknown_host,  ///< It passes only if the name has been found before.
+    overflow,      ///< The conversation is too long.
+    unanswered,    ///< So far. The request stands.
   };
 
   Kind kind = Kind::passing;
   std::string reason;
-  bool may_be_billed = true;
+  std::int64_t output_bytes = 0;  ///< What the model had written by then.
+  bool broke_off = false;  ///< The server did not end it, so the model may have written more.
   std::optional<std::chrono::milliseconds> retry_after{};
 };
 

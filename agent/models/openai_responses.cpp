@@ -11,14 +11,20 @@ namespace {
 /// A reply is kept as the list of its items. They all go back as they came.
 Reply reply_of(Json items, const Json& response) {
   if (items.empty()) items = response.at("output");
-  // The server refuses reasoning that nothing follows.
-  while (!items.empty() && items.back().at("type") == "reasoning") items.erase(items.size() - 1);
   Reply reply;
   for (const Json& item : items) {
     if (item.at("type") == "function_call") {
       reply.calls.push_back({item.at("call_id"), item.at("name"), item.at("arguments")});
     }
+    if (item["type"] == "reasoning") reply.has_reasoning = true;
+    if (item["type"] != "message") continue;
+    for (const Json& part : field(item, "/content")) {
+      reply.text += text_at(part, "/text") + text_at(part, "/refusal");
+      if (field(part, "/type") == "refusal") reply.stop = Reply::Stop::refusal;
+    }
   }
+  // The server refuses reasoning that nothing follows.
+  while (!items.empty() && items.back().at("type") == "reasoning") items.erase(items.size() - 1);
   reply.message = {"assistant", dump(items)};
   if (field(response, "/usage").is_object()) {
     reply.usage = split_usage(response["usage"], "input_tokens", "output_tokens");
@@ -60,6 +66,12 @@ class OpenAiResponses : public Dialect {
     return body;
   }
 
+  std::int64_t output_bytes(const Json& event) const override {
+    // A finished item repeats its deltas, but only it shows that there was hidden reasoning.
+    const bool ends_item = field(event, "/type") == "response.output_item.done";
+    return ends_item ? 1 : std::ssize(text_at(event, "/delta"));
+  }
+
   std::optional<Reply> assemble(const std::vector<Json>& events,
                                 const Request& /*request*/) const override {
     Json items = Json::array();
@@ -69,7 +81,11 @@ class OpenAiResponses : public Dialect {
       if (type == "response.output_item.done") items.push_back(event.at("item"));
       if (type != "response.completed" && type != "response.incomplete") continue;
       Reply reply = reply_of(std::move(items), event.at("response"));
-      reply.cut_off = type == "response.incomplete";
+      if (type == "response.incomplete") {
+        reply.stop = field(event, "/response/incomplete_details/reason") == "content_filter"
+                         ? Reply::Stop::content_filter
+                         : Reply::Stop::token_limit;
+      }
       return reply;
     }
     return std::nullopt;

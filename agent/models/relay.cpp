@@ -114,8 +114,7 @@ class Relay : public Model {
           problem.empty()
               ? fmt::format("{} awaits its reply",
                             (folder_ / (request.name + request_ending)).string())
-              : fmt::format("{} cannot be read: {}", reply_file.string(), clip(problem, 300)),
-          false};
+              : fmt::format("{} cannot be read: {}", reply_file.string(), clip(problem, 300))};
     }
   }
 

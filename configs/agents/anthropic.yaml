@@ -7,5 +7,4 @@ max_tokens: 32000
 context_tokens: 200000
 conversations: 1 # With more, one thinks while another is on the GPU.
 attempts: 40 # Enough for an outage of an hour.
-# --dollars needs your prices, for a million tokens:
-# prices: {input: 0, output: 0, cache_read: 0, cache_write: 0}
+# --dollars needs your prices, for a million tokens: --prices input=N,output=N,cache_read=N

@@ -4,8 +4,8 @@ version: 1
 kind: chat
 model: Qwen/Qwen3-Coder-30B-A3B-Instruct
 endpoint: http://localhost:8000/v1
-api_key_env: OPENAI_API_KEY # The variable that holds the key. If it is not set, none is sent.
+# No key is sent, unless --api-key-env or api_key_env names its variable.
 max_tokens: 16000
-context_tokens: 128000 # Set it to the server's. Ollama drops what does not fit, in silence.
+context_tokens: 128000 # Set it to the server's.
 timeout_seconds: 600
 attempts: 6

@@ -18,8 +18,8 @@ constexpr int most_confirmations = 5;
 Campaign::Campaign(const Examiner& examiner, Store& store, const Setup& setup, Onlooker onlooker)
     : executor_(examiner.executor()),
       store_(store),
-      ledger_(store.file(), setup.budget),
-      journal_(store, ledger_),
+      ledger_(store.file(), setup.budget, setup.agent.model.prices),
+      journal_(store, ledger_, onlooker.say),
       bench_(examiner, store, ledger_, setup, std::move(onlooker)) {}
 
 std::optional<Ending> Campaign::attempt(const std::function<void()>& work) {

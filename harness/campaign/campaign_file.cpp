@@ -4,11 +4,14 @@
 
 #include <thread>
 
+#include "platform/outputs.hpp"
+
 namespace tuner::harness {
 namespace {
 
 constexpr const char* file_name = "campaign.sqlite";
 constexpr const char* lock_name = ".lock";
+constexpr const char* ballast_name = ".ballast";
 constexpr int schema_version = 3;
 /// Room for the replies and answers that can be on their way when the disk fills.
 constexpr std::size_t ballast_bytes = std::size_t{16} << 20;
@@ -100,15 +103,18 @@ bool CampaignFile::is_in(const Path& folder) {
   return is_regular_file(folder / file_name, unreadable);
 }
 
-void CampaignFile::create(const Path& folder, const std::function<void(Database&)>& fill) {
-  const auto require_free = [&] {
-    if (!is_in(folder)) return;
+void CampaignFile::require_none_in(const Path& folder) {
+  if (is_in(folder)) {
     throw InputError(
         fmt::format("{0}: already holds a campaign; go on with `tuner resume {0}`, or choose "
                     "another folder with --out",
                     folder.string()));
-  };
-  require_free();
+  }
+  require_free(folder, {file_name, ballast_name});
+}
+
+void CampaignFile::create(const Path& folder, const std::function<void(Database&)>& fill) {
+  require_none_in(folder);
   std::error_code failure;
   create_directories(folder, failure);
   if (failure) {
@@ -116,7 +122,7 @@ void CampaignFile::create(const Path& folder, const std::function<void(Database&
                                  failure.message()));
   }
   const auto lock = lock_folder(folder);
-  require_free();
+  require_none_in(folder);
   const Path draft = folder / ".new.sqlite";
   for (const Path& left : {draft, Path(draft).concat("-journal")}) remove(left);
   {
@@ -134,7 +140,7 @@ CampaignFile::CampaignFile(const Path& folder, Use use)
       database_(folder / file_name,
                 use == Use::read ? Database::Access::read : Database::Access::create),
       version_(std::stoi(only_row("PRAGMA user_version")[0])),
-      ballast_(folder / ".ballast", ballast_bytes) {
+      ballast_(folder / ballast_name, ballast_bytes) {
   if (version_ == 0) {
     throw InputError(fmt::format("{}: not a campaign", (folder / file_name).string()));
   }

@@ -25,6 +25,9 @@ class CampaignFile {
 
   static bool is_in(const Path& folder);
 
+  /// Throws InputError if `create` would.
+  static void require_none_in(const Path& folder);
+
   /// To be run, an earlier format is brought up to date.
   /// Throws InputError if the folder holds no campaign, a damaged one, or one of a later release.
   CampaignFile(const Path& folder, Use use);

@@ -9,6 +9,7 @@ namespace tuner::harness {
 namespace {
 
 constexpr const char* iteration_mark = "an iteration has ended";
+constexpr std::int64_t failures_shown = 5;
 
 }  // namespace
 
@@ -27,6 +28,13 @@ Spending read_spending(const CampaignFile& file) {
   spending.estimated_tokens = whole(sum("input_tokens + output_tokens", "state != 'stated'"));
   spending.estimated_dollars = sum("dollars", "state != 'stated'");
   spending.seconds = file.running_time().count();
+  spending.failed_requests = whole(sum("1", "state = 'failed'"));
+  for (const Database::Row& row :
+       file.query("SELECT begun, purpose FROM spending WHERE state = 'failed' ORDER BY id LIMIT ? "
+                  "OFFSET ?",
+                  {failures_shown, spending.failed_requests - failures_shown})) {
+    spending.last_failures.push_back({file.parse<std::time_t>(row[0]), row[1]});
+  }
   if (!file.is_run_elsewhere()) return spending;
   for (const Database::Row& row :
        file.query("SELECT purpose, ? - begun FROM spending WHERE state = 'open'",
@@ -41,6 +49,11 @@ void mark_iteration(const CampaignFile& file) {
              {std::string(iteration_mark), std::int64_t{std::time(nullptr)}});
 }
 
+void mark_failure(const CampaignFile& file, const std::string& reason) {
+  file.query("INSERT INTO spending (purpose, begun, state) VALUES (?, ?, 'failed')",
+             {reason, std::int64_t{std::time(nullptr)}});
+}
+
 std::vector<std::int64_t> read_tokens_by_iteration(const CampaignFile& file) {
   std::vector<std::int64_t> totals{0};
   for (const Database::Row& row : file.query(
@@ -52,8 +65,16 @@ std::vector<std::int64_t> read_tokens_by_iteration(const CampaignFile& file) {
   return totals;
 }
 
-Ledger::Ledger(CampaignFile& file, const Budget& budget) : file_(file), budget_(budget) {
-  file_.transact([&] { file_.query("UPDATE spending SET state = 'lost' WHERE state = 'open'"); });
+Ledger::Ledger(CampaignFile& file, const Budget& budget, const std::optional<agent::Prices>& prices)
+    : file_(file), budget_(budget) {
+  file_.transact([&] {
+    file_.query("UPDATE spending SET state = 'lost' WHERE state = 'open'");
+    if (!prices) return;
+    file_.query(
+        "UPDATE spending SET dollars = (input_tokens * ? + cache_read_tokens * ? + "
+        "cache_write_tokens * ? + output_tokens * ?) / 1e6 WHERE dollars = 0",
+        {prices->input, prices->cache_read, prices->cache_write, prices->output});
+  });
   count(read_spending(file).total, 1);
 }
 

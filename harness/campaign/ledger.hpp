@@ -17,6 +17,9 @@ Spending read_spending(const CampaignFile& file);
 /// Belongs in the transaction that stores an iteration.
 void mark_iteration(const CampaignFile& file);
 
+/// Belongs in the transaction that settles the request.
+void mark_failure(const CampaignFile& file, const std::string& reason);
+
 /// Running totals: one for each iteration, from the seed on, and a last one for now. Requests that
 /// a kill broke off are left out, since they say nothing of the agent.
 std::vector<std::int64_t> read_tokens_by_iteration(const CampaignFile& file);
@@ -25,7 +28,8 @@ class Ledger {
  public:
   static constexpr const char* request = "a request to the model";
 
-  Ledger(CampaignFile& file, const Budget& budget);
+  /// Earlier requests that had no price get `prices`, since a budget is for the whole campaign.
+  Ledger(CampaignFile& file, const Budget& budget, const std::optional<agent::Prices>& prices = {});
 
   /// Throws agent::Paused if the budget does not cover it, and `held_back` too.
   agent::Reservation reserve(const std::string& purpose, const Cost& at_most,

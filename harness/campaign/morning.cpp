@@ -12,6 +12,7 @@
 #include "harness/campaign/summary.hpp"
 #include "harness/config/kernel_file.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "platform/outputs.hpp"
 #include "platform/process.hpp"
 #include "platform/shell.hpp"
 #include "platform/text.hpp"
@@ -25,7 +26,6 @@ constexpr std::size_t trials_listed = 15;
 constexpr std::size_t longest_diff_bytes = 30'000;
 constexpr std::size_t chart_columns = 72;
 constexpr int chart_rows = 8;
-constexpr int iterations_in_status = 5;
 
 struct Section {
   std::string title;
@@ -78,7 +78,9 @@ std::string how_to_reproduce(const CampaignRecord& record, const Path& folder) {
   return fmt::format(
       "  the winner's figures:  tuner judge {} {}\n  the campaign:          {}\n",
       shell_word(record.setup ? record.setup->task_file : record.header.task),
-      shell_word((folder / (record.seed.answer.less_trusted ? "best.patch" : "best.cu")).string()),
+      shell_word(OutputFolder(folder)
+                     .find(record.seed.answer.less_trusted ? "best.patch" : "best.cu")
+                     .string()),
       record.header.command);
 }
 
@@ -96,6 +98,9 @@ std::vector<Section> shared_sections(const CampaignRecord& record, const Path& f
         {"The winner's changes", difference_from_seed(record, *outcome->best)}};
   }
   if (record.setup) sections.push_back({"Spent", describe_spending(record)});
+  if (record.spending.failed_requests > 0) {
+    sections.push_back({"Failed requests", describe_failures(record.spending)});
+  }
   if (!record.hints.empty()) {
     sections.push_back({"Hints", fmt::format("  {}\n", fmt::join(record.hints, "\n  "))});
   }
@@ -149,6 +154,18 @@ std::string describe_origin(const Header& header) {
 
 }  // namespace
 
+std::string describe_failures(const Spending& spending) {
+  if (spending.failed_requests == 0) return "";
+  std::string text = fmt::format(
+      "  {} request{} to the model failed{}:\n", spending.failed_requests,
+      spending.failed_requests == 1 ? "" : "s",
+      spending.failed_requests > std::ssize(spending.last_failures) ? "; the last ones" : "");
+  for (const FailedRequest& failure : spending.last_failures) {
+    text += fmt::format("    {}: {}\n", utc_minute(failure.time), failure.reason);
+  }
+  return text;
+}
+
 std::string morning_text(const CampaignRecord& record, const Store& store) {
   const auto outcome = find_outcome(record);
   std::vector<Section> sections{{"Result", closing_table(record)}};
@@ -180,6 +197,7 @@ std::string status_text(const CampaignRecord& record, const Store& store) {
   for (const std::string& work : record.spending.under_way) {
     text += fmt::format("  under way: {}\n", work);
   }
+  text += describe_failures(record.spending);
   if (const auto outcome = find_outcome(record)) {
     text += fmt::format(
         "The best is iteration {}: {:.3f}x {}, and {:.3f}x the seed{}.\n", outcome->best->number,

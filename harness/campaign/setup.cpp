@@ -11,11 +11,30 @@
 namespace tuner::agent {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Prices, input, cache_read, cache_write, output)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSettings, provider, model, endpoint, api_key_env,
-                                   max_tokens, max_tokens_field, context_tokens, effort, extra_body,
-                                   prices, timeout_seconds, attempts, first_pause_seconds,
-                                   longest_pause_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Strategy, conversations, lineages, patience)
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): the library finds these by their arguments.
+void to_json(Json& json, const ModelSettings& value) {
+  json = {{"endpoint", value.endpoint.url},
+          {"api_key_env", value.endpoint.api_key_env},
+          {"api_key_origin", value.endpoint.api_key_origin}};
+  TUNER_WRITE(provider, model, max_tokens, max_tokens_field, context_tokens, effort, extra_body,
+              prices, timeout_seconds, attempts, first_pause_seconds, longest_pause_seconds)
+}
+
+// NOLINTNEXTLINE(misc-use-internal-linkage)
+void from_json(const Json& json, ModelSettings& value) {
+  TUNER_READ(provider, model, max_tokens, max_tokens_field, context_tokens, effort, extra_body,
+             prices, timeout_seconds, attempts, first_pause_seconds, longest_pause_seconds)
+  Endpoint& endpoint = value.endpoint;
+  endpoint = {json.at("endpoint"), json.at("api_key_env"), json.value("api_key_origin", "")};
+  if (json.contains("api_key_origin")) return;
+  // Settings without that key hold the vendor's variable even if the user never named it, and may
+  // hold prices of zero.
+  if (endpoint.api_key_env == vendor_key_variable(value.provider)) endpoint.api_key_env.clear();
+  endpoint.update({});
+  if (value.prices && (value.prices->input == 0 || value.prices->output == 0)) value.prices.reset();
+}
 
 }  // namespace tuner::agent
 
@@ -87,17 +106,17 @@ std::string find_stored_task(const std::string& task_file) {
 }
 
 AgentSettings agent_to_store(AgentSettings agent) {
-  std::string& endpoint = agent.model.endpoint;
+  std::string& endpoint = agent.model.endpoint.url;
   if (endpoint.find_first_of("@?") != std::string::npos) endpoint.clear();
   return agent;
 }
 
-void set_endpoint(AgentSettings& agent, const std::optional<std::string>& endpoint) {
+void set_endpoint(AgentSettings& agent, const std::optional<agent::Endpoint>& endpoint) {
   if (agent.kind != AgentSettings::Kind::model || agent.model.provider == agent::Provider::relay) {
     if (endpoint) throw InputError("this campaign's agent has no endpoint");
     return;
   }
-  if (endpoint) agent.model.endpoint = *endpoint;
+  if (endpoint) agent.model.endpoint.update(*endpoint);
   if (agent.model.endpoint.empty()) {
     throw InputError(
         "the model's address was not stored, since it could hold a secret; give it again with "
@@ -105,10 +124,20 @@ void set_endpoint(AgentSettings& agent, const std::optional<std::string>& endpoi
   }
 }
 
+void set_prices(AgentSettings& agent, const std::optional<agent::Prices>& prices) {
+  if (!prices) return;
+  if (agent.kind != AgentSettings::Kind::model) {
+    throw InputError("this campaign's agent is no model; leave out --prices");
+  }
+  agent.model.prices = prices;
+}
+
 void fit_to_budget(AgentSettings& agent, const Budget& budget) {
   if (agent.kind != AgentSettings::Kind::model) return;
   if (budget.dollars && !agent.model.prices) {
-    throw InputError("a budget of dollars needs the model's `prices` in its agent file");
+    throw InputError(
+        "a budget of dollars needs the model's prices, above zero: give --prices input=N,output=N "
+        "in dollars for a million tokens, or `prices` in its agent file");
   }
   if ((budget.dollars || budget.tokens) && !agent.model.max_tokens) {
     agent.model.max_tokens = budgeted_reply_tokens;

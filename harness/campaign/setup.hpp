@@ -48,7 +48,10 @@ std::string find_stored_task(const std::string& task_file);
 AgentSettings agent_to_store(AgentSettings agent);
 
 /// Throws InputError if the agent takes no endpoint, or is left without the one that it needs.
-void set_endpoint(AgentSettings& agent, const std::optional<std::string>& endpoint);
+void set_endpoint(AgentSettings& agent, const std::optional<agent::Endpoint>& endpoint);
+
+/// Throws InputError if the agent is no model.
+void set_prices(AgentSettings& agent, const std::optional<agent::Prices>& prices);
 
 /// A request can be paid for beforehand only if it has a worst case.
 void fit_to_budget(AgentSettings& agent, const Budget& budget);

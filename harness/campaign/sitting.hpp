@@ -10,9 +10,10 @@ namespace tuner::harness {
 struct Terms {
   std::optional<std::string> task;
   std::optional<std::string> executor;
-  std::optional<std::string> endpoint;
+  std::optional<agent::Endpoint> endpoint;
   std::optional<Path> archive;
   Budget budget;
+  std::optional<agent::Prices> prices{};
 };
 
 /// What a study gives each of its runs, in place of an executor of its own.
@@ -39,22 +40,31 @@ class Sitting {
   Sitting(const Path& folder, const Terms& terms, const Onlooker& onlooker,
           std::optional<Loan> loan = {});
 
+  /// Throws InputError if a new campaign in this folder would replace something.
+  static void require_room(const Path& folder, const TaskFile& task);
+
   const Path& folder() const { return folder_; }
   const Header& header() const { return header_; }
   const Setup& setup() const { return setup_; }
   const Store& store() const { return *store_; }
   Campaign& campaign() { return *campaign_; }
 
+  /// Where `run` has written them.
   Path winner_file() const;
+  Path report_file() const;
 
-  /// Runs the campaign, and writes report.txt and the winner's file beside it.
+  /// Runs the campaign, and writes report.txt and the winner's file beside it. One that the user
+  /// has edited stays, and the new one gets another name.
   Ending run();
 
  private:
   void take_task(const std::string& name);
   void take_terms(const Terms& terms, const Onlooker& onlooker, std::optional<Loan> loan);
   Setup setup_to_store() const;
+  bool is_earlier_winner(const Bytes& text) const;
+  void say_if_renamed(const Path& name, const Path& written) const;
 
+  std::function<void(const std::string&)> say_;
   Path folder_;
   Header header_;
   Setup setup_;

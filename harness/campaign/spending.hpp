@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,11 @@ struct Cost {
   double gpu_seconds = 0;
 };
 
+struct FailedRequest {
+  std::time_t time = 0;
+  std::string reason;
+};
+
 struct Spending {
   Cost total;
   std::int64_t requests = 0;
@@ -20,6 +26,8 @@ struct Spending {
   double estimated_dollars = 0;
   double seconds = 0;
   std::vector<std::string> under_way;  ///< "a request to the model, for 12 s".
+  std::int64_t failed_requests = 0;
+  std::vector<FailedRequest> last_failures;  ///< The oldest first.
 };
 
 }  // namespace tuner::harness

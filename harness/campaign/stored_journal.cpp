@@ -1,5 +1,7 @@
 #include "harness/campaign/stored_journal.hpp"
 
+#include <algorithm>
+
 #include "harness/campaign/campaign_file.hpp"
 
 namespace tuner::harness {
@@ -32,10 +34,22 @@ void StoredJournal::add(const agent::Entry& entry) {
     }
   };
   if (entry.settlement) {
-    ledger_.settle(entry.settlement->reservation, {entry.settlement->usage}, write);
+    settle_with(*entry.settlement, write);
   } else {
     file.transact(write);
   }
+}
+
+void StoredJournal::settle_with(const agent::Settlement& settlement,
+                                const std::function<void()>& write) {
+  std::string failure = settlement.failure;
+  std::ranges::replace_if(
+      failure, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+  ledger_.settle(settlement.reservation, {settlement.usage}, [&] {
+    write();
+    if (!failure.empty()) mark_failure(store_.file(), failure);
+  });
+  if (!failure.empty()) say_("A request failed: " + failure + '\n');
 }
 
 }  // namespace tuner::harness

@@ -9,7 +9,9 @@ namespace tuner::harness {
 /// An agent's journal, in its campaign's file.
 class StoredJournal : public agent::Journal {
  public:
-  StoredJournal(Store& store, Ledger& ledger) : store_(store), ledger_(ledger) {}
+  /// `say` gets a line for each request that fails.
+  StoredJournal(Store& store, Ledger& ledger, std::function<void(const std::string&)> say)
+      : store_(store), ledger_(ledger), say_(std::move(say)) {}
 
   std::optional<std::string> state(int lane) const override;
   std::vector<agent::Message> messages(int lane, int conversation) const override;
@@ -19,12 +21,15 @@ class StoredJournal : public agent::Journal {
     return ledger_.reserve(Ledger::request, {at_most});
   }
   void settle(const agent::Settlement& settlement) override {
-    ledger_.settle(settlement.reservation, {settlement.usage});
+    settle_with(settlement, [] {});
   }
 
  private:
+  void settle_with(const agent::Settlement& settlement, const std::function<void()>& write);
+
   Store& store_;
   Ledger& ledger_;
+  std::function<void(const std::string&)> say_;
 };
 
 }  // namespace tuner::harness

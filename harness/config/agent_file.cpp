@@ -1,10 +1,12 @@
 #include "harness/config/agent_file.hpp"
 
 #include "agent/knob_search.hpp"
+#include "harness/config/prices.hpp"
 #include "harness/config/setting.hpp"
 #include "harness/machine/installation.hpp"
 #include "platform/enum_names.hpp"
 #include "platform/errors.hpp"
+#include "platform/process.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -24,41 +26,41 @@ class OutsideAgent : public agent::Agent {
 agent::ModelSettings usual_settings(Provider provider) {
   agent::ModelSettings settings;
   settings.provider = provider;
-  settings.api_key_env = provider == Provider::anthropic ? "ANTHROPIC_API_KEY" : "OPENAI_API_KEY";
-  if (provider == Provider::anthropic) {
-    settings.endpoint = "https://api.anthropic.com/v1";
-    settings.max_tokens = 32'000;
-  }
-  if (provider == Provider::responses) settings.endpoint = "https://api.openai.com/v1";
+  if (provider == Provider::anthropic) settings.max_tokens = 32'000;
   return settings;
-}
-
-agent::Prices read_prices(const Setting& setting) {
-  setting.allow_only({"input", "output", "cache_read", "cache_write"});
-  const auto price = [&](const std::string& key) {
-    return setting.find(key).value_or(setting.at("input")).number_from_zero();
-  };
-  return {price("input"), price("cache_read"), price("cache_write"),
-          setting.at("output").number_from_zero()};
 }
 
 void read_count(const Setting& top, const std::string& key, std::int64_t most, int& count) {
   if (const auto given = top.find(key)) count = static_cast<int>(given->whole_number(1, most));
 }
 
-void read_route(const Setting& top, const AgentChoice& choice, agent::ModelSettings& settings) {
-  if (choice.endpoint) {
-    settings.endpoint = *choice.endpoint;
-  } else if (top.find("endpoint") || settings.endpoint.empty()) {
-    settings.endpoint = top.at("endpoint").text();
-  }
+/// The file's `api_key_env` is for the file's `endpoint`, or if it has none, for the one in use.
+agent::Endpoint read_endpoint(const Setting& top, Provider provider, const agent::Endpoint& given) {
+  agent::Endpoint endpoint;
   if (const auto variable = top.find("api_key_env")) {
-    settings.api_key_env = variable->text();
-    if (settings.api_key_env.starts_with("sk-")) {
+    endpoint.api_key_env = variable->text();
+    if (!is_word(endpoint.api_key_env)) {
       variable->fail(
           "api_key_env is the name of a variable, such as OPENAI_API_KEY, and never the key");
     }
   }
+  if (const auto url = top.find("endpoint")) {
+    endpoint.update({url->text()});
+  } else {
+    endpoint.url = agent::default_url(provider, environment_variable);
+    if (endpoint.empty() && given.empty()) endpoint.url = top.at("endpoint").text();
+    // With its vendor's kind, a vendor's variable only repeats the default.
+    if (provider != Provider::chat && endpoint.api_key_env == vendor_key_variable(provider)) {
+      endpoint.api_key_env.clear();
+    }
+  }
+  endpoint.update(given);
+  return endpoint;
+}
+
+void read_route(const Setting& top, const AgentChoice& choice, agent::ModelSettings& settings) {
+  settings.endpoint =
+      read_endpoint(top, settings.provider, choice.endpoint.value_or(agent::Endpoint()));
   if (const auto name = top.find("max_tokens_field")) {
     settings.max_tokens_field = name->one_of({"max_tokens", "max_completion_tokens"});
   }
@@ -82,7 +84,7 @@ AgentSettings read_model(const Setting& top, Provider provider, const AgentChoic
     keys.insert(keys.end(), {"endpoint", "api_key_env", "effort", "extra_body", "attempts",
                              "first_pause_seconds", "longest_pause_seconds"});
   } else if (choice.endpoint) {
-    top.at("kind").fail("a relay has no endpoint; leave out --endpoint");
+    top.at("kind").fail("a relay has no endpoint; leave out --endpoint and --api-key-env");
   }
   if (provider == Provider::chat) keys.emplace_back("max_tokens_field");
   top.allow_only(keys);
@@ -97,7 +99,10 @@ AgentSettings read_model(const Setting& top, Provider provider, const AgentChoic
   if (const auto tokens = top.find("context_tokens")) {
     model.context_tokens = tokens->whole_number(1000, 100'000'000);
   }
-  if (const auto prices = top.find("prices")) model.prices = read_prices(*prices);
+  model.prices = choice.prices;
+  if (const auto prices = top.find("prices"); prices && !choice.prices) {
+    model.prices = read_prices(*prices);
+  }
   if (const auto timeout = top.find("timeout_seconds")) model.timeout_seconds = timeout->seconds();
   read_count(top, "conversations", 64, settings.strategy.conversations);
   read_count(top, "lineages", 64, settings.strategy.lineages);
@@ -111,17 +116,21 @@ AgentSettings read_model(const Setting& top, Provider provider, const AgentChoic
 }  // namespace
 
 AgentSettings choose_agent(const AgentChoice& choice) {
-  const bool names_a_model = choice.model || choice.endpoint;
+  const bool names_a_model = choice.model || choice.endpoint || choice.prices;
   if (!choice.file && !names_a_model) return {};
   if (!choice.file) {
-    if (!choice.model || !choice.endpoint) {
-      throw InputError(
-          "--model and --endpoint go together, unless --agent names a file with the other");
-    }
     AgentSettings settings{.kind = AgentSettings::Kind::model,
                            .model = usual_settings(Provider::chat)};
-    settings.model.model = *choice.model;
-    settings.model.endpoint = *choice.endpoint;
+    agent::ModelSettings& model = settings.model;
+    model.endpoint.url = agent::default_url(Provider::chat, environment_variable);
+    model.endpoint.update(choice.endpoint.value_or(agent::Endpoint()));
+    if (!choice.model || model.endpoint.empty()) {
+      throw InputError(
+          "--model and --endpoint go together, and a key or prices need both, unless --agent names "
+          "a file");
+    }
+    model.model = *choice.model;
+    model.prices = choice.prices;
     return settings;
   }
 
@@ -135,7 +144,8 @@ AgentSettings choose_agent(const AgentChoice& choice) {
   }
   top.allow_only({"version", "kind", "batch"});
   if (names_a_model) {
-    top.at("kind").fail("a search uses no model; leave out --model and --endpoint");
+    top.at("kind").fail(
+        "a search uses no model; leave out --model, --endpoint, --api-key-env and --prices");
   }
   AgentSettings settings;
   read_count(top, "batch", 64, settings.batch);

@@ -8,11 +8,12 @@
 
 namespace tuner::harness {
 
-/// What the command line says. `model` and `endpoint` override the file's.
+/// What the command line says. It overrides the file.
 struct AgentChoice {
   std::optional<std::string> file;
   std::optional<std::string> model;
-  std::optional<std::string> endpoint;
+  std::optional<agent::Endpoint> endpoint;
+  std::optional<agent::Prices> prices{};
 };
 
 struct AgentSettings {

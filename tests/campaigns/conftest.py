@@ -6,7 +6,9 @@ from rig import Rig
 
 
 @pytest.fixture
-def rig(tmp_path):
+def rig(tmp_path, monkeypatch):
+    for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
     made = Rig(tmp_path)
     yield made
     made.close()

@@ -88,7 +88,7 @@ class Rig:
         log = self.folder / f"{name}.json.log"
         return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
 
-    def set_model(self, script, kind="chat", **settings):
+    def set_model(self, script, kind="chat", tls=None, **settings):
         """The script is a list of replies, or a function from a request to its reply."""
         rig = self
         self.script = script
@@ -116,8 +116,11 @@ class Rig:
 
         self.close()
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
-        self.endpoint = f"http://127.0.0.1:{self.server.server_port}/v1"
+        host = "https://a.localhost" if tls else "http://127.0.0.1"
+        self.endpoint = f"{host}:{self.server.server_port}/v1"
         usual = {"kind": kind, "model": "m", "endpoint": self.endpoint, "api_key_env": "A_KEY"}
         self.write("agent.yaml", usual | {"first_pause_seconds": 0} | settings)
 
@@ -170,3 +173,8 @@ class Rig:
     def query(self, statement, out="out"):
         with contextlib.closing(sqlite3.connect(self.folder / out / "campaign.sqlite")) as database:
             return database.execute(statement).fetchall()
+
+    def change(self, statement, *values):
+        with contextlib.closing(sqlite3.connect(self.folder / "out/campaign.sqlite")) as database:
+            database.execute(statement, values)
+            database.commit()

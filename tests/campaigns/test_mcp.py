@@ -91,3 +91,45 @@ def test_bad_messages_get_their_codes_and_a_cancelled_call_gets_nothing(rig):
         (1, None),
     ]
     assert rig.tuner("status", "out")["iterations"] == []
+
+
+def test_a_client_that_will_not_wait_polls_for_a_slow_call(rig):
+    words = [*WORDS, "--wait-seconds", "0.2"]
+    server = StdioServerParameters(command=TUNER, args=words, cwd=rig.folder, env=dict(os.environ))
+    gate = rig.folder / "gate"
+    worker = json.loads((rig.folder / "worker.yaml").read_text())
+    held = f'until [ -e {gate} ]; do sleep 0.05; done; exec "$@"'
+    rig.write("worker.yaml", worker | {"command": ["sh", "-c", held, "sh", *worker["command"]]})
+
+    async def visit():
+        async with Client(server) as client:
+
+            async def call(name, arguments=None):
+                return (await client.call_tool(name, arguments or {})).content[0].text
+
+            assert "`submit` is still running" in await call(*submit(ITEMS=2))
+            assert "was not run" in await call(*submit(ITEMS=2))
+            assert "still running" in await call("wait")
+            gate.touch()
+            while "still running" in (result := await call("wait")):
+                pass
+            assert "Iteration 1: correct" in result
+            assert "no call to wait for" in await call("wait")
+
+    try:
+        asyncio.run(visit())
+    finally:
+        gate.touch()
+    assert len(rig.tuner("status", "out")["iterations"]) == 1
+
+
+@pytest.mark.parametrize(("visible", "chosen"), [("", "2"), ("3,1,7", "7")])
+def test_the_gpu_is_a_flag(rig, three_gpus, monkeypatch, visible, chosen):
+    assert "executor local" in rig.tuner(*WORDS, "--gpu", 0, status=2)["error"]
+    assert "no GPU 3" in rig.tuner("mcp", "saxpy", "--gpu", 3, status=2)["error"]
+    if not visible:
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    call = json.dumps({"id": 1, "method": "tools/call", "params": {"name": "briefing"}})
+    words = [TUNER, "mcp", "saxpy", "--gpu", "2"]
+    subprocess.check_output(words, input=call, cwd=rig.folder, text=True)
+    assert set((rig.folder / "opened").read_text().split()) == {chosen}

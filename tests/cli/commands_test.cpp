@@ -102,7 +102,7 @@ TEST_CASE("a model works over HTTP, and what was never recorded gets no number")
   });
   const Completion result = sandbox.tuner(
       {"run", "flash_attention", "--executor", "replay", "--agent", "openai_compatible",
-       "--endpoint", server.endpoint(), "--out", "out", "--json"},
+       "--endpoint", server.endpoint(), "--api-key-env", "OPENAI_API_KEY", "--out", "out", "--json"},
       {{"OPENAI_API_KEY", "sk-secret"}});
   CHECK(result.code == 3);
   CHECK_THAT(result.err, has("answered 401") && has("kept in out"));

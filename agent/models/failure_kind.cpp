@@ -1,0 +1,69 @@
+#include "agent/models/failure_kind.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "agent/models/dialect.hpp"
+#include "platform/json.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::agent {
+namespace {
+
+constexpr int deepest_error = 8;
+
+/// No two providers share a code for a full context.
+constexpr std::array overflow_phrases{"prompt is too long",     "context_length_exceeded",
+                                      "maximum context length", "exceed_context_size_error",
+                                      "exceed context limit",   "request_too_large"};
+/// These can come with 429, which otherwise passes.
+constexpr std::array unpaid_phrases{"insufficient_quota", "billing_hard_limit_reached",
+                                    "billing_not_active", "credit balance is too low"};
+/// The types and codes of Anthropic's, OpenAI's and Google's errors that stand for a lasting 4xx.
+constexpr std::array lasting_names{
+    "invalid_request_error", "authentication_error", "permission_error", "not_found_error",
+    "billing_error",         "invalid_api_key",      "model_not_found",  "invalid_prompt",
+    "content_filter",        "invalid_argument",     "unauthenticated",  "permission_denied"};
+
+bool mentions(const std::string& text, const auto& phrases) {
+  return std::ranges::any_of(
+      phrases, [&](const char* phrase) { return text.find(phrase) != std::string::npos; });
+}
+
+bool may_pass(int status) {
+  return status == 0 || status == 200 || status == 408 || status == 409 || status == 429 ||
+         (status >= 500 && status != 501 && status != 505);
+}
+
+/// The status that an error inside a 200 stands for. 200 if it does not say.
+int inner_status(const std::string& complaint) {
+  if (!Json::accept(complaint)) return 200;
+  const Json event = parse_json(complaint, deepest_error);
+  const Json error = field(event, "/error").is_object() ? event["error"] : event;
+  for (const char* key : {"/code", "/status", "/type"}) {
+    const Json value = field(error, key);
+    const std::string text = value.is_string() ? lower_case(value.get<std::string>()) : dump(value);
+    int status = 0;
+    std::from_chars(text.data(), text.data() + text.size(), status);
+    if (status >= 400 && status < 600) return status;
+    if (text.starts_with("rate_limit")) return 429;
+    if (std::ranges::count(lasting_names, text) != 0) return 400;
+  }
+  return 200;
+}
+
+}  // namespace
+
+Failure::Kind failure_kind(const HttpResponse& response, const std::string& complaint) {
+  using enum Failure::Kind;
+  if (response.is_misconfigured) return lasting;
+  if (response.is_unknown_host) return unknown_host;
+  const int status = response.status == 200 ? inner_status(complaint) : response.status;
+  if (status == 413 || mentions(complaint, overflow_phrases)) return overflow;
+  if (mentions(complaint, unpaid_phrases)) return lasting;
+  // The header of a 200 was sent before the error happened.
+  if (response.status == 200) return may_pass(status) ? passing : lasting;
+  return response.should_retry.value_or(may_pass(status)) ? passing : lasting;
+}
+
+}  // namespace tuner::agent
