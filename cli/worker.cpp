@@ -30,7 +30,8 @@ std::vector<Order> read_orders(const Path& folder) {
     try {
       orders.push_back(read_order(read_file(file)));
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", file.string(), error.what()));
+      throw InputError(fmt::format("{}: {}; `tuner resume` writes the job again", file.string(),
+                                   error.what()));
     }
   }
   return orders;
@@ -38,9 +39,9 @@ std::vector<Order> read_orders(const Path& folder) {
 
 /// What an earlier worker answered of these orders, before it was cut off.
 Delivery earlier_answers(const Path& archive, const std::vector<Order>& orders) {
-  if (!exists(archive)) return {};
-  Delivery delivery = load_archive(archive);
+  Delivery delivery = load_replaceable_archive(archive).value_or(Delivery());
   delivery.outages.clear();
+  delivery.campaigns.clear();
   std::erase_if(delivery.answers, [&](const auto& entry) {
     return std::ranges::none_of(
         orders, [&](const Order& order) { return order.job && order.job->id == entry.first; });
@@ -76,11 +77,12 @@ ExitCode worker(const WorkerOptions& options, const Console& console) {
     throw InputError(fmt::format("{}: there is no such folder", archive.parent_path().string()));
   }
   Delivery delivery = earlier_answers(archive, orders);
+  const Path behind_links = weakly_canonical(archive);
   fill_orders(orders, settings, delivery, [&](const std::string& line) {
-    save_archive(archive, delivery);
+    save_archive(behind_links, delivery);
     console.say(line);
   });
-  save_archive(archive, delivery);
+  save_archive(behind_links, delivery);
   console.result(fmt::format("{} of {} jobs are answered in {}\n", delivery.answers.size(),
                              orders.size(), archive.string()),
                  {{"jobs", orders.size()},

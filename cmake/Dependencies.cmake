@@ -11,6 +11,7 @@ find_package(ZLIB REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_library(LZ4_LIBRARY lz4 REQUIRED)
 find_library(YAML_CPP_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
+find_library(SECCOMP_LIBRARY NAMES libseccomp.a seccomp REQUIRED)
 
 # The same search as harness/machine/toolkit.cpp. Only headers are used: CUDA loads at run time.
 execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/install-nvidia --where

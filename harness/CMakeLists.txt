@@ -50,8 +50,12 @@ install(TARGETS tuner-timer DESTINATION libexec)
 
 tuner_program(tuner-confine libexec confine/main.cpp confine/new_root.cpp)
 target_include_directories(tuner-confine PRIVATE ${PROJECT_SOURCE_DIR})
-add_dependencies(tuner-worker tuner-confine)
-install(TARGETS tuner-confine DESTINATION libexec)
+file(GLOB sources CONFIGURE_DEPENDS confine/landlock/*.cpp)
+tuner_program(tuner-landlock libexec ${sources})
+target_include_directories(tuner-landlock PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tuner-landlock PRIVATE ${SECCOMP_LIBRARY} Threads::Threads)
+add_dependencies(tuner-worker tuner-confine tuner-landlock)
+install(TARGETS tuner-confine tuner-landlock DESTINATION libexec)
 
 # The harness compiles plug-ins itself, at run time. This only gives clang-tidy their flags.
 add_library(shipped_plugins OBJECT EXCLUDE_FROM_ALL ../kernels/flash_attention/cudnn_attention.cpp)

@@ -51,6 +51,9 @@ void fill_orders(const std::vector<Order>& orders, const ExecutorSettings& setti
     }
     delivery.gpu = executor->gpu();
     delivery.recording = executor->recording();
+    for (const Order& order : orders) {
+      if (order.job) delivery.campaigns.insert(order.job->campaign);
+    }
     std::vector<const Job*> jobs;
     for (const Order* order : batch) {
       if (!order->job || delivery.answers.contains(order->job->id)) continue;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/campaign/replay_executor.hpp"
+#include "harness/campaign/store.hpp"
 #include "harness/jobs/local_executor.hpp"
 #include "harness/jobs/pool.hpp"
 #include "harness/jobs/remote_executor.hpp"
@@ -26,6 +27,16 @@ std::unique_ptr<Executor> make_local_executor(const Fixture& task,
   members.reserve(gpus.size());
   for (const LocalGpu& gpu : gpus) members.push_back(std::make_unique<LocalExecutor>(gpu, plugin));
   return std::make_unique<Pool>(std::move(members), Pool::Patience());
+}
+
+/// The id that jobs from this folder carry: its campaign's, or that of the study whose runs it holds.
+std::string owner_of(const Path& folder) {
+  if (Store::is_in(folder)) return Store::open(folder).setup().id;
+  std::error_code absent;
+  for (const auto& run : std::filesystem::directory_iterator(folder, absent)) {
+    if (run.is_directory() && Store::is_in(run)) return Store::open(run).setup().study;
+  }
+  return {};
 }
 
 }  // namespace
@@ -64,7 +75,7 @@ std::unique_ptr<Executor> make_executor_for(const Path& folder, const Fixture& t
                                             const Header& so_far,
                                             const std::function<void(const std::string&)>& say) {
   if (settings.kind == Kind::spool) {
-    return make_spool(folder / spool_name, archive, task, {so_far.gpu, so_far.recording, {}, {}});
+    return make_spool(folder / spool_name, archive, task, owner_of(folder), {so_far.gpu, so_far.recording, {}, {}});
   }
   if (archive) throw InputError("--answers is for a campaign or a study whose executor is spool");
   auto executor = make_executor(task, settings, [&] {

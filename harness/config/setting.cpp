@@ -6,8 +6,10 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <regex>
 
-#include "platform/json.hpp"
+#include "harness/config/split_numbers.hpp"
+#include "harness/config/yaml_json.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::harness {
@@ -28,18 +30,11 @@ std::optional<double> parse_number(std::string_view written) {
   return number;
 }
 
-Json as_json(const YamlNode& node) {
-  if (node.kind == Kind::nothing) return nullptr;
-  if (node.kind == Kind::scalar) {
-    const bool is_bare =
-        node.text.find_first_of("\"[{") == std::string::npos && Json::accept(node.text);
-    return is_bare ? Json::parse(node.text) : Json(node.text);
-  }
-  Json json = node.kind == Kind::map ? Json::object() : Json::array();
-  for (const YamlNode& child : node.children) {
-    (json.is_object() ? json[child.key] : json.emplace_back()) = as_json(child);
-  }
-  return json;
+/// "32.000" is 32 to some, and 32,000 to others.
+bool has_point_before_thousands(std::string_view written) {
+  static const std::regex pattern(R"([+-]?[1-9]\d{0,2}(\.\d{3}){1,5})");
+  const std::string_view text = trim(written);
+  return std::regex_match(text.begin(), text.end(), pattern);
 }
 
 }  // namespace
@@ -118,7 +113,17 @@ std::string Setting::text() const {
   return std::string(trim(node_->text));
 }
 
+void Setting::reject_point_before_thousands() const {
+  if (!has_point_before_thousands(node_->text)) return;
+  std::string digits(trim(node_->text));
+  std::erase(digits, '.');
+  fail(fmt::format("{} is {}, and its point may mark thousands or decimals; write {}, or else a "
+                   "number that has not exactly three decimals",
+                   name_, trim(node_->text), digits));
+}
+
 std::int64_t Setting::whole_number(std::int64_t least, std::int64_t most) const {
+  reject_point_before_thousands();
   const auto number = parse_number(node_->text);
   if (!number || *number != std::floor(*number)) fail_expecting("a whole number, such as 128");
   if (*number < static_cast<double>(least) || *number > static_cast<double>(most)) {
@@ -147,19 +152,31 @@ double Setting::number_from_zero() const {
 
 double Setting::seconds() const {
   constexpr double week = 7 * 24 * 3600;
+  reject_point_before_thousands();
   if (number_from_zero() > week) fail_expecting("seconds, up to a week");
   return number_from_zero();
 }
 
 std::string Setting::map_as_json() const {
   if (node_->kind != Kind::map) fail_expecting("a map");
-  return dump(as_json(*node_));
+  return dump(yaml_as_json(*file_, *node_));
 }
 
 double Setting::positive_number() const {
   const auto number = parse_number(node_->text);
   if (!number || *number <= 0) fail_expecting("a number above zero, such as 0.02");
   return *number;
+}
+
+double Setting::positive_amount() const {
+  reject_point_before_thousands();
+  return positive_number();
+}
+
+std::vector<Setting> Setting::decimal_items() const {
+  std::vector<Setting> all = items();
+  reject_decimal_commas(*file_, *node_);
+  return all;
 }
 
 std::optional<bool> Setting::truth() const {

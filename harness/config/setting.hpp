@@ -33,6 +33,8 @@ class Setting {
   Setting at(const std::string& key) const;
   std::vector<Setting> entries() const;
   std::vector<Setting> items() const;
+  /// Of a list of numbers that may have decimals, in which `[1,5]` could be one number.
+  std::vector<Setting> decimal_items() const;
 
   std::string text() const;
   std::int64_t whole_number(std::int64_t least, std::int64_t most) const;
@@ -40,10 +42,12 @@ class Setting {
   std::int64_t whole_value() const;
   double number() const;
   double positive_number() const;
+  /// For what may run into thousands, such as dollars. `1.000` is refused as unclear.
+  double positive_amount() const;
   double number_from_zero() const;
   /// From 0 to a week.
   double seconds() const;
-  /// Scalars that read as JSON numbers or booleans become those.
+  /// Each value keeps the type that YAML gives it.
   std::string map_as_json() const;
   std::optional<bool> truth() const;
 
@@ -63,6 +67,7 @@ class Setting {
 
  private:
   [[noreturn]] void fail_expecting(const std::string& expected) const;
+  void reject_point_before_thousands() const;
 
   const Path* file_;
   const YamlNode* node_;

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/config/setting.hpp"
+#include "platform/text.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -43,6 +46,53 @@ void require_same_keys(const Setting& setting, const auto& values, const Shape& 
   setting.allow_only(keys);
   for (const auto& [key, value] : first.by_name) {
     if (!values.contains(key)) setting.at(key);
+  }
+}
+
+/// How many letters one word has that the other lacks, in any order.
+std::size_t letters_apart(std::string first, std::string second) {
+  std::ranges::sort(first);
+  std::ranges::sort(second);
+  std::string shared;
+  std::ranges::set_intersection(first, second, std::back_inserter(shared));
+  return std::max(first.size(), second.size()) - shared.size();
+}
+
+/// The option of a shape that this name looks like. `height` and `weight2` look like none.
+std::optional<std::string> option_like(const std::string& written) {
+  const std::string name = lower_case(written);
+  const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+  const bool is_word_of_its_own = name == "height" || name == "eight" || name == "white" ||
+                                  name.find_first_of("0123456789") != std::string::npos;
+  if (letters_apart(name, "weight") <= 1 && !is_word_of_its_own && (has("w") || has("eight"))) {
+    return "weight";
+  }
+  if (letters_apart(name, "max_regression_percent") <= 2 ||
+      (has("regr") && (has("max") || has("perc") || has("pct")))) {
+    return "max_regression_percent";
+  }
+  return std::nullopt;
+}
+
+/// Any name can be a size, so a misspelt option would silently become one. No option can stand
+/// under `constants` or in a shape that is not timed, so a name that is there too is a size.
+void reject_misspelt_options(const Setting& task) {
+  std::vector<Setting> only_sizes;
+  if (const auto constants = task.find("constants")) only_sizes.push_back(*constants);
+  for (const char* key : {"check_shapes", "hidden_shapes"}) {
+    if (const auto list = task.find(key)) {
+      std::ranges::copy(list->items(), std::back_inserter(only_sizes));
+    }
+  }
+  for (const Setting& shape : task.at("shapes").items()) {
+    for (const Setting& entry : shape.entries()) {
+      const auto option = option_like(entry.key());
+      const auto has_it = [&](const Setting& sizes) { return sizes.find(entry.key()).has_value(); };
+      if (!option || option == entry.key() || std::ranges::any_of(only_sizes, has_it)) continue;
+      entry.fail(fmt::format(
+          "unknown key '{}'; did you mean {}? If it is a size, name it under `constants` too",
+          clip(entry.key(), 60), *option));
+    }
   }
 }
 
@@ -99,6 +149,7 @@ HiddenShape read_hidden(const Setting& item, const Shape& constants, const Shape
 Shapes read_shapes(const Setting& task) {
   const auto given = task.find("constants");
   const Shape constants = given ? read_case(*given, {}, false).shape : Shape();
+  reject_misspelt_options(task);
   Shapes shapes;
   read_cases(task.at("shapes"), constants, true, shapes);
   if (const auto checks = task.find("check_shapes")) read_cases(*checks, constants, false, shapes);

@@ -86,14 +86,14 @@ Budget read_budget(const Setting& setting) {
   if (const auto tokens = setting.find("tokens")) {
     budget.tokens = tokens->whole_number(1, 100'000'000'000);
   }
-  if (const auto dollars = setting.find("dollars")) budget.dollars = dollars->positive_number();
-  if (const auto time = setting.find("gpu_minutes")) budget.gpu_minutes = time->positive_number();
+  if (const auto dollars = setting.find("dollars")) budget.dollars = dollars->positive_amount();
+  if (const auto time = setting.find("gpu_minutes")) budget.gpu_minutes = time->positive_amount();
   return budget;
 }
 
 void read_targets(const Setting& top, StudyFile& study) {
   std::vector<double>& targets = study.targets;
-  for (const Setting& item : top.at("targets").items()) {
+  for (const Setting& item : top.at("targets").decimal_items()) {
     if (std::ranges::count(targets, item.positive_number()) != 0) {
       item.fail("this target is repeated; remove it");
     }

@@ -11,6 +11,7 @@
 #include <optional>
 #include <sstream>
 
+#include "harness/config/split_numbers.hpp"
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
 
@@ -22,7 +23,7 @@ using Kind = YamlNode::Kind;
 /// Builds the tree from yaml-cpp's events. Its own tree would hide repeated keys and has no limits.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(const Path& file) : file_(file) {}
+  TreeBuilder(const Path& file, std::string_view source) : file_(file), source_(source) {}
 
   YamlNode root;
 
@@ -34,10 +35,14 @@ class TreeBuilder : public YAML::EventHandler {
     close();
   }
 
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     open(mark, Kind::scalar, anchor);
-    open_.back().node.text = text;
+    YamlNode& node = open_.back().node;
+    node.text = text;
+    // yaml-cpp tags a plain scalar "?", and a quoted one "!".
+    if (tag != "?") node.type = tag == "!" ? "str" : tag.substr(tag.rfind(':') + 1);
+    node.follows_digit_and_comma = follows_digit_and_comma(static_cast<std::size_t>(mark.pos));
     text_bytes_ += text.size();
     close();
   }
@@ -77,6 +82,14 @@ class TreeBuilder : public YAML::EventHandler {
     std::map<std::string, int> key_lines;
   };
 
+  bool follows_digit_and_comma(std::size_t at) const {
+    const auto is_digit = [&](std::size_t place) {
+      return std::isdigit(static_cast<unsigned char>(source_[place])) != 0;
+    };
+    return at >= 2 && at < source_.size() && is_digit(at - 2) && source_[at - 1] == ',' &&
+           is_digit(at);
+  }
+
   void count(int line, std::size_t values, std::size_t depth) {
     values_ += values;
     if (open_.size() + depth > yaml_limit_depth) {
@@ -102,6 +115,7 @@ class TreeBuilder : public YAML::EventHandler {
     Part part = std::move(open_.back());
     open_.pop_back();
     part.text_bytes += part.node.text.size();
+    if (part.node.kind == Kind::list) reject_split_items(file_, part.node);
     if (part.node.kind == Kind::map) expand_merge_key(part);
     if (part.anchor != YAML::NullAnchor) anchors_[part.anchor] = part;
     attach(std::move(part));
@@ -141,7 +155,10 @@ class TreeBuilder : public YAML::EventHandler {
     } else if (parent.pending_key) {
       part.node.key = parent.pending_key->text;
       part.node.line = parent.pending_key->line;
+      part.node.follows_digit_and_comma = parent.pending_key->follows_digit_and_comma;
       parent.pending_key.reset();
+      const std::vector<YamlNode>& earlier = parent.node.children;
+      if (!earlier.empty()) reject_split_entry(file_, earlier.back(), part.node);
       parent.node.children.push_back(std::move(part.node));
     } else {
       take_key(parent, std::move(part.node));
@@ -160,6 +177,7 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   const Path& file_;
+  std::string_view source_;
   std::vector<Part> open_;
   std::map<YAML::anchor_t, Part> anchors_;
   std::size_t values_ = 0;
@@ -204,7 +222,7 @@ YamlNode read_yaml(const Path& file) {
   const std::string text = without_paste_marks(read_text_file(file, yaml_limit_bytes));
   reject_indenting_tabs(file, text);
   std::istringstream stream(text);
-  TreeBuilder builder(file);
+  TreeBuilder builder(file, text);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

@@ -21,6 +21,10 @@ struct YamlNode {
   int line = 1;     ///< In a map, that of the key.
   std::string key;  ///< Under which it stands in a map.
   std::string text;
+  /// "int" for the tag `!!int`, and "str" for quotes and blocks. If empty, the text decides.
+  std::string type;
+  /// It, or its key, starts with a digit and follows a digit and a comma with no space: `1,024`.
+  bool follows_digit_and_comma = false;
   std::vector<YamlNode> children;
 };
 

@@ -1,6 +1,6 @@
-// tuner-confine: runs a program in new Linux namespaces, on a machine that has no bubblewrap. It
-// takes those of bwrap's options that harness/machine/confinement.cpp gives, and ends as bwrap
-// does.
+// tuner-confine: runs a program in new Linux namespaces, on a machine that has no bubblewrap.
+// Under gVisor, which has no Landlock, that is the only way. It takes those of bwrap's options that
+// harness/machine/confinement.cpp gives, and ends as bwrap does.
 #include <linux/capability.h>
 #include <sched.h>
 #include <sys/prctl.h>

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cerrno>
 #include <cstdint>
 #include <string>
-#include <system_error>
 #include <utility>
 #include <vector>
+
+#include "harness/confine/require.hpp"
 
 namespace tuner::confine {
 
@@ -16,11 +16,6 @@ struct Mount {
   std::string source;  ///< For `memory`, its size in bytes, if it has one.
   std::string target;
 };
-
-/// For the result of a system call.
-inline void require(long result, const std::string& what) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), what);
-}
 
 /// Leaves this process a file system that holds these and nothing else. It needs a mount namespace
 /// of its own.

@@ -30,7 +30,17 @@ void from_json(const Json& json, Fixture& value) {
 // NOLINTEND(misc-use-internal-linkage)
 
 TUNER_VERSIONED_JSON(Order, "job", 1, task, job, planned_for)
-TUNER_VERSIONED_JSON(Delivery, "archive of answers", 1, gpu, recording, answers, outages)
+
+void to_json(Json& json, const Delivery& value) {
+  json["version"] = 1;
+  TUNER_WRITE(gpu, recording, answers, outages, campaigns);
+}
+
+void from_json(const Json& json, Delivery& value) {
+  require_version(json, "archive of answers", 1);
+  TUNER_READ(gpu, recording, answers, outages);
+  TUNER_READ_IF_THERE(campaigns);
+}
 
 namespace {
 

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "harness/jobs/job.hpp"
 
@@ -21,6 +22,8 @@ struct Delivery {
   // By the job's id. A job that was planned for another GPU is in neither.
   std::map<std::string, Answer> answers;
   std::map<std::string, std::string> outages;
+  /// The ids of the campaigns and studies whose jobs were asked. Empty where that is not known.
+  std::set<std::string> campaigns{};
 };
 
 void to_json(nlohmann::json& json, const Order& value);

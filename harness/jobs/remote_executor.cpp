@@ -7,6 +7,7 @@
 
 #include "harness/jobs/parcels.hpp"
 #include "harness/jobs/pool.hpp"
+#include "harness/machine/confinement.hpp"
 #include "harness/machine/installation.hpp"
 #include "platform/errors.hpp"
 #include "platform/process.hpp"
@@ -20,10 +21,23 @@ using Kind = ExecutorSettings::Kind;
 using Words = std::vector<std::string>;
 
 constexpr std::size_t largest_delivery_bytes = std::size_t{64} << 20;
-/// Beyond what every child inherits. srun hands all of them to the job.
-constexpr std::array passed_variables{"SSH_AUTH_SOCK", "KRB5CCNAME",  "USER",         "SLURM_CONF",
-                                      "SLURM_JOB_ID",  "TUNER_CACHE", "TUNER_NVIDIA", "CUDA_HOME",
-                                      "CONDA_PREFIX",  "ROCM_PATH"};
+
+/// Beyond what every child inherits. srun hands all of them to the job, so none may hold a key.
+constexpr std::array passed_variables{
+    // The login, and where ssh's ControlPath or ProxyCommand and a container's client look.
+    "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "KRB5_CONFIG", "XDG_RUNTIME_DIR",
+    "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS", "XDG_DATA_DIRS", "XDG_STATE_HOME", "AWS_PROFILE",
+    "AWS_REGION", "DOCKER_CONTEXT", "DOCKER_HOST", "KUBECONFIG",
+    // Of srun(1)'s input variables, those that name the cluster and where a job belongs. Others
+    // would size each step like the whole allocation (SLURM_NTASKS, SLURM_GPUS), or redirect or
+    // label its output.
+    "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_CLUSTERS", "SLURM_JOB_ID",
+    "SLURM_STEPMGR", "SLURM_ACCOUNT", "SLURM_PARTITION", "SLURM_QOS", "SLURM_RESERVATION",
+    "SLURM_CONSTRAINT", "SLURM_CLUSTER_CONSTRAINT", "SLURM_WCKEY", "SLURM_MPI_TYPE",
+    "SRUN_CONTAINER",
+    // Where the worker finds its cache, its tools and a project's packages.
+    "TUNER_CACHE", "TUNER_NVIDIA", "XDG_CACHE_HOME", "XDG_DATA_HOME", "CUDA_HOME", "ROCM_PATH",
+    "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "LANG"};
 
 struct Route {
   std::string name;
@@ -39,8 +53,30 @@ std::string for_shell(const Words& words) {
   return line;
 }
 
+Words worker_command(const ExecutorSettings& settings) {
+  Words words = settings.command;
+  if (words.empty()) {
+    words = {settings.kind == Kind::slurm ? weakly_canonical(installation::internal("../bin/tuner"))
+                                          : "tuner",
+             "worker", "-"};
+  }
+  // Any other command might not know the flag. It gets the variable.
+  const bool takes_flags =
+      settings.kind != Kind::command || !std::ranges::search(words, Words{"worker", "-"}).empty();
+  if (is_confinement_given_up() && takes_flags) words.emplace_back("--unconfined");
+  return words;
+}
+
+Words srun_command() {
+  Words words{"srun",      "--nodes=1",        "--ntasks=1", "--gres=gpu:1",
+              "--time=30", "--job-name=tuner", "--quiet"};
+  // Or a step takes all the CPUs that the allocation has on its node, and the next one waits.
+  if (!environment_variable("SLURM_JOB_ID").empty()) words.emplace_back("--exact");
+  return words;
+}
+
 Route route_to(const ExecutorSettings& settings, const std::string& host, int gpu) {
-  Words there = settings.command;
+  Words there = worker_command(settings);
   if (settings.kind == Kind::command) return {there.front(), there};
   const auto joined = [](Words first, const Words& second, const Words& third) {
     for (const Words* more : {&second, &third}) {
@@ -48,16 +84,8 @@ Route route_to(const ExecutorSettings& settings, const std::string& host, int gp
     }
     return first;
   };
-  if (settings.kind == Kind::slurm) {
-    if (there.empty()) {
-      there = {weakly_canonical(installation::internal("../bin/tuner")), "worker", "-"};
-    }
-    // Of two options the later counts.
-    return {"Slurm", joined({"srun", "--ntasks=1", "--gres=gpu:1", "--time=30", "--job-name=tuner",
-                             "--quiet"},
-                            settings.options, there)};
-  }
-  if (there.empty()) there = {"tuner", "worker", "-"};
+  // Of two options the later counts.
+  if (settings.kind == Kind::slurm) return {"Slurm", joined(srun_command(), settings.options, there)};
   if (gpu > 0) there.insert(there.end(), {"--gpu", std::to_string(gpu)});
   // Here the earlier counts.
   return {host, joined({"ssh"}, settings.options,
@@ -80,6 +108,7 @@ Delivery send(const Route& route, const Order& order, double timeout_seconds) {
       command.environment[name] = value;
     }
   }
+  if (is_confinement_given_up()) command.environment[confinement_variable] = "none";
   write_file(command.input, write_order(order));
   const Completion worker = run(command);
   const std::string_view log = trim(worker.err);

@@ -33,7 +33,8 @@ class Spool : public Executor {
     }
     waiting_.insert(file);
     create_directories(folder_);
-    if (!exists(file)) write_file(file, write_order({task_, job, gpu()}));
+    // A file that is there already may have been cut or damaged on its way.
+    write_file(file, write_order({task_, job, gpu()}));
     const std::string earlier = delivery_.outages.contains(job.id)
                                     ? "; the last try failed: " + delivery_.outages[job.id]
                                     : "";
@@ -74,11 +75,32 @@ void save_archive(const Path& file, const Delivery& delivery) {
   write_file(file, compress(write_delivery(delivery)));
 }
 
+std::optional<Delivery> load_replaceable_archive(const Path& file) {
+  if (!exists(symlink_status(file))) return std::nullopt;
+  try {
+    if (!is_regular_file(file)) throw InputError("it is no regular file");
+    // A reader would also find an answer among the lines of somebody's log.
+    return read_delivery(decompress(read_file(file)));
+  } catch (const InputError&) {
+    throw InputError(fmt::format(
+        "{}: is there already, and is no whole archive of answers; remove it, or name another "
+        "file with -o",
+        file.string()));
+  }
+}
+
 std::unique_ptr<Executor> make_spool(const Path& folder, const std::optional<Path>& archive,
-                                     const Fixture& task, Delivery expected) {
+                                     const Fixture& task, const std::string& owner,
+                                     Delivery expected) {
   const Path file = archive.value_or(folder / archive_name);
-  return std::make_unique<Spool>(
-      folder, task, archive || exists(file) ? load_archive(file) : std::move(expected));
+  Delivery delivery = archive || exists(file) ? load_archive(file) : std::move(expected);
+  if (!delivery.campaigns.empty() && !delivery.campaigns.contains(owner)) {
+    throw InputError(fmt::format(
+        "{0}: holds the answers of another campaign, and none for this one. {1} the archive that "
+        "`tuner worker` makes from the jobs in {2}",
+        file.string(), archive ? "Name" : "Remove it, or replace it with", folder.string()));
+  }
+  return std::make_unique<Spool>(folder, task, std::move(delivery));
 }
 
 }  // namespace tuner::harness

@@ -26,6 +26,11 @@ constexpr std::uint64_t largest_file_bytes = std::uint64_t{4} << 30;
 constexpr std::array system_paths{
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"};
 
+constexpr const char* landlock = "landlock";
+
+/// Landlock leaves these in sight, and Python fails on a file that it sees and cannot read.
+constexpr std::array python_settings{"mime.types", "python3"};
+
 struct Mechanism {
   std::string name;
   Path program;
@@ -51,6 +56,25 @@ bool is_personal(const Path& folder) {
 
 void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
+/// Containers keep their work in these, among the system's own files.
+std::vector<Path> private_system_folders() {
+  std::vector<Path> folders{"/usr/src", "/usr/local/src", environment_variable("HOME"),
+                            installation::cache()};
+  std::erase_if(folders, [](const Path& path) { return !is_there(path) || !lies_in(path, "/usr"); });
+  return folders;
+}
+
+std::vector<Path> gpu_devices() {
+  std::vector<Path> devices;
+  for (const Path& device : std::filesystem::directory_iterator("/dev")) {
+    const std::string name = device.filename();
+    if (name.starts_with("nvidia") || name == "dxg" || name == "kfd" || name == "dri") {
+      devices.push_back(device);
+    }
+  }
+  return devices;
+}
+
 void show_system(Words& words) {
   for (const Path path : system_paths) {
     if (is_symlink(path)) {
@@ -59,11 +83,7 @@ void show_system(Words& words) {
       add(words, {"--ro-bind", path, path});
     }
   }
-  // Containers keep their work in these.
-  for (const Path& path : {Path("/usr/src"), Path("/usr/local/src"),
-                           Path(environment_variable("HOME")), installation::cache()}) {
-    if (is_there(path) && lies_in(path, "/usr")) add(words, {"--size", "4096", "--tmpfs", path});
-  }
+  for (const Path& path : private_system_folders()) add(words, {"--size", "4096", "--tmpfs", path});
   add(words, {"--proc", "/proc", "--dev", "/dev"});
   for (const char* path : {"/tmp", "/dev/shm"}) {
     add(words, {"--size", temporary_bytes, "--tmpfs", path});
@@ -72,12 +92,7 @@ void show_system(Words& words) {
 
 void show_gpus(Words& words) {
   if (is_there("/sys")) add(words, {"--ro-bind", "/sys", "/sys"});
-  for (const Path& device : std::filesystem::directory_iterator("/dev")) {
-    const std::string name = device.filename();
-    if (name.starts_with("nvidia") || name == "dxg" || name == "kfd" || name == "dri") {
-      add(words, {"--dev-bind", device, device});
-    }
-  }
+  for (const Path& device : gpu_devices()) add(words, {"--dev-bind", device, device});
 }
 
 /// Each is there under its own name, and under the one that its links lead to.
@@ -96,7 +111,7 @@ void show(Words& words, const char* option, const std::vector<Path>& paths) {
   }
 }
 
-Completion run_with(const Mechanism& mechanism, Command command, const View& view) {
+Words namespace_arguments(const Mechanism& mechanism, const Command& command, const View& view) {
   Words words{"--unshare-pid",     "--unshare-net", "--unshare-ipc", "--unshare-uts",
               "--die-with-parent", "--new-session", "--cap-drop",    "ALL"};
   if (!mechanism.as_root) words.emplace_back("--unshare-user");
@@ -110,12 +125,60 @@ Completion run_with(const Mechanism& mechanism, Command command, const View& vie
   const bool is_own = lies_in(command.program, command.folder);
   words.push_back(is_own ? job_folder / command.program.lexically_relative(command.folder)
                          : command.program);
+  return words;
+}
+
+/// Landlock's rules only ever allow, so a folder with a private one inside is allowed in parts.
+void add_all_but(const std::vector<Path>& hidden, const Path& folder, std::vector<Path>& allowed) {
+  if (std::ranges::none_of(hidden, [&](const Path& path) { return lies_in(path, folder); })) {
+    allowed.push_back(folder);
+  } else if (std::ranges::none_of(hidden, [&](const Path& path) { return lies_in(folder, path); })) {
+    std::error_code unreadable;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
+      if (!entry.is_symlink()) add_all_but(hidden, entry.path(), allowed);
+    }
+  }
+}
+
+Words landlock_arguments(const Command& command, View view) {
+  const std::vector<Path> hidden = private_system_folders();
+  for (const char* path : system_paths) add_all_but(hidden, path, view.readable);
+  for (const Path& path : std::filesystem::directory_iterator("/etc")) {
+    const auto begins = [&](const char* name) { return path.filename().string().starts_with(name); };
+    if (std::ranges::any_of(python_settings, begins)) view.readable.push_back(path);
+  }
+  view.readable.insert(view.readable.end(), {"/proc", command.input});
+  view.writable.insert(view.writable.end(), {command.folder, "/dev/null", "/dev/zero", "/dev/full",
+                                             "/dev/random", "/dev/urandom"});
+  Words words;
+  const auto allow = [&](const char* option, const std::vector<Path>& paths) {
+    for (const Path& path : paths) {
+      if (is_there(path)) add(words, {option, absolute(path)});
+    }
+  };
+  allow("--read", view.readable);
+  allow("--write", view.writable);
+  if (view.gpu) {
+    allow("--read", {"/sys"});
+    allow("--write", gpu_devices());
+    allow("--unlisted", {"/dev/shm"});  // For shm_open and sem_open, which know no other place.
+  }
+  add(words, {"--", absolute(command.program)});
+  return words;
+}
+
+Completion run_with(const Mechanism& mechanism, Command command, View view) {
+  std::optional<TemporaryFolder> temporary;
+  if (mechanism.name == landlock) view.writable.push_back(temporary.emplace().path());
+  Words words = temporary ? landlock_arguments(command, std::move(view))
+                          : namespace_arguments(mechanism, command, view);
   add(words, command.arguments);
   command.program = mechanism.program;
   command.arguments = std::move(words);
-  command.environment["HOME"] = command.environment["TMPDIR"] = "/tmp";
+  command.environment["HOME"] = command.environment["TMPDIR"] =
+      temporary ? temporary->path() : "/tmp";
   Completion result = run(command);
-  // Both mechanisms report a signal as a shell does.
+  // Each mechanism reports a signal as a shell does.
   if (result.ending == Completion::Ending::exited && result.code > 128 &&
       result.code < 128 + NSIG) {
     result.ending = Completion::Ending::signalled;
@@ -127,30 +190,35 @@ Completion run_with(const Mechanism& mechanism, Command command, const View& vie
 Mechanism choose_mechanism() {
   const std::string asked = environment_variable(confinement_variable);
   if (asked == "none") return {asked, {}};
+  // Namespaces hide more, but Ubuntu's AppArmor and most containers forbid them.
   const std::vector<Mechanism> all{{"bubblewrap", find_on_path("bwrap").value_or("")},
-                                   {"namespaces", installation::internal("tuner-confine")}};
+                                   {"namespaces", installation::internal("tuner-confine")},
+                                   {landlock, installation::internal("tuner-landlock")}};
   if (!asked.empty() && std::ranges::count(all, asked, &Mechanism::name) == 0) {
     throw InputError(fmt::format("{} cannot be '{}'; {}", confinement_variable, clip(asked, 60),
-                                 suggest(asked, {"bubblewrap", "namespaces", "none"})));
+                                 suggest(asked, {"bubblewrap", "namespaces", landlock, "none"})));
   }
   std::string problems;
   for (Mechanism mechanism : all) {
     if (!asked.empty() && asked != mechanism.name) continue;
     std::string problem = "it is not installed";
     for (const bool as_root : {true, false}) {
-      if (mechanism.program.empty() || (as_root && geteuid() != 0)) continue;
+      if (mechanism.program.empty()) continue;
+      if (as_root && (geteuid() != 0 || mechanism.name == landlock)) continue;
       mechanism.as_root = as_root;
       const TemporaryFolder folder;
-      const Completion trial =
-          run_with(mechanism, {.program = "/bin/true", .folder = folder.path()}, {.gpu = true});
+      // Under Landlock, chmod also tries out the supervisor.
+      const Completion trial = run_with(
+          mechanism, {.program = "/bin/chmod", .arguments = {"700", "."}, .folder = folder.path()},
+          {.gpu = true});
       if (trial.succeeded()) return mechanism;
       problem = clip(trim(trial.err), 300);
     }
     problems += fmt::format("{}: {}. ", mechanism.name, problem);
   }
   throw Unavailable(fmt::format(
-      "a candidate cannot be confined on this machine. {}Allow user namespaces, or pass "
-      "--unconfined to let candidates run with all your rights",
+      "a candidate cannot be confined on this machine. {}Allow user namespaces or Landlock, or "
+      "pass --unconfined to let candidates run with all your rights",
       problems));
 }
 
@@ -164,6 +232,8 @@ const Mechanism& mechanism() {
 std::string find_confinement() { return mechanism().name; }
 
 void give_up_confinement() { setenv(confinement_variable, "none", 1); }
+
+bool is_confinement_given_up() { return environment_variable(confinement_variable) == "none"; }
 
 Completion run_confined(Command command, const View& view) {
   if (!command.memory_limit_bytes) {

@@ -1,4 +1,4 @@
-// Runs what a model wrote, or what reads it: with no network, no other process in sight, and of the
+// Runs what a model wrote, or what reads it: with no network, no way to another process, and of the
 // file system only the system's programs and libraries, and what is named here.
 #pragma once
 
@@ -9,20 +9,21 @@
 
 namespace tuner::harness {
 
-/// `bubblewrap`, `namespaces` or `none`. Without it, the first of these two that works.
+/// `bubblewrap`, `namespaces`, `landlock` or `none`. Without it, the first of the three that works.
 constexpr const char* confinement_variable = "TUNER_CONFINEMENT";
 
 struct View {
   std::vector<Path> readable{};
-  std::vector<Path> writable{};  ///< Besides the command's folder, which is seen as /job.
+  std::vector<Path> writable{};  ///< Besides the command's folder.
   bool gpu = false;
 };
 
-/// One of the variable's values. Throws Unavailable if neither works, and `none` was not asked for.
+/// One of the variable's values. Throws Unavailable if none works, and `none` was not asked for.
 std::string find_confinement();
 
 /// For this whole process, and before any thread is started.
 void give_up_confinement();
+bool is_confinement_given_up();
 
 /// As `run`, and throws as `find_confinement`. The command's program must be in view. Unless
 /// it has limits of its own, it gets three quarters of the machine's memory, and 4 GiB for a file.

@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import json
 import os
 import shutil
 import socket
@@ -88,6 +89,74 @@ def test_a_spool_copes_with_another_gpu_a_lost_worker_and_damage(rig):
     assert "bad name" in rig.tuner("worker", "there", status=2)["error"]
 
 
+def test_resume_writes_a_cut_job_again(rig):
+    rig.run(executor="spool", status=3)
+    (job,) = (rig.folder / "out/spool").glob("*.job")
+    for size in (0, job.stat().st_size // 2):
+        os.truncate(job, size)
+        assert "tuner resume" in rig.tuner("worker", "out", status=2)["error"]
+        rig.tuner("resume", "out", status=3)
+        assert json.loads(job.read_text())["job"]["id"] == job.stem
+    assert carry(rig)["answered"] == 1
+
+
+def test_an_archive_serves_the_campaigns_whose_jobs_it_answers_and_no_other(rig):
+    for out in ("nights/a", "nights/b", "out"):
+        rig.run(executor="spool", out=out, status=3)
+    rig.tuner("worker", "nights", "--executor", "worker.yaml", "-o", "both.zst")
+    for out in ("nights/a", "nights/b", "nights/a"):
+        assert rig.tuner("resume", out, "--answers", "both.zst", status=3)["seed"]
+    error = rig.tuner("resume", "out", "--answers", "both.zst", status=2)["error"]
+    assert "both.zst: holds the answers of another campaign" in error
+    shutil.copy(rig.folder / "both.zst", rig.folder / "out/spool/answers.zst")
+    assert "another campaign" in rig.tuner("resume", "out", status=2)["error"]
+    assert rig.tuner("status", "out")["gpu"] != "imaginary GPU"
+    rig.tuner("worker", "out", "--executor", "worker.yaml")
+    assert rig.tuner("resume", "out", status=3)["seed"]
+
+
+def test_a_worker_replaces_only_an_earlier_archive(rig):
+    rig.run(executor="spool", status=3)
+    words = ("worker", "out", "--executor", "worker.yaml", "-o")
+    (job,) = (rig.folder / "out/spool").glob("*.job")
+    far = json.loads((rig.folder / "worker.yaml").read_text())["command"]
+    log = subprocess.run(far, input=job.read_bytes(), capture_output=True, check=True).stdout
+    (rig.folder / "log").write_bytes(log)
+    (rig.folder / "empty").touch()
+    (rig.folder / "dangling").symlink_to("nowhere")
+    (rig.folder / "device").symlink_to("/dev/null")
+    os.mkfifo(rig.folder / "pipe")
+    for name in ("log", "empty", "dangling", "device", "pipe", "out", "out/campaign.sqlite", job):
+        before = (rig.folder / name).lstat()
+        assert "no whole archive" in rig.tuner(*words, name, status=2)["error"]
+        after = (rig.folder / name).lstat()
+        assert (after.st_ino, after.st_size) == (before.st_ino, before.st_size)
+    rig.tuner(*words, "a.zst")
+    (rig.folder / "link").symlink_to("a.zst")
+    assert rig.tuner(*words, "link")["answered"] == 1
+    assert (rig.folder / "link").is_symlink()
+
+
+@pytest.mark.parametrize(("executor", "program"), [("ssh:far", "ssh"), ("slurm", "srun")])
+def test_the_far_end_gets_its_settings_and_no_key(rig, monkeypatch, executor, program):
+    stand_in = rig.folder / "bin" / program
+    stand_in.parent.mkdir()
+    stand_in.write_text('#!/bin/sh\necho "$@" > words; env > variables; exit 1\n')
+    stand_in.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{stand_in.parent}:{os.environ['PATH']}")
+    monkeypatch.delenv("TUNER_CONFINEMENT", raising=False)
+    passed = ["SLURM_ACCOUNT", "SLURM_PARTITION", "XDG_RUNTIME_DIR", "XDG_CACHE_HOME"]
+    held_back = ["SLURM_JWT", "SLURM_NTASKS", "SLURM_LABELIO"]
+    for name in passed + held_back:
+        monkeypatch.setenv(name, str(rig.folder))
+    for flags in ([], ["--unconfined"]):
+        rig.run(*flags, executor=executor, status=3)
+        assert (rig.folder / "words").read_text().partition("worker -")[2].split() == flags
+    variables = (rig.folder / "variables").read_text()
+    assert [name for name in passed + held_back if f"{name}=" in variables] == passed
+    assert KEY not in variables
+
+
 def test_a_worker_that_replays_says_so(rig):
     rig.run("--iterations", 0, task="flash_attention", executor="spool", status=3)
     rig.tuner("worker", "out", "--executor", "replay")
@@ -172,10 +241,7 @@ def test_ssh_goes_on_without_a_host_that_is_down(rig, alone):
     assert "Connection refused" in rig.tuner("resume", "out", status=3)["error"]
 
 
-@pytest.mark.needs("slurmctld", "slurmd", "munged", "srun")
-def test_slurm_queues_jobs_for_its_one_gpu_and_sees_no_key(rig, alone, monkeypatch):
-    if not alone:
-        return
+def start_slurm(rig, monkeypatch, gpus):
     socket.sethostname("localhost")
     subprocess.run("mount -t tmpfs -o mode=755 tmpfs /run", shell=True, check=True)
     for name in ("slurm", "slurm/state", "slurm/spool"):
@@ -186,12 +252,14 @@ def test_slurm_queues_jobs_for_its_one_gpu_and_sees_no_key(rig, alone, monkeypat
         CommunicationParameters=NoCtldInAddrAny,NoInAddrAny AuthInfo=socket=/run/slurm/munge
         StateSaveLocation=/run/slurm/state SlurmdSpoolDir=/run/slurm/spool
         ProctrackType=proctrack/linuxproc SelectType=select/cons_tres MpiDefault=none
-        SlurmdParameters=config_overrides SchedulerParameters=sched_interval=1"""
+        SelectTypeParameters=CR_CPU_Memory SlurmdParameters=config_overrides
+        SchedulerParameters=sched_interval=1"""
     settings = text.split()
-    settings += ["NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 Gres=gpu:1"]
+    settings += [f"NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=900 Gres=gpu:{gpus}"]
     settings += ["PartitionName=gpu Nodes=ALL Default=YES"]
     (rig.folder / "slurm.conf").write_text("\n".join(settings))
-    (rig.folder / "gres.conf").write_text("Name=gpu File=/dev/null")
+    devices = [f"Name=gpu File=/dev/{name}" for name in ("null", "zero")]
+    (rig.folder / "gres.conf").write_text("\n".join(devices[:gpus]))
     monkeypatch.setenv("SLURM_CONF", str(rig.folder / "slurm.conf"))
     files = (f"--{name}-file=/run/slurm/{name}" for name in ("key", "pid", "seed"))
     serve("munged", "-F", "--socket=/run/slurm/munge", *files)
@@ -200,6 +268,33 @@ def test_slurm_queues_jobs_for_its_one_gpu_and_sees_no_key(rig, alone, monkeypat
     serve("slurmd", "-D")
     wait_until(lambda: b"idle" in subprocess.run(["sinfo", "-h"], capture_output=True).stdout)
 
+
+@pytest.mark.needs("slurmctld", "slurmd", "munged", "srun", "salloc")
+def test_slurm_steps_share_an_allocation(rig, alone, monkeypatch):
+    if not alone:
+        return
+    start_slurm(rig, monkeypatch, gpus=2)
+    # The two jobs of the first batch each wait for the other.
+    meet = """read -r order
+        if [[ $order == *'"trace_reference":false'* ]]; then
+          touch "met/$SLURM_STEP_ID"
+          until (($(ls met | wc -l) > 1)); do sleep 0.05; done
+        fi
+        "$@" <<<"$order" """
+    (rig.folder / "met").mkdir()
+    executor = {"kind": "slurm", "gpus": 2, "attempts": 1, "timeout_seconds": 60}
+    rig.write("slurm.yaml", executor | {"command": ["bash", "-c", meet, "-", *far_end(rig)]})
+    allocate = ["salloc", "--ntasks=2", "--gres=gpu:2", "--mem=800", TUNER]
+    words = rig.run_words("--iterations", "2", executor="slurm.yaml")
+    subprocess.run(allocate + words, cwd=rig.folder, check=True)
+    assert len(list((rig.folder / "met").iterdir())) >= 2
+
+
+@pytest.mark.needs("slurmctld", "slurmd", "munged", "srun")
+def test_slurm_queues_jobs_for_its_one_gpu_and_sees_no_key(rig, alone, monkeypatch):
+    if not alone:
+        return
+    start_slurm(rig, monkeypatch, gpus=1)
     rig.write("slurm.yaml", {"kind": "slurm", "gpus": 2, "command": far_end(rig)})
     rig.set_model([Reply([("sweep", {"knobs": {"ITEMS": [2, 4]}}), submit()])])
     campaign = rig.run("--iterations", 1, executor="slurm.yaml")

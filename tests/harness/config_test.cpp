@@ -3,6 +3,7 @@
 #include "harness/config/agent_file.hpp"
 #include "harness/config/executor_file.hpp"
 #include "harness/config/kernel_file.hpp"
+#include "harness/config/study_file.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
@@ -121,6 +122,98 @@ TEST_CASE("a mistake in a task is named, with its line and the likely fix") {
   }
   CHECK_THROWS_WITH(load_task("flash_atention.yaml"),
                     has("no such file; did you mean flash_attention.yaml?"));
+}
+
+TEST_CASE("a comma inside a number never makes two values, and ordinary lists stay") {
+  using Values = std::vector<std::int64_t>;
+  const auto values = [](const std::string& list) {
+    return load_text("# größe\n" + edited("[2, 3], default: 3", list)).knobs.at(0).values;
+  };
+  CHECK(values("[1,2,4]") == Values{1, 2, 4});
+  CHECK(values("[64,128]") == Values{64, 128});
+  CHECK(values("[1,128,256]") == Values{1, 128, 256});
+  CHECK(values("[512,256,128]") == Values{512, 256, 128});
+  CHECK(values("[32, 64,128]") == Values{32, 64, 128});
+  CHECK(values("[512,1024, 2048]") == Values{512, 1024, 2048});
+  CHECK(values("[16, 384]") == Values{16, 384});
+  CHECK(values("[010, 016]") == Values{10, 16});
+  CHECK(values("[008,016]") == Values{8, 16});
+  for (const char* list : {"[512, 1,024]", "[512,1,024]", "[1,024]", "[512, 8,192]", "[16,384]",
+                           "[100, 2,500]", "[1,000,000]", "[\n    512,\n    1,024]"}) {
+    INFO(list);
+    CHECK_THROWS_WITH(values(list), has("the comma in") && has("separates values"));
+  }
+  CHECK_THROWS_WITH(load_text(edited("1024", "1,024")), has(":6: the comma in 1,024"));
+  CHECK_THROWS_WITH(load_text(edited("1024,", "1024, weight: 1,5,")), has(":6: the comma in 1,5"));
+  CHECK_THROWS_WITH(values("[512, 1.024]"), has("is 1.024") && has("write 1024"));
+  CHECK(values("[4096.000, 32.0]") == Values{4096, 32});
+}
+
+TEST_CASE("a misspelt option of a shape is no size") {
+  const auto with_key = [](const std::string& key, const std::string& more = "") {
+    return load_text(edited("true}\n  - {length: 2048, causal: false}", "true, " + key + ": 2}") +
+                     more);
+  };
+  for (const char* key : {"wieght", "weigth", "Weight", "weigh", "weights", "wheight"}) {
+    CHECK_THROWS_WITH(with_key(key), has(":6: unknown key") && has("did you mean weight?"));
+  }
+  for (const char* key : {"max_regresion_percent", "max_regression", "maxRegressionPercent",
+                          "max_regression_pct", "regression_percent", "max_rgeression_percent"}) {
+    CHECK_THROWS_WITH(with_key(key), has("did you mean max_regression_percent?"));
+  }
+  for (const char* key : {"height", "Height", "width", "eight", "weight_bits", "weight2", "right",
+                          "n_weights", "weighted", "w_height", "regressors", "max_registers"}) {
+    CHECK(with_key(key).cases.at(0).shape[key] == 2);
+  }
+  for (const char* more :
+       {"constants: {weights: 1}", "check_shapes: [{length: 1, causal: 1, weights: 1}]"}) {
+    CHECK(with_key("weights", more).cases.at(0).shape["weights"] == 2);
+  }
+}
+
+TEST_CASE("extra_body keeps the types of YAML, and an unclear value is asked about") {
+  const auto agent = [](const std::string& line) {
+    const std::string top = "kind: chat\nmodel: m\nendpoint: http://localhost/v1\n";
+    return choose_agent({Sandbox().write("a.yaml", top + line), {}, {}}).model;
+  };
+  const std::vector<std::pair<std::string, std::string>> sent{
+      {"False", "false"},       {"TRUE", "true"},
+      {"'false'", "\"false\""}, {"\"123\"", "\"123\""},
+      {"!!str 5", "\"5\""},     {"!!float 5", "5.0"},
+      {"'null'", "\"null\""},   {"~", "null"},
+      {".7", "0.7"},            {"+5", "5"},
+      {"010", "10"},            {"0x10", "16"},
+      {"1e-3", "0.001"},        {"32_000", "32000"},
+      {"'no'", "\"no\""},       {"1.2.3", "\"1.2.3\""},
+      {"[13,198]", "[13,198]"}, {"18446744073709551615", "18446744073709551615"}};
+  for (const auto& [written, json] : sent) {
+    CHECK(agent("extra_body: {a: " + written + "}").extra_body == "{\"a\":" + json + "}");
+  }
+  CHECK(agent("extra_body:\n  a: |-\n    7").extra_body == R"({"a":"7"})");
+  for (const char* line :
+       {"extra_body: {a: no}", "extra_body: {a: 0,7}", "extra_body:\n  a: 32,000",
+        "extra_body: {a: .inf}", "extra_body: {a:1}", "extra_body: {a: !!int x}",
+        "extra_body: {a: 99999999999999999999}", "max_tokens: 32.000", "timeout_seconds: 1.800"}) {
+    INFO(line);
+    CHECK_THROWS_WITH(agent(line), has("a.yaml:4") || has("a.yaml:5"));
+  }
+}
+
+TEST_CASE("executor and study files ask about unclear numbers too") {
+  const Sandbox sandbox;
+  CHECK_THROWS_WITH(choose_executor(sandbox.write("e.yaml", "kind: slurm\ntimeout_seconds: 21.600")),
+                    has("e.yaml:2") && has("write 21600"));
+  const auto study = [&](const std::string& budget, const std::string& targets) {
+    const std::string top = "name: s\ntask: saxpy\nagent: search\narms: [{tracer: none}]\n";
+    return load_study(sandbox.write("s.yaml", top + "repeats: 1\nbudget: {iterations: 1, " +
+                                                  budget + "}\ntargets: " + targets),
+                      {});
+  };
+  CHECK(study("", "[1.000,1.050, 2]").targets == std::vector{1.0, 1.05, 2.0});
+  CHECK_THROWS_WITH(study("", "[1,5, 2]"), has("s.yaml:7: the comma in 1,5"));
+  CHECK_THROWS_WITH(study("", "[1,05]"), has("s.yaml:7: the comma in 1,05"));
+  CHECK_THROWS_WITH(study("tokens: 2,000,000", "[1]"), has("s.yaml:6: the comma in 2,000"));
+  CHECK_THROWS_WITH(study("gpu_minutes: 1.200", "[1]"), has("write 1200"));
 }
 
 TEST_CASE("a file beyond the limits on size, nesting or aliases is refused") {
