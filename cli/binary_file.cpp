@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "harness/machine/toolkit.hpp"
 #include "harness/programs/selection.hpp"
@@ -111,6 +112,27 @@ bool is_wanted(const BinaryOptions& options, const std::string& target) {
   return !chosen || target == *chosen || target.starts_with(*chosen + ':');
 }
 
+/// Of a file that starts like no binary, only the start is read. The file is opened once, since it
+/// may be a pipe.
+Bytes read_binary(const Path& path) {
+  constexpr std::uint64_t largest_bytes = std::uint64_t{4} << 30;
+  std::error_code no_file;
+  if (is_directory(path, no_file)) throw InputError("is a folder, not a file");
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw InputError(std::generic_category().message(errno));
+  const std::uint64_t stated_bytes = is_regular_file(path, no_file) ? file_size(path) : 0;
+  Bytes bytes;
+  std::array<char, 65536> chunk{};
+  while (file.read(chunk.data(), chunk.size()), file.gcount() > 0) {
+    bytes.append(chunk.data(), static_cast<std::size_t>(file.gcount()));
+    if (!Container::may_start_with(bytes) && !amd::is_bundle(bytes)) break;
+    if (std::max<std::uint64_t>(bytes.size(), stated_bytes) > largest_bytes) {
+      throw InputError("larger than the limit of 4 GiB");
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 SpliceOptions splice_options(const ProbeOptions& options) {
@@ -126,8 +148,8 @@ SpliceOptions splice_options(const ProbeOptions& options) {
 
 void for_each_binary(const BinaryOptions& options, const Visitor& visit) {
   const harness::KernelPattern wanted(options.probes.kernel);
-  Bytes bytes = read_file(options.binary, std::size_t{4} << 30);
   try {
+    Bytes bytes = read_binary(options.binary);
     if (amd::holds_code_objects(bytes)) {
       amd::for_each_code_object(bytes, [&](std::string_view found) {
         amd::CodeObject object{Bytes(found)};

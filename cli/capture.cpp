@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "cli/injection.hpp"
 #include "harness/jobs/local_gpus.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "harness/programs/capture_report.hpp"
 #include "harness/programs/capture_server.hpp"
+#include "harness/programs/injection.hpp"
+#include "harness/programs/self_test.hpp"
 #include "platform/foreground.hpp"
 #include "platform/json.hpp"
 #include "platform/shell.hpp"
@@ -20,9 +21,12 @@ ExitCode capture(const CaptureOptions& options, const Console& console) {
   require_no_profiler(cuda_injection_variable);
   const auto gpu = find_local_gpu();
   if (!gpu) throw Unavailable("capturing needs a GPU, and " + describe_absence(Vendor::nvidia));
-  CaptureServer server({kernel, options.skip, require_cuda_tool("nvdisasm"), gpu->driver,
-                        options.command_line, &Console::warn},
+  const Path nvdisasm = require_cuda_tool("nvdisasm");
+  SelfTest self_test({std::nullopt, nvdisasm, gpu->driver, &Console::warn});
+  CaptureServer server({kernel, options.skip, nvdisasm, gpu->driver, options.command_line,
+                        &Console::warn, std::bind_front(&SelfTest::find_problem, &self_test)},
                        options.out);
+  self_test.run_early(*gpu);
   Environment environment = cuda_injection();
   environment[tracer::protocol::socket_variable] = absolute(server.socket());
   const Completion ending = ForegroundProgram(options.program, environment, console.json).wait();

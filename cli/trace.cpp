@@ -5,13 +5,14 @@
 #include <limits>
 
 #include "cli/commands.hpp"
-#include "cli/injection.hpp"
 #include "harness/jobs/chip_maps.hpp"
 #include "harness/jobs/local_gpus.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "harness/programs/injection.hpp"
 #include "harness/programs/program_report.hpp"
 #include "harness/programs/relauncher.hpp"
+#include "harness/programs/self_test.hpp"
 #include "harness/programs/trace_server.hpp"
 #include "platform/foreground.hpp"
 #include "platform/json.hpp"
@@ -25,7 +26,6 @@ namespace {
 using namespace harness;
 namespace protocol = tracer::protocol;
 
-constexpr const char* hsa_variable = "HSA_TOOLS_LIB";
 constexpr double diagnostic_timeout_seconds = 10;
 
 tracer::Keeping keeping_of(const TraceOptions& options) {
@@ -56,7 +56,8 @@ TraceSetup set_up(const TraceOptions& options) {
           .sites = probes.sites,
           .keeping = keeping_of(options),
           .index = {},
-          .say = &Console::warn};
+          .say = &Console::warn,
+ .check_gpu = {}};
 }
 
 /// How the tracer gets into a program on one vendor's GPU.
@@ -87,7 +88,7 @@ std::optional<Injection> prepare_cuda(TraceSetup& setup) {
 std::optional<Injection> prepare_hsa(TraceSetup& setup) {
   const auto gpu = find_local_gpu(Vendor::amd);
   if (!gpu) return std::nullopt;
-  require_no_profiler(hsa_variable);
+  require_no_profiler(hsa_injection_variable);
   if (setup.settings.probes == tracer::ProbeKind::diagnostic) {
     throw InputError("AMD's targets have no diagnostic probes");
   }
@@ -95,10 +96,7 @@ std::optional<Injection> prepare_hsa(TraceSetup& setup) {
   setup.settings.samples_stalls = false;
   setup.unsampled.problem = tracer::amd::unsampled_notice;
   setup.index.toolkit = gpu->amd_target;
-  // Without the second, a runtime that has rocprofiler-register loads no such tool.
-  return Injection{*gpu,
-                   {{hsa_variable, installation::internal("libtuner-hsa.so")},
-                    {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1"}}};
+  return Injection{*gpu, hsa_injection()};
 }
 
 Injection prepare(const std::optional<std::string>& chosen, TraceSetup& setup) {
@@ -143,6 +141,10 @@ std::pair<TracedProgram, bool> record_traces(const TraceOptions& options, const 
   setup.index.started = utc_minute(std::time(nullptr));
   setup.index.gpu = gpu.name;
   setup.index.driver = gpu.driver;
+
+  SelfTest self_test({setup.settings.probes, nvdisasm, gpu.driver, &Console::warn});
+  setup.check_gpu = std::bind_front(&SelfTest::find_problem, &self_test);
+  self_test.run_early(gpu);
 
   TraceServer server(std::move(setup), options.out, nvdisasm);
   environment[protocol::socket_variable] = absolute(server.socket());

@@ -6,6 +6,7 @@ const KINDS = {
   barrier_wait: ["wait barrier", "#f59e0b"],
   tensor_wait: ["wait products", "#93c5fd"],
   copy_wait: ["wait own copies", "#f472b6"],
+  dependency_wait: ["wait previous kernel", "#92400e"],
   tensor_issue: ["issue products", "#2563eb"],
   load_issue: ["issue loads", "#0e7490"],
   softmax: ["softmax", "#16a34a"],

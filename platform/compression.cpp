@@ -3,6 +3,7 @@
 #include <lz4.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 
@@ -27,16 +28,27 @@ Bytes compress(std::string_view bytes) {
   return frame;
 }
 
-Bytes decompress(std::string_view frame) {
-  // zstd reports an unknown size and a bad header as sizes too, both above this limit.
-  const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+Bytes decompress(std::string_view frames) {
   constexpr std::size_t best_ratio = 1 << 15;  // A block of 4 bytes gives at most 128 KiB.
-  if (size > std::min(largest_bytes, frame.size() * best_ratio)) damaged();
-  Bytes bytes(size, '\0');
-  if (ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size()) != size) {
-    damaged();
+  constexpr std::size_t usual_ratio = 8;
+  if (frames.empty()) damaged();
+  const std::size_t most = std::min(largest_bytes, frames.size() * best_ratio);
+  // A frame from a pipe states no size, and more frames may follow, so the first size is a guess.
+  // zstd's streaming call needs none, but allocates whatever window a frame asks for.
+  const std::size_t stated = ZSTD_getFrameContentSize(frames.data(), frames.size());
+  for (std::size_t room = stated > 0 && stated <= most ? stated : usual_ratio * frames.size();;
+       room *= 2) {
+    Bytes bytes(std::min(room, most), '\0');
+    const std::size_t size =
+        ZSTD_decompress(bytes.data(), bytes.size(), frames.data(), frames.size());
+    if (ZSTD_isError(size) == 0) {
+      bytes.resize(size);
+      return bytes;
+    }
+    if (ZSTD_getErrorCode(size) != ZSTD_error_dstSize_tooSmall) damaged();
+    if (bytes.size() == largest_bytes) throw InputError("compressed data unpacks to over 1 GiB");
+    if (bytes.size() == most) damaged();
   }
-  return bytes;
 }
 
 Bytes decompress_zlib(std::string_view stream, std::size_t size) {

@@ -9,8 +9,9 @@ namespace tuner {
 /// One zstd frame.
 Bytes compress(std::string_view bytes);
 
-/// Throws InputError if the frame is damaged or would exceed 1 GiB.
-Bytes decompress(std::string_view frame);
+/// Any number of zstd frames, with or without their sizes. Throws InputError if one is damaged, or
+/// the result would exceed 1 GiB.
+Bytes decompress(std::string_view frames);
 
 /// A zlib stream, which may be followed by anything. Throws InputError likewise.
 Bytes decompress_zlib(std::string_view stream, std::size_t size);

@@ -21,6 +21,7 @@ add_library(
   runtime/binaries.cpp
   runtime/driver.cpp
   runtime/interceptor.cpp
+  runtime/launch_attributes.cpp
   runtime/launch_call.cpp
   runtime/pc_sampler.cpp
   runtime/record_buffer.cpp
@@ -43,7 +44,42 @@ target_link_libraries(tuner-relaunch PRIVATE tracer_runtime)
 add_dependencies(tuner-injected tuner-relaunch)
 install(TARGETS tuner-relaunch DESTINATION libexec)
 
+# The self-test's kernels, as machine code for each target that CUDA 13 serves.
+set(self_test_sources runtime/self_test/kernels.cu runtime/self_test/launches.hpp)
+set(self_test_kernels ${PROJECT_BINARY_DIR}/libexec/self-test.fatbin)
+foreach(sm 75 80 86 89 90 100 103 120)
+  list(APPEND self_test_targets -gencode=arch=compute_${sm},code=sm_${sm})
+endforeach()
+add_custom_command(
+  OUTPUT ${self_test_kernels}
+  COMMAND ${NVCC} -std=c++20 -fatbin -Werror all-warnings ${self_test_targets} -I..
+          runtime/self_test/kernels.cu -o ${self_test_kernels}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS ${self_test_sources})
+foreach(target IN LISTS amd_targets)
+  list(APPEND self_test_kernels ${PROJECT_BINARY_DIR}/libexec/self-test-${target}.co)
+  add_custom_command(
+    OUTPUT ${PROJECT_BINARY_DIR}/libexec/self-test-${target}.co
+    COMMAND ${HIP_CLANG} -x hip -std=c++20 -O2 -Werror --offload-arch=${target} --offload-device-only
+            --no-gpu-bundle-output -nogpulib -nogpuinc -mcode-object-version=5 -D__HIP_PLATFORM_AMD__
+            -I.. -I../sdk -idirafter ${HIP_HEADERS} runtime/self_test/kernels.cu
+            -o ${PROJECT_BINARY_DIR}/libexec/self-test-${target}.co
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${self_test_sources} ../sdk/tuner/v1/hip.hpp)
+endforeach()
+tuner_program(tuner-self-test-nvidia libexec runtime/self_test/main.cpp runtime/self_test/cuda_gpu.cpp
+              ${self_test_kernels})
+target_link_libraries(tuner-self-test-nvidia PRIVATE tracer_runtime)
+add_dependencies(tuner-injected tuner-self-test-nvidia)
+install(TARGETS tuner-self-test-nvidia DESTINATION libexec)
+install(FILES ${self_test_kernels} DESTINATION libexec)
+
 if(TUNER_AMD)
+  tuner_program(tuner-self-test-amd libexec runtime/self_test/main.cpp runtime/self_test/hip_gpu.cpp)
+  target_link_libraries(tuner-self-test-amd PRIVATE platform rocm_headers)
+  add_dependencies(tuner-injected tuner-self-test-amd)
+  install(TARGETS tuner-self-test-amd DESTINATION libexec)
+
   file(GLOB sources CONFIGURE_DEPENDS runtime/hsa/*.cpp)
   add_library(tuner-hsa MODULE ${sources} ${PROJECT_SOURCE_DIR}/platform/older_glibc.cpp)
   set_target_properties(tuner-hsa PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

@@ -28,6 +28,9 @@ std::string describe_launch(const Capture& capture) {
            200),
       fmt::join(launch.grid, "x"), fmt::join(launch.block, "x"));
   if (launch.cluster[0] != 0) text += fmt::format(", cluster {}", fmt::join(launch.cluster, "x"));
+  if (const auto& preferred = launch.attributes.preferred_cluster) {
+    text += fmt::format(", preferred cluster {}", fmt::join(*preferred, "x"));
+  }
   return text + fmt::format(", {} of dynamic shared memory\n  captured on {} (driver {}), {}\n",
                             describe_bytes(launch.shared_bytes), capture.gpu, capture.driver,
                             capture.started);
@@ -88,6 +91,8 @@ Json capture_document(const Capture& capture) {
           {"driver", capture.driver},
           {"grid", capture.launch.grid},
           {"block", capture.launch.block},
+          {"cluster", capture.launch.cluster},
+          {"attributes", capture.launch.attributes},
           {"bytes", capture.buffer_bytes()},
           {"buffers", buffers},
           {"held_milliseconds", capture.held_milliseconds},

@@ -66,6 +66,7 @@ protocol::Checked CaptureServer::splice(const protocol::CheckOrder& order) const
   const auto unprobed = [](const std::string& reason) {
     return protocol::Checked{.unchecked = "the kernel takes no probe: " + reason};
   };
+  if (const auto problem = setup_.check_gpu(order.gpu)) return {.refusal = *problem};
   try {
     const tracer::Cubin cubin(order.cubin);
     const tracer::Kernel* kernel = cubin.find_kernel(order.kernel);

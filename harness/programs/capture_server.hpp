@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/programs/gpu_check.hpp"
 #include "harness/programs/selection.hpp"
 #include "harness/programs/switchboard.hpp"
 #include "tracer/capture/capture_folder.hpp"
@@ -19,6 +20,7 @@ struct CaptureSetup {
   std::string driver;
   std::string command;
   std::function<void(const std::string&)> say;
+  GpuCheck check_gpu;
 };
 
 struct CaptureOutcome {

@@ -42,8 +42,12 @@ tracer::protocol::Decision Selection::decide(const tracer::protocol::Offer& offe
     return {};
   }
   const std::uint64_t number = launches_[key]++;
+  const std::uint64_t skipped = std::min(number + 1, skip_);
+  const std::uint64_t traced = std::min(number + 1 - skipped, count_);
   return {.trace = number >= skip_ && number - skip_ < count_,
-          .ask_again = number + 1 < skip_ + count_};
+          .ask_again = traced < count_,
+          .skips_left = skip_ - skipped,
+          .traces_left = count_ - traced};
 }
 
 std::optional<std::string> Selection::explain_emptiness() const {

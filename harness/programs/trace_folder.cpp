@@ -10,6 +10,7 @@
 
 #include "platform/compression.hpp"
 #include "platform/json.hpp"
+#include "platform/new_file.hpp"
 #include "platform/text.hpp"
 #include "tracer/trace/trace_file.hpp"
 
@@ -69,6 +70,7 @@ TracedProgram TraceFolder::load(const Path& path) {
     const Path file = folder / Path(name).filename();
     try {
       auto [trace, warning] = read_trace_file(file);
+      if (trace.gpu.empty()) trace.gpu = program.index.gpu;
       program.traces.push_back(std::move(trace));
       program.index.files.push_back(name);
       if (!warning.empty()) {
@@ -96,16 +98,22 @@ void TraceFolder::save_trace(const TracedProgram& program, std::size_t number) c
   write_file(folder_ / program.index.files.at(number), write_trace(program.traces.at(number)));
 }
 
-std::string TraceFolder::file_name(std::size_t number, const tracer::Trace& trace) {
+std::string TraceFolder::claim_file(std::size_t number, const tracer::Trace& trace) const {
   std::string name = trace.kernel.substr(0, 60);
   std::ranges::replace_if(
       name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
-  return fmt::format("{:03}-{}.jsonl", number + 1, name);
+  const std::string stem = fmt::format("{:03}-{}", number + 1, name);
+  std::string file = stem + ".jsonl";
+  for (int copy = 2; !make_new_file(folder_ / file); ++copy) {
+    file = fmt::format("{}-{}.jsonl", stem, copy);
+  }
+  return file;
 }
 
 void TraceFolder::save(TracedProgram program) const {
+  program.index.files.clear();
   for (std::size_t number = 0; number < program.traces.size(); ++number) {
-    program.index.files.push_back(file_name(number, program.traces[number]));
+    program.index.files.push_back(claim_file(number, program.traces[number]));
     save_trace(program, number);
   }
   save_index(program.index);

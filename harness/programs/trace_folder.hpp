@@ -57,7 +57,8 @@ class TraceFolder {
   /// All at once. The index's list of files is filled in here.
   void save(TracedProgram program) const;
 
-  static std::string file_name(std::size_t number, const tracer::Trace& trace);
+  /// Reserves a name for the trace that no file in the folder has.
+  std::string claim_file(std::size_t number, const tracer::Trace& trace) const;
 
  private:
   Path folder_;

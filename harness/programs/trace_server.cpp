@@ -38,10 +38,16 @@ void TraceServer::answer(const Channel& channel, const protocol::Message& messag
     protocol::send(channel, splice(*order));
   } else if (const auto* ended = std::get_if<protocol::Ended>(&message)) {
     protocol::send(channel, protocol::Done{ended->launch, collect(channel, *ended)});
+  } else if (const auto* began = std::get_if<protocol::Began>(&message)) {
+    Launch& launch = launches_.at(began->launch);
+    launch.order.is_ahead = false;
+    launch.order.parameters = began->parameters;
+    launch.replaces = began->replaces;
   } else if (const auto* timed = std::get_if<protocol::Timed>(&message)) {
     Launch& launch = launches_.at(timed->launch);
     std::ranges::copy(timed->plain_microseconds, std::back_inserter(launch.plain));
     std::ranges::copy(timed->probed_microseconds, std::back_inserter(launch.with_probes));
+    launch.launches_in_chain = timed->launches_in_chain;
   } else if (const auto* sampled = std::get_if<protocol::Sampled>(&message)) {
     launches_.at(sampled->launch).sampling = sampled->sampling;
   } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
@@ -52,6 +58,10 @@ void TraceServer::answer(const Channel& channel, const protocol::Message& messag
 }
 
 protocol::Probed TraceServer::splice(protocol::Order order) {
+  if (const auto problem = setup_.check_gpu(order.gpu)) {
+    refuse(order.kernel, *problem);
+    return {};
+  }
   auto result = splicer_.probe(std::exchange(order.cubin, {}), order.kernel, order.rings,
                                {setup_.settings.probes, setup_.sites, true, order.warps_to_hold,
                                 setup_.sources, order.home});
@@ -61,8 +71,8 @@ protocol::Probed TraceServer::splice(protocol::Order order) {
   }
   auto& probed = std::get<tracer::ProbedBinary>(result);
   protocol::Probed answer{static_cast<std::uint32_t>(launches_.size()),
-                          std::exchange(probed.binary, {})};
-  program_.index.gpu = order.gpu;
+                          std::exchange(probed.binary, {}), probed.triggers_dependents};
+  program_.index.gpu = order.gpu.name;
   launches_.push_back({std::move(order), probed, probed.original_sha256, {}, {}, {}});
   return answer;
 }
@@ -108,7 +118,9 @@ std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended
     return 0;
   }
   trace.ending = ended.ending;
-  if (setup_.chip && setup_.chip->card == order.card) trace.chip = setup_.chip;
+  trace.gpu = order.gpu.name;
+  trace.overlap_lost = ended.overlap_lost;
+  if (setup_.chip && setup_.chip->card == order.gpu.card) trace.chip = setup_.chip;
   trace.sampling = setup_.unsampled;
   if (setup_.settings.samples_stalls) {
     trace.sampling.problem = order.in_graph ? "launches in a graph are not sampled"
@@ -116,13 +128,32 @@ std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended
   }
   trace.occupancy_lost_percent =
       ended.occupancy_lost_percent.value_or(trace.occupancy_lost_percent);
-  launch.trace = program_.traces.size();
-  program_.index.files.push_back(TraceFolder::file_name(*launch.trace, trace));
-  program_.traces.push_back(std::move(trace));
+  const std::uint64_t span_ns = trace.span_ns;
+  store(launch, std::move(trace));
+  return span_ns;
+}
+
+void TraceServer::store(Launch& launch, tracer::Trace trace) {
+  const std::string kernel = clip(launch.order.kernel, 100);
+  if (launch.replaces) {
+    Launch& replaced = launches_.at(*launch.replaces);
+    replaced.probed.reset();
+    launch.trace = std::exchange(replaced.trace, std::nullopt);
+  }
+  if (launch.trace) {
+    program_.traces[*launch.trace] = std::move(trace);
+    notice(fmt::format(
+        "the trace of {} is of a later launch: the chosen one lost its overlap with the previous "
+        "kernel while it was spliced",
+        kernel));
+  } else {
+    launch.trace = program_.traces.size();
+    program_.index.files.push_back(folder_.claim_file(*launch.trace, trace));
+    program_.traces.push_back(std::move(trace));
+    setup_.say("traced " + kernel);
+  }
   folder_.save_trace(program_, *launch.trace);
   folder_.save_index(program_.index);
-  setup_.say(fmt::format("traced {}", clip(order.kernel, 100)));
-  return program_.traces.back().span_ns;
 }
 
 void TraceServer::refuse(const std::string& kernel, const std::string& reason) {
@@ -153,7 +184,13 @@ void TraceServer::add_repeats(const Launch& repeated) {
     }
     tracer::Trace& trace = program_.traces[*launch.trace];
     if (repeated.sampling) trace.sampling = *repeated.sampling;
-    if (overhead) {
+    if (overhead && repeated.launches_in_chain > 0) {
+      // What the probes add to the chain's time, over the kernel's own part of that.
+      const double own_ns = static_cast<double>(trace.span_ns) * repeated.launches_in_chain;
+      const double scale = 1000 * median(repeated.plain) / std::max(own_ns, 1.0);
+      trace.overhead_percent = scale * overhead->percent;
+      trace.overhead_error_percent = scale * overhead->error_percent;
+    } else if (overhead) {
       trace.overhead_percent = overhead->percent;
       trace.overhead_error_percent = overhead->error_percent;
       trace.microseconds = median(repeated.plain);
@@ -165,7 +202,7 @@ void TraceServer::add_repeats(const Launch& repeated) {
 TracedProgram TraceServer::finish(const std::string& program_ending) {
   switchboard_.stop();
   for (const Launch& launch : launches_) {
-    if (launch.probed && std::ranges::count(program_.index.refused, launch.order.kernel,
+    if (launch.probed && !launch.order.is_ahead && std::ranges::count(program_.index.refused, launch.order.kernel,
                                             &RefusedKernel::name) == 0) {
       refuse(launch.order.kernel, "its process ended before the launch did");
     }
@@ -175,6 +212,13 @@ TracedProgram TraceServer::finish(const std::string& program_ending) {
     notice(*reason);
   }
   for (const Launch& launch : launches_) add_repeats(launch);
+  for (const tracer::Trace& trace : program_.traces) {
+    if (!trace.overlap_lost) continue;
+    notice(fmt::format(
+        "{} is a programmatic dependent launch, and lost its overlap while it was spliced. No later "
+        "launch of the same shape could take its place",
+        clip(trace.kernel, 100)));
+  }
   program_.index.program_ending = program_ending;
   folder_.save_index(program_.index);
   return std::move(program_);

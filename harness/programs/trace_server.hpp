@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/jobs/job.hpp"
+#include "harness/programs/gpu_check.hpp"
 #include "harness/programs/selection.hpp"
 #include "harness/programs/switchboard.hpp"
 #include "harness/programs/trace_folder.hpp"
@@ -21,6 +22,7 @@ struct TraceSetup {
   tracer::Keeping keeping;
   TraceIndex index;
   std::function<void(const std::string&)> say;
+  GpuCheck check_gpu;
   tracer::Sampling unsampled{};  ///< What each trace gets if the settings ask for no samples.
   /// If any are given, no other is read: a confined program's line tables could name a file of
   /// ours.
@@ -46,6 +48,8 @@ class TraceServer {
     Samples plain;
     Samples with_probes;
     std::optional<tracer::Sampling> sampling{};
+    std::uint32_t launches_in_chain = 0;  ///< See Timed.
+    std::optional<std::uint32_t> replaces{};
   };
 
   void serve(const Channel& channel);
@@ -53,6 +57,7 @@ class TraceServer {
   tracer::protocol::Probed splice(tracer::protocol::Order order);
   /// Returns how long the launch took.
   std::uint64_t collect(const Channel& channel, const tracer::protocol::Ended& ended);
+  void store(Launch& launch, tracer::Trace trace);
   void refuse(const std::string& kernel, const std::string& reason);
   void notice(const std::string& text);
   /// The repeats of the last traced launch stand for all of that kernel and shape.

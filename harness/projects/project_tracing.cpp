@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "harness/jobs/local_gpus.hpp"
 #include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "harness/programs/self_test.hpp"
 #include "harness/programs/trace_server.hpp"
 #include "harness/projects/program.hpp"
 
@@ -28,6 +30,13 @@ std::string pattern_of(const std::vector<std::string>& names) {
   return pattern;
 }
 
+std::optional<std::string> check_gpu(const tracer::protocol::GpuIdentity& gpu) {
+  if (!needs_self_test(gpu)) return std::nullopt;
+  return SelfTest({tracer::ProbeKind::pipeline, require_cuda_tool("nvdisasm"),
+                   find_local_gpu().value_or(Gpu()).driver, [](const std::string&) {}})
+      .find_problem(gpu);
+}
+
 }  // namespace
 
 void trace_program(const ProgramToTrace& program, Answer& answer) {
@@ -42,6 +51,7 @@ void trace_program(const ProgramToTrace& program, Answer& answer) {
        .keeping = program.depth == Depth::full ? tracer::ample_keeping : tracer::Keeping(),
        .index = {},
        .say = [](const std::string&) {},
+       .check_gpu = check_gpu,
        .sources = program.copy.sources()},
       folder.path() / "traces", require_cuda_tool("nvdisasm"));
   std::string requests;

@@ -77,6 +77,7 @@ std::variant<tracer::Trace, Refusal> Tracing::trace_launch(Stage& stage, Arena& 
                       job_.depth == Depth::full ? tracer::ample_keeping : tracer::Keeping());
   if (trace.records == 0) return Refusal{"its probes never ran"};
   trace.occupancy_lost_percent = twin.occupancy_lost_percent.value_or(trace.occupancy_lost_percent);
+  trace.gpu = stage.gpu.name;
   trace.output_identical = identical;
   trace.overhead_percent = 100 * (median_ratio(times[1], times[0]) - 1);
   trace.microseconds = median(times[0]);

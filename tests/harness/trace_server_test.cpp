@@ -30,7 +30,8 @@ class Server {
                                 .sites = {},
                                 .keeping = {},
                                 .index = {},
-                                .say = [](const std::string&) {}},
+                                .say = [](const std::string&) {},
+.check_gpu = [](const GpuIdentity& gpu) { return gpu.name == "untried" ? std::optional<std::string>("its self-test fails") : std::nullopt; }},
                                sandbox_ / "out",
                                nvdisasm()};
 };
@@ -38,7 +39,7 @@ class Server {
 /// One block of one warp.
 Probed order(const Channel& channel, const Bytes& cubin) {
   return ask<Probed>(
-      channel, Order{"k", cubin, rings_for_show(ProbeKind::schedule), 1, {}, "a test", 1, false});
+      channel, Order{"k", cubin, rings_for_show(ProbeKind::schedule), 1, {}, {"a test"}, 1, false});
 }
 
 Bytes small_kernel() {

@@ -31,6 +31,7 @@ enum class PhaseKind : std::uint8_t {
   barrier_wait,
   tensor_wait,
   copy_wait,  ///< For the warp's own asynchronous copies.
+  dependency_wait,  ///< In a programmatic dependent launch, for the kernel before it to end.
   tensor_issue,
   load_issue,
   softmax,  ///< Exponentials, and whatever shares their stretch.
@@ -41,20 +42,20 @@ enum class PhaseKind : std::uint8_t {
 
 constexpr auto names(PhaseKind /*tag*/) {
   return std::array{"data_wait", "buffer_wait",  "barrier_wait", "tensor_wait",
-                    "copy_wait", "tensor_issue", "load_issue",   "softmax",
+                    "copy_wait", "dependency_wait", "tensor_issue", "load_issue",   "softmax",
                     "memory",    "math",         "mixed"};
 }
 
 /// For people.
 constexpr const char* plain_name(PhaseKind kind) {
   constexpr auto plain = std::to_array(
-      {"wait data", "wait free buffer", "wait barrier", "wait products", "wait own copies",
+      {"wait data", "wait free buffer", "wait barrier", "wait products", "wait own copies", "wait previous kernel",
        "issue products", "issue loads", "softmax", "loads and stores", "math", "all work"});
   static_assert(plain.size() == names(PhaseKind{}).size());
   return plain.at(static_cast<std::size_t>(kind));
 }
 
-constexpr bool is_wait(PhaseKind kind) { return kind <= PhaseKind::copy_wait; }
+constexpr bool is_wait(PhaseKind kind) { return kind <= PhaseKind::dependency_wait; }
 
 struct Barrier {
   enum class Kind : std::uint8_t { memory, named, cluster };
@@ -89,10 +90,11 @@ struct PhaseFacts {
   std::optional<Barrier> awaits;
   std::vector<Arrival> arrivals;
   std::uint64_t product_flops = 0;
-  double product_cycles = 0;  ///< At the tensor core's peak rate; 0 if that is unknown.
+  double product_cycles = 0;  ///< At its architecture's peak rate; 0 if that is unknown.
   std::uint32_t groups_closed = 0;
   std::optional<std::uint32_t> groups_left;  ///< In flight, after its wait for products.
   bool stores = false;                       ///< To global memory.
+  bool unsized_products = false;  ///< It issues MMAs whose shape is in a register (`tcgen05.mma`).
 };
 
 /// What a warp does between two sites.

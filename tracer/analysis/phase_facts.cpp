@@ -27,6 +27,7 @@ class FactGatherer {
       const ProductCost cost = product_cost(instruction);
       facts.product_flops += cost.flops;
       facts.product_cycles += cost.cycles;
+      if (instruction.operation == Operation::tensor_memory_product) facts.unsized_products = true;
       facts.groups_closed += closes_tensor_group(instruction) ? 1 : 0;
       if (instruction.operation == Operation::tensor_wait) {
         facts.groups_left = last_number(instruction);
@@ -36,7 +37,7 @@ class FactGatherer {
                      (access && access->shape.direction != Direction::load);
       if (!waits_at && is_the_wait(order[place], kind)) waits_at = place;
     }
-    if (waits_at && kind != PhaseKind::tensor_wait && kind != PhaseKind::copy_wait) {
+    if (waits_at && kind <= PhaseKind::barrier_wait) {
       facts.awaits = barrier_of(order[*waits_at]);
     }
     for (std::size_t place = 0; place < order.size(); ++place) {
@@ -72,6 +73,7 @@ class FactGatherer {
     if (kind == PhaseKind::barrier_wait) return operation == Operation::barrier_wait;
     if (kind == PhaseKind::tensor_wait) return operation == Operation::tensor_wait;
     if (kind == PhaseKind::copy_wait) return operation == Operation::counted_wait;
+    if (kind == PhaseKind::dependency_wait) return operation == Operation::dependency_wait;
     if (!is_wait(kind) || operation != Operation::mbarrier_test) return false;
     for (std::size_t next = at + 1; next < std::min(at + longest_retry_instructions, code_.size());
          ++next) {

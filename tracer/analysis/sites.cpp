@@ -19,7 +19,7 @@ enum class Importance : std::uint8_t { work_boundary, wait_boundary, fixed };
 
 bool is_wait(Operation operation) {
   return operation == Operation::barrier_wait || operation == Operation::tensor_wait ||
-         operation == Operation::counted_wait;
+         operation == Operation::counted_wait || operation == Operation::dependency_wait;
 }
 
 class SiteFinder {

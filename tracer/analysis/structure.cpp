@@ -40,6 +40,7 @@ class PhaseNamer {
       if (std::ranges::binary_search(stretch.instructions, wait.first_branch)) return name(wait);
     }
     using enum PhaseKind;
+    if (find(Operation::dependency_wait)) return {dependency_wait, plain_name(dependency_wait)};
     if (find(Operation::barrier_wait)) return {barrier_wait, "wait barrier"};
     if (const auto at = find(Operation::tensor_wait)) return {tensor_wait, "wait " + awaited(*at)};
     if (find(Operation::counted_wait)) return {copy_wait, "wait own copies"};

@@ -159,6 +159,10 @@ Container::Container(Bytes file) {
   read_fatbins();
 }
 
+bool Container::may_start_with(std::string_view head) {
+  return head.starts_with(fatbin_magic) || is_archive(head) || head.starts_with(ELFMAG);
+}
+
 std::optional<std::size_t> Container::size_in_memory(const void* image) {
   const void* fatbin = unwrapped(image);
   if (!begins_with(fatbin, fatbin_magic)) return std::nullopt;

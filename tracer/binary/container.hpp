@@ -26,6 +26,9 @@ class Container {
   /// Throws InputError if the file is none of those nor PTX text, or is damaged.
   explicit Container(Bytes file);
 
+  /// Whether a file that starts so can hold cubins.
+  static bool may_start_with(std::string_view head);
+
   /// The length of the fatbin at `image`, or of the one that a fatbin wrapper there points to, as
   /// the driver's load calls receive them. Nothing for a cubin or for PTX.
   static std::optional<std::size_t> size_in_memory(const void* image);

@@ -76,10 +76,6 @@ void read_bundles(std::string_view rest, const Visitor& visit) {
   }
 }
 
-bool is_bundle(std::string_view file) {
-  return file.starts_with(plain_magic) || file.starts_with(compressed_magic);
-}
-
 /// Calls `visit` with the bundles of each host file that has some.
 void for_each_section(const Bytes& file, const Visitor& visit) {
   for (const std::string_view host :
@@ -92,6 +88,10 @@ void for_each_section(const Bytes& file, const Visitor& visit) {
 }
 
 }  // namespace
+
+bool is_bundle(std::string_view file) {
+  return file.starts_with(plain_magic) || file.starts_with(compressed_magic);
+}
 
 bool holds_code_objects(const Bytes& file) {
   bool found = is_code_object(file) || is_bundle(file);

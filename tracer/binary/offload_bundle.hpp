@@ -8,6 +8,9 @@
 
 namespace tuner::tracer::amd {
 
+/// The first bytes are enough.
+bool is_bundle(std::string_view file);
+
 bool holds_code_objects(const Bytes& file);
 
 /// Throws InputError if the file is damaged.

@@ -8,9 +8,21 @@ namespace tuner::tracer {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AddressRange, address, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CapturedBuffer, range, clue, may_change, before, after)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchSettings, grid, block, cluster, cooperative, shared_bytes,
-                                   function_attributes)
-TUNER_VERSIONED_JSON(Capture, "capture", 1, kernel, cubin, launch, parameters, arguments, globals,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessPolicy, window, hit_ratio, hit_property, miss_property,
+                                   persisting_l2_bytes)
+TUNER_JSON(LaunchAttributes, preferred_cluster, cluster_scheduling_policy, shared_carveout_percent,
+           priority, memory_sync_domain, memory_sync_domain_map, nvlink_scheduling, access_policy)
+
+void to_json(Json& json, const LaunchSettings& value) {
+  TUNER_WRITE(grid, block, cluster, cooperative, shared_bytes, function_attributes, attributes)
+}
+
+void from_json(const Json& json, LaunchSettings& value) {
+  TUNER_READ(grid, block, cluster, cooperative, shared_bytes, function_attributes)
+  TUNER_READ_IF_THERE(attributes)  // Version 1 has none.
+}
+
+TUNER_VERSIONED_JSON(Capture, "capture", 2, kernel, cubin, launch, parameters, arguments, globals,
                      constants, buffers, unchecked, held_milliseconds, gpu, sm_version, sm_count,
                      driver, command, started)
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,29 @@ struct CapturedBuffer {
   bool changed() const { return may_change && before != after; }
 };
 
+/// Where a launch's accesses are to persist in L2.
+struct AccessPolicy {
+  AddressRange window;
+  float hit_ratio = 0;
+  int hit_property = 0;  ///< This and the next are a CUaccessProperty.
+  int miss_property = 0;
+  std::uint64_t persisting_l2_bytes = 0;  ///< The context's limit, without which none persists.
+};
+
+/// Those of the call or of its stream, beyond its shape. The ones that only tie it to other work,
+/// such as events and programmatic serialization, mean nothing for a launch that runs alone.
+struct LaunchAttributes {
+  std::optional<std::array<std::uint32_t, 3>> preferred_cluster;
+  std::optional<int> cluster_scheduling_policy;  ///< A CUclusterSchedulingPolicy.
+  std::optional<std::uint32_t> shared_carveout_percent;
+  std::optional<int> priority;
+  std::optional<int> memory_sync_domain;  ///< A CUlaunchMemSyncDomain.
+  /// What the default and the remote domain map to.
+  std::optional<std::array<std::uint8_t, 2>> memory_sync_domain_map;
+  std::optional<std::uint32_t> nvlink_scheduling;
+  std::optional<AccessPolicy> access_policy;
+};
+
 struct LaunchSettings {
   std::array<std::uint32_t, 3> grid{1, 1, 1};
   std::array<std::uint32_t, 3> block{1, 1, 1};
@@ -58,6 +82,7 @@ struct LaunchSettings {
   bool cooperative = false;
   std::uint32_t shared_bytes = 0;
   std::map<int, int> function_attributes;  ///< By CUfunction_attribute.
+  LaunchAttributes attributes{};
 };
 
 struct Capture {
@@ -83,6 +108,9 @@ struct Capture {
   std::uint64_t buffer_bytes() const;
   std::uint64_t changeable_bytes() const;
 };
+
+void to_json(nlohmann::json& json, const LaunchAttributes& value);
+void from_json(const nlohmann::json& json, LaunchAttributes& value);
 
 // The binary members go in as they are, which suits CBOR and not text.
 void to_json(nlohmann::json& json, const Capture& value);

@@ -8,6 +8,7 @@
 
 #include "platform/hash.hpp"
 #include "platform/json.hpp"
+#include "platform/new_file.hpp"
 #include "platform/sizes.hpp"
 #include "platform/text.hpp"
 
@@ -30,19 +31,36 @@ void write_private(const Path& file, std::string_view contents) {
   permissions(file, files::perms::owner_read | files::perms::owner_write);
 }
 
-/// Returns the folder that it will lie in.
+/// Returns where the draft is to lie: on the same file system.
 Path require_vacant(const Path& folder) {
   std::error_code failure;
-  if (exists(folder, failure) && !(is_directory(folder) && files::is_empty(folder))) {
+  const bool is_there = exists(symlink_status(folder, failure));
+  if (is_there && !(is_directory(folder, failure) && files::is_empty(folder, failure))) {
     throw InputError(
         fmt::format("{}: is there already; choose another folder with --out", folder.string()));
   }
-  create_directories(folder.parent_path(), failure);
-  if (failure || access(folder.parent_path().c_str(), W_OK) != 0) {
+  Path home = is_there ? folder : folder.parent_path();
+  create_directories(home, failure);
+  if (failure || access(home.c_str(), W_OK) != 0) {
     throw InputError(
         fmt::format("{}: cannot be made; choose another folder with --out", folder.string()));
   }
-  return folder.parent_path();
+  return home;
+}
+
+/// The folder stays the user's own, with whatever has come into it since. The index goes last, so
+/// that the capture is whole once it can be seen.
+void move_into(const Path& folder, const Path& draft) {
+  std::vector<Path> parts(files::directory_iterator(draft), {});
+  std::ranges::partition(parts, [](const Path& part) { return part.filename() != index_name; });
+  for (const Path& part : parts) {
+    const Path place = folder / part.filename();
+    if (!make_new_file(place)) {
+      throw InputError(
+          fmt::format("{}: is there already; choose another folder with --out", place.string()));
+    }
+    rename(part, place);
+  }
 }
 
 Path without_last_slash(const Path& folder) {
@@ -91,7 +109,11 @@ void CaptureWriter::finish(const Capture& capture) const {
   if (cause != 0) {
     throw files::filesystem_error("cannot write", folder_, {cause, std::generic_category()});
   }
-  rename(draft_.path(), folder_);
+  if (exists(folder_)) {
+    move_into(folder_, draft_.path());
+  } else {
+    rename(draft_.path(), folder_);
+  }
 }
 
 bool CaptureFolder::is_in(const Path& folder) {

@@ -7,8 +7,8 @@
 
 namespace tuner::tracer {
 
-/// The folder appears whole or not at all, and only its owner can read it: it holds a program's
-/// data.
+/// The capture appears whole or not at all, and replaces nothing. Only its owner can read it: it
+/// holds a program's data.
 class CaptureWriter {
  public:
   /// Throws InputError if the folder holds anything, or cannot be made.

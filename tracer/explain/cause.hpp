@@ -27,6 +27,7 @@ enum class Cause : std::uint8_t {
   scattered_access,
   uneven_chip,
   cluster_size,
+  dependency_wait,
 };
 
 constexpr auto names(Cause /*tag*/) {
@@ -34,7 +35,7 @@ constexpr auto names(Cause /*tag*/) {
                     "data_wait",    "barrier",          "last_wait",   "softmax",
                     "product_gaps", "memory",           "math",        "prologue",
                     "epilogue",     "tail_wave",        "imbalance",   "small_grid",
-                    "block_gaps",   "scattered_access", "uneven_chip", "cluster_size"};
+                    "block_gaps",   "scattered_access", "uneven_chip", "cluster_size", "dependency_wait"};
 }
 
 }  // namespace tuner::tracer

@@ -6,6 +6,7 @@
 #include "tracer/explain/findings.hpp"
 #include "tracer/explain/sample.hpp"
 #include "tracer/explain/stall_reasons.hpp"
+#include "tracer/trace/tensor_rate.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -118,6 +119,7 @@ std::optional<TensorUse> find_tensor_use(const Trace& trace,
     cycles += count * account.phase->facts.product_cycles;
   }
   if (use.flops == 0) return std::nullopt;
+  cycles *= tensor_slowdown(trace).value_or(0);
   const double chip_cycles = static_cast<double>(trace.span_ns) * trace.sm_megahertz / 1000 *
                              schedulers_in_sm * (trace.schedule ? trace.schedule->sms : 0);
   if (cycles == 0 || chip_cycles <= 0) return use;
@@ -129,6 +131,21 @@ std::optional<TensorUse> find_tensor_use(const Trace& trace,
            each.phase->facts.product_flops == 0;
   });
   return use;
+}
+
+std::optional<std::string> find_tensor_notice(const Explanation& found) {
+  const bool has_products = std::ranges::any_of(found.phases, [](const PhaseAccount& account) {
+    const PhaseTimes& phase = *account.phase;
+    return phase.kind == PhaseKind::tensor_issue || phase.facts.product_flops > 0 ||
+           phase.facts.unsized_products;
+  });
+  if (!has_products || found.busy_share() > 0) return std::nullopt;
+  const bool has_facts = std::ranges::any_of(
+      found.phases, [](const PhaseAccount& account) { return !account.phase->facts.code.empty(); });
+  return std::string(found.tensor || has_facts
+                         ? "this GPU's peak tensor rate for these products is unknown"
+                         : "the trace does not say how long products take") +
+         ", so all time counts as lost";
 }
 
 std::optional<Turn> find_turn(const RoleTimes& role) {
@@ -168,6 +185,7 @@ Explanation explain(const Trace& trace) {
   found.sampled_blocks = sample.blocks;
   found.phases = account_for_phases(trace, sample);
   found.tensor = find_tensor_use(trace, found.phases);
+  found.tensor_notice = find_tensor_notice(found);
   scale_exposure(found.phases, 1 - trace.idle_sm_share - found.busy_share());
   add_stall_reasons(trace.sampling, found.phases);
   if (trace.probes == ProbeKind::memory) found.memory = find_memory_use(trace);

@@ -54,6 +54,8 @@ constexpr auto advice = std::to_array<Advice>({
     {"the stragglers are the chip's doing, not the code's",
      "hand tiles out at run time, so that slower SMs take fewer"},
     {"the cluster size leaves SMs unused", "use clusters of 2, which every SM can join"},
+    {"warps wait for the previous kernel, which this launch overlaps",
+     "speed that kernel up, or move work that does not need its results in front of the wait"},
 });
 static_assert(advice.size() == names(Cause{}).size());
 

@@ -142,7 +142,9 @@ class Sampler {
     const Track& track = block.tracks[place.track];
     const Stint stint = track.stint(place.step);
     const Stage its_stage = stage(track, phase);
-    if (!is_wait(phase.kind)) return plain_cause(phase.kind, its_stage);
+    if (!is_wait(phase.kind) || phase.kind == PhaseKind::dependency_wait) {
+ return plain_cause(phase.kind, its_stage);
+}
     if (stint.end > block.end_of_work) return Cause::last_wait;
     if (phase.facts.awaits && !block.ties.blocked.contains(place)) {
       return plain_cause(PhaseKind::math, its_stage);
@@ -212,6 +214,7 @@ class Sampler {
 Cause plain_cause(PhaseKind kind, Stage stage) {
   using enum PhaseKind;
   if (kind == softmax) return Cause::softmax;
+  if (kind == dependency_wait) return Cause::dependency_wait;
   if (kind == data_wait || kind == copy_wait) return Cause::data_wait;
   if (stage != Stage::steady) return stage == Stage::prologue ? Cause::prologue : Cause::epilogue;
   if (kind == barrier_wait || kind == buffer_wait) return Cause::barrier;

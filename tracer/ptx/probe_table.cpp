@@ -55,7 +55,8 @@ std::size_t first_wait(const Code& code, const Phase& phase, std::size_t otherwi
          at < range.end_offset / instruction_bytes; ++at) {
       const Operation operation = code[at].operation;
       if (operation == Operation::mbarrier_test || operation == Operation::barrier_wait ||
-          operation == Operation::tensor_wait || operation == Operation::counted_wait) {
+          operation == Operation::tensor_wait || operation == Operation::counted_wait ||
+ operation == Operation::dependency_wait) {
         return at;
       }
     }

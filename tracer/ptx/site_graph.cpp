@@ -34,7 +34,7 @@ bool waits_at_barrier(const Statement& statement) {
 bool waits(const Statement& statement) {
   return waits_at_barrier(statement) ||
          is_any(statement, {"wgmma.wait_group", "cp.async.wait_group", "cp.async.wait_all",
-                            "cp.async.bulk.wait_group"});
+                            "cp.async.bulk.wait_group", "griddepcontrol.wait"});
 }
 
 /// It gives a phase its kind, or ends one.

@@ -25,6 +25,7 @@ std::string describe_side(const std::string& name, const Explanation& kernel) {
   if (kernel.trace->sm_megahertz > 0) {
     text += fmt::format(", at {:.0f} MHz", kernel.trace->sm_megahertz);
   }
+  if (kernel.tensor_notice) text += fmt::format("\n    {}", *kernel.tensor_notice);
   return text + fmt::format("\n    {}\n", title_of(*kernel.trace));
 }
 

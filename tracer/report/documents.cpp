@@ -138,6 +138,7 @@ Json explanation_document(const Explanation& explanation, const Filter& filter) 
        {"turn", explanation.turn},
        {"critical_path", explanation.critical_path},
        {"tensor", explanation.tensor},
+       {"tensor_notice", explanation.tensor_notice},
        {"tile_turns", explanation.tile_turns},
        {"memory", explanation.memory ? memory_document(*explanation.memory) : Json()},
        {"sm_groups", explanation.chip ? groups_document(*explanation.chip) : Json()},

@@ -97,9 +97,7 @@ std::string describe_pace(const Explanation& explanation) {
     }
     text += '\n';
   }
-  if (explanation.busy_share() == 0 && explanation.trace->find_role(Role::consumer) != nullptr) {
-    text += "  the trace does not say how long products take, so all time counts as lost\n";
-  }
+  if (explanation.tensor_notice) text += fmt::format("  {}\n", *explanation.tensor_notice);
   return text;
 }
 

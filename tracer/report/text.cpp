@@ -143,6 +143,7 @@ std::string describe_trust(const Trace& trace) {
   if (trace.overhead_error_percent) {
     text += fmt::format(" +- {:.2f}", *trace.overhead_error_percent);
   }
+  if (trace.overlap_lost) text += ", OVERLAP with the previous kernel LOST";
   if (trace.output_identical) {
     text += *trace.output_identical ? ", output bit-identical" : ", output DIFFERENT";
   } else {

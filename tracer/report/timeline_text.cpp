@@ -17,7 +17,7 @@ constexpr std::size_t most_rows = 6;
 constexpr std::size_t turns_shown = 3;
 
 /// In the order of `PhaseKind`.
-constexpr std::string_view letters = "d.bwcILSMmx";
+constexpr std::string_view letters = "d.bwckILSMmx";
 static_assert(letters.size() == names(PhaseKind{}).size());
 
 /// Each column gets the letter that fills the most of it.

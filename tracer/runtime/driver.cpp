@@ -70,10 +70,12 @@ std::uint32_t device_attribute(CUdevice_attribute which) {
   return static_cast<std::uint32_t>(value);
 }
 
-std::string device_card() {
+std::string device_card() { return device_card(current_device()); }
+
+std::string device_card(CUdevice device) {
   constexpr std::size_t digits = 12;
   CUuuid uuid{};
-  TUNER_CUDA(cuDeviceGetUuid, &uuid, current_device());
+  TUNER_CUDA(cuDeviceGetUuid, &uuid, device);
   return sha256({&uuid.bytes[0], sizeof(uuid.bytes)}).substr(0, digits);
 }
 

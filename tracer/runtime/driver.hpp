@@ -66,6 +66,7 @@ std::uint32_t device_attribute(CUdevice_attribute which);
 std::string device_name();
 /// Made from its UUID, which is not given away.
 std::string device_card();
+std::string device_card(CUdevice device);
 std::uint32_t device_sm_version();
 
 /// Throws Unavailable, naming `purpose`, if the device has less.

@@ -1,7 +1,5 @@
 #include "tracer/runtime/launch_call.hpp"
 
-#include <span>
-
 #include "tracer/runtime/driver.hpp"
 
 namespace tuner::tracer {
@@ -28,7 +26,8 @@ LaunchCall view(const DriverCall& call, Parameters& parameters, const Sizes& siz
 
 void read_attributes(const CUlaunchConfig& config, LaunchCall& launch) {
   if (config.attrs == nullptr) return;
-  for (const CUlaunchAttribute& each : std::span(config.attrs, config.numAttrs)) {
+  launch.attributes = {config.attrs, config.numAttrs};
+  for (const CUlaunchAttribute& each : launch.attributes) {
     if (each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
       launch.cooperative = each.value.cooperative != 0;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "tracer/runtime/watcher.hpp"
@@ -18,6 +19,7 @@ struct LaunchCall {
   void** extra = nullptr;
   std::array<std::uint32_t, 3> cluster{};  ///< Zeros if the call names none.
   bool cooperative = false;
+  std::span<const CUlaunchAttribute> attributes{};
 };
 
 std::optional<LaunchCall> as_launch(const DriverCall& call);

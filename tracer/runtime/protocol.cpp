@@ -1,5 +1,6 @@
 #include "tracer/runtime/protocol.hpp"
 
+#include <cstdlib>
 #include <utility>
 
 #include "platform/json.hpp"
@@ -16,16 +17,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hello, process)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, probes, buffer_bytes, repeats, timeout_seconds,
                                    samples_stalls, captures)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, kernel, binary_hash)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again, skips_left, traces_left)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuIdentity, name, target, card, variables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, kernel, cubin, rings, warps_to_hold, parameters, gpu,
-                                   sm_count, in_graph, tick_ns, home, card)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent)
+                                   sm_count, in_graph, tick_ns, home, is_ahead)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin, triggers_dependents)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent, overlap_lost)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Done, launch, span_ns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOrder, kernel, cubin, page_map, warps_to_hold)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOrder, kernel, cubin, page_map, warps_to_hold, gpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checked, cubin, unchecked, refusal)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timed, launch, plain_microseconds, probed_microseconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timed, launch, plain_microseconds, probed_microseconds, launches_in_chain)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Began, launch, parameters, replaces)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampled, launch, sampling)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refused, kernel, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notice, text)
@@ -41,6 +44,14 @@ Message read_alternative(std::size_t index, const Json& body) {
 }
 
 }  // namespace
+
+GpuIdentity identify_gpu(std::string name, std::string target, std::string card) {
+  GpuIdentity gpu{std::move(name), std::move(target), std::move(card)};
+  for (const char* variable : gpu_variables) {
+    if (const char* value = std::getenv(variable)) gpu.variables[variable] = value;
+  }
+  return gpu;
+}
 
 // CBOR, since its strings can hold a cubin as it is.
 void send(const Channel& channel, const Message& message) {

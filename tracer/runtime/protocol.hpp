@@ -3,7 +3,9 @@
 // on the other side, where a fault cannot harm the program.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -41,7 +43,25 @@ struct Offer {
 struct Decision {
   bool trace = false;
   bool ask_again = false;
+  // Of the kernel's later launches, so many are passed over, and then so many are wanted.
+  std::uint64_t skips_left = 0;
+  std::uint64_t traces_left = 0;
 };
+
+/// The GPU of a launch, and what another process needs to find the same one.
+struct GpuIdentity {
+  std::string name;
+  std::string target{};  ///< "sm_90", "gfx942".
+  std::string card{};    ///< Empty for AMD's.
+  std::map<std::string, std::string> variables{};  ///< Those of `gpu_variables` that are set.
+};
+
+/// They decide which GPUs a process sees, and as what.
+constexpr std::array gpu_variables{"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                                   "ROCR_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION"};
+
+/// With this process's variables.
+GpuIdentity identify_gpu(std::string name, std::string target, std::string card);
 
 /// Answered by Probed.
 struct Order {
@@ -50,17 +70,18 @@ struct Order {
   RingLayout rings;
   std::uint32_t warps_to_hold = 0;
   Bytes parameters;
-  std::string gpu;
+  GpuIdentity gpu;
   std::uint32_t sm_count = 0;
   bool in_graph = false;
   std::uint32_t tick_ns = 1;
   std::optional<std::uint64_t> home{};  ///< See `amd::Placement`.
-  std::string card{};
+  bool is_ahead = false;  ///< For a later launch, which may never come. See Began.
 };
 
 struct Probed {
   std::uint32_t launch = 0;
   Bytes cubin;  ///< Empty if the kernel is refused.
+  bool triggers_dependents = false;  ///< It has a `griddepcontrol.launch_dependents`.
 };
 
 /// Answered by any number of Reads, each to be answered by the bytes alone, and then by Done.
@@ -69,6 +90,7 @@ struct Ended {
   Ending ending = Ending::finished;
   std::string error;
   std::optional<double> occupancy_lost_percent = 0;  ///< If the driver says.
+  bool overlap_lost = false;  ///< See Trace.
 };
 
 struct Read {
@@ -87,6 +109,7 @@ struct CheckOrder {
   Bytes cubin;
   std::uint64_t page_map = 0;
   std::uint32_t warps_to_hold = 0;
+  GpuIdentity gpu;
 };
 
 struct Checked {
@@ -95,13 +118,22 @@ struct Checked {
   std::string refusal{};    ///< Why it cannot be captured at all.
 };
 
-// These four have no answer.
+// The rest have no answer.
+
+/// A launch has taken the twin that was ordered ahead.
+struct Began {
+  std::uint32_t launch = 0;
+  Bytes parameters;
+  std::optional<std::uint32_t> replaces;  ///< An earlier launch, which lost its overlap.
+};
 
 /// The program's later launches of the kernel, in pairs.
 struct Timed {
   std::uint32_t launch = 0;
   std::vector<double> plain_microseconds;
   std::vector<double> probed_microseconds;
+  /// Unless it is 0, each time is that of a whole chain with so many launches of the kernel.
+  std::uint32_t launches_in_chain = 0;
 };
 
 /// One of those launches, without probes.
@@ -120,7 +152,7 @@ struct Notice {
 };
 
 using Message = std::variant<Hello, Settings, Offer, Decision, Order, Probed, Ended, Read, Done,
-                             CheckOrder, Checked, Capture, Timed, Sampled, Refused, Notice>;
+                             CheckOrder, Checked, Capture, Began, Timed, Sampled, Refused, Notice>;
 
 void send(const Channel& channel, const Message& message);
 

@@ -32,6 +32,7 @@ struct ProbedBinary {
   std::uint32_t registers_added = 0;
   std::uint32_t sites_dropped = 0;
   ResidentWarps resident_warps;
+  bool triggers_dependents = false;  ///< It has a `griddepcontrol.launch_dependents`.
 };
 
 }  // namespace tuner::tracer

@@ -1,5 +1,7 @@
 #include "tracer/splice/probed_kernel.hpp"
 
+#include <algorithm>
+
 namespace tuner::tracer {
 
 Listing listing_of(const Code& code, SourceMap source) {
@@ -22,7 +24,8 @@ ProbedBinary without_plan(const ProbedKernel& kernel) {
           .registers_added = plan.registers_added,
           .sites_dropped = plan.sites_dropped,
           .resident_warps = {resident_warps(plan.architecture, registers - plan.registers_added),
-                             resident_warps(plan.architecture, registers)}};
+                             resident_warps(plan.architecture, registers)},
+.triggers_dependents = std::ranges::count(plan.code, "PREEXIT", &Instruction::mnemonic) != 0};
 }
 
 std::variant<ProbedBinary, Refusal> without_plan(

@@ -11,8 +11,20 @@ namespace tuner::tracer {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Barrier, kind, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrival, barrier, position, with_copy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeRange, from_offset, end_offset)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PhaseFacts, code, source, awaits, arrivals, product_flops,
-                                   product_cycles, groups_closed, groups_left, stores)
+
+#define TUNER_PHASE_FACTS \
+  code, source, awaits, arrivals, product_flops, product_cycles, groups_closed, groups_left, stores
+
+void to_json(Json& json, const PhaseFacts& value) {
+  TUNER_WRITE(TUNER_PHASE_FACTS)
+  if (value.unsized_products) TUNER_WRITE(unsized_products)
+}
+
+void from_json(const Json& json, PhaseFacts& value) {
+  TUNER_READ(TUNER_PHASE_FACTS)
+  TUNER_READ_IF_THERE(unsized_products)
+}
+
 TUNER_JSON(PhaseTimes, name, kind, from_offset, to_offset, count, total_cycles, median_cycles,
            p95_cycles, max_cycles, quantile_cycles, facts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RoleTimes, name, warps, total_cycles, phases)
@@ -109,6 +121,8 @@ Json summary_document(const Trace& trace) {
   Json json{{"version", newest_trace_version}};
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_WRITE_ONE, TUNER_TRACE_SUMMARY))
   if (trace.cluster_blocks != 1) json["cluster_blocks"] = trace.cluster_blocks;
+  if (!trace.gpu.empty()) json["gpu"] = trace.gpu;
+  if (trace.overlap_lost) json["overlap_lost"] = true;
   if (!trace.amd_target.empty()) {
     TUNER_WRITE(amd_target, lanes);
   }
@@ -139,7 +153,7 @@ void from_json(const Json& json, Trace& value) {
   }
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE, TUNER_TRACE_SUMMARY, sampling, listing,
                                            block_times, warps))
-  TUNER_READ_IF_THERE(amd_target, lanes, cluster_blocks, chip, sm_loads);
+  TUNER_READ_IF_THERE(amd_target, lanes, cluster_blocks, chip, sm_loads, gpu, overlap_lost);
   check(value);
 }
 

@@ -165,6 +165,7 @@ struct Trace {
   std::string kernel;
   std::string label;  ///< Tells it from other launches, where a judge made it.
   std::string binary_sha256;
+  std::string gpu;           ///< Its name. Empty if that was not stored.
   std::string amd_target;    ///< Empty for NVIDIA's.
   std::uint32_t lanes = 32;  ///< In a warp.
   ProbeKind probes = ProbeKind::pipeline;
@@ -198,6 +199,8 @@ struct Trace {
   std::uint32_t registers_added = 0;
   std::uint32_t sites_dropped = 0;
   double occupancy_lost_percent = 0;
+  /// It is a programmatic dependent launch, and tracing delayed it behind the kernel before it.
+  bool overlap_lost = false;
   std::optional<bool> output_identical;  ///< Unknown where only the probed kernel ran.
   std::optional<double> overhead_percent;
   std::optional<double> overhead_error_percent;  ///< One standard error.

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "platform/json.hpp"
+#include "platform/json_nesting.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::tracer {
@@ -83,8 +84,12 @@ ReadTrace read_trace(std::istream& lines) {
   std::size_t promised = 0;
   try {
     std::string line;
-    std::getline(lines, line);
-    const Json head = parse_json(line, deepest_nesting);
+    // What is no trace may have no line's end in gigabytes.
+    if ((lines >> std::ws).peek() == '{') std::getline(lines, line);
+    if (!nests_within(line, deepest_nesting)) {
+      throw InputError("its first line is damaged: it nests too deeply");
+    }
+    const Json head = Json::parse(line);
     head.get_to(trace);
     promised = trace.warps.size() + head.value("warp_lines", std::size_t{0});
   } catch (const Json::exception& error) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "tracer/trace/tensor_rate.hpp"
+
 namespace tuner::tracer {
 
 Cycle median_of(std::vector<Cycle> values) {
@@ -43,6 +45,7 @@ std::vector<std::uint32_t> kept_sms(const Trace& trace) {
 
 SmTracks tracks_on(const Trace& trace, std::uint32_t sm) {
   SmTracks found{sm, 0, trace.sm_megahertz > 0 ? trace.sm_megahertz / 1000 : 1, {}};
+  found.tensor_slowdown = tensor_slowdown(trace).value_or(0);
   for (const WarpTimes& warp : trace.warps) {
     if (warp.sm == sm && !warp.cycles.empty()) {
       found.tracks.push_back({&warp, trace.find_role(warp.role), {}});
@@ -75,9 +78,9 @@ std::vector<Stint> tensor_stints(const SmTracks& sm, std::uint32_t scheduler) {
   for (const Track& track : sm.tracks) {
     for (std::size_t step = 0; track.scheduler() == scheduler && step < track.steps(); ++step) {
       const PhaseTimes* phase = track.phase(step);
-      if (phase == nullptr || phase->facts.product_cycles <= 0) continue;
-      queued.push_back(
-          {track.edges[step], track.edges[step] + std::llround(phase->facts.product_cycles)});
+      const double cycles = phase == nullptr ? 0 : phase->facts.product_cycles * sm.tensor_slowdown;
+      if (cycles <= 0) continue;
+      queued.push_back({track.edges[step], track.edges[step] + std::llround(cycles)});
     }
   }
   std::ranges::sort(queued, {}, &Stint::start);

@@ -45,7 +45,7 @@ struct Architecture {
   /// among them is reached. 0 where there are no tensor maps.
   std::uint32_t parameters_address_constant = 0;
   /// Of one scheduler's tensor core, for dense 16-bit products: NVIDIA's peak rates, over SMs and
-  /// clock. 0 where the boards of a generation differ.
+  /// clock, of the generation's fastest GPU: see trace/tensor_rate.hpp. 0 where it is not known.
   std::uint32_t tensor_flops_per_cycle = 0;
   Latencies latencies{};
 };

@@ -34,6 +34,7 @@ constexpr auto operations = std::to_array<std::pair<std::string_view, Operation>
     {"BAR.RED", barrier_wait},
     {"UCGABAR_WAIT", barrier_wait},
     {"DEPBAR", counted_wait},
+    {"ACQBULK", dependency_wait},
     {"WARPGROUP.ARRIVE", tensor_begin},
     {"HGMMA", tensor_product},
     {"QGMMA", tensor_product},

@@ -47,6 +47,7 @@ enum class Operation : std::uint8_t {
   mbarrier_test,
   barrier_wait,
   counted_wait,
+  dependency_wait,  ///< `griddepcontrol.wait`.
   tensor_begin,
   tensor_product,  ///< A warpgroup's, which holds its registers until a `tensor_wait`.
   tensor_wait,

@@ -6,12 +6,14 @@
 #include <stdexcept>
 #include <string>
 
+#include "tracer/runtime/hsa/extensions.hpp"
+
 namespace tuner::tracer::hsa {
 
 /// The runtime's own functions, from before ours took their places in its tables.
 struct Api {
   CoreApiTable core{};
-  AmdExtTable amd{};
+  Extensions amd{};
 };
 
 inline void require_success(hsa_status_t status, const char* call) {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "tracer/runtime/hsa/queue_tracer.hpp"
 
@@ -12,16 +13,15 @@ namespace tuner::tracer::hsa {
 namespace {
 
 /// A table's minor version is its size. A later runtime has more behind what we know.
-template <class Table>
-Table copy_of(const Table& table) {
-  Table copy{};
+CoreApiTable copy_of(const CoreApiTable& table) {
+  CoreApiTable copy{};
   std::memcpy(&copy, &table, std::min<std::size_t>(sizeof(copy), table.version.minor_id));
   return copy;
 }
 
 struct Tool {
   Tool(const HsaApiTable& table, const char* socket)
-      : api{copy_of(*table.core_), copy_of(*table.amd_ext_)}, tracer(api, executables, socket) {}
+      : api{copy_of(*table.core_), read_extensions(*table.amd_ext_)}, tracer(api, executables, socket) {}
 
   Api api;
   Executables executables{api};
@@ -98,6 +98,62 @@ hsa_status_t create_queue(hsa_agent_t agent, std::uint32_t size, hsa_queue_type3
                                                      std::bit_cast<void*>(agent));
 }
 
+/// Null if the runtime will not make one with the descriptor's priority and compute units. Its ring
+/// lies in the host's memory, wherever the descriptor wants it.
+hsa_queue_t* intercepted_like(hsa_agent_t agent, const QueueDescriptor& wanted) {
+  const Api& api = tool->api;
+  constexpr std::uint32_t default_shared_bytes = ~0U;
+  hsa_queue_t* queue = nullptr;
+  try {
+    TUNER_HSA(api.amd, hsa_amd_queue_intercept_create, agent,
+              wanted.queue_size_bytes / sizeof(hsa_kernel_dispatch_packet_t), wanted.type,
+              wanted.callback, wanted.callback_data, wanted.private_segment_size,
+              default_shared_bytes, &queue);
+    TUNER_HSA(api.amd, hsa_amd_queue_intercept_register, queue, on_packets, std::bit_cast<void*>(agent));
+    if (wanted.priority != HSA_AMD_QUEUE_PRIORITY_NORMAL) {
+      TUNER_HSA(api.amd, hsa_amd_queue_set_priority, queue, wanted.priority);
+    }
+    if (wanted.cu_mask_count != 0) {
+      TUNER_HSA(api.amd, hsa_amd_queue_cu_set_mask, queue, wanted.cu_mask_count, wanted.cu_mask);
+    }
+    return queue;
+  } catch (const std::runtime_error& error) {
+    if (queue != nullptr) api.core.hsa_queue_destroy_fn(queue);
+    tool->tracer.notice(std::string("a queue runs untraced: ") + error.what());
+    return nullptr;
+  }
+}
+
+/// The runtime makes the queues first, so that it judges the descriptors and sets the status. It
+/// cannot intercept a queue that exists, so each one for kernels is then swapped for one that it does.
+hsa_status_t create_queues(hsa_agent_t agent, QueueDescriptor* descriptors, std::uint32_t count) {
+  const Api& api = tool->api;
+  const hsa_status_t status = api.amd.hsa_amd_queue_create_fn(agent, descriptors, count);
+  // With these two, the runtime may have returned before it wrote any queue's handle.
+  if (status == HSA_STATUS_ERROR_NOT_INITIALIZED || status == HSA_STATUS_ERROR_INVALID_AGENT ||
+      descriptors == nullptr) {
+    return status;
+  }
+  for (QueueDescriptor& each : std::span(descriptors, count)) {
+    if (each.version != QueueDescriptor::known_version) {
+      tool->tracer.notice("a queue runs untraced, since its descriptor has an unknown version");
+      break;  // Its size is unknown too.
+    }
+    if (each.engine_type != QueueDescriptor::compute_engine || each.queue == nullptr) continue;
+    if (hsa_queue_t* intercepted = intercepted_like(agent, each)) {
+      api.core.hsa_queue_destroy_fn(std::exchange(each.queue, intercepted));
+    }
+  }
+  return status;
+}
+
+hsa_status_t acquire_counted_queue(hsa_agent_t agent, hsa_queue_type_t type,
+                                   hsa_amd_queue_priority_t priority, QueueErrorHandler on_error,
+                                   void* data, std::uint64_t flags, hsa_queue_t** queue) {
+  tool->tracer.notice("a queue runs untraced, since it comes from the runtime's shared pool");
+  return tool->api.amd.hsa_amd_counted_queue_acquire_fn(agent, type, priority, on_error, data, flags, queue);
+}
+
 /// A forked child inherits the exit handler, but not the threads.
 void finish() {
   if (tool != nullptr && tool->process == getpid()) tool->tracer.finish();
@@ -122,6 +178,7 @@ extern "C" [[gnu::visibility("default")]] bool OnLoad(HsaApiTable* table, std::u
   }
   hsa::watch_code_objects(*table->core_);
   table->core_->hsa_queue_create_fn = hsa::create_queue;
+  hsa::replace_queue_makers(*table->amd_ext_, hsa::create_queues, hsa::acquire_counted_queue);
   return std::atexit(hsa::finish) == 0;
 }
 

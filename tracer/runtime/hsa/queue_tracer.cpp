@@ -60,14 +60,13 @@ void describe_gpu(const Api& api, hsa_agent_t agent, const LoadedKernel& kernel,
   };
   std::array<char, 65> name{};
   require_success(ask(HSA_AMD_AGENT_INFO_PRODUCT_NAME, name.data()), "asking for the GPU's name");
-  order.gpu = name.data();
+  std::array<char, 65> target{};
+  require_success(ask(HSA_AGENT_INFO_NAME, target.data()), "asking for the GPU's target");
+  order.gpu = protocol::identify_gpu(name.data(), target.data(), "");
   require_success(ask(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT, &order.sm_count),
                   "counting its units");
   // On RDNA the probes tell only pairs of units apart.
-  if (ask(HSA_AGENT_INFO_NAME, name.data()) == HSA_STATUS_SUCCESS &&
-      std::string_view(name.data()).starts_with("gfx1")) {
-    order.sm_count /= 2;
-  }
+  if (order.gpu.target.starts_with("gfx1")) order.sm_count /= 2;
   std::uint64_t hertz = 0;
   order.tick_ns = ask(timestamp_frequency, &hertz) == HSA_STATUS_SUCCESS && hertz > 0
                       ? static_cast<std::uint32_t>(1'000'000'000 / hertz)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "tracer/binary/module_data.hpp"
+#include "tracer/runtime/launch_attributes.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -50,7 +51,7 @@ Checkpoint::Checkpoint(const ObservedLaunch& observed, const LaunchCall& launch)
   capture_.cubin = *kernel_.cubin;
   capture_.launch = {launch.shape.grid,   launch.shape.block,
                      launch.cluster,      launch.cooperative,
-                     launch.shared_bytes, settable_attributes(kernel_.function)};
+                     launch.shared_bytes, settable_attributes(kernel_.function), attributes_of(launch)};
   capture_.parameters = parameter_bytes(kernel_.function, launch);
   for (const auto [offset, bytes] : parameter_layout(kernel_.function)) {
     capture_.arguments.push_back({offset, bytes});

@@ -23,9 +23,10 @@ struct Stopwatch {
 };
 
 struct PooledBuffer {
-  PooledBuffer(ProbeKind kind, std::uint64_t bytes) : records(kind, bytes) {}
+  PooledBuffer(ProbeKind kind, std::uint64_t bytes, std::uint64_t parts) : records(kind, bytes / parts), divisor(parts) {}
 
   RecordBuffer records;
+  std::uint64_t divisor;  ///< Of the full size.
   std::weak_ptr<const Flight> flight;  ///< Whose records it holds, until that is dropped.
   std::vector<std::shared_ptr<const Stopwatch>> timed_writers;
   std::chrono::nanoseconds last_launch{};  ///< How long the last one that was read took.
@@ -37,6 +38,7 @@ struct Flight {
   std::vector<protocol::Ended> launches;
   Event end;
   std::chrono::steady_clock::time_point queued;
+  bool triggers_dependents = false;
 };
 
 class Flights {
@@ -45,8 +47,8 @@ class Flights {
       : channel_(channel), settings_(settings) {}
 
   /// With a buffer of the current context's that nothing else writes to, until the flight is
-  /// dropped.
-  std::shared_ptr<Flight> prepare();
+  /// dropped. It has at least the full size over `divisor`.
+  std::shared_ptr<Flight> prepare(std::uint64_t divisor = 1);
 
   /// Call once the launch is queued.
   void watch(std::shared_ptr<Flight> flight, CUstream stream);

@@ -3,21 +3,57 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
 
 #include "tracer/runtime/driver.hpp"
 
 namespace tuner::tracer {
 namespace {
 
-/// The program may set a constant in a node of the same graph, so the copy is a node too.
-void copy_before(const Graph::KernelNode& kernel, const Twin::Copy& constant) {
+struct Dependencies {
+  std::vector<CUgraphNode> full;
+  std::vector<CUgraphNode> programmatic;  ///< Kernels that the node may overlap.
+};
+
+Dependencies dependencies_of(CUgraphNode node) {
   std::size_t count = 0;
-  TUNER_CUDA(cuGraphNodeGetDependencies, kernel.node, nullptr, nullptr, &count);
+  TUNER_CUDA(cuGraphNodeGetDependencies, node, nullptr, nullptr, &count);
   std::vector<CUgraphNode> earlier(count);
   std::vector<CUgraphEdgeData> edges(count);
-  if (count > 0) {
-    TUNER_CUDA(cuGraphNodeGetDependencies, kernel.node, earlier.data(), edges.data(), &count);
+  if (count > 0) TUNER_CUDA(cuGraphNodeGetDependencies, node, earlier.data(), edges.data(), &count);
+  Dependencies found;
+  for (std::size_t at = 0; at < count; ++at) {
+    const bool overlaps = edges[at].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC ||
+                          edges[at].from_port != CU_GRAPH_KERNEL_NODE_PORT_DEFAULT;
+    (overlaps ? found.programmatic : found.full).push_back(earlier[at]);
   }
+  return found;
+}
+
+/// The nodes that have ended by the time that `node` starts.
+std::vector<CUgraphNode> ended_before(CUgraphNode node) {
+  std::set<CUgraphNode> ended;
+  std::set<CUgraphNode> seen{node};
+  for (std::vector unvisited{node}; !unvisited.empty();) {
+    const Dependencies dependencies = dependencies_of(unvisited.back());
+    unvisited.pop_back();
+    ended.insert(dependencies.full.begin(), dependencies.full.end());
+    for (CUgraphNode overlapped : dependencies.programmatic) {
+      if (seen.insert(overlapped).second) unvisited.push_back(overlapped);
+    }
+  }
+  return {ended.begin(), ended.end()};
+}
+
+/// The program may set a constant in a node of the same graph, so the copy is a node too. It goes
+/// in front of the kernels that this one overlaps, since behind them it would end the overlap.
+void copy_before(const Graph::KernelNode& kernel, const Twin::Copy& constant) {
+  CUgraphNode head = kernel.node;
+  for (Dependencies each = dependencies_of(head); each.full.empty() && each.programmatic.size() == 1;
+       each = dependencies_of(head)) {
+    head = each.programmatic.front();
+  }
+  const std::vector<CUgraphNode> earlier = ended_before(head);
   CUDA_MEMCPY3D copy{};  // NOLINT(bugprone-invalid-enum-default-initialization): set below.
   copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
   copy.srcDevice = constant.from;
@@ -25,9 +61,9 @@ void copy_before(const Graph::KernelNode& kernel, const Twin::Copy& constant) {
   copy.WidthInBytes = constant.bytes;
   copy.Height = copy.Depth = 1;
   CUgraphNode node = nullptr;
-  TUNER_CUDA(cuGraphAddMemcpyNode, &node, kernel.graph, earlier.data(), count, &copy,
+  TUNER_CUDA(cuGraphAddMemcpyNode, &node, kernel.graph, earlier.data(), earlier.size(), &copy,
              current_context());
-  TUNER_CUDA(cuGraphAddDependencies, kernel.graph, &node, &kernel.node, nullptr, 1);
+  TUNER_CUDA(cuGraphAddDependencies, kernel.graph, &node, &head, nullptr, 1);
 }
 
 /// These calls all start with the same two parameters.

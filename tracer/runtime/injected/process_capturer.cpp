@@ -79,7 +79,7 @@ void ProcessCapturer::enter_launch(const LaunchCall& launch) {
     TUNER_CUDA(cuStreamGetCtx, launch.stream, &context);
     const ContextScope scope(context);
     Selector::Known& known = selector_.identify(*launch.function);
-    if (selector_.offer(known)) chosen = {known.kernel, launch.shape, launch.shared_bytes};
+    if (selector_.offer(known).trace) chosen = {known.kernel, launch.shape, launch.shared_bytes};
   });
   if (!chosen) return;
   attempt(chosen->kernel.name, [&] {
@@ -96,7 +96,7 @@ void ProcessCapturer::begin(const ObservedLaunch& observed, const LaunchCall& la
   checkpoint_ = std::make_unique<Checkpoint>(observed, launch);
   const auto checked = protocol::ask<protocol::Checked>(
       *channel_, protocol::CheckOrder{observed.kernel.name, *observed.kernel.cubin,
-                                      checkpoint_->page_map(), warps_to_hold(observed)});
+                                      checkpoint_->page_map(), warps_to_hold(observed), current_gpu()});
   if (!checked.refusal.empty()) throw Unavailable(checked.refusal);
   checkpoint_->capture().unchecked = checked.unchecked;
   std::optional<Twin> twin;

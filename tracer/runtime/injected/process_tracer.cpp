@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "platform/scope_exit.hpp"
 #include "tracer/runtime/injected/rival_profilers.hpp"
 
 namespace tuner::tracer {
@@ -16,6 +17,10 @@ using namespace std::chrono_literals;
 constexpr auto patience_at_launch = 2000ms;
 constexpr auto patience_at_end = 60000ms;
 constexpr auto polling_interval = 1ms;
+/// The host queues a chain in this time, although each of its calls passes through here.
+constexpr auto chain_delay = 2ms;
+/// Without that delay, a dependent launch that we have held for longer counts as late.
+constexpr auto longest_harmless_hold = 500us;
 
 }  // namespace
 
@@ -23,7 +28,7 @@ ProcessTracer::ProcessTracer(std::shared_ptr<const Channel> channel,
                              const protocol::Settings& settings, const SharedLibrary& cupti)
     : channel_(std::move(channel)),
       flights_(*channel_, settings),
-      repeats_(*channel_, settings, cupti),
+      repeats_(*channel_, settings, cupti, delay_),
       watcher_(cupti, [this](const DriverCall& call) { on_call(call); }),
       selector_(*channel_, watcher_.binaries()) {
   watch_for_rival_profilers(cupti);
@@ -31,9 +36,16 @@ ProcessTracer::ProcessTracer(std::shared_ptr<const Channel> channel,
 
 void ProcessTracer::on_call(const DriverCall& call) {
   if (stopped_) return;
+  const auto called = Clock::now();
+  follow(call, called);
+  held_ += (Clock::now() - called).count();
+}
+
+void ProcessTracer::follow(const DriverCall& call, Clock::time_point called) {
+  if (call.entering && Chains::cares_for(call)) await([&] { return chains_.ended_by(call); });
   if (as_launch(call) || launches_graph(call)) {
     if (call.entering) {
-      safely([&] { enter_launch(call); });
+      safely([&] { enter_launch(call, called); });
     } else {
       leave_launch(call.result);
     }
@@ -44,11 +56,12 @@ void ProcessTracer::on_call(const DriverCall& call) {
   } else if (call.entering && unloads_code(call)) {
     forget(false);
   } else if (has_work_ && call.result >= CUDA_ERROR_ILLEGAL_ADDRESS) {
+    safely([&] { watch(chains_.end_all()); });
     poll();  // The program may abort as soon as it sees this.
   }
 }
 
-void ProcessTracer::enter_launch(const DriverCall& call) {
+void ProcessTracer::enter_launch(const DriverCall& call, Clock::time_point called) {
   const auto launch = as_launch(call);
   Begun begun;
   begun.stream = launch ? launch->stream : stream_in(call, call.as<cuGraphLaunch_params>().hStream);
@@ -58,7 +71,7 @@ void ProcessTracer::enter_launch(const DriverCall& call) {
   TUNER_CUDA(cuStreamGetCtx, begun.stream, &begun.context);
   const ContextScope scope(begun.context);
   if (launch) {
-    enter_kernel(*launch, begun);
+    enter_kernel(*launch, called, begun);
   } else {
     enter_graph(call.as<cuGraphLaunch_params>().hGraph, begun);
   }
@@ -67,21 +80,89 @@ void ProcessTracer::enter_launch(const DriverCall& call) {
   }
 }
 
-void ProcessTracer::enter_kernel(const LaunchCall& launch, Begun& begun) {
+void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point called, Begun& begun) {
   Selector::Known& known = selector_.identify(*launch.function);
-  if (!selector_.offer(known)) {
-    begun.stopwatch = repeats_.start(known.kernel.function, launch);
+  CUfunction kernel = known.kernel.function;
+  const ObservedLaunch observed{known.kernel, launch.shape, launch.shared_bytes};
+  const protocol::Decision decision = selector_.offer(known);
+  ChainEnd& end = chains_.add(launch, kernel);
+  Chain& chain = *end.chain;
+  const bool follows = chain.launches > 1;
+  const bool depends = follows || is_dependent(launch);
+  begun.may_be_followed = depends || chains_.overlaps(kernel) || programmatic_event(launch) != nullptr;
+  prepared_.note(kernel, decision);
+
+  const auto held = [&] { return Clock::duration(held_) + (Clock::now() - called); };
+  const ScopeExit note_launch([&] { chain.held = held(); });
+  const bool is_on_time =
+      !std::exchange(chain.is_cut, false) &&
+      (Clock::now() < chain.delayed_until || held() - chain.held < longest_harmless_hold);
+  if (follows && is_on_time && take_prepared_twin(observed, launch, decision.trace, chain, begun)) {
     return;
   }
-  const ObservedLaunch observed{known.kernel, launch.shape, launch.shared_bytes};
-  begun.flight = flights_.prepare();
-  const auto twin = selector_.order(observed, parameter_bytes(known.kernel.function, launch),
-                                    {.flight = *begun.flight, .stream = begun.stream});
-  if (!twin) return;
-  twin->copy_constants(begun.stream);
-  repeats_.expect(begun.flight->launches.back().launch, observed, *twin, begun.flight->buffer);
-  begun.kernels = {known.kernel};
-  *launch.function = twin->function();
+
+  std::optional<Twin> twin;
+  if (decision.trace) {
+    begun.flight = flights_.prepare();
+    twin = selector_.order(observed, parameter_bytes(kernel, launch),
+                           {.flight = *begun.flight, .stream = begun.stream});
+  }
+  if (twin && follows) {
+    protocol::Ended& ended = begun.flight->launches.back();
+    ended.overlap_lost = true;
+    prepared_.replace_later(observed, ended.launch);
+  }
+  // After either of these holds, the GPU has caught up, and the chain starts anew from here.
+  const bool has_prepared = depends && prepared_.prepare(observed, begun.stream);
+  if (const auto* kernels = chains_.kernels_from(chain.head);
+      has_prepared || (kernels != nullptr && (decision.trace || !follows))) {
+    lead_in(end, kernels != nullptr ? *kernels : std::set{kernel}, !follows && !decision.trace);
+  }
+
+  if (twin) {
+    twin->copy_constants(begun.stream);
+    swap_in(*twin, observed, launch, begun);
+  } else if (chain.repeat) {
+    repeats_.join_chain(*chain.repeat, kernel, launch);
+  } else if (!decision.trace && !chains_.overlaps(kernel)) {
+    begun.stopwatch = repeats_.start(kernel, launch);
+  }
+}
+
+bool ProcessTracer::take_prepared_twin(const ObservedLaunch& observed, const LaunchCall& launch,
+                                       bool is_wanted, const Chain& chain, Begun& begun) {
+  const auto prepared = prepared_.take(observed, begun.stream, is_wanted, chain.fresh_constants);
+  if (!prepared) return false;
+  begun.flight = prepared->flight;
+  protocol::send(*channel_, protocol::Began{begun.flight->launches.back().launch,
+                                            parameter_bytes(observed.kernel.function, launch),
+                                            prepared->replaces});
+  swap_in(prepared->twin, observed, launch, begun);
+  return true;
+}
+
+void ProcessTracer::swap_in(const Twin& twin, const ObservedLaunch& observed,
+                            const LaunchCall& launch, Begun& begun) {
+  repeats_.expect(begun.flight->launches.back().launch, observed, twin, begun.flight->buffer);
+  begun.kernels = {observed.kernel};
+  begun.may_be_followed = begun.may_be_followed || begun.flight->triggers_dependents;
+  *launch.function = twin.function();
+}
+
+void ProcessTracer::lead_in(ChainEnd& end, const std::set<CUfunction>& kernels, bool may_repeat) {
+  Chain& chain = *end.chain;
+  chain.fresh_constants = prepared_.expect(kernels, end.stream);
+  const bool expects_twin = !chain.fresh_constants.empty();
+  auto repeat = may_repeat && !expects_twin ? repeats_.start_chain(kernels, end.stream) : std::nullopt;
+  if (!expects_twin && !repeat) return;
+  delay_.launch(end.stream, chain_delay);
+  chain.delayed_until = Clock::now() + chain_delay;
+  if (chain.repeat) chain.repeat->is_valid = false;
+  if (!repeat) return;
+  repeat->stopwatch->start.record(end.stream);
+  chain.repeat = std::move(repeat);
+  end.stops_repeat = true;
+  has_work_ = true;
 }
 
 void ProcessTracer::enter_graph(CUgraphExec& executable, Begun& begun) {
@@ -93,7 +174,7 @@ void ProcessTracer::enter_graph(CUgraphExec& executable, Begun& begun) {
   std::vector<std::pair<Graph::KernelNode, LoadedKernel>> wanted;
   for (Graph::KernelNode& node : stand_in.kernels()) {
     Selector::Known& known = selector_.identify(*as_launch(node.parameters).function);
-    if (selector_.offer(known)) wanted.emplace_back(node, known.kernel);
+    if (selector_.offer(known).trace) wanted.emplace_back(node, known.kernel);
     if (known.may_be_wanted) graph->exhausted = false;
   }
   for (std::size_t index = 0; index < wanted.size(); ++index) {
@@ -132,8 +213,12 @@ void ProcessTracer::leave_launch(CUresult result) {
       begun.stopwatch->stop_is_queued = true;
       begun.stopwatch->stop.record(begun.stream);
     } else if (result == CUDA_SUCCESS || result >= CUDA_ERROR_ILLEGAL_ADDRESS) {
-      awaited = begun.flight;
-      flights_.watch(std::move(begun.flight), begun.stream);
+      if (ChainEnd* end = begun.may_be_followed ? chains_.find(begun.stream) : nullptr) {
+        end->flights.push_back(std::move(begun.flight));
+      } else {
+        awaited = begun.flight;
+        flights_.watch(std::move(begun.flight), begun.stream);
+      }
     } else {
       for (const LoadedKernel& kernel : begun.kernels) {
         selector_.refuse(kernel, CudaError(result, "its launch").what());
@@ -144,11 +229,42 @@ void ProcessTracer::leave_launch(CUresult result) {
   poll_until([&] { return awaited.expired(); }, patience_at_launch);
 }
 
+void ProcessTracer::await(const std::function<std::vector<ChainEnd>()>& take) {
+  std::vector<std::weak_ptr<const void>> awaited;
+  safely([&] { awaited = watch(take()); });
+  poll_until([&] { return std::ranges::all_of(awaited, &std::weak_ptr<const void>::expired); },
+             patience_at_launch);
+}
+
+std::vector<std::weak_ptr<const void>> ProcessTracer::watch(std::vector<ChainEnd> ends) {
+  std::vector<std::weak_ptr<const void>> awaited;
+  for (ChainEnd& end : ends) {
+    const ContextScope scope(end.context);
+    has_work_ = true;
+    auto repeat = end.stops_repeat ? std::exchange(end.chain->repeat, std::nullopt) : std::nullopt;
+    for (std::shared_ptr<Flight>& flight : end.flights) {
+      awaited.emplace_back(flight);
+      flights_.watch(std::move(flight), end.stream);
+    }
+    if (!repeat) continue;
+    repeat->stopwatch->stop_is_queued = true;
+    repeat->stopwatch->stop.record(end.stream);
+    // Any later, the time could include the GPU's wait for the host.
+    if (Clock::now() < end.chain->delayed_until && end.flights.empty()) repeats_.end_chain(*repeat);
+    if (!repeat->turn) awaited.emplace_back(repeat->stopwatch);
+  }
+  return awaited;
+}
+
 void ProcessTracer::forget(bool contexts_too) {
+  safely([&] { watch(chains_.end_all()); });
   poll_until([&] { return !has_work_; }, contexts_too ? patience_at_end : patience_at_launch);
   safely([&] {
     selector_.forget();
     repeats_.forget();
+    prepared_.forget();
+    chains_.forget();
+    delay_.forget();
     if (!contexts_too) return;
     repeats_.release_counters();
     flights_.release_buffers();
@@ -157,6 +273,7 @@ void ProcessTracer::forget(bool contexts_too) {
 
 void ProcessTracer::finish() {
   const OwnCalls scope;
+  safely([&] { watch(chains_.end_all()); });
   poll();
   poll_until([&] { return !has_work_; }, patience_at_end);
   const std::scoped_lock lock(mutex_);
@@ -190,8 +307,9 @@ void ProcessTracer::safely(const std::function<void()>& work) {
 bool ProcessTracer::poll() {
   safely([&] {
     try {
+      watch(chains_.take_overdue_work());
       const bool flying = flights_.poll();
-      has_work_ = repeats_.poll() || flying;
+      has_work_ = repeats_.poll() || flying || chains_.has_work();
     } catch (const CudaError&) {
       has_work_ =
           false;  // Or the same failure would hold the program up to the end of our patience.

@@ -9,7 +9,9 @@
 #include <set>
 #include <thread>
 
+#include "tracer/runtime/injected/chains.hpp"
 #include "tracer/runtime/injected/graphs.hpp"
+#include "tracer/runtime/injected/prepared_twins.hpp"
 #include "tracer/runtime/injected/repeats.hpp"
 #include "tracer/runtime/injected/selector.hpp"
 
@@ -24,6 +26,8 @@ class ProcessTracer {
   void finish();
 
  private:
+  using Clock = Chain::Clock;
+
   /// What a thread has begun on entering a launch, and must end on leaving it.
   struct Begun {
     CUcontext context = nullptr;
@@ -32,13 +36,25 @@ class ProcessTracer {
     std::vector<LoadedKernel> kernels;
     std::shared_ptr<Stopwatch> stopwatch;
     CUgraphExec stand_in = nullptr;
+    bool may_be_followed = false;  ///< By a dependent launch.
   };
 
   void on_call(const DriverCall& call);
-  void enter_launch(const DriverCall& call);
-  void enter_kernel(const LaunchCall& launch, Begun& begun);
+  void follow(const DriverCall& call, Clock::time_point called);
+  void enter_launch(const DriverCall& call, Clock::time_point called);
+  void enter_kernel(const LaunchCall& launch, Clock::time_point called, Begun& begun);
+  bool take_prepared_twin(const ObservedLaunch& observed, const LaunchCall& launch, bool is_wanted,
+                          const Chain& chain, Begun& begun);
+  void swap_in(const Twin& twin, const ObservedLaunch& observed, const LaunchCall& launch,
+               Begun& begun);
+  /// Queues what the chain's coming launches need in front of them.
+  void lead_in(ChainEnd& end, const std::set<CUfunction>& kernels, bool may_repeat);
   void enter_graph(CUgraphExec& executable, Begun& begun);
   void leave_launch(CUresult result);
+  /// Queues the events behind these chains, and holds the program until they have ended.
+  void await(const std::function<std::vector<ChainEnd>()>& take);
+  /// Returns what expires once they have ended and are read.
+  std::vector<std::weak_ptr<const void>> watch(std::vector<ChainEnd> ends);
   void forget(bool contexts_too);
 
   /// Runs `work` under the lock, and turns a failure into a notice.
@@ -50,15 +66,19 @@ class ProcessTracer {
   std::shared_ptr<const Channel> channel_;
   std::mutex mutex_;
   Flights flights_;
+  DelayKernel delay_;
   Repeats repeats_;
+  Chains chains_;
   Graphs graphs_;
   std::map<std::thread::id, Begun> begun_;
   std::set<std::string> noticed_;
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> has_work_ = false;
+  std::atomic<Clock::duration::rep> held_ = 0;  ///< In all calls that have returned.
   std::once_flag background_;
   Watcher watcher_;
   Selector selector_;
+  PreparedTwins prepared_{selector_, flights_};
 };
 
 }  // namespace tuner::tracer

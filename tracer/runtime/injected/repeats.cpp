@@ -5,23 +5,10 @@
 namespace tuner::tracer {
 namespace {
 
-/// Keeps its stream busy for 0.2 ms, while the host queues the rest. PTX, so that it runs on any
-/// GPU.
-constexpr const char* delay_kernel = R"(
-.version 7.0
-.target sm_70
-.address_size 64
-.entry tuner_delay() {
-  .reg .u64 end, now;
-  .reg .pred early;
-  mov.u64 end, %globaltimer;
-  add.u64 end, end, 200000;
-again:
-  mov.u64 now, %globaltimer;
-  setp.lt.u64 early, now, end;
-  @early bra again;
-  ret;
-})";
+/// Long enough for the host to queue the launch and its events.
+constexpr std::chrono::microseconds launch_delay{200};
+/// A chain's run does not count if the host ends it late, or it lacks the kernel.
+constexpr std::uint32_t tries_for_each_chain = 3;
 
 /// Plain, probed, probed, plain: neither a drift nor a program with two steps favours one side.
 bool is_probed(std::size_t turn) { return turn % 4 == 1 || turn % 4 == 2; }
@@ -39,15 +26,12 @@ std::shared_ptr<Stopwatch> Repeats::start(CUfunction original, const LaunchCall&
   const auto found = series_.find(original);
   if (found == series_.end()) return nullptr;
   Series& series = found->second;
-  if (sampled_ || !series.buffer->flight.expired() || launch.shape != series.launch.shape ||
-      launch.shared_bytes != series.launch.shared_bytes) {
-    return nullptr;
-  }
+  if (sampled_ || !series.buffer->flight.expired() || !series.fits(launch)) return nullptr;
   if (samples_ && !series.was_sampled) return start_sampling(series);
   if (series.started == launches_) return nullptr;
   auto stopwatch = std::make_shared<Stopwatch>();
   series.twin.copy_constants(launch.stream);
-  hold_back(launch.stream);
+  delay_.launch(launch.stream, launch_delay);
   stopwatch->start.record(launch.stream);
   series.unsent.push_back(stopwatch);
   if (is_probed(series.started++)) {
@@ -55,6 +39,56 @@ std::shared_ptr<Stopwatch> Repeats::start(CUfunction original, const LaunchCall&
     *launch.function = series.twin.function();
   }
   return stopwatch;
+}
+
+std::optional<ChainRepeat> Repeats::start_chain(const std::set<CUfunction>& kernels,
+                                                CUstream stream) {
+  if (sampled_) return std::nullopt;
+  Series* chosen = nullptr;
+  for (auto& [kernel, series] : series_) {
+    if (!kernels.contains(kernel) || !series.buffer->flight.expired()) continue;
+    if (samples_ && !series.was_sampled) {
+      if (auto stopwatch = start_sampling(series)) {
+        return ChainRepeat{kernel, series.traced_launch, std::move(stopwatch)};
+      }
+    }
+    const bool is_done =
+        series.started == launches_ || series.chains_tried >= tries_for_each_chain * launches_;
+    if (!is_done && (chosen == nullptr || series.chains_tried < chosen->chains_tried)) {
+      chosen = &series;
+    }
+  }
+  if (chosen == nullptr) return std::nullopt;
+  ++chosen->chains_tried;
+  chosen->twin.copy_constants(stream);
+  auto stopwatch = std::make_shared<Stopwatch>();
+  if (is_probed(chosen->started)) chosen->buffer->timed_writers.push_back(stopwatch);
+  return ChainRepeat{chosen->launch.kernel.function, chosen->traced_launch, std::move(stopwatch),
+                     chosen->started};
+}
+
+void Repeats::join_chain(ChainRepeat& repeat, CUfunction original, const LaunchCall& launch) const {
+  const auto found = series_.find(original);
+  if (!repeat.turn || original != repeat.kernel || found == series_.end()) return;
+  const Series& series = found->second;
+  if (series.traced_launch != repeat.traced_launch || !series.fits(launch)) return;
+  if (!repeat.constants_are_fresh && !series.twin.constants().empty()) {
+    repeat.is_valid = false;
+    return;
+  }
+  ++repeat.launches;
+  if (is_probed(*repeat.turn)) *launch.function = series.twin.function();
+}
+
+void Repeats::end_chain(const ChainRepeat& repeat) {
+  const auto found = series_.find(repeat.kernel);
+  if (!repeat.is_valid || repeat.launches == 0 || found == series_.end()) return;
+  Series& series = found->second;
+  if (series.traced_launch != repeat.traced_launch || series.started != repeat.turn) return;
+  if (series.started == 0) series.launches_in_chain = repeat.launches;
+  if (series.launches_in_chain != repeat.launches) return;
+  series.unsent.push_back(repeat.stopwatch);
+  ++series.started;
 }
 
 std::shared_ptr<Stopwatch> Repeats::start_sampling(Series& series) {
@@ -82,18 +116,12 @@ void Repeats::finish_sampling() {
   protocol::send(channel_, message);
 }
 
-void Repeats::hold_back(CUstream stream) {
-  CUfunction& delay = delays_[current_context()];
-  if (delay == nullptr) delay = Module(delay_kernel).function("tuner_delay");
-  TUNER_CUDA(cuLaunchKernel, delay, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
-}
-
 bool Repeats::poll() {
   finish_sampling();
   bool any_left = is_sampling();
   for (auto& [function, series] : series_) {
     auto& unsent = series.unsent;
-    protocol::Timed timed{series.traced_launch, {}, {}};
+    protocol::Timed timed{series.traced_launch, {}, {}, series.launches_in_chain};
     while (unsent.size() >= 2 && unsent[0]->has_ended() && unsent[1]->has_ended()) {
       const bool faulted =
           unsent[0]->stop.status() != CUDA_SUCCESS || unsent[1]->stop.status() != CUDA_SUCCESS;
@@ -115,9 +143,6 @@ void Repeats::release_counters() {
   samplers_.clear();
 }
 
-void Repeats::forget() {
-  series_.clear();
-  delays_.clear();
-}
+void Repeats::forget() { series_.clear(); }
 
 }  // namespace tuner::tracer

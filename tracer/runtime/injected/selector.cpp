@@ -2,6 +2,11 @@
 
 namespace tuner::tracer {
 
+protocol::GpuIdentity current_gpu() {
+  return protocol::identify_gpu(device_name(), "sm_" + std::to_string(device_sm_version()),
+                                device_card());
+}
+
 Selector::Known& Selector::identify(CUfunction handle) {
   const std::pair key(current_context(), handle);
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
@@ -9,12 +14,12 @@ Selector::Known& Selector::identify(CUfunction handle) {
   return known_[key] = {kernel, kernel.cubin ? std::hash<Bytes>()(*kernel.cubin) : 0, true};
 }
 
-bool Selector::offer(Known& known) const {
-  if (!known.may_be_wanted) return false;
+protocol::Decision Selector::offer(Known& known) const {
+  if (!known.may_be_wanted) return {};
   const auto decision = protocol::ask<protocol::Decision>(
       channel_, protocol::Offer{known.kernel.name, known.binary_hash});
   known.may_be_wanted = decision.ask_again;
-  return decision.trace;
+  return decision;
 }
 
 std::optional<Twin> Selector::order(const ObservedLaunch& launch, const Bytes& parameters,
@@ -32,13 +37,14 @@ std::optional<Twin> Selector::order(const ObservedLaunch& launch, const Bytes& p
                         .rings = rings,
                         .warps_to_hold = warps_to_hold(launch),
                         .parameters = parameters,
-                        .gpu = device_name(),
+                        .gpu = current_gpu(),
                         .sm_count = device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                         .in_graph = seat.in_graph,
-                        .card = device_card()});
+                        .is_ahead = seat.is_ahead});
     if (probed.cubin.empty()) return std::nullopt;
     Twin twin(launch, probed.cubin);
     buffer.clear(rings, seat.stream);
+    seat.flight.triggers_dependents = probed.triggers_dependents;
     seat.flight.launches.push_back(
         {probed.launch, Ending::finished, {}, twin.occupancy_lost_percent()});
     return twin;

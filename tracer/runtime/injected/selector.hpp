@@ -11,6 +11,9 @@
 
 namespace tuner::tracer {
 
+/// That of the current context.
+protocol::GpuIdentity current_gpu();
+
 class Selector {
  public:
   struct Known {
@@ -26,6 +29,7 @@ class Selector {
     std::size_t index = 0;
     std::size_t count = 1;
     bool in_graph = false;
+    bool is_ahead = false;
   };
 
   Selector(const Channel& channel, Binaries& binaries) : channel_(channel), binaries_(binaries) {}
@@ -34,7 +38,7 @@ class Selector {
   Known& identify(CUfunction handle);
 
   /// Counts a launch, and returns whether it is to be traced.
-  bool offer(Known& known) const;
+  protocol::Decision offer(Known& known) const;
 
   /// Adds the launch to the flight. Nothing if it is refused, which the other side then knows.
   std::optional<Twin> order(const ObservedLaunch& launch, const Bytes& parameters,

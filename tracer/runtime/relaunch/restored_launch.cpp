@@ -3,6 +3,7 @@
 #include <array>
 
 #include "tracer/binary/module_data.hpp"
+#include "tracer/runtime/launch_attributes.hpp"
 #include "tracer/runtime/twin.hpp"
 
 namespace tuner::tracer {
@@ -12,6 +13,9 @@ RestoredLaunch::RestoredLaunch(const CaptureFolder& folder)
   const Module module(with_globals_at(Cubin(capture_.cubin), capture_.globals));
   function_ = module.function(capture_.kernel);
   set_attributes(function_, capture_.launch.function_attributes);
+  if (const auto& policy = capture_.launch.attributes.access_policy) {
+    TUNER_CUDA(cuCtxSetLimit, CU_LIMIT_PERSISTING_L2_CACHE_SIZE, policy->persisting_l2_bytes);
+  }
   for (const auto& [name, bytes] : capture_.constants) {
     stream_.write(address_of(module.handle(), name), bytes);
   }
@@ -31,15 +35,7 @@ void RestoredLaunch::write(const CapturedBuffer& buffer) const {
 
 double RestoredLaunch::launch() const {
   const LaunchSettings& settings = capture_.launch;
-  std::vector<CUlaunchAttribute> attributes;
-  if (const auto [x, y, z] = settings.cluster; x != 0) {
-    attributes.emplace_back().id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-    attributes.back().value.clusterDim = {x, y, z};
-  }
-  if (settings.cooperative) {
-    attributes.emplace_back().id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
-    attributes.back().value.cooperative = 1;
-  }
+  std::vector<CUlaunchAttribute> attributes = driver_attributes(settings);
   const CUlaunchConfig config{settings.grid[0],      settings.grid[1],
                               settings.grid[2],      settings.block[0],
                               settings.block[1],     settings.block[2],

@@ -1,4 +1,4 @@
-#include "cli/injection.hpp"
+#include "harness/programs/injection.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "platform/process.hpp"
 #include "tracer/runtime/protocol.hpp"
 
-namespace tuner::cli {
+namespace tuner::harness {
 
 void require_no_profiler(const char* variable) {
   if (const std::string other = environment_variable(variable); !other.empty()) {
@@ -18,8 +18,14 @@ void require_no_profiler(const char* variable) {
 }
 
 Environment cuda_injection() {
-  return {{cuda_injection_variable, harness::installation::internal("libtuner-injected.so")},
-          {tracer::protocol::cupti_variable, harness::require_cupti()}};
+  return {{cuda_injection_variable, installation::internal("libtuner-injected.so")},
+          {tracer::protocol::cupti_variable, require_cupti()}};
 }
 
-}  // namespace tuner::cli
+Environment hsa_injection() {
+  // Without the second, a runtime that has rocprofiler-register loads no such tool.
+  return {{hsa_injection_variable, installation::internal("libtuner-hsa.so")},
+          {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1"}};
+}
+
+}  // namespace tuner::harness

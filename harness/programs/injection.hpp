@@ -4,15 +4,17 @@
 #include <map>
 #include <string>
 
-namespace tuner::cli {
+namespace tuner::harness {
 
 using Environment = std::map<std::string, std::string>;
 
 constexpr const char* cuda_injection_variable = "CUDA_INJECTION64_PATH";
+constexpr const char* hsa_injection_variable = "HSA_TOOLS_LIB";
 
 /// Throws InputError if the variable is set.
 void require_no_profiler(const char* variable);
 
 Environment cuda_injection();
+Environment hsa_injection();
 
-}  // namespace tuner::cli
+}  // namespace tuner::harness

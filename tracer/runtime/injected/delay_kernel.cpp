@@ -1,0 +1,36 @@
+#include "tracer/runtime/injected/delay_kernel.hpp"
+
+#include "tracer/runtime/driver.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+/// PTX, so that it runs on any GPU.
+constexpr const char* source = R"(
+.version 7.0
+.target sm_70
+.address_size 64
+.entry tuner_delay(.param .u64 nanoseconds) {
+  .reg .u64 end, now;
+  .reg .pred early;
+  ld.param.u64 end, [nanoseconds];
+  mov.u64 now, %globaltimer;
+  add.u64 end, end, now;
+again:
+  mov.u64 now, %globaltimer;
+  setp.lt.u64 early, now, end;
+  @early bra again;
+  ret;
+})";
+
+}  // namespace
+
+void DelayKernel::launch(CUstream stream, std::chrono::nanoseconds duration) {
+  CUfunction& function = functions_[current_context()];
+  if (function == nullptr) function = Module(source).function("tuner_delay");
+  std::int64_t nanoseconds = duration.count();
+  void* argument = &nanoseconds;
+  TUNER_CUDA(cuLaunchKernel, function, 1, 1, 1, 1, 1, 1, 0, stream, &argument, nullptr);
+}
+
+}  // namespace tuner::tracer

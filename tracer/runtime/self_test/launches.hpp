@@ -1,0 +1,26 @@
+// What the self-test's programs launch, and what `tuner` therefore expects of their traces.
+#pragma once
+
+#include <cstdint>
+
+namespace tuner::tracer::self_test {
+
+struct Kernel {
+  const char* name;
+  bool is_captured;  ///< A capture's probe does not follow calls, and one launch takes a process.
+};
+
+// Device code includes this too, and HIP's has no <array>.
+// NOLINTNEXTLINE(modernize-avoid-c-arrays)
+constexpr Kernel kernels[] = {
+    {"barriers", true}, {"divergence", true}, {"mma", false}, {"copies", true}, {"calls", false}};
+
+constexpr std::uint32_t blocks = 4;
+constexpr std::uint32_t threads_in_block = 128;
+constexpr std::uint32_t threads = blocks * threads_in_block;
+constexpr std::uint32_t input_words = 1024;
+constexpr std::uint32_t turns = 7;
+/// The driver packs smaller allocations together, where a capture cannot tell them apart.
+constexpr std::uint32_t buffer_bytes = 2U << 20;
+
+}  // namespace tuner::tracer::self_test
