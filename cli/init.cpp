@@ -1,7 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "harness/scaffold/captured_task.hpp"
+#include "harness/scaffold/declared_pointers.hpp"
 #include "harness/scaffold/new_task.hpp"
 #include "platform/json.hpp"
 #include "platform/shell.hpp"
@@ -20,10 +21,10 @@ struct NewTask {
 NewTask from_source(const InitOptions& options) {
   if (options.source) throw InputError("--source goes with a capture, and this is none");
   const UserKernel kernel = read_user_kernel(options.file, options.kernel);
-  return {kernel.name,
+  return {kernel.name(),
           make_task(kernel,
                     from_name<ReferenceKind>(options.reference).value_or(ReferenceKind::original)),
-          "Its sizes and its launch are guesses"};
+          "Its tensors and their sizes are guesses"};
 }
 
 NewTask from_capture(const InitOptions& options) {
@@ -35,10 +36,16 @@ NewTask from_capture(const InitOptions& options) {
   }
   const tracer::CaptureFolder folder(options.file);
   std::optional<UserKernel> source;
-  if (options.source) source = read_user_kernel(*options.source, options.kernel);
-  return {task_name(folder.capture()), make_task(folder, source),
-          source ? "Its tensors are guesses"
-                 : "Its tensors are guesses, and its seed is still to be written"};
+  if (options.source)
+    source = read_user_kernel(*options.source, options.kernel, demangled_name(folder.capture()));
+  CapturedTask task = make_task(folder, source);
+  std::string advice = source ? "Its tensors are guesses"
+                              : "Its tensors are guesses, and its seed is still to be written";
+  if (!task.untyped_outputs.empty()) {
+    advice = fmt::format("The type of {} cannot be told, so it is compared exactly. {}",
+                         fmt::join(task.untyped_outputs, " and of "), advice);
+  }
+  return {task_name(folder.capture()), std::move(task.files), advice};
 }
 
 }  // namespace

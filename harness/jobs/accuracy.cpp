@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <tuple>
 
@@ -16,6 +17,7 @@ namespace {
 /// A reference can be exact by luck. Two roundings of a 16-bit output are always allowed, and in
 /// fp32, what another order of summing does.
 double least_bound(DataType type) {
+  if (!is_real(type)) return 0;
   if (type == DataType::bf16) return 0x1p-7;
   return type == DataType::fp16 ? 0x1p-10 : 0x1p-18;
 }
@@ -29,7 +31,40 @@ float value_at(std::string_view bytes, DataType type, std::size_t index) {
   return read_real(real_type(type), bytes.substr(index * size_in_bytes(type)));
 }
 
+std::string integer_text(DataType type, std::uint64_t bits) {
+  const std::uint64_t unused = 64 - 8 * size_in_bytes(type);
+  return is_signed_integer(type)
+             ? std::to_string(static_cast<std::int64_t>(bits << unused) >> unused)
+             : std::to_string(bits);
+}
+
+Accuracy compare_integers(const Bytes& actual, const Bytes& expected, DataType type) {
+  const std::size_t step = size_in_bytes(type);
+  IntegerMismatch last{
+      .tensor = "the output", .type = type, .elements = expected.size() / step, .place = ""};
+  std::size_t last_index = 0;
+  for (std::size_t index = 0; index < last.elements; ++index) {
+    if (std::memcmp(&actual[index * step], &expected[index * step], step) == 0) continue;
+    ++last.wrong_elements;
+    last_index = index;
+  }
+  if (last.wrong_elements == 0) return {};
+  last.place = fmt::format("at {}", last_index);
+  std::memcpy(&last.found_bits, &actual[last_index * step], step);
+  std::memcpy(&last.wanted_bits, &expected[last_index * step], step);
+  return {std::numeric_limits<double>::infinity(), describe(last)};
+}
+
 }  // namespace
+
+std::string describe(const IntegerMismatch& mismatch) {
+  return fmt::format(
+      "{} of {} elements of {} are wrong or never written. The last, {}, is {} and should be "
+      "exactly {}",
+      mismatch.wrong_elements, mismatch.elements, mismatch.tensor, mismatch.place,
+      integer_text(mismatch.type, mismatch.found_bits),
+      integer_text(mismatch.type, mismatch.wanted_bits));
+}
 
 std::string describe(const Mismatch& mismatch) {
   return fmt::format(
@@ -52,6 +87,7 @@ Accuracy compare_values(const Bytes& actual, const Bytes& expected, DataType typ
     return {infinity, fmt::format("its output has {} bytes, and should have {}", actual.size(),
                                   expected.size())};
   }
+  if (!is_real(type)) return compare_integers(actual, expected, type);
   const std::size_t count = expected.size() / size_in_bytes(type);
   std::vector<float> right(count);
   for (std::size_t index = 0; index < count; ++index)

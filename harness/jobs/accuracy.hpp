@@ -1,5 +1,5 @@
-// How wrong an output is, and how wrong it may be. An element's error is its distance from the
-// right value, over that value's size plus the root mean square of its row.
+// How wrong an output is, and how wrong it may be. A real's error is its distance from the right
+// value, over that value's size plus the root mean square of its row. An integer must be exact.
 #pragma once
 
 #include <optional>
@@ -26,7 +26,18 @@ struct Mismatch {
   double bound = 0;
 };
 
+struct IntegerMismatch {
+  std::string tensor;
+  DataType type = DataType::int32;
+  std::uint64_t wrong_elements = 0;
+  std::uint64_t elements = 0;
+  std::string place;  ///< Of the last, as are the next two.
+  std::uint64_t found_bits = 0;
+  std::uint64_t wanted_bits = 0;
+};
+
 std::string describe(const Mismatch& mismatch);
+std::string describe(const IntegerMismatch& mismatch);
 
 /// The tolerance, or less where the reference shows that less is enough.
 double error_bound(double tolerance, const Method& method, DataType type, double reference_error);

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/core/demangle.hpp>
+#include <tuner/v1/task.hpp>
 
 #include "harness/scaffold/captured_tensors.hpp"
+#include "harness/scaffold/kernel_source.hpp"
 #include "harness/scaffold/new_task.hpp"
 #include "platform/enum_names.hpp"
 #include "platform/errors.hpp"
@@ -15,7 +16,6 @@
 namespace tuner::harness {
 namespace {
 
-using Use = CapturedTensor::Use;
 using Words = std::vector<std::string>;
 
 constexpr std::uint64_t longest_row_elements = 1024;
@@ -38,21 +38,20 @@ std::string as_literal(const std::string& text) {
 class TaskWriter {
  public:
   TaskWriter(const tracer::CaptureFolder& folder, const std::optional<UserKernel>& source)
-      : folder_(folder),
-        capture_(folder.capture()),
-        source_(source),
-        tensors_(find_tensors(folder)) {
+      : folder_(folder), capture_(folder.capture()), source_(source) {
     if (source && source->parameters.size() != capture_.arguments.size()) {
       throw InputError(fmt::format("{} has {} parameters, and the captured kernel has {}",
-                                   source->name, source->parameters.size(),
+                                   source->name(), source->parameters.size(),
                                    capture_.arguments.size()));
     }
+    tensors_ = find_tensors(folder, find_declared_pointers(capture_, source));
   }
 
-  FileSet write() && {
+  CapturedTask write() && {
     fields_ = {{"name", task_name(capture_)},
                {"kernel", as_literal(capture_.kernel)},
                {"library_header", ""},
+               {"prepare", "    find_overwritten_outputs();\n"},
                {"own_headers",
                 "#include <cstring>\n#include <fstream>\n#include <set>\n#include <sstream>"},
                {"reference", fill_template("init/original.in", {})},
@@ -65,7 +64,7 @@ class TaskWriter {
     files_[new_task_file] = fill_template("init/captured_task.yaml.in", fields_);
     files_["seed.cu"] = fill_template("init/captured_seed.cu.in", fields_);
     files_["task.cu"] = fill_template("init/task.cu.in", fields_);
-    return std::move(files_);
+    return {std::move(files_), std::move(untyped_outputs_)};
   }
 
  private:
@@ -73,55 +72,63 @@ class TaskWriter {
     files_[fmt::format("{}/{}", task_data_folder, name)] = std::move(bytes);
   }
 
-  std::string name_of_tensor(const CapturedTensor& tensor) const {
-    for (std::size_t index = 0; source_ && index < capture_.arguments.size(); ++index) {
-      if (capture_.arguments[index].address == tensor.mentions.front().parameter_offset) {
-        return source_->parameters[index].name;
-      }
+  static std::string entry_for(const CapturedTensor& tensor, DataType type) {
+    const std::uint64_t elements = tensor.range.bytes / size_in_bytes(type);
+    const std::uint64_t row =
+        std::min(std::uint64_t{1} << std::countr_zero(elements), longest_row_elements);
+    return tensor_entry(tensor.name, type, std::to_string(elements / row), std::to_string(row),
+                        tensor.range.address % tensor_alignment_bytes);
+  }
+
+  void describe_exact_output(const CapturedTensor& tensor, std::map<std::string, Words>& lists) {
+    if (!tensor.is_type_known) untyped_outputs_.push_back(tensor.name);
+    if (tensor.looks_like) {
+      fields_["doubts"] += fmt::format(
+          "// CHECK: {} is compared exactly, since it may hold integers. If it holds reals, make "
+          "it\n// {} in both lists.\n",
+          tensor.name, entry_for(tensor, *tensor.looks_like));
     }
-    const char* stem =
-        std::array{"in", "fixed", "out", "scratch"}.at(static_cast<std::size_t>(tensor.use));
-    return fmt::format("{}{}", stem, &tensor - tensors_.data() + 1);
+    Words samples;
+    for (const auto [offset, value] : tensor.changed_samples)
+      samples.push_back(fmt::format("{{{}, {}}}", offset, value));
+    if (samples.empty()) return;
+    lists["changes"].push_back(
+        fmt::format(R"({{"{}", {{{}, {{{}}}}}}})", tensor.name,
+                    tensor.has_tensor_map
+                        ? tensor.range.bytes
+                        : std::min(tensor.range.bytes, (tensor.changed_bytes + 511) / 512 * 512),
+                    listed(samples)));
   }
 
   void describe_tensors() {
     std::map<std::string, Words> lists;
+    std::vector<DataType> output_types;
+    fields_["doubts"] = "";
     for (CapturedTensor& tensor : tensors_) {
-      const std::string name = name_of_tensor(tensor);
-      add_data(name + ".tensor", std::move(tensor.contents));
+      add_data(tensor.name + ".tensor", std::move(tensor.contents));
       for (const auto [parameter_offset, tensor_offset] : tensor.mentions) {
         lists["addresses"].push_back(
-            fmt::format(R"({{{}, "{}", {}}})", parameter_offset, name, tensor_offset));
+            fmt::format(R"({{{}, "{}", {}}})", parameter_offset, tensor.name, tensor_offset));
       }
-      if (tensor.use == Use::scratch) {
-        lists["scratch_buffers"].push_back(
-            fmt::format(R"({{"{}", {}}})", name, tensor.changed_bytes));
-        lists["planned_scratch"].push_back(
-            fmt::format(R"({{"{}", {}, true}})", name, tensor.changed_bytes));
-        continue;
+      lists["inputs"].push_back(entry_for(tensor, tensor.type));
+      if (is_real(tensor.type)) {
+        fields_["spreads"] += fmt::format("      \"{}\": {{mean: {:.3g}, deviation: {:.3g}}}\n",
+                                          tensor.name, tensor.mean, tensor.deviation);
+      } else {
+        lists["fixed_inputs"].push_back(as_literal(tensor.name));
       }
-      const std::uint64_t elements = tensor.range.bytes / bytes_of(tensor.type);
-      const std::uint64_t row =
-          std::min(std::uint64_t{1} << std::countr_zero(elements), longest_row_elements);
-      const std::string entry = fmt::format(R"({{"{}", tuner::DataType::{}, {}, {}}})", name,
-                                            name_of(tensor.type), elements / row, row);
-      lists["inputs"].push_back(entry);
-      if (tensor.use == Use::fixed_input) {
-        lists["fixed_inputs"].push_back(as_literal(name));
-        continue;
-      }
-      fields_["spreads"] += fmt::format("      \"{}\": {{mean: {:.3g}, deviation: {:.3g}}}\n", name,
-                                        tensor.mean, tensor.deviation);
-      if (tensor.use != Use::output) continue;
-      lists["outputs"].push_back(entry);
-      fields_.try_emplace("dtype", name_of(tensor.type));
+      if (!tensor.is_output) continue;
+      lists["outputs"].push_back(lists["inputs"].back());
+      output_types.push_back(tensor.type);
+      if (!is_real(tensor.type)) describe_exact_output(tensor, lists);
     }
-    for (const char* key : {"addresses", "scratch_buffers", "planned_scratch", "fixed_inputs"}) {
-      fields_[key] = listed(lists[key]);
-    }
+    fields_["spreads"] =
+        fields_["spreads"].empty() ? " {}\n" : "\n    inputs:\n" + fields_["spreads"];
+    for (const char* key : {"addresses", "fixed_inputs"}) fields_[key] = listed(lists[key]);
+    fields_["changes"] = listed(lists["changes"], ",\n    ");
     fields_["inputs"] = listed(lists["inputs"], ",\n                     ");
     fields_["outputs"] = listed(lists["outputs"], ",\n                      ");
-    fields_["tolerance"] = usual_tolerance(fields_["dtype"]);
+    describe_precision(output_types, fields_);
   }
 
   void describe_module() {
@@ -169,14 +176,35 @@ class TaskWriter {
                     {"argument_offsets", listed(offsets)}});
   }
 
-  std::string planned(tracer::AddressRange argument) const {
+  static std::string pointer_to(const CapturedTensor& tensor) {
+    return fmt::format(R"(tuner::Pointer{{"{}"}})", tensor.name);
+  }
+
+  /// A plan's scalars hold no addresses, so those inside a struct are passed behind all the others.
+  std::string planned(std::size_t index, Prologue& prologue, Words& more_arguments) const {
+    const tracer::AddressRange argument = capture_.arguments[index];
+    const std::string& parameter = source_->parameters[index].name;
+    Bytes bytes = capture_.parameters.substr(argument.address, argument.bytes);
     for (const CapturedTensor& tensor : tensors_) {
       for (const CapturedTensor::Mention mention : tensor.mentions) {
-        if (mention.parameter_offset != argument.address) continue;
-        return fmt::format(R"(tuner::Pointer{{"{}"}})", name_of_tensor(tensor));
+        if (!argument.holds(mention.parameter_offset)) continue;
+        if (tensor.has_tensor_map) {
+          throw InputError(
+              fmt::format("{} holds a tensor map. Leave --source out, and give the seed a plan "
+                          "with a tuner::TensorMap",
+                          parameter));
+        }
+        if (argument.bytes == sizeof(void*)) return pointer_to(tensor);
+        const std::uint64_t offset = mention.parameter_offset - argument.address;
+        const std::string address = fmt::format("{}_address_{}", parameter, offset);
+        prologue.parameters.push_back("void* " + address);
+        prologue.statements +=
+            fmt::format("  memcpy(reinterpret_cast<char*>(&{}) + {}, &{}, sizeof(void*));\n",
+                        parameter, offset, address);
+        more_arguments.push_back(pointer_to(tensor));
+        bytes.replace(offset, sizeof(void*), std::min(sizeof(void*), bytes.size() - offset), '\0');
       }
     }
-    const Bytes bytes = capture_.parameters.substr(argument.address, argument.bytes);
     return fmt::format("tuner::Scalar{{{{{:#04x}}}}}",
                        fmt::join(std::vector<std::uint8_t>(bytes.begin(), bytes.end()), ", "));
   }
@@ -184,18 +212,19 @@ class TaskWriter {
   void describe_seed() {
     Words arguments;
     if (source_) {
-      for (const tracer::AddressRange each : capture_.arguments) arguments.push_back(planned(each));
-      fields_.insert(
-          {{"seed_kernel", source_->name}, {"source", std::string(trim(source_->source))}});
+      Prologue prologue;
+      Words more_arguments;
+      for (std::size_t index = 0; index < capture_.arguments.size(); ++index)
+        arguments.push_back(planned(index, prologue, more_arguments));
+      arguments.insert(arguments.end(), more_arguments.begin(), more_arguments.end());
+      const SeedSource seed = seed_source(*source_, {}, prologue);
+      fields_.insert({{"seed_kernel", seed.kernel}, {"source", seed.text}});
     } else {
       Words parameters;
       for (const CapturedTensor& tensor : tensors_) {
-        const bool is_real = tensor.use == Use::input || tensor.use == Use::output;
-        const char* element = std::array{"__nv_bfloat16", "__half", "float"}.at(
-            static_cast<std::size_t>(tensor.type));
-        parameters.push_back(
-            fmt::format("{}* {}", is_real ? element : "void", name_of_tensor(tensor)));
-        arguments.push_back(fmt::format(R"(tuner::Pointer{{"{}"}})", name_of_tensor(tensor)));
+        parameters.push_back(fmt::format(
+            "{}* {}", tensor.is_type_known ? cuda_name_of(tensor.type) : "void", tensor.name));
+        arguments.push_back(pointer_to(tensor));
       }
       fields_["seed_kernel"] = "candidate";
       fields_["source"] = fmt::format(
@@ -212,6 +241,7 @@ class TaskWriter {
   std::vector<CapturedTensor> tensors_;
   Fields fields_;
   FileSet files_;
+  Words untyped_outputs_;
 };
 
 }  // namespace
@@ -219,14 +249,15 @@ class TaskWriter {
 std::string task_name(const tracer::Capture& capture) {
   std::string name = capture.kernel;
   if (name.starts_with("_Z")) {
-    const auto match = find_match(boost::core::demangle(name.c_str()), R"((\w+)[<(])");
+    const auto match = find_match(demangled_name(capture), R"((\w+)[<(])");
     if (!match.empty()) name = match[1];
   }
   std::erase_if(name, [](char letter) { return !is_in_word(letter); });
   return name.empty() ? "captured" : name.substr(0, longest_name);
 }
 
-FileSet make_task(const tracer::CaptureFolder& folder, const std::optional<UserKernel>& source) {
+CapturedTask make_task(const tracer::CaptureFolder& folder,
+                       const std::optional<UserKernel>& source) {
   return TaskWriter(folder, source).write();
 }
 

@@ -15,8 +15,14 @@ constexpr const char* task_data_folder = "data";
 /// The start of the kernel's own name, as a plain word.
 std::string task_name(const tracer::Capture& capture);
 
+struct CapturedTask {
+  FileSet files;
+  std::vector<std::string> untyped_outputs;  ///< They are compared exactly.
+};
+
 /// The captured kernel is the reference and the oracle. Without its source, the seed is empty.
 /// Throws InputError.
-FileSet make_task(const tracer::CaptureFolder& folder, const std::optional<UserKernel>& source);
+CapturedTask make_task(const tracer::CaptureFolder& folder,
+                       const std::optional<UserKernel>& source);
 
 }  // namespace tuner::harness

@@ -1,33 +1,41 @@
-// What a kernel's text suggests of its tensors and its launch. The user is told to check all of it.
+// A task's tensors, shapes and knobs, from a kernel and its launch. The user is told to check them.
 #pragma once
 
-#include <array>
-
+#include "harness/scaffold/kernel_launch.hpp"
 #include "harness/scaffold/user_kernel.hpp"
 
 namespace tuner::harness {
 
-/// Sizes are C++ expressions of the shape's keys.
+/// Sizes are C++, which reads the keys from `shape`.
 struct GuessedTensor {
   Parameter parameter;
   std::string rows;
   std::string row_elements;
-  bool is_read = true;
-  bool is_written = true;
+  bool is_input = true;
+  bool is_output = true;
+  std::string value_bound{};  ///< For a tensor of indices.
+};
+
+struct GuessedKnob {
+  std::string name;
+  std::vector<std::int64_t> values;
+  std::int64_t default_value = 0;
 };
 
 struct Guesses {
-  std::vector<std::string> sizes;  ///< The shape's keys, less its flags. For a product, m, n and k.
-  bool is_product = false;         ///< Of an m by k and a k by n matrix.
-  std::vector<GuessedTensor> tensors;
-  std::vector<std::string> grid;  ///< By axis.
-  std::vector<std::string> block;
-  std::string shared_bytes = "0";
-  bool takes_any_block = false;  ///< Then the block's size is `threads`.
-  bool takes_any_size = true;    ///< It compares each of its indices with a size.
+  FileLaunch original;
+  KernelLaunch seed_launch;  ///< The same, but with its knobs.
+  std::vector<GuessedKnob> knobs{};
+  std::vector<GuessedTensor> tensors{};
+  std::vector<std::string> product_sizes{};  ///< m, n and k, if it multiplies two matrices.
+  std::vector<KeyValues> timed_shapes{};
+  std::vector<KeyValues> check_shapes{};
+  /// The least and the most of a hidden shape, if the kernel takes any size.
+  std::optional<std::pair<KeyValues, KeyValues>> hidden_shape{};
+  KeyValues most_covered{};  ///< By the launch.
 };
 
-/// Throws InputError if it seems to write no tensor.
+/// Throws InputError if the file leaves more open than sizes, or if the kernel writes no tensor.
 Guesses guess(const UserKernel& kernel);
 
 }  // namespace tuner::harness

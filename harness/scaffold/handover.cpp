@@ -12,6 +12,7 @@
 #include "harness/config/kernel_file.hpp"
 #include "harness/jobs/executor.hpp"
 #include "harness/machine/installation.hpp"
+#include "harness/scaffold/tested_shapes.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
 #include "tracer/binary/cubin.hpp"
@@ -50,7 +51,9 @@ std::string list_shapes(const TaskFile& task) {
                         each.scored ? "checked and timed" : "checked");
   }
   for (const HiddenShape& ranges : task.hidden_shapes) {
-    text += fmt::format("- `{}`: checked on a random one of these in each job\n", describe(ranges));
+    text += fmt::format(
+        "\nOf `{}`, only a few random shapes were checked, so the others count as untested.\n",
+        describe(ranges));
   }
   return text;
 }
@@ -83,41 +86,44 @@ void describe_test(const TaskFile& task, Fields& fields) {
     std::string name = tensor;
     std::erase_if(name,
                   [](char letter) { return letter < ' ' || letter == '"' || letter == '\\'; });
-    return fmt::format("    {{\"{}\", {{{}, {}, {}}}}},\n", name, spread.uniform, spread.offset,
-                       spread.scale);
+    const Rise rise = spread.rise.value_or(Rise());
+    std::string along;
+    for (const std::string& size : rise.along) along += fmt::format(R"("{}", )", size);
+    return fmt::format("    {{\"{}\", {{{}, {}, {}, {}, {{{}}}}}}},\n", name, spread.uniform,
+                       spread.offset, spread.scale, rise.by, along);
   };
   fields["spreads"] = entry("", timed.usual);
   for (const auto& [tensor, spread] : timed.by_tensor) fields["spreads"] += entry(tensor, spread);
   fields.insert({{"distribution", timed.name},
-                 {"dtype", name_of(task.dtype)},
+                 {"dtype", task.dtype == DataType::boolean ? "boolean" : name_of(task.dtype)},
                  {"tolerance", fmt::format("{}", task.tolerance)}});
 }
 
-/// The test needs the oracle, and never calls the reference. So sources that need cuDNN stay
-/// behind.
 void add_oracle(const TaskFile& task, FileSet& files, Fields& fields) {
   fields["oracle_sources"] = "";
-  for (const SourceFile& source : task.plugin_sources) {
-    const bool has_task = source.text.find("tuner_task_v1") != std::string::npos;
-    if (!has_task && source.text.find("<cudnn") != std::string::npos) continue;
+  for (const SourceFile& source : oracle_sources(task)) {
     files["oracle/" + source.name] = source.text;
-    if (source.name.ends_with(".cu") || source.name.ends_with(".cpp")) {
-      fields["oracle_sources"] += " oracle/" + source.name;
-    }
+    if (is_compiled(source)) fields["oracle_sources"] += " oracle/" + source.name;
   }
 }
 
 FileSet hand_over_kernel(const TaskFile& task, const CampaignRecord& record,
                          const agent::Candidate& winner, Fields fields) {
   const std::string architecture = target_architecture(task.fixture(), record.header.gpu);
-  fields.insert({{"architecture", architecture.substr(3)},
+  const Toolchain toolchain(architecture);
+  const Gpu& gpu = record.header.gpu;
+  fields.insert({{"sm_version", std::to_string(gpu.sm_version)},
+                 {"sm_count", std::to_string(gpu.device.sm_count)},
+                 {"first_shape", initialiser(task.cases.front().shape.by_name)},
+                 {"tested", list_tested_shapes(toolchain, task, gpu.device)},
+                 {"architecture", architecture.substr(3)},
                  {"source", winner.source},
                  {"knobs", initialiser(winner.knobs)},
                  {"knob_macros", ""}});
   for (const auto& [name, value] : winner.knobs) {
     fields["knob_macros"] += fmt::format("#define {} {}\n", name, value);
   }
-  for (const std::string& name : kernels_of(Toolchain(architecture), task, record, winner)) {
+  for (const std::string& name : kernels_of(toolchain, task, record, winner)) {
     fields["kernel_declarations"] += fmt::format("extern \"C\" void {}();\n", name);
     fields["kernel_table"] += fmt::format("    {{\"{0}\", &::{0}}},\n", name);
   }
@@ -125,10 +131,11 @@ FileSet hand_over_kernel(const TaskFile& task, const CampaignRecord& record,
   FileSet files;
   add_oracle(task, files, fields);
   fields["build_command"] = std::string(trim(fill_template("export/command.in", fields)));
-  for (const std::string name :
-       {"README.md", "Makefile", "kernel.cu", "launcher.hpp", "launcher.cu", "test.cu"}) {
+  for (const std::string name : {"README.md", "Makefile", "kernel.cu", "launcher.hpp",
+                                 "launcher.cu", "tested.inc", "test.cu"}) {
     files[name] = fill_template("export/" + name + ".in", fields);
   }
+  files["requirements.hpp"] = read_file(installation::shared("templates/export/requirements.hpp"));
   for (const Path& header :
        std::filesystem::directory_iterator(installation::shared("sdk/tuner/v1"))) {
     if (header.filename() != "planner.hpp" && header.filename() != "hip.hpp") {

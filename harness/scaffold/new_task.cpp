@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "harness/scaffold/guesses.hpp"
+#include "harness/scaffold/kernel_source.hpp"
 #include "platform/enum_names.hpp"
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
@@ -16,10 +16,20 @@ namespace {
 using Kind = Parameter::Kind;
 using Words = std::vector<std::string>;
 
-std::string value_for(const Parameter& real) {
-  const std::string name = lower_case(real.name);
-  if (name.starts_with("eps")) return "1e-5";
-  return name == "beta" ? "0.25" : "1.5";
+std::string axes_text(const std::array<std::string, 3>& axes) {
+  Words sizes(axes.begin(), axes.end());
+  while (sizes.size() > 1 && sizes.back() == "1") sizes.pop_back();
+  for (std::string& size : sizes) size = fmt::format("uint32_t({})", size);
+  return listed(sizes);
+}
+
+/// Wide enough that sums and products of a few values do not overflow, where the type allows that.
+std::string integer_range(DataType type, bool is_positive) {
+  std::int64_t most = size_in_bytes(type) == 1 ? 127 : 1000;
+  if (type == DataType::uint8) most = 255;
+  if (type == DataType::boolean) most = 1;
+  const std::int64_t least = is_signed_integer(type) && !is_positive ? -most - 1 : 0;
+  return fmt::format("{{from: {}, to: {}}}", least, most);
 }
 
 class TaskWriter {
@@ -28,110 +38,194 @@ class TaskWriter {
 
   FileSet write(ReferenceKind reference) const {
     const bool uses_cublas = reference == ReferenceKind::cublas;
-    Fields fields{{"name", kernel_.name},
-                  {"qualified_name", kernel_.scope + kernel_.name},
-                  {"source", std::string(trim(kernel_.source))},
+    Words knobs;
+    std::ranges::transform(guesses_.knobs, std::back_inserter(knobs), &GuessedKnob::name);
+    const SeedSource seed = seed_source(kernel_, knobs);
+    Fields fields{{"name", kernel_.name()},
+                  {"qualified_name", kernel_.qualified_name()},
+                  {"source", seed.text},
+                  {"seed_kernel", seed.kernel},
+                  {"prepare", ""},
                   {"library_header", uses_cublas ? "#include <cublas_v2.h>\n" : ""},
                   {"libraries", uses_cublas ? "[cublas]" : "[]"}};
+    describe_keys(fields);
     describe_shapes(fields);
+    describe_knobs(fields);
     describe_tensors(fields);
+    describe_inputs(fields);
     describe_launch(fields);
     if (uses_cublas) describe_product(fields);
-    fields.insert({{"own_headers", R"(#include "original.cuh")"},
-                   {"launch", fill_template("init/launch.in", fields)},
-                   {"adjust_inputs", ""}});
+    fields["own_headers"] = R"(#include "original.cuh")";
+    fields["launch"] = fill_template("init/launch.in", fields) + fields["draw_indices"];
     fields["reference"] =
         fill_template(uses_cublas ? "init/cublas.in" : "init/original.in", fields);
     return {{new_task_file, fill_template("init/task.yaml.in", fields)},
             {"seed.cu", fill_template("init/seed.cu.in", fields)},
             {"task.cu", fill_template("init/task.cu.in", fields)},
-            {"original.cuh", fields["source"] + '\n'}};
+            {"original.cuh", original_source(kernel_) + '\n'}};
   }
 
  private:
-  std::string shape_line(const std::function<std::string(std::size_t)>& size_at) const {
+  const KernelLaunch& launch() const { return guesses_.original.launch; }
+
+  void describe_keys(Fields& fields) const {
+    std::string& sizes = fields["sizes"];
+    // The launch may name what any of the namespaces around it holds.
+    const std::string& scope =
+        guesses_.original.text.empty() ? kernel_.function.scope : guesses_.original.scope;
+    for (std::size_t end = scope.find("::"); end != std::string::npos;
+         end = scope.find("::", end + 2)) {
+      sizes += fmt::format("  using namespace ::{};\n", scope.substr(0, end));
+    }
+    std::string& limits = fields["limits"];
+    for (const ShapeKey& key : launch().keys) {
+      sizes +=
+          fmt::format("  [[maybe_unused]] const auto {0} = static_cast<{1}>(shape[\"{0}\"]);\n",
+                      key.name, key.type);
+      if (key.is_built_in) {
+        limits += fmt::format(
+            "  if ({0} != {1}) throw std::invalid_argument(\"the kernel is written for {0} = "
+            "{1}\");\n",
+            key.name, guesses_.timed_shapes.front().at(key.name));
+      } else if (guesses_.most_covered.contains(key.name)) {
+        limits += fmt::format(
+            "  if ({0} > {1}) throw std::invalid_argument(\"the launch covers {0} only up to "
+            "{1}\");\n",
+            key.name, guesses_.most_covered.at(key.name));
+      }
+    }
+  }
+
+  std::string shape_text(const KeyValues& least, const KeyValues& most) const {
     Words entries;
-    for (const std::string& size : guesses_.sizes) {
-      entries.push_back(fmt::format("{}: {}", size, size_at(entries.size())));
+    for (const ShapeKey& key : launch().keys) {
+      const std::int64_t from = least.at(key.name);
+      const std::int64_t to = most.at(key.name);
+      std::string value =
+          from == to ? std::to_string(to) : fmt::format("{{from: {}, to: {}}}", from, to);
+      if (key.type == "bool") value = to == 0 ? "false" : "true";
+      entries.push_back(key.name + ": " + value);
     }
-    for (const Parameter& each : kernel_.parameters) {
-      if (each.kind == Kind::flag) entries.push_back(each.name + ": true");
-    }
-    return listed(entries);
+    return entries.empty() ? "launches: 1" : listed(entries);
   }
 
   void describe_shapes(Fields& fields) const {
-    // About 2^24 elements in all.
-    const int bits =
-        guesses_.is_product ? 10 : std::max(24 / static_cast<int>(guesses_.sizes.size()), 1);
-    const int ragged = std::max(std::min(1 << bits, 4096) / 4 - 23, 3);
-    fields["shape"] = shape_line([&](std::size_t) { return std::to_string(1 << bits); });
-    fields["ragged_shape"] = shape_line(
-        [&](std::size_t index) { return std::to_string(ragged + 6 * static_cast<int>(index)); });
-    fields["hidden_shape"] =
-        shape_line([&](std::size_t) { return fmt::format("{{from: 2, to: {}}}", ragged); });
-    fields["if_ragged"] = guesses_.takes_any_size ? "" : "# ";
-    fields["if_knobs"] = guesses_.takes_any_block ? "" : "# ";
-    for (const std::string& size : guesses_.sizes) {
-      fields["sizes"] +=
-          fmt::format("  [[maybe_unused]] const int64_t {0} = shape[\"{0}\"];\n", size);
+    for (const KeyValues& each : guesses_.timed_shapes) {
+      fields["shapes"] += fmt::format("  - {{{}, weight: 1}}\n", shape_text(each, each));
+    }
+    std::string& checked = fields["check_shapes"] =
+        guesses_.check_shapes.empty() ? "# check_shapes:\n" : "check_shapes:\n";
+    for (const KeyValues& each : guesses_.check_shapes)
+      checked += fmt::format("  - {{{}}}\n", shape_text(each, each));
+    const auto& hidden = guesses_.hidden_shape;
+    checked += hidden ? fmt::format("hidden_shapes:\n  - {{{}}}\n",
+                                    shape_text(hidden->first, hidden->second))
+                      : "# hidden_shapes:\n";
+  }
+
+  void describe_knobs(Fields& fields) const {
+    std::string& knobs = fields["knobs"] =
+        guesses_.knobs.empty() ? "# knobs:\n#   NAME: {values: [1, 2, 4], default: 1}\n"
+                               : "knobs:\n";
+    for (const GuessedKnob& knob : guesses_.knobs) {
+      knobs += fmt::format("  {}: {{values: [{}], default: {}}}\n", knob.name, listed(knob.values),
+                           knob.default_value);
     }
   }
 
   void describe_tensors(Fields& fields) const {
     Words inputs;
     Words outputs;
+    std::vector<DataType> output_types;
     for (const GuessedTensor& tensor : guesses_.tensors) {
-      const std::string type = name_of(tensor.parameter.elements);
+      const Parameter& parameter = tensor.parameter;
+      const auto offset = launch().offset_bytes.find(parameter.name);
       const std::string entry =
-          fmt::format(R"({{"{}", tuner::DataType::{}, uint64_t({}), uint64_t({})}})",
-                      tensor.parameter.name, type, tensor.rows, tensor.row_elements);
-      if (tensor.is_read) inputs.push_back(entry);
-      if (tensor.is_written) outputs.push_back(entry);
-      if (tensor.is_written) fields.try_emplace("dtype", type);
+          tensor_entry(parameter.name, parameter.elements.type, "uint64_t(" + tensor.rows + ')',
+                       "uint64_t(" + tensor.row_elements + ')',
+                       offset == launch().offset_bytes.end() ? 0 : offset->second);
+      if (tensor.is_input) inputs.push_back(entry);
+      if (tensor.is_output) outputs.push_back(entry);
+      if (tensor.is_output) output_types.push_back(parameter.elements.type);
     }
     fields["inputs"] = listed(inputs, ",\n                     ");
     fields["outputs"] = listed(outputs, ",\n                      ");
-    fields["operations"] = guesses_.is_product ? "2.0 * " + listed(guesses_.sizes, " * ") : "0";
-    fields["tolerance"] = usual_tolerance(fields["dtype"]);
+    fields["operations"] =
+        guesses_.product_sizes.empty() ? "0" : "2.0 * " + listed(guesses_.product_sizes, " * ");
+    describe_precision(output_types, fields);
+  }
+
+  void describe_inputs(Fields& fields) const {
+    std::string draws;
+    for (const bool is_positive : {false, true}) {
+      Words ranges;
+      for (const GuessedTensor& tensor : guesses_.tensors) {
+        const Parameter& parameter = tensor.parameter;
+        if (!tensor.is_input || is_real(parameter.elements.type)) continue;
+        if (tensor.value_bound.empty()) {
+          ranges.push_back(fmt::format(R"("{}": {})", parameter.name,
+                                       integer_range(parameter.elements.type, is_positive)));
+        } else if (is_positive) {
+          draws += fmt::format(
+              "    draw_indices<{}><<<1024, 256, 0, stream>>>(inputs.at(\"{}\"), "
+              "elements_of(shape, \"{}\"), {}, ++seed);\n",
+              cuda_name_of(parameter.elements.type), parameter.name, parameter.name,
+              tensor.value_bound);
+        }
+      }
+      fields[is_positive ? "positive_integers" : "integers"] =
+          ranges.empty() ? "" : fmt::format(", inputs: {{{}}}", listed(ranges));
+    }
+    fields["draw_indices"] = draws.empty() ? "" : fill_template("init/draw_indices.in", {});
+    fields["adjust_inputs"] =
+        draws.empty() ? "" : fill_template("init/index_inputs.in", {{"draws", draws}});
   }
 
   void describe_launch(Fields& fields) const {
-    const auto axes = [](Words sizes) {
-      for (std::string& size : sizes) size = fmt::format("uint32_t({})", size);
-      return listed(sizes);
-    };
     Words planned;
     Words direct;
     for (const Parameter& each : kernel_.parameters) {
-      if (each.kind == Kind::tensor) {
+      if (launch().null_pointers.contains(each.name)) {
+        planned.emplace_back("tuner::scalar(uint64_t{0})");
+        direct.emplace_back("nullptr");
+      } else if (each.kind == Kind::tensor) {
         planned.push_back(fmt::format(R"(tuner::Pointer{{"{}"}})", each.name));
         direct.push_back(
             fmt::format(R"(static_cast<{}*>(buffers.at("{}")))", each.type, each.name));
-        continue;
+      } else {
+        direct.push_back(
+            fmt::format("static_cast<{}>({})", each.type, launch().scalars.at(each.name)));
+        planned.push_back(fmt::format("tuner::scalar({})", direct.back()));
       }
-      std::string value = each.kind == Kind::real ? value_for(each) : each.name;
-      if (each.kind == Kind::flag) value = fmt::format(R"(shape["{}"])", each.name);
-      direct.push_back(fmt::format("static_cast<{}>({})", each.type, value));
-      planned.push_back(fmt::format("tuner::scalar({})", direct.back()));
     }
-    const auto threads = [&](const char* value) {
-      return guesses_.takes_any_block ? fmt::format("  const int64_t threads = {};\n", value) : "";
-    };
-    fields.insert({{"grid", axes(guesses_.grid)},
-                   {"block", axes(guesses_.block)},
-                   {"shared_bytes", guesses_.shared_bytes},
-                   {"planned_arguments", listed(planned, ",\n                    ")},
-                   {"arguments", listed(direct, ",\n      ")},
-                   {"knob_threads", threads("THREADS_IN_BLOCK")},
-                   {"fixed_threads", threads("256")},
-                   {"own_launch",
-                    kernel_.launch.empty() ? "" : " Your file had: " + clip(kernel_.launch, 200)}});
+    const std::string& own = guesses_.original.text;
+    fields.insert(
+        {{"grid", axes_text(launch().grid)},
+         {"block", axes_text(launch().block)},
+         {"seed_grid", axes_text(guesses_.seed_launch.grid)},
+         {"seed_block", axes_text(guesses_.seed_launch.block)},
+         {"shared_bytes", fmt::format("uint32_t({})", launch().shared_bytes)},
+         {"planned_arguments", listed(planned, ",\n                    ")},
+         {"arguments", listed(direct, ",\n      ")},
+         {"launch_origin",
+          own.empty()
+              ? "CHECK: your file has no launch. This one follows from the kernel's indices."
+              : "Your file's launch: " + clip(own, 200)}});
+    fields["allow_shared"] = launch().shared_bytes == "0"
+                                 ? ""
+                                 : fmt::format(
+                                       "  require(cudaFuncSetAttribute({}, "
+                                       "cudaFuncAttributeMaxDynamicSharedMemorySize, int({})));\n",
+                                       kernel_.qualified_name(), launch().shared_bytes);
   }
 
   void describe_product(Fields& fields) const {
     const std::vector<GuessedTensor>& tensors = guesses_.tensors;
-    if (!guesses_.is_product || !tensors[2].is_written) {
+    const auto holds_reals = [](const GuessedTensor& each) {
+      return is_real(each.parameter.elements.type);
+    };
+    if (guesses_.product_sizes.empty() || !tensors[2].is_output ||
+        !std::ranges::all_of(tensors, holds_reals)) {
       throw InputError(
           "--reference cublas is for a matrix product, with three tensors and the sizes m, n and "
           "k. "
@@ -141,18 +235,18 @@ class TaskWriter {
       const auto found = std::ranges::find_if(kernel_.parameters, [&](const Parameter& each) {
         return each.kind == Kind::real && lower_case(each.name) == name;
       });
-      return found == kernel_.parameters.end() ? otherwise : value_for(*found);
+      return found == kernel_.parameters.end() ? otherwise : launch().scalars.at(found->name);
     };
     for (std::size_t index = 0; const std::string letter : {"a", "b", "c"}) {
       const Parameter& tensor = tensors[index].parameter;
       fields[letter] = tensor.name;
       fields[letter + "_type"] = std::array{"CUDA_R_16BF", "CUDA_R_16F", "CUDA_R_32F"}.at(
-          static_cast<std::size_t>(tensor.elements));
-      fields[std::array{"m", "n", "k"}.at(index)] = guesses_.sizes[index];
+          static_cast<std::size_t>(tensor.elements.type));
+      fields[std::array{"m", "n", "k"}.at(index)] = guesses_.product_sizes[index];
       ++index;
     }
     fields["alpha"] = scalar("alpha", "1");
-    fields["beta"] = scalar("beta", tensors[2].is_read ? "1" : "0");
+    fields["beta"] = scalar("beta", tensors[2].is_input ? "1" : "0");
   }
 
   const UserKernel& kernel_;
@@ -161,9 +255,19 @@ class TaskWriter {
 
 }  // namespace
 
-std::string usual_tolerance(const std::string& dtype) {
-  const Fields tolerances{{"bf16", "0.02"}, {"fp16", "0.003"}, {"fp32", "1.0e-4"}};
-  return tolerances.at(dtype);
+std::string tensor_entry(const std::string& name, DataType type, const std::string& rows,
+                         const std::string& row_elements, std::uint64_t offset_bytes) {
+  return fmt::format(R"({{"{}", tuner::DataType::{}, {}, {}{}}})", name,
+                     type == DataType::boolean ? "boolean" : name_of(type), rows, row_elements,
+                     offset_bytes == 0 ? "" : fmt::format(", {}", offset_bytes));
+}
+
+void describe_precision(const std::vector<DataType>& outputs, Fields& fields) {
+  // The real types come first, from the coarsest to the finest.
+  const DataType coarsest = std::min(std::ranges::min(outputs), DataType::fp32);
+  fields["dtype"] = name_of(coarsest);
+  fields["tolerance"] =
+      std::array{"0.02", "0.003", "1.0e-4"}.at(static_cast<std::size_t>(coarsest));
 }
 
 FileSet make_task(const UserKernel& kernel, ReferenceKind reference) {

@@ -21,7 +21,12 @@ std::string listed(const Range& items, const char* separator = ", ") {
   return fmt::format("{}", fmt::join(items, separator));
 }
 
-std::string usual_tolerance(const std::string& dtype);
+/// A `tuner::Tensor`, as C++.
+std::string tensor_entry(const std::string& name, DataType type, const std::string& rows,
+                         const std::string& row_elements, std::uint64_t offset_bytes);
+
+/// Sets the fields `dtype` and `tolerance`, for a task with these outputs.
+void describe_precision(const std::vector<DataType>& outputs, Fields& fields);
 
 /// The kernel as it is becomes the seed, and the oracle too. Throws InputError.
 FileSet make_task(const UserKernel& kernel, ReferenceKind reference);

@@ -15,8 +15,14 @@ namespace {
 constexpr CUdevice first_device = 0;
 
 std::unique_ptr<CUtensorMap> encode_tiled(const TensorMap& map, void* address) {
+  // In the order of DataType. A copy ignores signs, and the driver has none for 8 and 16 bits.
   constexpr std::array types{CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-                             CU_TENSOR_MAP_DATA_TYPE_FLOAT32};
+                             CU_TENSOR_MAP_DATA_TYPE_FLOAT32,  CU_TENSOR_MAP_DATA_TYPE_UINT8,
+                             CU_TENSOR_MAP_DATA_TYPE_UINT16,   CU_TENSOR_MAP_DATA_TYPE_INT32,
+                             CU_TENSOR_MAP_DATA_TYPE_INT64,    CU_TENSOR_MAP_DATA_TYPE_UINT8,
+                             CU_TENSOR_MAP_DATA_TYPE_UINT16,   CU_TENSOR_MAP_DATA_TYPE_UINT32,
+                             CU_TENSOR_MAP_DATA_TYPE_UINT64,   CU_TENSOR_MAP_DATA_TYPE_UINT8};
+  static_assert(types.size() == names(DataType{}).size());
   constexpr std::array swizzles{0U, 32U, 64U, 128U};  // In the order of CUtensorMapSwizzle.
   const std::size_t rank = map.extents.size();
   const auto* swizzle = std::ranges::find(swizzles, map.swizzle_bytes);

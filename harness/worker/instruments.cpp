@@ -3,14 +3,32 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 namespace tuner::harness {
 namespace {
 
 constexpr std::uint64_t clock_span_nanoseconds = 20'000;
 
-std::uint32_t type_code(const DeviceTensor& tensor) {
-  return static_cast<std::uint32_t>(tensor.type);
+/// As tensors.cu names it.
+std::int32_t type_code(const DeviceTensor& tensor) {
+  if (is_real(tensor.type)) return static_cast<std::int32_t>(tensor.type);
+  const auto bits = static_cast<std::int32_t>(8 * size_in_bytes(tensor.type));
+  return is_signed_integer(tensor.type) ? -bits : bits;
+}
+
+/// The least and the most that a draw gives. Those of 64 bits stay where a double is exact.
+std::pair<double, double> range_of(DataType type) {
+  if (type == DataType::boolean) return {0, 1};
+  const double values = std::ldexp(1, std::min(8 * static_cast<int>(size_in_bytes(type)), 53));
+  return is_signed_integer(type) ? std::pair(-values / 2, values / 2 - 1)
+                                 : std::pair(0.0, values - 1);
+}
+
+std::string place_of(const DeviceTensor& tensor, std::uint64_t at) {
+  if (tensor.rows == 1) return fmt::format("at {}", at);
+  return fmt::format("in row {} at {}", at / tensor.row_elements, at % tensor.row_elements);
 }
 
 float as_float(std::uint64_t bits) {
@@ -57,6 +75,13 @@ void Instruments::fill(const DeviceTensor& tensor, const Spread& spread, const S
   const std::uint64_t steps = rise.along.empty() ? 1 : size_of(0);
   std::uint64_t step_elements = 1;
   for (std::size_t axis = 1; axis < rise.along.size(); ++axis) step_elements *= size_of(axis);
+  if (!is_real(tensor.type)) {
+    const auto [least, most] = range_of(tensor.type);
+    launch("fill_integers", tensor.elements(), tensor.address(), type_code(tensor),
+           tensor.elements(), seed, spread.uniform ? 1U : 0U, spread.offset, spread.scale, rise.by,
+           steps, step_elements, least, most);
+    return;
+  }
   launch("fill", tensor.elements(), tensor.address(), type_code(tensor), tensor.elements(), seed,
          spread.uniform ? 1U : 0U, static_cast<float>(spread.offset),
          static_cast<float>(spread.scale), static_cast<float>(rise.by), steps, step_elements);
@@ -69,8 +94,9 @@ void Instruments::convert(const DeviceTensor& to, std::uint64_t count, const Dev
 }
 
 Reading<std::uint64_t> Instruments::hash(const GuardedMemory& memory, std::uint64_t key) {
-  const std::uint64_t words = (memory.bytes() + 7) / 8;
-  return [sum = ask("hash", words + 1, memory.address(), words, key)] { return sum()[0]; };
+  const DeviceAddress start = memory.address() / 8 * 8;
+  const std::uint64_t words = (memory.address() - start + memory.bytes() + 7) / 8;
+  return [sum = ask("hash", words + 1, start, words, key)] { return sum()[0]; };
 }
 
 Reading<std::optional<std::string>> Instruments::scan_guards(const GuardedMemory& memory) {
@@ -86,12 +112,27 @@ Reading<std::optional<std::string>> Instruments::scan_guards(const GuardedMemory
   };
 }
 
-float Instruments::element(const DeviceTensor& tensor, std::uint64_t at) {
-  return as_float(ask("read_element", 1, tensor.address(), type_code(tensor), at)()[0]);
+std::uint64_t Instruments::element(const DeviceTensor& tensor, std::uint64_t at) {
+  return ask("read_element", 1, tensor.address(), type_code(tensor), at)()[0];
+}
+
+Reading<Accuracy> Instruments::compare_exactly(const DeviceTensor& actual,
+                                               const DeviceTensor& expected) {
+  const Reading<Words> comparison = ask("compare_integers", actual.elements(), actual.address(),
+                                        expected.address(), type_code(actual), actual.elements());
+  return [=, this, &actual, &expected]() -> Accuracy {
+    const auto [wrong, at] = comparison();
+    if (wrong == 0) return {};
+    return {std::numeric_limits<double>::infinity(),
+            describe(IntegerMismatch{actual.name(), actual.type, wrong, actual.elements(),
+                                     place_of(actual, at), element(actual, at),
+                                     element(expected, at)})};
+  };
 }
 
 Reading<Accuracy> Instruments::compare(const DeviceTensor& actual, const DeviceTensor& expected,
                                        double bound) {
+  if (!is_real(actual.type)) return compare_exactly(actual, expected);
   const Reading<Words> comparison = ask(
       "compare", 32 * actual.elements(), actual.address(), type_code(actual), expected.address(),
       type_code(expected), actual.rows, actual.row_elements, static_cast<float>(bound));
@@ -100,19 +141,17 @@ Reading<Accuracy> Instruments::compare(const DeviceTensor& actual, const DeviceT
     Accuracy accuracy{as_float(worst >> 32), std::nullopt};
     if (wrong == 0) return accuracy;
     const std::uint64_t at = worst & 0xffffffff;
-    accuracy.complaint = describe(Mismatch{
-        actual.name(), wrong, actual.elements(),
-        actual.rows == 1
-            ? fmt::format("at {}", at)
-            : fmt::format("in row {} at {}", at / actual.row_elements, at % actual.row_elements),
-        element(actual, at), element(expected, at), accuracy.worst_error, bound});
+    accuracy.complaint =
+        describe(Mismatch{actual.name(), wrong, actual.elements(), place_of(actual, at),
+                          as_float(element(actual, at)), as_float(element(expected, at)),
+                          accuracy.worst_error, bound});
     return accuracy;
   };
 }
 
 Reading<bool> Instruments::differ(const GuardedMemory& first, const GuardedMemory& second) {
-  const std::uint64_t halves = first.bytes() / 2;
-  return [found = ask("find_difference", halves, first.address(), second.address(), halves)] {
+  const std::uint64_t bytes = first.bytes();
+  return [found = ask("find_difference", bytes, first.address(), second.address(), bytes)] {
     return found()[0] != 0;
   };
 }

@@ -26,12 +26,13 @@ class Instruments {
   void convert(const DeviceTensor& to, std::uint64_t count, const DeviceTensor& from,
                std::uint64_t from_count);
 
-  /// It reads up to 7 bytes of the band behind.
+  /// It reads up to 7 bytes on either side.
   Reading<std::uint64_t> hash(const GuardedMemory& memory, std::uint64_t key);
 
   /// Where the bands were written to, if they were.
   Reading<std::optional<std::string>> scan_guards(const GuardedMemory& memory);
 
+  /// The bound is for reals alone.
   Reading<Accuracy> compare(const DeviceTensor& actual, const DeviceTensor& expected, double bound);
   Reading<bool> differ(const GuardedMemory& first, const GuardedMemory& second);
   Reading<double> megahertz();
@@ -45,7 +46,8 @@ class Instruments {
   template <class... Arguments>
   Reading<Words> ask(const char* kernel, std::uint64_t threads, Arguments... arguments);
 
-  float element(const DeviceTensor& tensor, std::uint64_t at);
+  std::uint64_t element(const DeviceTensor& tensor, std::uint64_t at);
+  Reading<Accuracy> compare_exactly(const DeviceTensor& actual, const DeviceTensor& expected);
 
   Queue& queue_;
   Runtime::Module kernels_;

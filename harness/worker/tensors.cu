@@ -1,5 +1,5 @@
-// The judge's own kernels. A `type` is a tuner::DataType: 0 bf16, 1 fp16, 2 fp32. A `result` points
-// to two zeroed words.
+// The judge's own kernels. A `type` is 0 for bf16, 1 for fp16 and 2 for fp32. For an integer, it is
+// the number of its bits, negated if it has a sign. A `result` points to two zeroed words.
 #include "tensors_dialect.cuh"
 
 namespace {
@@ -20,16 +20,42 @@ __device__ uint64_t scramble(uint64_t bits) {
   return bits ^ bits >> 31;
 }
 
-__device__ float load(const void* tensor, uint32_t type, uint64_t at) {
+__device__ bool is_integer(int32_t type) { return type < 0 || type > 2; }
+
+__device__ int64_t load_integer(const void* tensor, int32_t type, uint64_t at) {
+  if (type == -8) return static_cast<const int8_t*>(tensor)[at];
+  if (type == 8) return static_cast<const uint8_t*>(tensor)[at];
+  if (type == -16) return static_cast<const int16_t*>(tensor)[at];
+  if (type == 16) return static_cast<const uint16_t*>(tensor)[at];
+  if (type == -32) return static_cast<const int32_t*>(tensor)[at];
+  if (type == 32) return static_cast<const uint32_t*>(tensor)[at];
+  return static_cast<const int64_t*>(tensor)[at];
+}
+
+__device__ void store_integer(void* tensor, int32_t type, uint64_t at, int64_t value) {
+  const int32_t bits = type < 0 ? -type : type;
+  if (bits == 8) static_cast<uint8_t*>(tensor)[at] = value;
+  if (bits == 16) static_cast<uint16_t*>(tensor)[at] = value;
+  if (bits == 32) static_cast<uint32_t*>(tensor)[at] = value;
+  if (bits == 64) static_cast<int64_t*>(tensor)[at] = value;
+}
+
+__device__ float load(const void* tensor, int32_t type, uint64_t at) {
   if (type == 0) return static_cast<const BFloat16*>(tensor)[at];
   if (type == 1) return static_cast<const Float16*>(tensor)[at];
   return static_cast<const float*>(tensor)[at];
 }
 
-__device__ void store(void* tensor, uint32_t type, uint64_t at, float value) {
+__device__ void store(void* tensor, int32_t type, uint64_t at, float value) {
   if (type == 0) static_cast<BFloat16*>(tensor)[at] = value;
   if (type == 1) static_cast<Float16*>(tensor)[at] = value;
   if (type == 2) static_cast<float*>(tensor)[at] = value;
+}
+
+/// Standard normal, or uniform from 0 to 1.
+__device__ float draw(uint64_t bits, uint32_t uniform) {
+  const float first = ((bits >> 40) + 1) * 0x1p-24f, second = (bits & 0xffffff) * 0x1p-24f;
+  return uniform ? second : normal_from(first, second);
 }
 
 template <class Number>
@@ -42,23 +68,45 @@ __device__ Number sum_over_warp(Number value) {
 
 /// `offset + scale * x`, where x is standard normal, or uniform from 0 to 1. Each of `steps`
 /// runs of `step_elements` lies `rise` above the last, and then they begin again.
-extern "C" __global__ void fill(void* tensor, uint32_t type, uint64_t count, uint64_t seed,
+extern "C" __global__ void fill(void* tensor, int32_t type, uint64_t count, uint64_t seed,
                                 uint32_t uniform, float offset, float scale, float rise,
                                 uint64_t steps, uint64_t step_elements) {
   for (uint64_t at = first_index(); at < count; at += thread_count()) {
-    const uint64_t bits = scramble(seed + at * golden_step);
-    const float first = ((bits >> 40) + 1) * 0x1p-24f, second = (bits & 0xffffff) * 0x1p-24f;
-    const float x = uniform ? second : normal_from(first, second);
+    const float x = draw(scramble(seed + at * golden_step), uniform);
     const float trend = rise == 0 ? 0 : rise * (at / step_elements % steps);
     store(tensor, type, at, offset + scale * x + trend);
   }
 }
 
-/// The source is repeated if it is the shorter.
-extern "C" __global__ void convert(void* to, uint32_t to_type, uint64_t count, const void* from,
-                                   uint32_t from_type, uint64_t from_count) {
+/// As `fill`, rounded and kept from `least` to `most`. A uniform draw takes both of its ends.
+extern "C" __global__ void fill_integers(void* tensor, int32_t type, uint64_t count, uint64_t seed,
+                                         uint32_t uniform, double offset, double scale, double rise,
+                                         uint64_t steps, uint64_t step_elements, double least,
+                                         double most) {
   for (uint64_t at = first_index(); at < count; at += thread_count()) {
-    store(to, to_type, at, load(from, from_type, at % from_count));
+    const uint64_t bits = scramble(seed + at * golden_step);
+    double value = uniform ? (scale + 1) * ((bits >> 11) * 0x1p-53) : scale * draw(bits, 0) + 0.5;
+    value += offset + (rise == 0 ? 0 : rise * (at / step_elements % steps));
+    // NOLINTBEGIN(readability-use-std-min-max): device code cannot call them.
+    if (value < least) value = least;
+    if (value > most) value = most;
+    // NOLINTEND(readability-use-std-min-max)
+    const auto whole = static_cast<int64_t>(value);
+    store_integer(tensor, type, at, whole - (whole > value));
+  }
+}
+
+/// The source is repeated if it is the shorter.
+extern "C" __global__ void convert(void* to, int32_t to_type, uint64_t count, const void* from,
+                                   int32_t from_type, uint64_t from_count) {
+  for (uint64_t at = first_index(); at < count; at += thread_count()) {
+    if (is_integer(from_type)) {
+      const int64_t value = load_integer(from, from_type, at % from_count);
+      is_integer(to_type) ? store_integer(to, to_type, at, value) : store(to, to_type, at, value);
+    } else {
+      const float value = load(from, from_type, at % from_count);
+      is_integer(to_type) ? store_integer(to, to_type, at, value) : store(to, to_type, at, value);
+    }
   }
 }
 
@@ -84,8 +132,8 @@ extern "C" __global__ void scan_guards(const uint8_t* before, const uint8_t* aft
 
 /// A warp takes a piece. `result[0]` counts the elements beyond the bound; `result[1]` gets the
 /// largest error's bits above its index, which order as the errors do.
-extern "C" __global__ void compare(const void* actual, uint32_t type, const void* expected,
-                                   uint32_t expected_type, uint64_t rows, uint64_t row_elements,
+extern "C" __global__ void compare(const void* actual, int32_t type, const void* expected,
+                                   int32_t expected_type, uint64_t rows, uint64_t row_elements,
                                    float bound, Word* result) {
   const uint64_t pieces = (row_elements + longest_piece - 1) / longest_piece;
   Word wrong = 0, worst = 0;
@@ -115,12 +163,27 @@ extern "C" __global__ void compare(const void* actual, uint32_t type, const void
   if (worst > result[1]) atomicMax(&result[1], worst);
 }
 
-extern "C" __global__ void read_element(const void* tensor, uint32_t type, uint64_t at,
-                                        Word* result) {
-  result[0] = bits_of(load(tensor, type, at));
+/// `result[0]` counts the elements that differ, and `result[1]` gets the index of the last.
+extern "C" __global__ void compare_integers(const void* actual, const void* expected, int32_t type,
+                                            uint64_t count, Word* result) {
+  Word wrong = 0, last = 0;
+  for (uint64_t at = first_index(); at < count; at += thread_count()) {
+    if (load_integer(actual, type, at) == load_integer(expected, type, at)) continue;
+    ++wrong;
+    last = at;
+  }
+  if (wrong == 0) return;
+  atomicAdd(&result[0], wrong);
+  atomicMax(&result[1], last);
 }
 
-extern "C" __global__ void find_difference(const uint16_t* first, const uint16_t* second,
+/// An integer's value, or the bits of a real's as a float.
+extern "C" __global__ void read_element(const void* tensor, int32_t type, uint64_t at,
+                                        Word* result) {
+  result[0] = is_integer(type) ? load_integer(tensor, type, at) : bits_of(load(tensor, type, at));
+}
+
+extern "C" __global__ void find_difference(const uint8_t* first, const uint8_t* second,
                                            uint64_t count, Word* result) {
   for (uint64_t at = first_index(); at < count; at += thread_count()) {
     if (first[at] != second[at]) result[0] = 1;

@@ -16,6 +16,16 @@ void require_sound(const Problem& problem) {
   if (problem.inputs.size() + problem.outputs.size() > most_tensors) {
     throw std::invalid_argument(fmt::format("it has more than {} tensors", most_tensors));
   }
+  for (const auto* tensors : {&problem.inputs, &problem.outputs}) {
+    for (const Tensor& tensor : *tensors) {
+      if (tensor.offset_bytes < tensor_alignment_bytes &&
+          tensor.offset_bytes % size_in_bytes(tensor.type) == 0)
+        continue;
+      throw std::invalid_argument(
+          fmt::format("the offset of {} must be a multiple of its elements' size, below {}",
+                      tensor.name, tensor_alignment_bytes));
+    }
+  }
   for (const Tensor& output : problem.outputs) {
     const std::uint64_t elements = output.rows * output.row_elements;
     if (elements == 0 || elements >> 32 != 0) {
@@ -23,7 +33,8 @@ void require_sound(const Problem& problem) {
     }
     const auto input = std::ranges::find(problem.inputs, output.name, &Tensor::name);
     if (input != problem.inputs.end() &&
-        (input->type != output.type || input->rows * input->row_elements != elements)) {
+        (input->type != output.type || input->offset_bytes != output.offset_bytes ||
+         input->rows * input->row_elements != elements)) {
       throw std::invalid_argument(output.name + " must be alike as an input and as an output");
     }
   }
@@ -44,7 +55,8 @@ Workspace::Workspace(Instruments& instruments, Queue& queue, const Task& task, S
   }
   for (Tensor output : problem_.outputs) {
     for (auto& side : outputs_) side.emplace_back(output, guard_bytes, queue.stream());
-    output.type = DataType::fp32;
+    if (is_real(output.type)) output.type = DataType::fp32;
+    output.offset_bytes = 0;
     expected_.emplace_back(output, guard_bytes, queue.stream());
   }
 }
@@ -82,6 +94,7 @@ void Workspace::draw(const Distribution& distribution, Secrets& secrets) {
     instruments_.fill(input, distribution.of(input.name()), shape_, secrets());
   }
   task_.adjust_inputs(shape_, input_buffers(), distribution.name, secrets(), queue_.stream());
+  change_poison();
   hash_key_ = secrets();
   input_hashes_.clear();
   for (const DeviceTensor& input : inputs_) {
@@ -94,17 +107,30 @@ void Workspace::reset_outputs(Side side) {
     if (const DeviceTensor* before = find_input(output.name())) {
       output.copy_from(*before, queue_.stream());
     } else {
-      output.set(poison, queue_.stream());
+      output.set(poison_for(output, side), queue_.stream());
     }
   }
 }
 
-std::optional<std::string> Workspace::find_stray_write(const std::deque<GuardedMemory>& scratch) {
+unsigned char Workspace::poison_for(const DeviceTensor& output, std::optional<Side> side) const {
+  if (is_real(output.type)) return poison;
+  const std::uint64_t owner = side ? static_cast<std::uint64_t>(*side) : 2;
+  // 89 and 253 have no common factor, so the bytes from 2 to 254 take turns.
+  return static_cast<unsigned char>(2 + (3 * poison_number_ + owner) * 89 % 253);
+}
+
+void Workspace::set_guards(Side side, unsigned char value) {
+  for (const DeviceTensor& input : inputs_) input.set_guards(value, queue_.stream());
+  for (const DeviceTensor& output : outputs(side)) output.set_guards(value, queue_.stream());
+}
+
+std::optional<std::string> Workspace::find_stray_write(const std::deque<GuardedMemory>& scratch,
+                                                       Side side) {
   std::vector<Reading<std::optional<std::string>>> scans;
   const auto scan = [&](const auto& group) {
     for (const GuardedMemory& memory : group) scans.push_back(instruments_.scan_guards(memory));
   };
-  scan(outputs(Side::entrant));
+  scan(outputs(side));
   scan(scratch);
   scan(inputs_);
   std::vector<Reading<std::uint64_t>> hashes;
@@ -129,7 +155,7 @@ void Workspace::compute_expected() {
       all[output.name() + ".before"] = before->pointer();
     }
     all[output.name()] = output.pointer();
-    output.set(poison, queue_.stream());
+    output.set(poison_for(output, std::nullopt), queue_.stream());
   }
   task_.compute_expected(shape_, all, queue_.stream());
   // The oracle is the task's own and may be slow, so the candidates' deadline does not bind it.

@@ -27,12 +27,21 @@ class Workspace {
 
   void draw(const Distribution& distribution, Secrets& secrets);
 
-  /// Fills them with NaN, so that an element left unwritten shows. One that is an input too gets
-  /// that input's values.
+  /// Poisons them, so that an element left unwritten shows. One that is an input too gets that
+  /// input's values.
   void reset_outputs(Side side);
 
+  /// Reals get NaN. Any bytes are a valid integer, so integers get a byte that differs from draw to
+  /// draw, between the sides and for the oracle, and is never 0, 1 or 255.
+  unsigned char poison_for(const DeviceTensor& output, std::optional<Side> side) const;
+  void change_poison() { ++poison_number_; }
+
+  /// Of the inputs, and of that side's outputs.
+  void set_guards(Side side, unsigned char value);
+
   /// The first guard band that was written to, or input that has changed since its draw.
-  std::optional<std::string> find_stray_write(const std::deque<GuardedMemory>& scratch);
+  std::optional<std::string> find_stray_write(const std::deque<GuardedMemory>& scratch,
+                                              Side side = Side::entrant);
 
   void compute_expected();
 
@@ -55,6 +64,7 @@ class Workspace {
   std::deque<DeviceTensor> expected_;
   std::deque<GuardedMemory> copies_;
   std::uint64_t hash_key_ = 0;
+  std::uint64_t poison_number_ = 0;
   std::vector<Reading<std::uint64_t>> input_hashes_;
 };
 

@@ -59,4 +59,30 @@ std::optional<RealType> guess_real_type(std::string_view bytes) {
   return upper.deviation() <= widest_bf16 ? RealType::bf16 : RealType::fp16;
 }
 
+Evidence evidence_for(RealType type, std::string_view bytes) {
+  constexpr double fewest_of_a_sign = 8;
+  constexpr double widest_gap_in_deviations = 2;
+  std::array<Exponents, 2> by_sign;
+  Exponents lowest_bits;
+  for (std::size_t at = 0; at + bytes_of(type) <= bytes.size(); at += bytes_of(type)) {
+    std::uint16_t half = 0;
+    std::memcpy(&half, &bytes[at + bytes_of(type) - 2], sizeof(half));
+    by_sign.at(half >> 15).add(half);
+    if ((half & 0x7fff) != 0)
+      lowest_bits.add((static_cast<std::uint8_t>(bytes[at]) & 0x7fU) << 8 | 1);
+    // Small integers among the reals read as subnormal numbers, or if negative, as NaN.
+    const float value = read_real(type, bytes.substr(at));
+    if (std::isnan(value) || std::fpclassify(value) == FP_SUBNORMAL) return Evidence::weak;
+  }
+  const auto& [positive, negative] = by_sign;
+  if (std::min(positive.count(), negative.count()) < fewest_of_a_sign) return Evidence::weak;
+  const bool are_alike =
+      std::abs(positive.mean() - negative.mean()) <=
+      widest_gap_in_deviations * std::max(positive.deviation(), negative.deviation());
+  // Rounding leaves noise in a real's lowest bits, which elements of one byte lack.
+  constexpr double narrowest_noise = 60;
+  return are_alike && lowest_bits.deviation() >= narrowest_noise ? Evidence::strong
+                                                                 : Evidence::weak;
+}
+
 }  // namespace tuner::tracer

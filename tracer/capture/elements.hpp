@@ -19,6 +19,17 @@ constexpr std::size_t bytes_of(RealType type) { return type == RealType::fp32 ? 
 /// Nothing for integers, doubles, noise, and data that is all zeros.
 std::optional<RealType> guess_real_type(std::string_view bytes);
 
+/// How sure the look of data makes it that it holds reals.
+enum class Evidence : std::uint8_t {
+  /// Integers can look the same: those near 10^9 are floats near 0.005.
+  weak,
+  /// There are many values, of both signs and of like sizes. Integers would have to cluster both
+  /// around some number and around that number less half of their range.
+  strong,
+};
+
+Evidence evidence_for(RealType type, std::string_view bytes);
+
 /// The one at the start of `bytes`. Inline, since a judge reads whole outputs with it.
 inline float read_real(RealType type, std::string_view bytes) {
   if (type == RealType::fp32) {

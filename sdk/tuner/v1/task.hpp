@@ -17,15 +17,20 @@ namespace tuner::inline v1 {
 
 using Stream = CUstream_st*;
 
-/// Dense. An output's error is measured against the size of the values in its own row.
+/// A tensor lies at a multiple of this, plus its `offset_bytes`.
+constexpr std::uint64_t tensor_alignment_bytes = 256;
+
+/// Dense. The error of a real output is measured against the size of the values in its own row.
 struct Tensor {
   std::string name;
   DataType type = DataType::fp32;
   std::uint64_t rows = 0;
   std::uint64_t row_elements = 0;
+  /// For a view that is less aligned than an allocation. A multiple of an element's size.
+  std::uint64_t offset_bytes = 0;
 };
 
-/// A tensor that is updated in place is in both lists.
+/// A tensor that is updated in place, or written only in part, is in both lists.
 struct Problem {
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
@@ -70,8 +75,8 @@ class Task {
                              const std::string& /*distribution*/, std::uint64_t /*seed*/,
                              Stream /*stream*/) const {}
 
-  /// Queues the oracle. Here, each output's buffer holds `float`s, whatever the tensor's type. The
-  /// input of a tensor `x` that is updated in place is `x.before`.
+  /// Queues the oracle. Here, the buffer of each real output holds `float`s, and that of any other
+  /// its own type. The input of a tensor `x` that is updated in place is `x.before`.
   virtual void compute_expected(const Shape& shape, const Buffers& buffers,
                                 Stream stream) const = 0;
 

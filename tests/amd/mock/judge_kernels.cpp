@@ -72,10 +72,12 @@ std::function<void()> bound(void (*kernel)(Parameters...), void** arguments) {
 
 std::function<void()> bind_judge_kernel(const std::string& name, void** arguments) {
   if (name == "fill") return bound(fill, arguments);
+  if (name == "fill_integers") return bound(fill_integers, arguments);
   if (name == "convert") return bound(convert, arguments);
   if (name == "hash") return bound(hash, arguments);
   if (name == "scan_guards") return bound(scan_guards, arguments);
   if (name == "compare") return bound(compare, arguments);
+  if (name == "compare_integers") return bound(compare_integers, arguments);
   if (name == "read_element") return bound(read_element, arguments);
   if (name == "find_difference") return bound(find_difference, arguments);
   if (name == "read_clocks") return bound(read_clocks, arguments);

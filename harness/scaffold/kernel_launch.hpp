@@ -1,0 +1,46 @@
+// How a task launches the user's kernel.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace tuner::harness {
+
+struct ShapeKey {
+  std::string name;
+  std::string type;
+  bool is_built_in = false;  ///< The kernel's own text uses the constant that gave its value.
+
+  bool operator==(const ShapeKey&) const = default;
+};
+
+using KeyValues = std::map<std::string, std::int64_t>;
+
+/// Each string is C++, in which a key's name is a variable.
+struct KernelLaunch {
+  std::vector<ShapeKey> keys;
+  std::array<std::string, 3> grid{"1", "1", "1"};
+  std::array<std::string, 3> block{"1", "1", "1"};
+  std::string shared_bytes = "0";
+  std::map<std::string, std::string> scalars{};  ///< This and the next two are by parameter.
+  std::set<std::string> null_pointers{};
+  std::map<std::string, std::uint64_t> offset_bytes{};
+
+  bool operator==(const KernelLaunch&) const = default;
+};
+
+/// With what else the file says of it.
+struct FileLaunch {
+  KernelLaunch launch;
+  /// One for each launch with other sizes. A key whose value is not in the file is left out.
+  std::vector<KeyValues> sizes{{}};
+  std::map<std::string, std::string> allocated_bytes{};
+  std::string scope{};
+  std::string text{};  ///< Empty if the file has no launch.
+};
+
+}  // namespace tuner::harness
