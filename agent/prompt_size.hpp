@@ -16,7 +16,7 @@ struct PromptSize {
   /// No token is shorter than a byte.
   std::int64_t most_tokens() const { return counted_tokens + new_bytes; }
   /// Code and tables of numbers run at about three bytes a token.
-  std::int64_t likely_tokens() const { return counted_tokens + new_bytes / 3; }
+  std::int64_t likely_tokens() const { return counted_tokens + (new_bytes + 2) / 3; }
 };
 
 /// Ollama drops what does not fit its context, and only its count of the prompt's tokens shows

@@ -3,7 +3,9 @@
 A study scores only what has passed. The release 0.1 did not check every iteration, so this judges
 each again on this machine's GPU, and stores what the sanitizer said. Times are left as they were.
 
-    python3 benchmarks/sanitize_study.py TUNER STUDY_FOLDER
+    python3 benchmarks/sanitize_study.py TUNER STUDY_FOLDER [TASK]
+
+TASK is for a task that has moved.
 """
 
 import json
@@ -37,8 +39,8 @@ def sanitize(tuner: str, task: str, source: str, knobs: dict[str, int]) -> str:
     return f"{result['verdict']} in a later check: {result['reason']}"
 
 
-def main(tuner: str, study: str) -> None:
-    task = json.loads(Path(study, "study.json").read_text())["design"]["task_file"]
+def main(tuner: str, study: str, task: str = "") -> None:
+    task = task or json.loads(Path(study, "study.json").read_text())["design"]["task_file"]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         checks = []
         for file in sorted(Path(study).glob("*/campaign.sqlite")):

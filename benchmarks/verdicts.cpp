@@ -1,4 +1,6 @@
 // How often the judge calls a task's seed better than itself, and how often it finds a gain of 1%.
+#include <algorithm>
+
 #include "benchmarks/local_judge.hpp"
 #include "harness/jobs/statistics.hpp"
 

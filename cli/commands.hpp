@@ -55,6 +55,7 @@ struct ExportOptions {
   std::string folder;
   std::optional<std::string> out;
   std::optional<std::string> task;
+  bool unconfirmed = false;
 };
 ExitCode export_winner(const ExportOptions& options, const Console& console);
 

@@ -289,6 +289,8 @@ class CommandLine {
     command->add_option("DIR", export_.folder, "The campaign's folder")->required();
     command->add_option("-o,--out", export_.out, "The folder to write; the default is DIR/export");
     command->add_option("--task", export_.task, "The task's file, if it has moved");
+    command->add_flag("--unconfirmed", export_.unconfirmed,
+                      "Export the best kernel even if it has not passed every check");
   }
 
   void add_init() {

@@ -57,7 +57,7 @@ TraceSetup set_up(const TraceOptions& options) {
           .keeping = keeping_of(options),
           .index = {},
           .say = &Console::warn,
- .check_gpu = {}};
+          .check_gpu = {}};
 }
 
 /// How the tracer gets into a program on one vendor's GPU.

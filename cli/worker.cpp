@@ -30,8 +30,8 @@ std::vector<Order> read_orders(const Path& folder) {
     try {
       orders.push_back(read_order(read_file(file)));
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}; `tuner resume` writes the job again", file.string(),
-                                   error.what()));
+      throw InputError(
+          fmt::format("{}: {}; `tuner resume` writes the job again", file.string(), error.what()));
     }
   }
   return orders;
@@ -55,7 +55,7 @@ ExitCode worker(const WorkerOptions& options, const Console& console) {
   ExecutorSettings settings = choose_executor(options.executor);
   if (options.gpu || options.folder == "-") {
     settings.first_gpu = options.gpu.value_or(0);
-    settings.gpus = 1;
+    settings.is_pinned = true;
   }
   if (options.folder == "-") {
     Delivery delivery;

@@ -199,10 +199,13 @@ std::string status_text(const CampaignRecord& record, const Store& store) {
   }
   text += describe_failures(record.spending);
   if (const auto outcome = find_outcome(record)) {
-    text += fmt::format(
-        "The best is iteration {}: {:.3f}x {}, and {:.3f}x the seed{}.\n", outcome->best->number,
-        outcome->speedup_vs_reference, record.seed.answer.reference, outcome->speedup_vs_seed,
-        outcome->confirmed || outcome->best->number == 0 ? "" : "; not yet confirmed");
+    text +=
+        fmt::format("The best is iteration {}: {:.3f}x the seed, {:.3f}x {}{}.\n",
+                    outcome->best->number, outcome->speedup_vs_seed, outcome->speedup_vs_reference,
+                    record.seed.answer.reference, describe_worst(outcome->other_distributions));
+    if (outcome->unconfirmed && outcome->best->number != 0) {
+      text += fmt::format("It is unconfirmed, as {}.\n", *outcome->unconfirmed);
+    }
   }
   text += '\n' + list_iterations(record, store,
                                  static_cast<int>(record.history.size()) - iterations_in_status);

@@ -94,7 +94,9 @@ std::string new_id() {
 std::string task_to_store(const std::string& name) {
   const Path shipped = installation::shared("configs");
   const Path file = absolute(find_config_file(name, shipped));
-  return equivalent(file.parent_path(), shipped) ? file.filename() : file;
+  const Path inside =
+      (canonical(file.parent_path()) / file.filename()).lexically_relative(canonical(shipped));
+  return *inside.begin() == ".." ? file : inside;
 }
 
 std::string find_stored_task(const std::string& task_file) {

@@ -8,6 +8,7 @@
 #include "harness/campaign/campaign_file.hpp"
 #include "harness/campaign/morning.hpp"
 #include "harness/campaign/outcome.hpp"
+#include "harness/campaign/stored_task.hpp"
 #include "harness/config/kernel_file.hpp"
 #include "platform/errors.hpp"
 #include "platform/outputs.hpp"
@@ -31,7 +32,8 @@ Sitting::Sitting(const Start& start, const Onlooker& onlooker, std::optional<Loa
     : say_(onlooker.say) {
   setup_ = {new_id(), "", start.agent, {}, {}, start.tracer};
   if (loan) setup_.study = loan->study;
-  take_task(start.terms.task.value_or(""));
+  task_ = load_task(start.terms.task.value_or(""));
+  setup_.task_file = task_to_store(start.terms.task.value_or(""));
   const std::time_t now = std::time(nullptr);
   folder_ = start.folder.value_or(new_folder(task_.name, now));
   require_room(folder_, task_);
@@ -39,9 +41,9 @@ Sitting::Sitting(const Start& start, const Onlooker& onlooker, std::optional<Loa
   setup_.budget = Budget::usual(start.terms.budget.iterations.value_or(task_.iterations));
   take_terms(start.terms, onlooker, std::move(loan));
   const Executor& executor = *venue_->executor;
-  header_ = {task_.name,     task_.fingerprint(), describe(task_),
-             agent_->name(), executor.gpu(),      venue_->toolchain.version(),
-             start.command,  utc_minute(now),     executor.recording()};
+  header_ = {task_.name,           task_.fingerprint(),         describe(task_), agent_->name(),
+             executor.gpu(),       venue_->toolchain.version(), start.command,   utc_minute(now),
+             executor.recording(), task_.file_hashes()};
   store_ = std::make_unique<Store>(Store::create(folder_, header_, setup_to_store()));
   campaign_ = std::make_unique<Campaign>(*examiner_, *store_, setup_, onlooker);
 }
@@ -56,11 +58,9 @@ Sitting::Sitting(const Path& folder, const Terms& terms, const Onlooker& onlooke
                      (loan ? ": is no run of this study"
                            : ": is one run of a study; resume the study's folder"));
   }
-  take_task(terms.task ? *terms.task : find_stored_task(setup_.task_file));
-  if (task_.fingerprint() != header_.task_fingerprint) {
-    refuse_change(fmt::format(
-        "the task {}, its seed or its plug-in has changed since the campaign began", task_.name));
-  }
+  const std::string task = terms.task ? *terms.task : find_stored_task(setup_.task_file);
+  task_ = load_stored_task(task, header_);
+  setup_.task_file = task_to_store(task);
   take_terms(terms, onlooker, std::move(loan));
   if (!store_->history().empty()) venue_->require_comparable(header_);
   header_.gpu = venue_->executor->gpu();
@@ -73,11 +73,6 @@ Sitting::Sitting(const Path& folder, const Terms& terms, const Onlooker& onlooke
 void Sitting::require_room(const Path& folder, const TaskFile& task) {
   CampaignFile::require_none_in(folder);
   require_free(folder, {winner_file_name(task), report_name});
-}
-
-void Sitting::take_task(const std::string& name) {
-  task_ = load_task(name);
-  setup_.task_file = task_to_store(name);
 }
 
 void Sitting::take_terms(const Terms& terms, const Onlooker& onlooker, std::optional<Loan> loan) {

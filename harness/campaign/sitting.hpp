@@ -58,7 +58,6 @@ class Sitting {
   Ending run();
 
  private:
-  void take_task(const std::string& name);
   void take_terms(const Terms& terms, const Onlooker& onlooker, std::optional<Loan> loan);
   Setup setup_to_store() const;
   bool is_earlier_winner(const Bytes& text) const;

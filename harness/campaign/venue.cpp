@@ -29,7 +29,8 @@ std::unique_ptr<Executor> make_local_executor(const Fixture& task,
   return std::make_unique<Pool>(std::move(members), Pool::Patience());
 }
 
-/// The id that jobs from this folder carry: its campaign's, or that of the study whose runs it holds.
+/// The id that jobs from this folder carry: its campaign's, or that of the study whose runs it
+/// holds.
 std::string owner_of(const Path& folder) {
   if (Store::is_in(folder)) return Store::open(folder).setup().id;
   std::error_code absent;
@@ -49,8 +50,7 @@ std::unique_ptr<Executor> make_executor(const Fixture& task, const ExecutorSetti
     return make_remote_executor(settings, task);
   }
   if (kind != Kind::replay) {
-    const std::vector<LocalGpu> gpus =
-        find_local_gpus(task.vendor(), settings.first_gpu, settings.gpus);
+    const std::vector<LocalGpu> gpus = find_local_gpus(task.vendor(), settings);
     if (!gpus.empty()) return make_local_executor(task, gpus, before_compiling);
   }
   const std::string no_driver = kind == Kind::replay ? "" : describe_absence(task.vendor());
@@ -75,7 +75,8 @@ std::unique_ptr<Executor> make_executor_for(const Path& folder, const Fixture& t
                                             const Header& so_far,
                                             const std::function<void(const std::string&)>& say) {
   if (settings.kind == Kind::spool) {
-    return make_spool(folder / spool_name, archive, task, owner_of(folder), {so_far.gpu, so_far.recording, {}, {}});
+    return make_spool(folder / spool_name, archive, task, owner_of(folder),
+                      {so_far.gpu, so_far.recording, {}, {}});
   }
   if (archive) throw InputError("--answers is for a campaign or a study whose executor is spool");
   auto executor = make_executor(task, settings, [&] {

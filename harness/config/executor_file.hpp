@@ -20,8 +20,9 @@ struct ExecutorSettings {
 
   Kind kind = Kind::automatic;
   std::vector<std::string> hosts{};
-  int gpus = 0;       ///< On each host, or in all. 0 means one, and for `local`, all.
-  int first_gpu = 0;  ///< For `local`.
+  int gpus = 0;            ///< On each host, or in all. 0 means one, and for `local`, all.
+  int first_gpu = 0;       ///< For `local`.
+  bool is_pinned = false;  ///< To `first_gpu`, even if another process uses it. It is not stored.
   std::vector<std::string> options{};  ///< For ssh or srun.
   std::vector<std::string> command{};  ///< What runs there, up to and including `worker -`.
   int attempts = 3;

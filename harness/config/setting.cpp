@@ -117,9 +117,10 @@ void Setting::reject_point_before_thousands() const {
   if (!has_point_before_thousands(node_->text)) return;
   std::string digits(trim(node_->text));
   std::erase(digits, '.');
-  fail(fmt::format("{} is {}, and its point may mark thousands or decimals; write {}, or else a "
-                   "number that has not exactly three decimals",
-                   name_, trim(node_->text), digits));
+  fail(
+      fmt::format("{} is {}, and its point may mark thousands or decimals; write {}, or else a "
+                  "number that has not exactly three decimals",
+                  name_, trim(node_->text), digits));
 }
 
 std::int64_t Setting::whole_number(std::int64_t least, std::int64_t most) const {

@@ -39,7 +39,9 @@ std::vector<Run> runs_of(const YamlNode& list) {
 
 bool may_mark_thousands(const Run& run, bool is_whole_list) {
   // `1,024` and `0,05`, unless all are padded alike.
-  const auto is_as_wide = [&](const std::string& part) { return part.size() == run.parts[0].size(); };
+  const auto is_as_wide = [&](const std::string& part) {
+    return part.size() == run.parts[0].size();
+  };
   if (std::any_of(run.parts.begin() + 1, run.parts.end(), is_zero_padded)) {
     return !is_zero_padded(run.parts[0]) || !std::ranges::all_of(run.parts, is_as_wide);
   }

@@ -73,7 +73,9 @@ std::optional<Gpu> find_local_gpu(Vendor vendor) {
   return found ? std::optional(found->first) : std::nullopt;
 }
 
-std::vector<LocalGpu> find_local_gpus(Vendor vendor, int first, int most) {
+std::vector<LocalGpu> find_local_gpus(Vendor vendor, const ExecutorSettings& settings) {
+  const int first = settings.first_gpu;
+  const int most = settings.gpus;
   const auto found = describe_gpu(vendor, "");
   if (!found) return {};
   const int count = found->second;
@@ -82,7 +84,7 @@ std::vector<LocalGpu> find_local_gpus(Vendor vendor, int first, int most) {
   }
   std::vector gpus{first == 0 ? LocalGpu{found->first, "", vendor}
                               : describe_nth_gpu(vendor, first)};
-  if (most == 1) return gpus;
+  if (settings.is_pinned) return gpus;
   for (int number = first + 1; number < count; ++number) {
     try {
       const LocalGpu next = describe_nth_gpu(vendor, number);

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "harness/config/executor_file.hpp"
 #include "harness/jobs/job.hpp"
 #include "platform/process.hpp"
 #include "tracer/chip/survey.hpp"
@@ -33,9 +34,9 @@ struct LocalGpu {
   tracer::Survey survey() const;
 };
 
-/// Up to `most` of the visible GPUs from number `first` on, or with 0, all. Those that are unlike
-/// the first, or do not work, are left out. Empty, and throwing, as `find_local_gpu`.
-std::vector<LocalGpu> find_local_gpus(Vendor vendor, int first, int most);
+/// The visible GPUs that the settings ask for, free ones first if there are more. Those that are
+/// unlike the first, or do not work, are left out. Empty, and throwing, as `find_local_gpu`.
+std::vector<LocalGpu> find_local_gpus(Vendor vendor, const ExecutorSettings& settings);
 
 /// "this machine has no NVIDIA driver".
 std::string describe_absence(Vendor vendor);

@@ -19,12 +19,14 @@ void to_json(Json& json, const Fixture& value) {
   TUNER_WRITE(name, fingerprint, architecture, plugin_sources, libraries);
   if (value.project) json["project"] = *value.project;
   if (!value.plugin_data.empty()) json["plugin_data"] = value.plugin_data.string();
+  if (!value.data_sha256.empty()) TUNER_WRITE(data_sha256);
 }
 
 void from_json(const Json& json, Fixture& value) {
   TUNER_READ(name, fingerprint, architecture, plugin_sources, libraries);
   if (json.contains("project")) value.project = std::make_shared<const Project>(json["project"]);
   value.plugin_data = json.value("plugin_data", "");
+  TUNER_READ_IF_THERE(data_sha256);
 }
 
 // NOLINTEND(misc-use-internal-linkage)
@@ -80,7 +82,14 @@ void require_sound(const Answer& answer) {
     return fits(times.reference) && times.weight > 0 && !times.entrants.empty() &&
            std::ranges::all_of(times.entrants, fits);
   };
-  const bool has_times = !answer.times.empty() && std::ranges::all_of(answer.times, is_sound);
+  const auto has_all = [&](const std::vector<ShapeTimes>& shapes) {
+    return !shapes.empty() && std::ranges::all_of(shapes, [&](const ShapeTimes& times) {
+      return is_sound(times) && times.entrants.size() == answer.times.front().entrants.size();
+    });
+  };
+  const bool has_times =
+      has_all(answer.times) &&
+      std::ranges::all_of(answer.other_distributions, has_all, &DistributionTimes::times);
   if (answer.seconds < 0 || (answer.verdict == Verdict::correct && !has_times)) {
     throw InputError("an answer's times make no sense");
   }

@@ -85,7 +85,8 @@ Route route_to(const ExecutorSettings& settings, const std::string& host, int gp
     return first;
   };
   // Of two options the later counts.
-  if (settings.kind == Kind::slurm) return {"Slurm", joined(srun_command(), settings.options, there)};
+  if (settings.kind == Kind::slurm)
+    return {"Slurm", joined(srun_command(), settings.options, there)};
   if (gpu > 0) there.insert(there.end(), {"--gpu", std::to_string(gpu)});
   // Here the earlier counts.
   return {host, joined({"ssh"}, settings.options,

@@ -16,8 +16,8 @@ constexpr const char* archive_name = "answers.zst";
 Delivery load_archive(const Path& file);
 void save_archive(const Path& file, const Delivery& delivery);
 
-/// What `file` holds, if it is there. Throws InputError if it is anything but an archive of answers,
-/// which alone a new archive may replace.
+/// What `file` holds, if it is there. Throws InputError if it is anything but an archive of
+/// answers, which alone a new archive may replace.
 std::optional<Delivery> load_replaceable_archive(const Path& file);
 
 /// Answers come from the folder's archive, or from `archive` if that is given. Until one

@@ -60,7 +60,8 @@ void add(Words& words, const Words& more) { words.insert(words.end(), more.begin
 std::vector<Path> private_system_folders() {
   std::vector<Path> folders{"/usr/src", "/usr/local/src", environment_variable("HOME"),
                             installation::cache()};
-  std::erase_if(folders, [](const Path& path) { return !is_there(path) || !lies_in(path, "/usr"); });
+  std::erase_if(folders,
+                [](const Path& path) { return !is_there(path) || !lies_in(path, "/usr"); });
   return folders;
 }
 
@@ -132,7 +133,8 @@ Words namespace_arguments(const Mechanism& mechanism, const Command& command, co
 void add_all_but(const std::vector<Path>& hidden, const Path& folder, std::vector<Path>& allowed) {
   if (std::ranges::none_of(hidden, [&](const Path& path) { return lies_in(path, folder); })) {
     allowed.push_back(folder);
-  } else if (std::ranges::none_of(hidden, [&](const Path& path) { return lies_in(folder, path); })) {
+  } else if (std::ranges::none_of(hidden,
+                                  [&](const Path& path) { return lies_in(folder, path); })) {
     std::error_code unreadable;
     for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
       if (!entry.is_symlink()) add_all_but(hidden, entry.path(), allowed);
@@ -144,7 +146,9 @@ Words landlock_arguments(const Command& command, View view) {
   const std::vector<Path> hidden = private_system_folders();
   for (const char* path : system_paths) add_all_but(hidden, path, view.readable);
   for (const Path& path : std::filesystem::directory_iterator("/etc")) {
-    const auto begins = [&](const char* name) { return path.filename().string().starts_with(name); };
+    const auto begins = [&](const char* name) {
+      return path.filename().string().starts_with(name);
+    };
     if (std::ranges::any_of(python_settings, begins)) view.readable.push_back(path);
   }
   view.readable.insert(view.readable.end(), {"/proc", command.input});
@@ -269,8 +273,9 @@ std::vector<Path> toolchain_folders() {
   std::vector<Path> folders = impersonal_folders("LD_LIBRARY_PATH");
   folders.insert(folders.end(), {installation::nvidia_packages(), rocm_folder()});
   const Path host_compiler = environment_variable("NVCC_CCBIN");
-  for (const auto& program : {find_cuda_tool("nvcc"), find_cuda_tool("nvdisasm"),
-                              find_on_path(host_compiler.empty() ? "g++" : host_compiler)}) {
+  for (const auto& program :
+       {find_cuda_tool("nvcc"), find_cuda_tool("nvdisasm"), find_cuda_tool("compute-sanitizer"),
+        find_on_path(host_compiler.empty() ? "g++" : host_compiler)}) {
     if (program) std::ranges::move(installation_of(*program), std::back_inserter(folders));
   }
   return folders;

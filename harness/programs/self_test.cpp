@@ -83,7 +83,8 @@ std::optional<std::string> find_flaw(const tracer::Trace& trace) {
 
 /// The probe must have seen that the kernel reads one buffer and writes the other.
 bool has_right_buffers(const tracer::Capture& capture) {
-  const auto& buffers = capture.buffers;
+  std::vector<tracer::CapturedBuffer> buffers = capture.buffers;
+  std::erase_if(buffers, [](const auto& each) { return each.clue != tracer::Clue::argument; });
   return buffers.size() == 2 &&
          std::ranges::count(buffers, true, &tracer::CapturedBuffer::may_change) == 1 &&
          std::ranges::count(buffers, true, &tracer::CapturedBuffer::changed) == 1;
@@ -111,15 +112,17 @@ class Runs {
 
   Completion run_program(Environment environment) const {
     const Vendor vendor = vendor_of(gpu_);
-    Command command{.program = program_for(gpu_),
-                    .arguments = {kernels_for(gpu_), vendor == Vendor::amd ? gpu_.target : gpu_.card},
-                    .folder = folder_.path(),
-                    .environment = LocalGpu{{}, "", vendor}.environment(),
-                    .deadline = longest_run};
+    Command command{
+        .program = program_for(gpu_),
+        .arguments = {kernels_for(gpu_), vendor == Vendor::amd ? gpu_.target : gpu_.card},
+        .folder = folder_.path(),
+        .environment = LocalGpu{{}, "", vendor}.environment(),
+        .deadline = longest_run};
     command.environment.merge(environment);
     for (const char* name : protocol::gpu_variables) {
       const auto found = gpu_.variables.find(name);
-      if (found != gpu_.variables.end()) command.arguments.push_back(found->first + '=' + found->second);
+      if (found != gpu_.variables.end())
+        command.arguments.push_back(found->first + '=' + found->second);
     }
     return setup_.run_program(command);
   }

@@ -202,8 +202,9 @@ void TraceServer::add_repeats(const Launch& repeated) {
 TracedProgram TraceServer::finish(const std::string& program_ending) {
   switchboard_.stop();
   for (const Launch& launch : launches_) {
-    if (launch.probed && !launch.order.is_ahead && std::ranges::count(program_.index.refused, launch.order.kernel,
-                                            &RefusedKernel::name) == 0) {
+    if (launch.probed && !launch.order.is_ahead &&
+        std::ranges::count(program_.index.refused, launch.order.kernel, &RefusedKernel::name) ==
+            0) {
       refuse(launch.order.kernel, "its process ended before the launch did");
     }
   }
@@ -214,10 +215,11 @@ TracedProgram TraceServer::finish(const std::string& program_ending) {
   for (const Launch& launch : launches_) add_repeats(launch);
   for (const tracer::Trace& trace : program_.traces) {
     if (!trace.overlap_lost) continue;
-    notice(fmt::format(
-        "{} is a programmatic dependent launch, and lost its overlap while it was spliced. No later "
-        "launch of the same shape could take its place",
-        clip(trace.kernel, 100)));
+    notice(
+        fmt::format("{} is a programmatic dependent launch, and lost its overlap while it was "
+                    "spliced. No later "
+                    "launch of the same shape could take its place",
+                    clip(trace.kernel, 100)));
   }
   program_.index.program_ending = program_ending;
   folder_.save_index(program_.index);

@@ -215,7 +215,8 @@ class TensorReader {
   bool kernel_stores_only_reals() const {
     const tracer::Cubin cubin(folder_.capture().cubin);
     const tracer::Kernel* kernel = cubin.find_kernel(folder_.capture().kernel);
-    return kernel != nullptr && stores_only_reals(decode(cubin, *kernel, require_cuda_tool("nvdisasm")));
+    return kernel != nullptr &&
+           stores_only_reals(decode(cubin, *kernel, require_cuda_tool("nvdisasm")));
   }
 
   void read_output(CapturedTensor& tensor, const Bytes& after) const {

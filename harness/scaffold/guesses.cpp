@@ -36,6 +36,10 @@ bool holds(const Polynomial& larger, const Polynomial& smaller) {
          (inverse && !smaller.constant() && (larger * *inverse).is_whole());
 }
 
+[[noreturn]] void refuse_idle(const UserKernel& kernel) {
+  throw InputError(kernel.name() + " writes to none of its tensors, so it has nothing to check");
+}
+
 class Guesser {
  public:
   explicit Guesser(const UserKernel& kernel)
@@ -46,10 +50,7 @@ class Guesser {
     for (const Parameter& each : kernel_.parameters) {
       if (use_.tensors.contains(each.name)) add_tensor(each, use_.tensors.at(each.name));
     }
-    if (std::ranges::none_of(guesses_.tensors, &GuessedTensor::is_output)) {
-      throw InputError(kernel_.name() +
-                       " writes to none of its tensors, so it has nothing to check");
-    }
+    if (std::ranges::none_of(guesses_.tensors, &GuessedTensor::is_output)) refuse_idle(kernel_);
     add_shapes();
     add_knobs();
     return std::move(guesses_);
@@ -296,11 +297,11 @@ class Guesser {
   void add_macro_knobs() {
     const bool is_flat = launch().block[1] == "1";
     for (const Token& token : tokenize(fmt::format("{}", fmt::join(launch().block, " ")))) {
-      const std::int64_t value = kernel_.file.macros.contains(token.text) ? constant_value(kernel_.file, token.text).value_or(0) : 0;
+      const std::int64_t value = kernel_.file.macros.contains(token.text)
+                                     ? constant_value(kernel_.file, token.text).value_or(0)
+                                     : 0;
       const bool is_new = std::ranges::count(guesses_.knobs, token.text, &GuessedKnob::name) == 0;
-      if (value < 2 || !is_new ||
-          find_match(token.text, R"(\A[A-Z][A-Z\d_]*\z)").empty())
-        continue;
+      if (value < 2 || !is_new || find_match(token.text, R"(\A[A-Z][A-Z\d_]*\z)").empty()) continue;
       std::set<std::int64_t> values{value / 2, value};
       if (value * 2 <= (is_flat ? 1024 : 32)) values.insert(value * 2);
       if (launch().block[0] == token.text && is_flat) values = {64, 128, 256, 512, 1024, value};
@@ -346,6 +347,8 @@ Guesses guess(const UserKernel& kernel) {
                     "Capture a launch, write this task by hand, or make it a command task",
                     clip(each.declaration(), 100)));
   }
+  const auto is_writable = [](const Parameter& each) { return each.is_pointer && !each.is_const; };
+  if (std::ranges::none_of(kernel.parameters, is_writable)) refuse_idle(kernel);
   return Guesser(kernel).guess();
 }
 

@@ -129,7 +129,7 @@ std::vector<CallChain> find_launches(const CudaFile& file, const std::string& ke
   const std::string code = text_of(file.expand(file.tokens));
   std::size_t launches = 0;
   const std::string launch =
-      fmt::format(R"(\b{0} (?:<[^;]*?> )?<<<|\bcudaLaunch\w*[^;]*\b{0}\b)", kernel);
+      fmt::format(R"(\b{0}(?: <[^;]*?>)?<<<|\bcudaLaunch\w*[^;]*\b{0}\b)", kernel);
   for (std::string_view statement : split(code, ";")) {
     if (contains(tokenize(std::string(statement)), kernel) &&
         !find_match(std::string(statement), launch).empty())
@@ -410,7 +410,10 @@ std::string HostValues::first_value(const Symbol& symbol) {
   const std::string value = given ? resolve(*given, symbol.frame + 1, chain_[symbol.frame + 1].at)
                                   : resolve(declared.value, symbol.frame, place_of(symbol));
   if (symbol.is_macro || is_one_of(declared.type, "typename class")) return value;
-  return converted(value, declared.type);
+  const bool is_same_key = std::ranges::any_of(keys_, [&](const auto& each) {
+    return each.second.name == value && each.second.type == file_.plain_type(declared.type);
+  });
+  return is_same_key ? value : converted(value, declared.type);
 }
 
 /// It follows `x = ...;`, `x.y += ...;` and `if (...) x = ...;` in the block that declares x.

@@ -14,7 +14,7 @@ bool opens(const Token& token) { return token == "(" || token == "[" || token ==
 bool closes(const Token& token) { return token == ")" || token == "]" || token == "}"; }
 
 bool needs_space(const Token& left, const Token& right) {
-  if (is_one_of(left.text, "( [ { . :: -> ! ~") || is_one_of(right.text, ") ] } . , ; -> ["))
+  if (is_one_of(left.text, "( [ { . :: -> ! ~ <<< >>>") || is_one_of(right.text, ") ] } . , ; -> [ <<< >>>"))
     return false;
   return !left.is_name() || !is_one_of(right.text, "( { ::");
 }

@@ -13,7 +13,8 @@ namespace {
 using namespace agent;
 
 Variables variables(std::map<std::string, std::string> more = {}) {
-  more.insert({{"OPENAI_API_KEY", "openai's"}, {"ANTHROPIC_API_KEY", "anthropic's"}, {"MINE", "mine"}});
+  more.insert(
+      {{"OPENAI_API_KEY", "openai's"}, {"ANTHROPIC_API_KEY", "anthropic's"}, {"MINE", "mine"}});
   return [=](const std::string& name) { return more.contains(name) ? more.at(name) : ""; };
 }
 
@@ -54,11 +55,10 @@ TEST_CASE("a vendor's key goes only to its address or under its base URL") {
   CHECK(key("https://api.anthropic.com/v1") == "anthropic's");
   CHECK(key("https://gateway.example/team/v1") == "openai's");
   CHECK(key("https://gateway.example/team/v1", Provider::anthropic).empty());
-  for (const char* url :
-       {"http://api.openai.com/v1", "https://api.openai.com:8443/v1",
-        "https://api.openai.com.example/v1", "https://api.openai.com@a.example/v1",
-        "https://gateway.example/teammate", "https://gateway.example/team/../other",
-        "http://localhost:8000/v1"}) {
+  for (const char* url : {"http://api.openai.com/v1", "https://api.openai.com:8443/v1",
+                          "https://api.openai.com.example/v1",
+                          "https://api.openai.com@a.example/v1", "https://gateway.example/teammate",
+                          "https://gateway.example/team/../other", "http://localhost:8000/v1"}) {
     INFO(url);
     CHECK(key(url).empty());
   }
@@ -82,7 +82,8 @@ TEST_CASE("no key or password goes to another machine in clear") {
     return choose_key(endpoint, Provider::chat,
                       variables({{"OPENAI_BASE_URL", "http://base.example"}}));
   };
-  CHECK_THROWS_WITH(choose(named("http://a.example/v1")), has("MINE would go to a.example in clear"));
+  CHECK_THROWS_WITH(choose(named("http://a.example/v1")),
+                    has("MINE would go to a.example in clear"));
   CHECK_THROWS_WITH(choose({"http://base.example/v1"}), has("OPENAI_API_KEY would go"));
   CHECK_THROWS_WITH(choose({"http://me:hunter2@a.example"}), has("password") && !has("hunter2"));
   CHECK(choose({"http://a.example/v1"}).value.empty());

@@ -131,6 +131,36 @@ TEST_CASE("trace follows a HIP program through HSA's tables") {
   CHECK(refused["refused"].at(0)["name"] == "crowded");
 }
 
+TEST_CASE("trace follows a queue that hsa_amd_queue_create made") {
+  const MockMachine machine("gfx908");
+  machine.write("rocm/lib/newer", "");
+  machine.write("kernels.co", compile_kernels("gfx908").elf().bytes());
+  CHECK_THAT(machine.trace_program("exchange", "pipeline").out, has("wait barrier"));
+}
+
+TEST_CASE("probes get into a program only once their self-test has passed on its GPU") {
+  const MockMachine machine("gfx908");
+  machine.write("kernels.co", compile_kernels("gfx908").elf().bytes());
+  const auto trace = [&](const std::string& folder) {
+    return machine.tuner(
+        {"trace", "--vendor", "amd", "-o", folder, "--",
+         installation::internal("mock-rocm/tuner-hip-program"), "kernels.co", "exchange"},
+        {{"ROCM_PATH", machine.rocm},
+         {"LD_LIBRARY_PATH", machine / "rocm/lib"},
+         {"TUNER_CACHE", machine / "cache"}});
+  };
+  CHECK_THAT(trace("first").err, has("the self-test passed") && has("traced exchange"));
+  CHECK_THAT(trace("second").err, !has("self-test") && has("traced exchange"));
+
+  for (const Path& result : std::filesystem::directory_iterator(machine / "cache/self-tests")) {
+    write_file(result, R"({"problem": "with probes, its kernels compute something else"})");
+  }
+  const Completion refused = trace("third");
+  CHECK(refused.exited_with(1));
+  CHECK_THAT(refused.out, has("sum ") && has("self-test fails") && has("compute something else"));
+  CHECK_THAT(refused.err, !has("traced exchange"));
+}
+
 TEST_CASE("probes change no output on a real AMD GPU", "[gpu]") {
   const auto gpu = harness::find_local_gpu(harness::Vendor::amd);
   if (!gpu) skip("an AMD GPU");

@@ -159,6 +159,9 @@ def test_the_far_end_gets_its_settings_and_no_key(rig, monkeypatch, executor, pr
 
 def test_a_worker_that_replays_says_so(rig):
     rig.run("--iterations", 0, task="flash_attention", executor="spool", status=3)
+    # The first job was planned for another GPU than the recorded one.
+    rig.tuner("worker", "out", "--executor", "replay")
+    rig.tuner("resume", "out", status=3)
     rig.tuner("worker", "out", "--executor", "replay")
     campaign = rig.tuner("resume", "out")
     assert (campaign["measured"], len(campaign["seed"]["traces"])) == ("recorded", 12)

@@ -27,7 +27,7 @@ def cubin(rig):
     """Any that the build of a seed leaves in the cache."""
     rig.run("--iterations", 0, out="built")
     cache = Path(os.environ.get("TUNER_CACHE", Path.home() / ".cache/tuner"))
-    return next(file for file in cache.rglob("*.cubin") if b"saxpy" in file.read_bytes())
+    return next(file for file in cache.rglob("*cubin") if b"saxpy" in file.read_bytes())
 
 
 @pytest.fixture(params=["--html", "--perfetto", "-o"])
@@ -58,7 +58,7 @@ def test_only_an_unedited_output_of_the_same_kind_is_replaced(rig, writer):
         written[:200] + bytes([written[200] ^ 1]) + written[201:],
         (rig.folder / "other").read_bytes(),
         b"<!doctype html>\n<p>Mine.",
-        (ROOT / "tests/campaigns/format_1.sqlite").read_bytes(),
+        (ROOT / "results/flash_attention/campaign.sqlite").read_bytes(),
     ):
         file.write_bytes(theirs)
         for name in (file, "link"):

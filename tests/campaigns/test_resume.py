@@ -4,11 +4,9 @@ import hashlib
 import itertools
 import os
 import random
-import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from rig import ROOT, Raw, mark, submit
@@ -131,16 +129,6 @@ def test_a_changed_task_toolkit_gpu_or_reference_is_refused(rig, monkeypatch):
     task.rename(rig.folder / "moved.yaml")
     assert "--task" in complaint()
     assert len(rig.tuner("resume", "out", "--task", "moved.yaml")["iterations"]) == 2
-
-
-def test_a_campaign_of_the_first_format_opens_whole(rig):
-    shutil.copy(Path(__file__).with_name("format_1.sqlite"), rig.folder / "campaign.sqlite")
-    campaign = rig.tuner("report", ".")
-    assert campaign["best"]["confirmed"]
-    assert campaign["seed"]["traces"][0]["records"] > 0
-    assert "What led to the winner" in rig.text("report", ".")
-    assert "Stopped" in rig.text("status", ".")
-    assert "format 1" in rig.tuner("resume", ".", status=2)["error"]
 
 
 def test_a_disk_that_fills_during_a_request_loses_no_reply(rig, request):

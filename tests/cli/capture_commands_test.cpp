@@ -33,10 +33,13 @@ bool is_private(const Path& path) {
 TEST_CASE_METHOD(StoredCapture, "a capture reads back whole, and is its owner's alone") {
   capture.constants["table"] = Bytes("\xff\0\xfe", 3);
   capture.kernel = "\x1b[2J\xff";
+  capture.launch.attributes.preferred_cluster = {4, 1, 1};
   save(folder / "");
   const tracer::CaptureFolder stored(folder);
   const tracer::CapturedBuffer& buffer = stored.capture().buffers.at(0);
   CHECK(stored.capture().cubin == capture.cubin);
+  CHECK(stored.capture().launch.attributes.preferred_cluster ==
+        capture.launch.attributes.preferred_cluster);
   CHECK(stored.capture().constants == capture.constants);
   CHECK(stored.contents(buffer, buffer.after, {address + 4 * elements, 8}) ==
         bytes_of_values(std::vector{after[elements], after[elements + 1]}));
@@ -53,7 +56,7 @@ TEST_CASE_METHOD(StoredCapture, "a damaged capture is refused by name") {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {index.substr(0, 200), "is damaged"},
            {replaced(index, "256", "128"), "capture.json fails its checksum"},
-           {replaced(index, R"("version": 1)", R"("version": 2)"), "upgrade tuner"}}) {
+           {replaced(index, R"("version": 2)", R"("version": 3)"), "upgrade tuner"}}) {
     write_file(folder / "capture.json", text);
     CHECK_THAT(error({"relaunch", "launch"}), has(message));
     CHECK_THAT(error({"trace", "-o", "traces", "launch"}), has(message));
@@ -85,7 +88,8 @@ TEST_CASE_METHOD(StoredCapture, "capture and relaunch say that they need a GPU")
 TEST_CASE_METHOD(StoredCapture, "a capture that breaks off leaves nothing, and is tried again") {
   {
     harness::CaptureServer server(
-        {harness::KernelPattern("blend"), 0, nvdisasm(), "", "", [](const std::string&) {}},
+        {harness::KernelPattern("blend"), 0, nvdisasm(), "", "", [](const std::string&) {},
+         [](const auto&) { return std::nullopt; }},
         folder);
     const auto process = [&](const tracer::Capture& offered, const std::vector<Bytes>& chunks) {
       const auto channel = Channel::connect(server.socket());
@@ -130,7 +134,7 @@ TEST_CASE_METHOD(StoredCapture, "init makes a task that builds of a capture") {
   CHECK_THAT(error({"check", "closed/task.yaml"}), has("no such folder"));
 }
 
-TEST_CASE_METHOD(StoredCapture, "a counter is scratch, and only what changes of it is restored") {
+TEST_CASE_METHOD(StoredCapture, "an output that holds no reals is compared exactly") {
   std::fill_n(before.begin() + 2 * elements, elements, 0.0F);
   std::fill_n(after.begin() + 2 * elements, elements, 0.0F);
   after[2 * elements] = std::bit_cast<float>(132);
@@ -138,9 +142,17 @@ TEST_CASE_METHOD(StoredCapture, "a counter is scratch, and only what changes of 
   capture.arguments.push_back({24, 8});
   save(folder);
   sandbox.tuner_json({"init", "launch"});
+  const std::string plugin = read_file(sandbox / "blend_task/task.cu");
+  CHECK_THAT(plugin.substr(plugin.find(".outputs")), has(R"({"out3", tuner::DataType::uint8)"));
+}
+
+TEST_CASE_METHOD(StoredCapture, "a capture's task keeps how its pointers were aligned") {
+  const std::uint64_t view = address + 4;
+  std::memcpy(capture.parameters.data(), &view, sizeof(view));
+  save(folder);
+  sandbox.tuner_json({"init", "launch"});
   CHECK_THAT(read_file(sandbox / "blend_task/task.cu"),
-             has(R"(scratch_buffers{{"scratch3", 512}})"));
-  CHECK(file_size(sandbox / "blend_task/data/scratch3.tensor") == 4 * elements);
+             has(R"({"in1", tuner::DataType::fp32, 3071, 1, 4})"));
 }
 
 TEST_CASE_METHOD(StoredCapture, "init says why a capture makes no task") {

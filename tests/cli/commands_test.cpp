@@ -61,7 +61,7 @@ TEST_CASE("with no driver, run says in its first and last lines that it replays"
     CHECK_THAT(std::string(line), has("Replay") && has("recorded on NVIDIA H"));
   }
   CHECK_THAT(result.out,
-             has("Winner: runs/flash_attention-") && has("no second measurement confirms"));
+             has("Winner: runs/flash_attention-") && has("unconfirmed, as it was measured only once"));
 }
 
 TEST_CASE("with no driver, any other task or a named executor ends with exit 3") {
@@ -100,10 +100,11 @@ TEST_CASE("a model works over HTTP, and what was never recorded gets no number")
              {"submit", {{"hypothesis", "new"}}}}),
       {401, "sk-secret has expired"},
   });
-  const Completion result = sandbox.tuner(
-      {"run", "flash_attention", "--executor", "replay", "--agent", "openai_compatible",
-       "--endpoint", server.endpoint(), "--api-key-env", "OPENAI_API_KEY", "--out", "out", "--json"},
-      {{"OPENAI_API_KEY", "sk-secret"}});
+  const Completion result =
+      sandbox.tuner({"run", "flash_attention", "--executor", "replay", "--agent",
+                     "openai_compatible", "--endpoint", server.endpoint(), "--api-key-env",
+                     "OPENAI_API_KEY", "--out", "out", "--json"},
+                    {{"OPENAI_API_KEY", "sk-secret"}});
   CHECK(result.code == 3);
   CHECK_THAT(result.err, has("answered 401") && has("kept in out"));
   const Json iterations = Json::parse(result.out)["iterations"];

@@ -1,6 +1,9 @@
 // `tuner init` and `tuner export`, and the shipped tasks, as far as they go without a GPU.
+#include <bit>
+
 #include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "templates/export/requirements.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
 
@@ -20,9 +23,9 @@ struct UsersFile {
 TEST_CASE_METHOD(UsersFile, "init makes a task that builds, and overwrites nothing") {
   CHECK(sandbox.tuner_json({"init", "mine.cu", "--kernel", "scale"})["folder"] == "scale_task");
   const Json task = sandbox.tuner_json({"check", "scale_task/task.yaml", "--build"});
-  CHECK(task["shapes"] == Json::parse(R"([{"n": 16777216}])"));
+  CHECK(task["shapes"] == Json::parse(R"([{"n": 256}])"));
   CHECK(task["knobs"].contains("THREADS_IN_BLOCK"));
-  CHECK_THAT(read_file(sandbox / "scale_task/seed.cu"), has("scale<<<1, 256>>>") && !has("main"));
+  CHECK_THAT(read_file(sandbox / "scale_task/seed.cu"), has("scale<<<1, 256>>>(values, 2, 256)") && !has("main"));
 
   sandbox.write("scale_task/seed.cu", "my work");
   CHECK_THAT(error({"init", "mine.cu", "--kernel", "scale"}), has("scale_task"));
@@ -51,6 +54,63 @@ TEST_CASE_METHOD(UsersFile, "init says why it cannot take a file") {
     sandbox.write("odd.cu", source);
     CHECK_THAT(error({"init", "odd.cu"}), has(message));
   }
+}
+
+TEST_CASE("init takes the grid, the scalars and the views from the file's own launch") {
+  const Sandbox sandbox;
+  sandbox.write("mine.cu", shipped("test-programs/launched_kernels.cu"));
+  const auto task_for = [&](const std::string& kernel) {
+    sandbox.tuner_json({"init", "mine.cu", "--kernel", kernel, "-o", kernel});
+    sandbox.tuner_json({"check", kernel + "/task.yaml"});
+    return read_file(sandbox / kernel / "task.cu");
+  };
+  const std::string norm = task_for("residual_norm");
+  CHECK_THAT(norm, has("static_cast<float>(3e-6f)") && has("dim3(uint32_t(rows))"));
+  CHECK_THAT(norm,
+             has(R"({"weights", tuner::DataType::bf16, uint64_t(1), uint64_t(shape["columns"])})"));
+  CHECK(norm.find(R"({"doubled")") > norm.find(".outputs"));
+  CHECK_THAT(read_file(sandbox / "residual_norm/seed.cu"), has("static_cast<float>(3e-6f)"));
+  CHECK_THAT(read_file(sandbox / "residual_norm/task.yaml"), has("THREADS: {values"));
+  CHECK_THAT(task_for("copy_view"), has(R"(uint64_t(shape["pitch"]), 4})"));
+  CHECK_THAT(task_for("leaky"), has("nullptr") && has("leak"));
+  CHECK_THAT(task_for("tiled_product"), has("sqrtf(k)"));
+  CHECK_THAT(task_for("row_maxima"), has(R"({"where", tuner::DataType::int64)"));
+  CHECK_THAT(task_for("quantise"),
+             has("DataType::int8") && has("DataType::boolean") && has("4.0f"));
+  CHECK_THAT(task_for("embed"), has("draw_indices<int32_t>"));
+  CHECK_THAT(task_for("third"), has("::library::third<float, usual_items>"));
+  // What the kernel leaves alone must stay as it was, so it is an input too.
+  const std::string half = task_for("upper_half");
+  CHECK(half.find(R"({"y")") < half.find(".outputs"));
+}
+
+TEST_CASE_METHOD(UsersFile, "init invents no value that changes the answer") {
+  const std::string kernel =
+      "__global__ void k(float* z, int n, float eps) { const int i = blockIdx.x * blockDim.x + "
+      "threadIdx.x; if (i < n) z[i] += eps; }\n";
+  for (const char* host :
+       {"", "void go(float* z, int n, float eps) { k<<<n, 1>>>(z, n, eps); }",
+        "float setting(); void go(float* z) { k<<<1, 1>>>(z, 1, setting()); }"}) {
+    sandbox.write("odd.cu", kernel + host);
+    CHECK_THAT(error({"init", "odd.cu"}), has("eps"));
+  }
+  sandbox.write("odd.cu",
+                kernel + "void go(float* z) { k<<<1, 1>>>(z, 1, 1.f); k<<<1, 1>>>(z, 1, 2.f); }");
+  CHECK_THAT(error({"init", "odd.cu"}), has("differ in more than sizes"));
+}
+
+TEST_CASE("a launcher refuses buffers unlike those that were judged") {
+  const std::vector<tuned::Requirement> wanted{{"x", 1024, 0, false}, {"y", 1024, 4, true}};
+  const auto fit = [&](std::uintptr_t x, std::uintptr_t y, std::uint64_t bytes = 1024) {
+    tuned::require_fit(
+        wanted, {{"x", {std::bit_cast<void*>(x), bytes}}, {"y", {std::bit_cast<void*>(y), 1024}}});
+  };
+  CHECK_NOTHROW(fit(4096, 8196));
+  CHECK_THROWS_WITH(fit(4098, 8196), has("x is not aligned"));
+  CHECK_THROWS_WITH(fit(4096, 8192), has("y is not aligned"));
+  CHECK_THROWS_WITH(fit(4096, 8196, 1000), has("needs 1024"));
+  CHECK_THROWS_WITH(fit(4096, 4100), has("overlaps x"));
+  CHECK_THROWS_WITH(fit(0, 8196), has("x is null"));
 }
 
 TEST_CASE("an export has its figures, and builds with nvcc alone") {

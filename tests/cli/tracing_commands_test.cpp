@@ -105,6 +105,7 @@ TEST_CASE("bad input to splice, trace and report ends with exit 2 and the cause"
       {{"trace", "-o", "out"}, "PROGRAM"},
       {{"trace", "-o", "out", "--typo", "--", "true"}, "its own flags"},
       {{"trace", "-o", "out", "--", "[a,b]", "run"}, "no program [a,b] "},
+      {{"inspect", "/dev/zero"}, "/dev/zero: "},
       {{"report", "torn"}, "traces.json is damaged"},
       {{"report", "later"}, "upgrade tuner"}};
   for (const auto& [command, cause] : cases) {

@@ -123,5 +123,25 @@ TEST_CASE_METHOD(Capturing, "trace, diff and init work on a capture", "[gpu]") {
         "wrong_answer");
 }
 
+TEST_CASE_METHOD(Capturing, "a capture's task judges integers, on the program's alignment",
+                 "[gpu]") {
+  capture("quantize");
+  sandbox.write("quantize.cu", shipped("test-programs/quantize.cu"));
+  sandbox.tuner_json({"init", "quantize", "--source", "quantize.cu"});
+  const std::string seed = read_file(sandbox / "quantize_task/seed.cu");
+  const auto verdict = [&](const std::string& source, int status) {
+    sandbox.write("kernel.cu", source);
+    return sandbox.tuner_json({"judge", "quantize_task/task.yaml", "kernel.cu", "--tracer", "none"},
+                              status)["verdict"];
+  };
+  CHECK(verdict(seed, 0) == "correct");
+  CHECK(verdict(replaced(seed, "codes[at] = __float2int_rn(8 * value);", ""), 1) == "wrong_answer");
+  CHECK(verdict(replaced(seed, "const float value = x[at];",
+                         "const float4 four = reinterpret_cast<const float4*>(x)[at / 4];"
+                         "const float value = at % 4 == 0 ? four.x : at % 4 == 1 ? four.y : at % 4 "
+                         "== 2 ? four.z : four.w;"),
+                1) == "crash");
+}
+
 }  // namespace
 }  // namespace tuner::test

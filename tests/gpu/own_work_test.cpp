@@ -95,13 +95,38 @@ TEST_CASE("a user's kernel goes through init, run and export, and its test passe
   sandbox.tuner_json(
       {"init", "mine.cu", "--kernel", kernel, "--reference", reference, "--out", "task"});
   sandbox.tuner_json({"run", "task/task.yaml", "--iterations", "1", "--out", "out"});
-  sandbox.tuner_json({"export", "out"});
+  sandbox.tuner_json({"export", "out", "--unconfirmed"});
   const Completion test = run({.program = "/bin/sh",
                                .arguments = {"-c", "make && ./test"},
                                .folder = sandbox / "out/export",
                                .deadline = std::chrono::minutes(5)});
   INFO(test.out << test.err);
   CHECK(test.succeeded());
+}
+
+TEST_CASE("tasks from a file's own launches pass, and a changed kernel does not", "[gpu]") {
+  skip_without_hopper();
+  const auto [kernel, old_text, new_text] = GENERATE(table<std::string, std::string, std::string>({
+      {"residual_norm", "doubled[start + c] = value;", "doubled[start + c] = value + 1;"},
+      {"copy_view", "blockIdx.x * pitch", "blockIdx.x * columns"},
+      {"leaky", "slope * value", "0"},
+      {"tiled_product", "alpha * sum", "sum"},
+      {"row_maxima", "where[blockIdx.x] = best;", "where[blockIdx.x] = -7;"},
+      {"quantise", "codes[i] = code;", ""},
+      {"upper_half", "column >= row", "true"},
+      {"embed", "tokens[blockIdx.x] * width", "0"},
+      {"count_bytes", "[bytes[i]], 1)", "[bytes[i]], 2)"},
+      {"third", "Number(3)", "Number(4)"},
+  }));
+  INFO(kernel);
+  const Sandbox sandbox;
+  sandbox.write("mine.cu", shipped("test-programs/launched_kernels.cu"));
+  sandbox.tuner_json({"init", "mine.cu", "--kernel", kernel, "--out", "task"});
+  sandbox.write("wrong.cu", replaced(read_file(sandbox / "task/seed.cu"), old_text, new_text));
+  CHECK(sandbox.tuner_json({"judge", "task/task.yaml", "task/seed.cu", "--tracer",
+                            "none"})["verdict"] == "correct");
+  CHECK(sandbox.tuner_json({"judge", "task/task.yaml", "wrong.cu", "--tracer", "none"},
+                           1)["verdict"] == "wrong_answer");
 }
 
 }  // namespace

@@ -239,5 +239,37 @@ TEST_CASE("generated kernels compute the same with every kind of probe", "[gpu]"
   }
 }
 
+TEST_CASE("a programmatic dependent launch keeps its overlap, and its wait is a phase", "[gpu]") {
+  skip_without_hopper();
+  const std::string way = GENERATE("overlap", "overlap_in_graph");
+  const std::string skip = GENERATE("0", "2");
+  const Traced traced({"--skip", skip}, {launches(), way});
+  INFO(way << " after " << skip << traced.output().out << traced.output().err);
+  REQUIRE(traced.kernels() == Names{"primary", "dependent"});
+  for (const Json& trace : traced.report["traces"]) {
+    if (trace["kernel"] != "dependent") continue;
+    CHECK_THAT(trace["findings"].dump(), has("dependency_wait"));
+    CHECK(std::ranges::any_of(trace["roles"].at(0)["phases"], [](const Json& phase) {
+      return phase["kind"] == "dependency_wait" && phase["share"] > 0.8;
+    }));
+  }
+}
+
+TEST_CASE("the probes' self-test passes for every kind of probe", "[gpu]") {
+  skip_without_hopper();
+  const Sandbox sandbox;
+  const auto log_of = [&](Words words) {
+    words.insert(words.end(), {"--", launches(), "steady"});
+    const Completion ending =
+        sandbox.tuner(words, {{"TUNER_SELF_TEST", "always"}, {"TUNER_CACHE", sandbox / "cache"}});
+    CHECK(ending.succeeded());
+    return ending.err;
+  };
+  for (const std::string kind : {"schedule", "pipeline", "memory", "diagnostic"}) {
+    CHECK_THAT(log_of({"trace", "--probes", kind, "-o", kind}), has("the self-test passed"));
+  }
+  CHECK_THAT(log_of({"capture", "-o", "capture"}), has("the self-test passed"));
+}
+
 }  // namespace
 }  // namespace tuner::test

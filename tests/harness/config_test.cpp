@@ -177,15 +177,24 @@ TEST_CASE("extra_body keeps the types of YAML, and an unclear value is asked abo
     return choose_agent({Sandbox().write("a.yaml", top + line), {}, {}}).model;
   };
   const std::vector<std::pair<std::string, std::string>> sent{
-      {"False", "false"},       {"TRUE", "true"},
-      {"'false'", "\"false\""}, {"\"123\"", "\"123\""},
-      {"!!str 5", "\"5\""},     {"!!float 5", "5.0"},
-      {"'null'", "\"null\""},   {"~", "null"},
-      {".7", "0.7"},            {"+5", "5"},
-      {"010", "10"},            {"0x10", "16"},
-      {"1e-3", "0.001"},        {"32_000", "32000"},
-      {"'no'", "\"no\""},       {"1.2.3", "\"1.2.3\""},
-      {"[13,198]", "[13,198]"}, {"18446744073709551615", "18446744073709551615"}};
+      {"False", "false"},
+      {"TRUE", "true"},
+      {"'false'", "\"false\""},
+      {"\"123\"", "\"123\""},
+      {"!!str 5", "\"5\""},
+      {"!!float 5", "5.0"},
+      {"'null'", "\"null\""},
+      {"~", "null"},
+      {".7", "0.7"},
+      {"+5", "5"},
+      {"010", "10"},
+      {"0x10", "16"},
+      {"1e-3", "0.001"},
+      {"32_000", "32000"},
+      {"'no'", "\"no\""},
+      {"1.2.3", "\"1.2.3\""},
+      {"[13,198]", "[13,198]"},
+      {"18446744073709551615", "18446744073709551615"}};
   for (const auto& [written, json] : sent) {
     CHECK(agent("extra_body: {a: " + written + "}").extra_body == "{\"a\":" + json + "}");
   }
@@ -201,8 +210,9 @@ TEST_CASE("extra_body keeps the types of YAML, and an unclear value is asked abo
 
 TEST_CASE("executor and study files ask about unclear numbers too") {
   const Sandbox sandbox;
-  CHECK_THROWS_WITH(choose_executor(sandbox.write("e.yaml", "kind: slurm\ntimeout_seconds: 21.600")),
-                    has("e.yaml:2") && has("write 21600"));
+  CHECK_THROWS_WITH(
+      choose_executor(sandbox.write("e.yaml", "kind: slurm\ntimeout_seconds: 21.600")),
+      has("e.yaml:2") && has("write 21600"));
   const auto study = [&](const std::string& budget, const std::string& targets) {
     const std::string top = "name: s\ntask: saxpy\nagent: search\narms: [{tracer: none}]\n";
     return load_study(sandbox.write("s.yaml", top + "repeats: 1\nbudget: {iterations: 1, " +
@@ -245,7 +255,8 @@ TEST_CASE("agent files and flags choose the agent") {
   CHECK(agent_of({"search", {}, {}})->name() == "knob search");
   CHECK(agent_of({"openai_compatible.yaml", "other", {}})->name() == "other");
   CHECK_THROWS_WITH(agent_of({{}, "model", {}}), has("go together"));
-  CHECK_THROWS_WITH(agent_of({{}, "model", "file:///etc"}), has("no HTTP address"));
+  CHECK_THROWS_WITH(agent_of({{}, "model", agent::Endpoint{"file:///etc"}}),
+                    has("no HTTP address"));
   CHECK_THROWS_WITH(agent_of({"search", "model", {}}), has("a search uses no model"));
   const Sandbox sandbox;
   CHECK_THROWS_WITH(agent_of({sandbox.write("a.yaml", "kind: chat\nmodle: x\n"), {}, {}}),

@@ -297,7 +297,8 @@ TEST_CASE("neither the compiler nor a plan can quote a private file (27, 42)") {
   };
   const std::string seed = shipped("kernels/saxpy/seed.cu");
   const std::string including = "#include \"" + secret + "\"\n" + seed;
-  CHECK_THAT(complaint(including, ""), (has("No such file") || has("Permission denied")) && !has("the_secret"));
+  CHECK_THAT(complaint(including, ""),
+             (has("No such file") || has("Permission denied")) && !has("the_secret"));
   CHECK_THAT(complaint(including, "none"), has("the_secret"));
 
   const std::string reading = "#include <fstream>\n" +

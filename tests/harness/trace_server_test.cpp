@@ -2,6 +2,7 @@
 #include "harness/programs/trace_server.hpp"
 
 #include "harness/jobs/statistics.hpp"
+#include "harness/programs/self_test.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/sandbox.hpp"
@@ -31,15 +32,20 @@ class Server {
                                 .keeping = {},
                                 .index = {},
                                 .say = [](const std::string&) {},
-.check_gpu = [](const GpuIdentity& gpu) { return gpu.name == "untried" ? std::optional<std::string>("its self-test fails") : std::nullopt; }},
+                                .check_gpu =
+                                    [](const GpuIdentity& gpu) {
+                                      return gpu.name == "untried"
+                                                 ? std::optional<std::string>("its self-test fails")
+                                                 : std::nullopt;
+                                    }},
                                sandbox_ / "out",
                                nvdisasm()};
 };
 
 /// One block of one warp.
-Probed order(const Channel& channel, const Bytes& cubin) {
+Probed order(const Channel& channel, const Bytes& cubin, const std::string& gpu = "a test") {
   return ask<Probed>(
-      channel, Order{"k", cubin, rings_for_show(ProbeKind::schedule), 1, {}, {"a test"}, 1, false});
+      channel, Order{"k", cubin, rings_for_show(ProbeKind::schedule), 1, {}, {gpu}, 1, false});
 }
 
 Bytes small_kernel() {
@@ -108,12 +114,33 @@ TEST_CASE("a damaged binary, a fault and a process that dies each leave their re
              has("bad address") && has("--probes diagnostic"));
   CHECK_THAT(reason_after([](auto& channel) { order(channel, small_kernel()); }),
              has("ended before the launch did"));
+  CHECK(reason_after([](auto& channel) {
+          CHECK(order(channel, small_kernel(), "untried").cubin.empty());
+        }) == "its self-test fails");
 }
 
 TEST_CASE("overhead is not measured on launches that are few, or do different work") {
   CHECK_FALSE(harness::measure_overhead({10, 10}, {10, 10}));
   CHECK_FALSE(harness::measure_overhead({10, 20, 40, 80}, {10, 20, 40, 80}));
   CHECK_FALSE(harness::measure_overhead({5, 20, 5, 20}, {10, 10, 10, 10}));
+}
+
+TEST_CASE("a self-test fails if probes change a result, and passes only on traces of its kernels") {
+  const auto problem = [](const std::string& probed_output) {
+    const auto run_program = [&](const Command& command) {
+      Completion ending = run({.program = "/bin/true"});
+      ending.out = command.environment.contains(socket_variable) ? probed_output : "right";
+      return ending;
+    };
+    return harness::run_self_test(
+               {ProbeKind::pipeline, nvdisasm(), "", [](const std::string&) {}, run_program},
+               {"a test", "sm_120"})
+        .problem.value_or("");
+  };
+  CHECK_THAT(problem("wrong"), has("compute something else"));
+  CHECK_THAT(problem("right"), has("is not traced"));
+  CHECK(harness::needs_self_test({"A100", "sm_80"}));
+  CHECK_FALSE(harness::needs_self_test({"H100", "sm_90"}));
 }
 
 }  // namespace

@@ -86,6 +86,10 @@ TEST_CASE("compressed data comes back whole, or not at all") {
   const Bytes frame = compress(text);
   CHECK(decompress(frame) == text);
   CHECK_THROWS_AS(decompress(frame.substr(0, frame.size() - 1)), InputError);
+  CHECK(decompress(frame + frame) == text + text);
+  // What `zstd` writes for 10,000 letters from a pipe: the frame does not state its size.
+  using namespace std::string_literals;
+  CHECK(decompress("\x28\xb5\x2f\xfd\x00\x58\x83\x38\x01x"s) == text);
 }
 
 TEST_CASE("a name is held by one lock at a time") {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "blend.cu"
+#include "quantize.cu"
 
 constexpr int count = 1 << 20;
 constexpr int lists = 256;
@@ -143,6 +144,14 @@ void blend_once() {
   print(y, count);
 }
 
+void quantize_view() {
+  constexpr int some = count / 2;
+  int8_t* codes = upload(std::vector<int8_t>(some));
+  quantize<<<some / 256, 256>>>(upload(normal_values()) + 1, codes,
+                                upload(std::vector<float>(some)), some);
+  print(codes, some / 4);
+}
+
 }  // namespace
 
 int main(int argument_count, char** arguments) {
@@ -155,6 +164,7 @@ int main(int argument_count, char** arguments) {
       {"module_data", module_data},
       {"map_in_memory", map_in_memory},
       {"blend", blend_once},
+      {"quantize", quantize_view},
       {"sums", [] {
          scatter_sums<<<count / 256, 256>>>(upload(normal_values()),
                                             upload(std::vector<float>(1024)));

@@ -123,6 +123,22 @@ extern "C" __global__ void copies(const __grid_constant__ CUtensorMap given,
   data[0] = tiles[0][0] + tiles[1][0] + tiles[2][0];
 }
 
+extern "C" __global__ void primary(int* data) {
+#ifndef __clang__
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+  spin(400000);
+  ++data[blockIdx.x];
+}
+
+extern "C" __global__ void dependent(int* data) {
+  spin(20000);
+#ifndef __clang__
+  cudaGridDependencySynchronize();
+#endif
+  data[blockIdx.x] *= 3;
+}
+
 namespace {
 
 template <class Function>
@@ -296,6 +312,32 @@ void host_in_the_loop() {
   print(data);
 }
 
+void overlap(bool in_graph) {
+  int* data = numbers();
+  cudaStream_t stream = nullptr;
+  cudaStreamCreate(&stream);
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{64, 32, 0, stream, &early, 1};
+  const auto launch_both = [&] {
+    primary<<<64, 32, 0, stream>>>(data);
+    cudaLaunchKernelEx(&config, dependent, data);
+  };
+  cudaGraphExec_t executable = nullptr;
+  if (in_graph) {
+    cudaGraph_t captured = nullptr;
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    launch_both();
+    cudaStreamEndCapture(stream, &captured);
+    cudaGraphInstantiate(&executable, captured);
+  }
+  for (int round = 0; round < 50; ++round) {
+    in_graph ? static_cast<void>(cudaGraphLaunch(executable, stream)) : launch_both();
+    cudaStreamSynchronize(stream);
+  }
+  print(data);
+}
+
 void launch_once(const std::function<void(int*)>& launch) {
   int* data = numbers();
   launch(data);
@@ -312,6 +354,8 @@ int main(int argument_count, char** arguments) {
       {"graph", graph},
       {"driver", driver},
       {"jumps", jumps},
+      {"overlap", [] { overlap(false); }},
+      {"overlap_in_graph", [] { overlap(true); }},
       {"memory", memory},
       {"host_in_the_loop", host_in_the_loop},
       {"reset", [] { groups(), cudaDeviceReset(), groups(); }},

@@ -12,7 +12,8 @@ Path build_program(const std::string& source, std::vector<std::string> arguments
   const auto built = harness::Toolchain("sm_90a").build(
       {.files = {{"main.cu", source},
                  {"jumps.cu", shipped("test-kernels/jumps.cu")},
-                 {"blend.cu", shipped("test-programs/blend.cu")}},
+                 {"blend.cu", shipped("test-programs/blend.cu")},
+                 {"quantize.cu", shipped("test-programs/quantize.cu")}},
        .arguments = arguments,
        .search_arguments = search_arguments,
        .products = {"program"},

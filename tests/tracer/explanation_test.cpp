@@ -204,5 +204,33 @@ TEST_CASE("the binary says which barrier each wait is for, and what each product
   CHECK(facts(PhaseKind::buffer_wait).source == line_of("empty[stage].wait"));
 }
 
+TEST_CASE("the tensor rate is that of the GPU, and an unknown one is said to be") {
+  Trace trace = Simulation({.products = 250, .hold = 800}).trace;
+  const auto busy_share_on = [&](const char* gpu) {
+    trace.gpu = gpu;
+    return explain(trace).busy_share();
+  };
+  const double on_h100 = busy_share_on("NVIDIA H100 80GB HBM3");
+  CHECK(on_h100 == Approx(0.23).margin(0.02));
+  CHECK(busy_share_on("NVIDIA H200") == on_h100);
+  CHECK_THAT(describe(explain(trace)), !has("is unknown"));
+  CHECK(busy_share_on("NVIDIA H20-3e") == Approx(4 * on_h100));
+  CHECK(busy_share_on("NVIDIA GeForce RTX 4090") == 0);
+  CHECK_THAT(describe(explain(trace)), has("peak tensor rate") && has("is unknown"));
+}
+
+TEST_CASE("the wait of a programmatic dependent launch is a phase") {
+  const Cubin cubin = compile(R"(extern "C" __global__ void second(float* data, int steps) {
+    float sum = 0;
+    for (int step = 0; step < steps; ++step) sum = fmaf(sum, 0.5f, 1);
+    cudaGridDependencySynchronize();
+    data[threadIdx.x] += sum;
+  })");
+  const auto probed = std::get<ProbedKernel>(
+      Splicer(nvdisasm()).splice(cubin.bytes(), "second", rings_for_show(), {}));
+  CHECK(std::ranges::count(probed.plan->table.phases, PhaseKind::dependency_wait, &Phase::kind) ==
+        1);
+}
+
 }  // namespace
 }  // namespace tuner::test

@@ -30,7 +30,7 @@ enum class PhaseKind : std::uint8_t {
   buffer_wait,  ///< On an mbarrier, by a warp that only issues copies.
   barrier_wait,
   tensor_wait,
-  copy_wait,  ///< For the warp's own asynchronous copies.
+  copy_wait,        ///< For the warp's own asynchronous copies.
   dependency_wait,  ///< In a programmatic dependent launch, for the kernel before it to end.
   tensor_issue,
   load_issue,
@@ -41,16 +41,17 @@ enum class PhaseKind : std::uint8_t {
 };
 
 constexpr auto names(PhaseKind /*tag*/) {
-  return std::array{"data_wait", "buffer_wait",  "barrier_wait", "tensor_wait",
-                    "copy_wait", "dependency_wait", "tensor_issue", "load_issue",   "softmax",
-                    "memory",    "math",         "mixed"};
+  return std::array{"data_wait", "buffer_wait",     "barrier_wait", "tensor_wait",
+                    "copy_wait", "dependency_wait", "tensor_issue", "load_issue",
+                    "softmax",   "memory",          "math",         "mixed"};
 }
 
 /// For people.
 constexpr const char* plain_name(PhaseKind kind) {
-  constexpr auto plain = std::to_array(
-      {"wait data", "wait free buffer", "wait barrier", "wait products", "wait own copies", "wait previous kernel",
-       "issue products", "issue loads", "softmax", "loads and stores", "math", "all work"});
+  constexpr auto plain =
+      std::to_array({"wait data", "wait free buffer", "wait barrier", "wait products",
+                     "wait own copies", "wait previous kernel", "issue products", "issue loads",
+                     "softmax", "loads and stores", "math", "all work"});
   static_assert(plain.size() == names(PhaseKind{}).size());
   return plain.at(static_cast<std::size_t>(kind));
 }

@@ -31,11 +31,12 @@ enum class Cause : std::uint8_t {
 };
 
 constexpr auto names(Cause /*tag*/) {
-  return std::array{"few_stages",   "late_release",     "first_load",  "slow_producer",
-                    "data_wait",    "barrier",          "last_wait",   "softmax",
-                    "product_gaps", "memory",           "math",        "prologue",
-                    "epilogue",     "tail_wave",        "imbalance",   "small_grid",
-                    "block_gaps",   "scattered_access", "uneven_chip", "cluster_size", "dependency_wait"};
+  return std::array{"few_stages",     "late_release",     "first_load",  "slow_producer",
+                    "data_wait",      "barrier",          "last_wait",   "softmax",
+                    "product_gaps",   "memory",           "math",        "prologue",
+                    "epilogue",       "tail_wave",        "imbalance",   "small_grid",
+                    "block_gaps",     "scattered_access", "uneven_chip", "cluster_size",
+                    "dependency_wait"};
 }
 
 }  // namespace tuner::tracer

@@ -84,7 +84,7 @@ struct Explanation {
   std::vector<PathShare> critical_path;  ///< Through the main loop, largest first.
   std::optional<TensorUse> tensor;
   std::optional<std::string> tensor_notice;  ///< Why a kernel with products has no busy share.
-  std::vector<std::uint32_t> tile_turns;  ///< Of the tiles on one SM, in order.
+  std::vector<std::uint32_t> tile_turns;     ///< Of the tiles on one SM, in order.
   std::optional<MemoryUse> memory;
   std::optional<ChipUse> chip;
   std::vector<Finding> findings;  ///< Largest first.

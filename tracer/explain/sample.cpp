@@ -143,8 +143,8 @@ class Sampler {
     const Stint stint = track.stint(place.step);
     const Stage its_stage = stage(track, phase);
     if (!is_wait(phase.kind) || phase.kind == PhaseKind::dependency_wait) {
- return plain_cause(phase.kind, its_stage);
-}
+      return plain_cause(phase.kind, its_stage);
+    }
     if (stint.end > block.end_of_work) return Cause::last_wait;
     if (phase.facts.awaits && !block.ties.blocked.contains(place)) {
       return plain_cause(PhaseKind::math, its_stage);

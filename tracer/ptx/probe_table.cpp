@@ -56,7 +56,7 @@ std::size_t first_wait(const Code& code, const Phase& phase, std::size_t otherwi
       const Operation operation = code[at].operation;
       if (operation == Operation::mbarrier_test || operation == Operation::barrier_wait ||
           operation == Operation::tensor_wait || operation == Operation::counted_wait ||
- operation == Operation::dependency_wait) {
+          operation == Operation::dependency_wait) {
         return at;
       }
     }

@@ -56,9 +56,10 @@ void take(const CUlaunchAttribute& attribute, LaunchAttributes& all) {
 LaunchAttributes attributes_of(const LaunchCall& launch) {
   LaunchAttributes all;
   // cuda.h marks these as valid for streams. A GPU that lacks one refuses to be asked for it.
-  for (const auto id : {CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, CU_LAUNCH_ATTRIBUTE_PRIORITY,
-                        CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP,
-                        CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING}) {
+  for (const auto id :
+       {CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, CU_LAUNCH_ATTRIBUTE_PRIORITY,
+        CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP,
+        CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING}) {
     CUlaunchAttribute inherited{id, {}, {}};
     if (TUNER_CUDA_STATUS(cuStreamGetAttribute, launch.stream, id, &inherited.value) ==
         CUDA_SUCCESS) {

@@ -22,12 +22,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuIdentity, name, target, card, variables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, kernel, cubin, rings, warps_to_hold, parameters, gpu,
                                    sm_count, in_graph, tick_ns, home, is_ahead)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin, triggers_dependents)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent, overlap_lost)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent,
+                                   overlap_lost)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Done, launch, span_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOrder, kernel, cubin, page_map, warps_to_hold, gpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checked, cubin, unchecked, refusal)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timed, launch, plain_microseconds, probed_microseconds, launches_in_chain)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timed, launch, plain_microseconds, probed_microseconds,
+                                   launches_in_chain)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Began, launch, parameters, replaces)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampled, launch, sampling)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refused, kernel, reason)

@@ -51,8 +51,8 @@ struct Decision {
 /// The GPU of a launch, and what another process needs to find the same one.
 struct GpuIdentity {
   std::string name;
-  std::string target{};  ///< "sm_90", "gfx942".
-  std::string card{};    ///< Empty for AMD's.
+  std::string target{};                            ///< "sm_90", "gfx942".
+  std::string card{};                              ///< Empty for AMD's.
   std::map<std::string, std::string> variables{};  ///< Those of `gpu_variables` that are set.
 };
 
@@ -75,12 +75,12 @@ struct Order {
   bool in_graph = false;
   std::uint32_t tick_ns = 1;
   std::optional<std::uint64_t> home{};  ///< See `amd::Placement`.
-  bool is_ahead = false;  ///< For a later launch, which may never come. See Began.
+  bool is_ahead = false;                ///< For a later launch, which may never come. See Began.
 };
 
 struct Probed {
   std::uint32_t launch = 0;
-  Bytes cubin;  ///< Empty if the kernel is refused.
+  Bytes cubin;                       ///< Empty if the kernel is refused.
   bool triggers_dependents = false;  ///< It has a `griddepcontrol.launch_dependents`.
 };
 
@@ -90,7 +90,7 @@ struct Ended {
   Ending ending = Ending::finished;
   std::string error;
   std::optional<double> occupancy_lost_percent = 0;  ///< If the driver says.
-  bool overlap_lost = false;  ///< See Trace.
+  bool overlap_lost = false;                         ///< See Trace.
 };
 
 struct Read {

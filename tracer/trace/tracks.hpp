@@ -46,7 +46,7 @@ struct SmTracks {
   std::uint32_t sm = 0;
   std::uint64_t origin_ns = 0;
   double cycles_per_ns = 1;
-  std::vector<Track> tracks;  ///< By block, then by warp. Each has a step or more.
+  std::vector<Track> tracks;   ///< By block, then by warp. Each has a step or more.
   double tensor_slowdown = 1;  ///< 0 if the rate is unknown, so that products take no time.
 
   /// On the time line that all SMs share.

@@ -40,8 +40,9 @@ void enforce(const FileRules& rules) {
       const Descriptor place(open(path.c_str(), O_PATH | O_CLOEXEC), path);
       const landlock_path_beneath_attr rule{rights & (is_directory(path) ? handled : of_a_file),
                                             place.number()};
-      require(syscall(SYS_landlock_add_rule, ruleset.number(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0),
-              path);
+      require(
+          syscall(SYS_landlock_add_rule, ruleset.number(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0),
+          path);
     }
   };
   allow(rules.readable, reading);

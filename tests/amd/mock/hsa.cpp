@@ -11,6 +11,7 @@
 #include <span>
 
 #include "platform/files.hpp"
+#include "tracer/runtime/hsa/extensions.hpp"
 
 namespace tuner::test::mock {
 namespace {
@@ -165,12 +166,47 @@ void offer_queues(CoreApiTable& core, AmdExtTable& extension) {
     return success;
   };
   core.hsa_queue_create_fn = [](auto, auto, auto, auto, auto, auto, auto, auto) { return success; };
+  core.hsa_queue_destroy_fn = [](auto) { return success; };
   extension.hsa_amd_queue_intercept_create_fn = core.hsa_queue_create_fn;
   extension.hsa_amd_queue_intercept_register_fn = [](auto, auto handler, void* data) {
     queue().interceptor = handler;
     queue().interceptor_data = data;
     return success;
   };
+}
+
+/// The extension table of a ROCm that has `hsa_amd_queue_create`. Slots count from 1.
+struct NewerTable {
+  explicit NewerTable(const AmdExtTable& older) {
+    slot(25) = reinterpret_cast<void*>(older.hsa_amd_memory_fill_fn);
+    slot(38) = reinterpret_cast<void*>(older.hsa_amd_queue_intercept_create_fn);
+    slot(39) = reinterpret_cast<void*>(older.hsa_amd_queue_intercept_register_fn);
+    tracer::hsa::CreateQueues* create = [](auto, auto* descriptors, auto) {
+      static hsa_queue_t made;
+      descriptors->queue = &made;
+      return success;
+    };
+    slot(87) = reinterpret_cast<void*>(create);
+  }
+
+  void*& slot(std::size_t number) { return slots.at(number - 1); }
+
+  void create_queue() {
+    tracer::hsa::QueueDescriptor descriptor{};
+    descriptor.version = 1;
+    descriptor.queue_size_bytes = 4096 * sizeof(hsa_kernel_dispatch_packet_t);
+    descriptor.priority = HSA_AMD_QUEUE_PRIORITY_NORMAL;
+    reinterpret_cast<tracer::hsa::CreateQueues*>(slot(87))({1}, &descriptor, 1);
+  }
+
+  ApiTableVersion version{2, sizeof(NewerTable), 0, 0};
+  std::array<void*, 90> slots{};
+};
+
+Path own_folder() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&write_packets), &library);
+  return Path(library.dli_fname).parent_path();
 }
 
 void load_tool(HsaApiTable& tables) {
@@ -186,12 +222,7 @@ void load_tool(HsaApiTable& tables) {
 
 amd::Device& device() {
   // Never destroyed: a tool's threads use it while the program exits.
-  static auto* const only = [] {
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(&write_packets), &library);
-    const std::string name = read_file(Path(library.dli_fname).parent_path() / "target");
-    return new amd::Device(*amd::find_target(name));
-  }();
+  static auto* const only = new amd::Device(*amd::find_target(read_file(own_folder() / "target")));
   return *only;
 }
 
@@ -201,6 +232,13 @@ const CoreApiTable& hsa() {
     offer_loader(all->core);
     offer_memory(all->core, all->amd_ext);
     offer_queues(all->core, all->amd_ext);
+    if (exists(own_folder() / "newer")) {
+      auto* newer = new NewerTable(all->amd_ext);
+      all->root.amd_ext_ = reinterpret_cast<AmdExtTable*>(newer);
+      load_tool(all->root);
+      newer->create_queue();
+      return all;
+    }
     load_tool(all->root);
     hsa_queue_t* made = nullptr;
     all->core.hsa_queue_create_fn({1}, 4096, HSA_QUEUE_TYPE_MULTI, nullptr, nullptr, ~0U, ~0U,

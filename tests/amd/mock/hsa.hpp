@@ -10,7 +10,8 @@ namespace tuner::test::mock {
 
 constexpr const char* gpu_name = "mock of ROCm (its times mean nothing)";
 
-/// Its target is named in the file `target` beside this library.
+/// Its target is named in the file `target` beside this library. With a file `newer` there, it
+/// makes its queue as newer ROCm does.
 amd::Device& device();
 const CoreApiTable& hsa();
 

@@ -47,6 +47,9 @@ CUresult cuStreamCreate(CUstream*, unsigned) { return CUDA_SUCCESS; }
 CUresult cuStreamDestroy(CUstream) { return CUDA_SUCCESS; }
 CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
 CUresult cuStreamGetCtx(CUstream, CUcontext*) { return CUDA_SUCCESS; }
+CUresult cuStreamGetAttribute(CUstream, CUstreamAttrID, CUstreamAttrValue*) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
 CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus*) { return CUDA_SUCCESS; }
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
 

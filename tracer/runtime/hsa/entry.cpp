@@ -21,7 +21,8 @@ CoreApiTable copy_of(const CoreApiTable& table) {
 
 struct Tool {
   Tool(const HsaApiTable& table, const char* socket)
-      : api{copy_of(*table.core_), read_extensions(*table.amd_ext_)}, tracer(api, executables, socket) {}
+      : api{copy_of(*table.core_), read_extensions(*table.amd_ext_)},
+        tracer(api, executables, socket) {}
 
   Api api;
   Executables executables{api};
@@ -109,7 +110,8 @@ hsa_queue_t* intercepted_like(hsa_agent_t agent, const QueueDescriptor& wanted) 
               wanted.queue_size_bytes / sizeof(hsa_kernel_dispatch_packet_t), wanted.type,
               wanted.callback, wanted.callback_data, wanted.private_segment_size,
               default_shared_bytes, &queue);
-    TUNER_HSA(api.amd, hsa_amd_queue_intercept_register, queue, on_packets, std::bit_cast<void*>(agent));
+    TUNER_HSA(api.amd, hsa_amd_queue_intercept_register, queue, on_packets,
+              std::bit_cast<void*>(agent));
     if (wanted.priority != HSA_AMD_QUEUE_PRIORITY_NORMAL) {
       TUNER_HSA(api.amd, hsa_amd_queue_set_priority, queue, wanted.priority);
     }
@@ -125,7 +127,8 @@ hsa_queue_t* intercepted_like(hsa_agent_t agent, const QueueDescriptor& wanted) 
 }
 
 /// The runtime makes the queues first, so that it judges the descriptors and sets the status. It
-/// cannot intercept a queue that exists, so each one for kernels is then swapped for one that it does.
+/// cannot intercept a queue that exists, so each one for kernels is then swapped for one that it
+/// does.
 hsa_status_t create_queues(hsa_agent_t agent, QueueDescriptor* descriptors, std::uint32_t count) {
   const Api& api = tool->api;
   const hsa_status_t status = api.amd.hsa_amd_queue_create_fn(agent, descriptors, count);
@@ -151,7 +154,8 @@ hsa_status_t acquire_counted_queue(hsa_agent_t agent, hsa_queue_type_t type,
                                    hsa_amd_queue_priority_t priority, QueueErrorHandler on_error,
                                    void* data, std::uint64_t flags, hsa_queue_t** queue) {
   tool->tracer.notice("a queue runs untraced, since it comes from the runtime's shared pool");
-  return tool->api.amd.hsa_amd_counted_queue_acquire_fn(agent, type, priority, on_error, data, flags, queue);
+  return tool->api.amd.hsa_amd_counted_queue_acquire_fn(agent, type, priority, on_error, data,
+                                                        flags, queue);
 }
 
 /// A forked child inherits the exit handler, but not the threads.

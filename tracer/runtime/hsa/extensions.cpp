@@ -45,11 +45,13 @@ void replace_slot(AmdExtTable& table, std::size_t number, Function* function) {
 Extensions read_extensions(AmdExtTable& table) {
   const ApiTableVersion version = table.version;
   if (version.major_id != stable_version) {
-    if (version.major_id != HSA_AMD_EXT_API_TABLE_MAJOR_VERSION || version.minor_id != sizeof(table)) {
-      throw std::runtime_error(fmt::format(
-          "its ROCm has version {}.{} of HSA's extension table, whose layout is unknown. Use ROCm 6 "
-          "or later, or build tuner with that ROCm's headers",
-          version.major_id, version.minor_id));
+    if (version.major_id != HSA_AMD_EXT_API_TABLE_MAJOR_VERSION ||
+        version.minor_id != sizeof(table)) {
+      throw std::runtime_error(
+          fmt::format("its ROCm has version {}.{} of HSA's extension table, whose layout is "
+                      "unknown. Use ROCm 6 "
+                      "or later, or build tuner with that ROCm's headers",
+                      version.major_id, version.minor_id));
     }
     return {table.hsa_amd_queue_cu_set_mask_fn, table.hsa_amd_memory_fill_fn,
             table.hsa_amd_queue_intercept_create_fn, table.hsa_amd_queue_intercept_register_fn,

@@ -45,8 +45,10 @@ using AcquireCountedQueue = hsa_status_t(hsa_agent_t, hsa_queue_type_t, hsa_amd_
 struct Extensions {
   decltype(AmdExtTable::hsa_amd_queue_cu_set_mask_fn) hsa_amd_queue_cu_set_mask_fn = nullptr;
   decltype(AmdExtTable::hsa_amd_memory_fill_fn) hsa_amd_memory_fill_fn = nullptr;
-  decltype(AmdExtTable::hsa_amd_queue_intercept_create_fn) hsa_amd_queue_intercept_create_fn = nullptr;
-  decltype(AmdExtTable::hsa_amd_queue_intercept_register_fn) hsa_amd_queue_intercept_register_fn = nullptr;
+  decltype(AmdExtTable::hsa_amd_queue_intercept_create_fn) hsa_amd_queue_intercept_create_fn =
+      nullptr;
+  decltype(AmdExtTable::hsa_amd_queue_intercept_register_fn) hsa_amd_queue_intercept_register_fn =
+      nullptr;
   decltype(AmdExtTable::hsa_amd_queue_set_priority_fn) hsa_amd_queue_set_priority_fn = nullptr;
   // Null in a runtime that is older than they are.
   AcquireCountedQueue* hsa_amd_counted_queue_acquire_fn = nullptr;

@@ -34,7 +34,7 @@ struct Chain {
   /// The kernels whose prepared twins got their constants in front of it. A copy by the program
   /// may change those, and empties this.
   std::set<CUfunction> fresh_constants{};
-  bool is_cut = false;               ///< We have queued an event behind its last launch.
+  bool is_cut = false;  ///< We have queued an event behind its last launch.
   std::optional<ChainRepeat> repeat{};
 };
 
@@ -93,7 +93,7 @@ class Chains {
   struct Open {
     ChainEnd end;
     std::thread::id launcher{};
-    bool awaits_event = false;  ///< Its next launch follows a kernel of another stream.
+    bool awaits_event = false;           ///< Its next launch follows a kernel of another stream.
     Chain::Clock::time_point idle_at{};  ///< When it was last seen to have no work.
   };
 

@@ -49,9 +49,10 @@ Checkpoint::Checkpoint(const ObservedLaunch& observed, const LaunchCall& launch)
       guess_({allocation_at, [this](AddressRange range) { return read(range); }}) {
   capture_.kernel = kernel_.name;
   capture_.cubin = *kernel_.cubin;
-  capture_.launch = {launch.shape.grid,   launch.shape.block,
-                     launch.cluster,      launch.cooperative,
-                     launch.shared_bytes, settable_attributes(kernel_.function), attributes_of(launch)};
+  capture_.launch = {launch.shape.grid,    launch.shape.block,
+                     launch.cluster,       launch.cooperative,
+                     launch.shared_bytes,  settable_attributes(kernel_.function),
+                     attributes_of(launch)};
   capture_.parameters = parameter_bytes(kernel_.function, launch);
   for (const auto [offset, bytes] : parameter_layout(kernel_.function)) {
     capture_.arguments.push_back({offset, bytes});

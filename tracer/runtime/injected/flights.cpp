@@ -18,7 +18,8 @@ bool is_free(PooledBuffer& buffer) {
 }  // namespace
 
 std::shared_ptr<Flight> Flights::prepare(std::uint64_t divisor) {
-  auto found = std::ranges::find_if(buffers_, [&](const auto& buffer) { return buffer->divisor <= divisor && is_free(*buffer); });
+  auto found = std::ranges::find_if(
+      buffers_, [&](const auto& buffer) { return buffer->divisor <= divisor && is_free(*buffer); });
   if (found == buffers_.end()) {
     std::size_t free = 0;
     std::size_t total = 0;
@@ -26,8 +27,9 @@ std::shared_ptr<Flight> Flights::prepare(std::uint64_t divisor) {
     const std::uint64_t limit = settings_.probes == ProbeKind::diagnostic
                                     ? most_host_bytes
                                     : free / free_memory_for_each_byte;
-    found = buffers_.insert(found, std::make_shared<PooledBuffer>(
-                                       settings_.probes, std::min(settings_.buffer_bytes, limit), divisor));
+    found = buffers_.insert(
+        found, std::make_shared<PooledBuffer>(settings_.probes,
+                                              std::min(settings_.buffer_bytes, limit), divisor));
   }
   auto flight = std::make_shared<Flight>();
   flight->buffer = *found;

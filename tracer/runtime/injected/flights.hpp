@@ -23,10 +23,11 @@ struct Stopwatch {
 };
 
 struct PooledBuffer {
-  PooledBuffer(ProbeKind kind, std::uint64_t bytes, std::uint64_t parts) : records(kind, bytes / parts), divisor(parts) {}
+  PooledBuffer(ProbeKind kind, std::uint64_t bytes, std::uint64_t parts)
+      : records(kind, bytes / parts), divisor(parts) {}
 
   RecordBuffer records;
-  std::uint64_t divisor;  ///< Of the full size.
+  std::uint64_t divisor;               ///< Of the full size.
   std::weak_ptr<const Flight> flight;  ///< Whose records it holds, until that is dropped.
   std::vector<std::shared_ptr<const Stopwatch>> timed_writers;
   std::chrono::nanoseconds last_launch{};  ///< How long the last one that was read took.

@@ -49,8 +49,8 @@ std::vector<CUgraphNode> ended_before(CUgraphNode node) {
 /// in front of the kernels that this one overlaps, since behind them it would end the overlap.
 void copy_before(const Graph::KernelNode& kernel, const Twin::Copy& constant) {
   CUgraphNode head = kernel.node;
-  for (Dependencies each = dependencies_of(head); each.full.empty() && each.programmatic.size() == 1;
-       each = dependencies_of(head)) {
+  for (Dependencies each = dependencies_of(head);
+       each.full.empty() && each.programmatic.size() == 1; each = dependencies_of(head)) {
     head = each.programmatic.front();
   }
   const std::vector<CUgraphNode> earlier = ended_before(head);

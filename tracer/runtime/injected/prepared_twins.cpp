@@ -60,9 +60,9 @@ bool PreparedTwins::prepare(const ObservedLaunch& launch, CUstream stream) {
       (!kernel.to_replace.empty() && !kernel.fits(launch))) {
     return false;
   }
-  const std::uint64_t wanted =
-      std::min(std::min(kernel.decision.traces_left, most_twins_of_kernel) + kernel.to_replace.size(),
-               most_twins_of_kernel);
+  const std::uint64_t wanted = std::min(
+      std::min(kernel.decision.traces_left, most_twins_of_kernel) + kernel.to_replace.size(),
+      most_twins_of_kernel);
   kernel.shape = launch.shape;
   kernel.shared_bytes = launch.shared_bytes;
   while (kernel.twins.size() < wanted && !kernel.is_refused) {
@@ -84,8 +84,9 @@ bool PreparedTwins::prepare(const ObservedLaunch& launch, CUstream stream) {
 std::set<CUfunction> PreparedTwins::expect(const std::set<CUfunction>& kernels, CUstream stream) {
   std::set<CUfunction> expected;
   for (auto& [function, kernel] : kernels_) {
-    const bool is_due = !kernel.to_replace.empty() ||
-                        (kernel.decision.ask_again && kernel.decision.skips_left < most_skips_in_chain);
+    const bool is_due =
+        !kernel.to_replace.empty() ||
+        (kernel.decision.ask_again && kernel.decision.skips_left < most_skips_in_chain);
     if (!is_due || kernel.twins.empty() || !kernels.contains(function)) continue;
     if (kernel.times_expected == most_expectations) {
       kernel.twins.clear();

@@ -95,8 +95,9 @@ void ProcessCapturer::begin(const ObservedLaunch& observed, const LaunchCall& la
   require_free_memory(page_map::total_bytes, "the probe's marks");
   checkpoint_ = std::make_unique<Checkpoint>(observed, launch);
   const auto checked = protocol::ask<protocol::Checked>(
-      *channel_, protocol::CheckOrder{observed.kernel.name, *observed.kernel.cubin,
-                                      checkpoint_->page_map(), warps_to_hold(observed), current_gpu()});
+      *channel_,
+      protocol::CheckOrder{observed.kernel.name, *observed.kernel.cubin, checkpoint_->page_map(),
+                           warps_to_hold(observed), current_gpu()});
   if (!checked.refusal.empty()) throw Unavailable(checked.refusal);
   checkpoint_->capture().unchecked = checked.unchecked;
   std::optional<Twin> twin;

@@ -89,7 +89,8 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   Chain& chain = *end.chain;
   const bool follows = chain.launches > 1;
   const bool depends = follows || is_dependent(launch);
-  begun.may_be_followed = depends || chains_.overlaps(kernel) || programmatic_event(launch) != nullptr;
+  begun.may_be_followed =
+      depends || chains_.overlaps(kernel) || programmatic_event(launch) != nullptr;
   prepared_.note(kernel, decision);
 
   const auto held = [&] { return Clock::duration(held_) + (Clock::now() - called); };
@@ -153,7 +154,8 @@ void ProcessTracer::lead_in(ChainEnd& end, const std::set<CUfunction>& kernels, 
   Chain& chain = *end.chain;
   chain.fresh_constants = prepared_.expect(kernels, end.stream);
   const bool expects_twin = !chain.fresh_constants.empty();
-  auto repeat = may_repeat && !expects_twin ? repeats_.start_chain(kernels, end.stream) : std::nullopt;
+  auto repeat =
+      may_repeat && !expects_twin ? repeats_.start_chain(kernels, end.stream) : std::nullopt;
   if (!expects_twin && !repeat) return;
   delay_.launch(end.stream, chain_delay);
   chain.delayed_until = Clock::now() + chain_delay;

@@ -1,7 +1,7 @@
 // Measures overhead on the program's own later launches of a traced kernel, so that no launch is
 // ever run twice. Of each two, one runs with probes and one without. Before those, one
-// is sampled for its stall reasons. A kernel that overlaps others is timed and sampled with its whole
-// chain, since an event between two launches would end their overlap.
+// is sampled for its stall reasons. A kernel that overlaps others is timed and sampled with its
+// whole chain, since an event between two launches would end their overlap.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +32,8 @@ struct ChainRepeat {
 
 class Repeats {
  public:
-  Repeats(const Channel& channel, const protocol::Settings& settings, const SharedLibrary& cupti, DelayKernel& delay)
+  Repeats(const Channel& channel, const protocol::Settings& settings, const SharedLibrary& cupti,
+          DelayKernel& delay)
       : channel_(channel),
         delay_(delay),
         cupti_(cupti),

@@ -32,8 +32,9 @@ template <class Function>
 void call(const char* name, auto... arguments) {
   const hipError_t status = hip().function<Function>(name)(arguments...);
   if (status == hipSuccess) return;
-  throw std::runtime_error(fmt::format(
-      "{} (from {})", hip().function<decltype(hipGetErrorString)>("hipGetErrorString")(status), name));
+  throw std::runtime_error(
+      fmt::format("{} (from {})",
+                  hip().function<decltype(hipGetErrorString)>("hipGetErrorString")(status), name));
 }
 
 // Newer headers rename functions by macro, so the name is expanded first.

@@ -22,7 +22,8 @@ KERNEL(barriers) {
   constexpr uint32_t count = 12;
   uint32_t values[count];
 #pragma unroll
-  for (uint32_t at = 0; at < count; ++at) values[at] = in[(thread_in_grid() + 7 * at) % input_words];
+  for (uint32_t at = 0; at < count; ++at)
+    values[at] = in[(thread_in_grid() + 7 * at) % input_words];
 #pragma unroll 1
   for (uint32_t turn = 0; turn < turns; ++turn) {
     shared[threadIdx.x] = values[count - 1];
@@ -65,7 +66,8 @@ KERNEL(mma) {
 #elif defined(__GFX11__)
     sums = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(1, Words<4>(a), 1, Words<4>(b), sums, 0);
 #elif defined(__GFX12__)
-    sums = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(1, Words<2>(a), 1, Words<2>(b), sums, 0);
+    sums =
+        __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(1, Words<2>(a), 1, Words<2>(b), sums, 0);
 #elif defined(__HIP__)
     sums += a * b;  // gfx10 has no matrix instructions.
 #else
@@ -106,10 +108,11 @@ KERNEL(copies) {
           : "memory");
     }
     for (uint32_t done = 0; done == 0;) {
-      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                   : "=r"(done)
-                   : "r"(mbarrier), "r"(turn % 2)
-                   : "memory");
+      asm volatile(
+          "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+          : "=r"(done)
+          : "r"(mbarrier), "r"(turn % 2)
+          : "memory");
     }
 #elif __CUDA_ARCH__ >= 800
     asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;" ::"r"(to), "l"(from)
