@@ -10,8 +10,8 @@ if(TUNER_AMD)
   include(cmake/Amd.cmake)
 endif()
 include(cmake/Layout.cmake)
+include(cmake/Targets.cmake)
 
-# Each folder is one library, and links only to those before it.
 add_subdirectory(platform)
 add_subdirectory(tracer)
 add_subdirectory(agent)

@@ -1,3 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(agent STATIC ${sources})
-target_link_libraries(agent PUBLIC platform PRIVATE CURL::libcurl)
+tuner_library(interface USES platform)
+tuner_library(models USES agent_interface platform_process LINKS CURL::libcurl)
+tuner_library(tools USES agent_models)
+tuner_library(. USES agent_tools)

@@ -121,35 +121,57 @@ class Search {
   std::map<std::pair<std::string, std::int64_t>, double> gains_;
 };
 
-/// As much of the rest of the batch as the budget allows.
-void submit_rest(const Batch& batch, Bench& bench) {
-  std::vector<Submission> submissions;
-  for (std::size_t number = bench.history().size();
-       number < batch.first_number + batch.moves.size() &&
-       std::ssize(submissions) < bench.iterations_left();
-       ++number) {
-    const Move& move = batch.moves[number - batch.first_number];
-    Candidate candidate = bench.candidate(move.parent);
-    candidate.knobs[move.knob] = move.value;
-    submissions.push_back({fmt::format("search-{}", number), candidate, move.hypothesis,
-                           std::nullopt, move.parent, 0});
+class SearchProposer : public Proposer {
+ public:
+  SearchProposer(Environment& environment, Journal& journal, int batch_size)
+      : environment_(environment),
+        journal_(journal),
+        batch_size_(batch_size),
+        search_(environment.briefing().knobs, environment.history()) {
+    if (const auto stored = journal.state(0)) batch_ = Json::parse(*stored).get<Batch>();
   }
-  bench.submit(submissions);
-}
+
+  OrStop<Proposal> propose() override {
+    if (auto stop = environment_.find_stop()) return *stop;
+    const std::size_t next = environment_.history().size();
+    if (next >= batch_.first_number + batch_.moves.size()) {
+      batch_ = {next, search_.choose(batch_size_)};
+      if (batch_.moves.empty())
+        return Stop{Stop::Kind::agent_done, "no untried knob setting is left"};
+      journal_.add({0, dump(batch_)});
+    }
+    return rest_of_batch();
+  }
+
+ private:
+  /// Returns as many of the moves that are not yet judged as the budget allows.
+  Proposal rest_of_batch() const {
+    Proposal proposal;
+    for (std::size_t number = environment_.history().size();
+         number < batch_.first_number + batch_.moves.size() &&
+         std::ssize(proposal.submissions) < environment_.iterations_left();
+         ++number) {
+      const Move& move = batch_.moves[number - batch_.first_number];
+      Candidate candidate = environment_.candidate(move.parent);
+      candidate.knobs[move.knob] = move.value;
+      proposal.submissions.push_back({fmt::format("search-{}", number), candidate, move.hypothesis,
+                                      std::nullopt, move.parent, 0});
+    }
+    return proposal;
+  }
+
+  Environment& environment_;
+  Journal& journal_;
+  int batch_size_;
+  Search search_;
+  Batch batch_;
+};
 
 }  // namespace
 
-std::string KnobSearch::run(Bench& bench, Journal& journal, int lane) const {
-  Search search(bench.briefing().knobs, bench.history());
-  const auto stored = journal.state(lane);
-  for (Batch batch = stored ? Json::parse(*stored).get<Batch>() : Batch();;
-       submit_rest(batch, bench)) {
-    bench.require_budget();
-    if (bench.history().size() < batch.first_number + batch.moves.size()) continue;
-    batch = {bench.history().size(), search.choose(batch_)};
-    if (batch.moves.empty()) return "no untried knob setting is left";
-    journal.add({lane, dump(batch)});
-  }
+std::unique_ptr<Proposer> KnobSearch::make_proposer(Environment& environment, Journal& journal,
+                                                    int /*index*/) const {
+  return std::make_unique<SearchProposer>(environment, journal, batch_);
 }
 
 }  // namespace tuner::agent

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/agent.hpp"
+#include "agent/interface/agent.hpp"
 
 namespace tuner::agent {
 
@@ -13,7 +13,8 @@ class KnobSearch : public Agent {
   explicit KnobSearch(int batch) : batch_(batch) {}
 
   std::string name() const override { return "knob search"; }
-  std::string run(Bench& bench, Journal& journal, int lane) const override;
+  std::unique_ptr<Proposer> make_proposer(Environment& environment, Journal& journal,
+                                          int index) const override;
 
  private:
   int batch_;

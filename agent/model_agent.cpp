@@ -5,8 +5,8 @@
 #include <span>
 #include <utility>
 
-#include "agent/petition.hpp"
-#include "agent/workshop.hpp"
+#include "agent/retry.hpp"
+#include "agent/tools/messages.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
 
@@ -24,7 +24,7 @@ constexpr int most_cut_prompts = 3;
 constexpr std::size_t hints_recalled = 10;
 constexpr std::int64_t usual_reply_tokens = 4000;
 
-struct LaneState {
+struct ConversationState {
   int conversation = 0;  ///< From 1.
   std::vector<ToolDescription> tools;
   WorkingCopy copy;
@@ -44,14 +44,14 @@ struct LaneState {
   std::size_t hints_heard = 0;
 };
 
-void to_json(Json& json, const LaneState& value) {
+void to_json(Json& json, const ConversationState& value) {
   json["version"] = 1;
   TUNER_WRITE(conversation, tools, copy, unanswered, cut_off, has_failed_call, size, replies,
               replies_without_a_call, replies_without_a_submission, iterations_without_gain,
               hints_heard, failure, cut_prompts, prompt_tokens);
 }
 
-void from_json(const Json& json, LaneState& value) {
+void from_json(const Json& json, ConversationState& value) {
   require_version(json, "conversation", 1);
   TUNER_READ(conversation, tools, copy, unanswered, cut_off, size, replies, replies_without_a_call,
              replies_without_a_submission, iterations_without_gain, hints_heard);
@@ -90,40 +90,45 @@ std::string describe_failure(const Reply& reply) {
 }  // namespace
 
 /// Each step ends with one entry in the journal, and can be taken again until then.
-class ModelAgent::Lane {
+class ModelAgent::Conversation : public Proposer {
  public:
-  Lane(const ModelAgent& agent, Bench& bench, Journal& journal, int lane)
-      : agent_(agent), model_(*agent.model_), bench_(bench), journal_(journal), lane_(lane) {
-    if (const auto stored = journal.state(lane)) state_ = Json::parse(*stored).get<LaneState>();
-    messages_ = journal.messages(lane, state_.conversation);
+  Conversation(const ModelAgent& agent, Environment& environment, Journal& journal, int index)
+      : agent_(agent),
+        model_(*agent.model_),
+        environment_(environment),
+        journal_(journal),
+        index_(index) {
+    if (const auto stored = journal.state(index))
+      state_ = Json::parse(*stored).get<ConversationState>();
+    messages_ = journal.messages(index, state_.conversation);
   }
 
-  std::string run() {
+  OrStop<Proposal> propose() override {
     for (;;) {
       if (!state_.unanswered.empty()) {
-        answer_call();
+        if (auto proposal = answer_call()) return *std::move(proposal);
         continue;
       }
-      bench_.require_budget();
+      if (auto stop = environment_.find_stop()) return *stop;
       if (state_.conversation == 0) begin_conversation({});
       if (!model_.is_asked(request_name())) {
         make_room();
         pass_on_news();
       }
       if (state_.replies_without_a_call >= most_replies_without_a_call) {
-        return "the model stopped calling tools";
+        return Stop{Stop::Kind::agent_done, "the model stopped calling tools"};
       }
       if (state_.replies_without_a_submission >= most_replies_without_a_submission) {
-        return fmt::format("the model submitted nothing in {} replies",
-                           most_replies_without_a_submission);
+        return Stop{Stop::Kind::agent_done, fmt::format("the model submitted nothing in {} replies",
+                                                        most_replies_without_a_submission)};
       }
-      ask();
+      if (auto stop = ask()) return *stop;
     }
   }
 
  private:
   std::string request_name() const {
-    return fmt::format("{}-{:03}-{:04}", lane_ + 1, state_.conversation, messages_.size());
+    return fmt::format("{}-{:03}-{:04}", index_ + 1, state_.conversation, messages_.size());
   }
 
   void save(std::vector<Message> added, std::optional<Settlement> settlement = std::nullopt) {
@@ -132,16 +137,17 @@ class ModelAgent::Lane {
       if (message.role == "user") state_.prompt_tokens = 0;
       messages_.push_back(message);
     }
-    journal_.add({lane_, dump(state_), state_.conversation, std::move(added), settlement});
+    journal_.add({index_, dump(state_), state_.conversation, std::move(added), settlement});
   }
 
   void begin_conversation(const Lineage& lineage) {
     ++state_.conversation;
-    state_.tools = describe_tools(bench_.briefing().has_traces, bench_.briefing().can_sweep);
-    state_.copy = check_out(bench_, lineage);
+    state_.tools =
+        describe_tools(environment_.briefing().has_traces, environment_.briefing().can_sweep);
+    state_.copy = check_out(environment_, lineage);
     state_.size = {0, std::ssize(dump(state_.tools))};
     state_.replies = 0;
-    std::string opening = opening_prompt(agent_.prompts_, bench_, state_.copy);
+    std::string opening = opening_prompt(agent_.prompts_, environment_, state_.copy);
     const std::vector<std::string> hints = journal_.hints();
     for (const std::string& hint : std::span(hints)
                                        .first(state_.hints_heard)
@@ -149,14 +155,15 @@ class ModelAgent::Lane {
       opening += '\n' + agent_.prompts_.render("hint", {{"hint", hint}});
     }
     messages_.clear();
-    save(
-        {system_message(system_prompt(agent_.prompts_, bench_.briefing())), user_message(opening)});
+    save({system_message(system_prompt(agent_.prompts_, environment_.briefing())),
+          user_message(opening)});
   }
 
   /// Another lane may have taken the same lineage further.
   void begin_again() {
     const std::optional<int> id = state_.copy.lineage;
-    begin_conversation(id ? find_lineage(bench_.history(), *id) : Lineage{id, state_.copy.head, 0});
+    begin_conversation(id ? find_lineage(environment_.history(), *id)
+                          : Lineage{id, state_.copy.head, 0});
   }
 
   void make_room() {
@@ -164,7 +171,7 @@ class ModelAgent::Lane {
     if (state_.iterations_without_gain >= agent_.strategy_.patience) {
       state_.iterations_without_gain = 0;
       begin_conversation(
-          choose_lineage(bench_.history(), state_.copy.lineage, agent_.strategy_.lineages));
+          choose_lineage(environment_.history(), state_.copy.lineage, agent_.strategy_.lineages));
     }
     if (state_.size.likely_tokens() + settings.max_tokens.value_or(usual_reply_tokens) <=
         settings.context_tokens) {
@@ -179,7 +186,7 @@ class ModelAgent::Lane {
 
   void pass_on_news() {
     std::vector<Message> added;
-    if (const auto news = replace_refuted_head(agent_.prompts_, bench_, state_.copy)) {
+    if (const auto news = replace_refuted_head(agent_.prompts_, environment_, state_.copy)) {
       added.push_back(user_message(*news));
     }
     const std::vector<std::string> hints = journal_.hints();
@@ -193,24 +200,30 @@ class ModelAgent::Lane {
     save(std::move(added));
   }
 
-  void ask() {
+  std::optional<Stop> ask() {
     const Request request{request_name(), state_.tools, messages_};
-    const auto paid = petition(model_, agent_.settings_, request, state_.size, bench_, journal_);
-    if (!paid && state_.replies == 0) {
+    const RequestOutcome outcome =
+        ask_with_retries(model_, agent_.settings_, request, state_.size, environment_, journal_);
+    if (const auto* stop = std::get_if<Stop>(&outcome)) return *stop;
+    if (const auto* paid = std::get_if<PaidReply>(&outcome)) {
+      receive(request, *paid);
+    } else if (state_.replies == 0) {
       throw Unavailable("the model's context is too small for the task alone");
-    }
-    if (!paid) {
+    } else {
       begin_again();
-      return;
     }
-    const Usage& usage = paid->settlement.usage;
+    return std::nullopt;
+  }
+
+  void receive(const Request& request, const PaidReply& paid) {
+    const Usage& usage = paid.settlement.usage;
     const std::int64_t counted = usage.estimated ? 0 : usage.prompt_tokens();
     if (const auto whole = find_cut_prompt(request, counted, state_.prompt_tokens)) {
-      drop_reply_to_cut_prompt(paid->settlement, *whole);
+      drop_reply_to_cut_prompt(paid.settlement, *whole);
       return;
     }
     state_.prompt_tokens = counted;
-    take_reply(paid->reply, paid->settlement);
+    take_reply(paid.reply, paid.settlement);
   }
 
   void drop_reply_to_cut_prompt(Settlement settlement, std::int64_t whole_tokens) {
@@ -265,24 +278,30 @@ class ModelAgent::Lane {
                                   most_replies_without_a_call, last_failure));
   }
 
-  ToolResult use(const ToolCall& call) {
+  ToolOutcome use(const ToolCall& call) {
     if (state_.cut_off) {
-      return {"error: the reply hit the token limit, so none of its calls was run", true};
+      return ToolResult{"error: the reply hit the token limit, so none of its calls was run", true};
     }
     // After a failed edit, it would spend the budget on a kernel that the model did not mean.
     if (state_.has_failed_call && (call.name == "submit" || call.name == "sweep")) {
-      return {"error: an earlier call of this reply failed, so this one was not run", true};
+      return ToolResult{"error: an earlier call of this reply failed, so this one was not run",
+                        true};
     }
-    return use_tool(call, request_name(), state_.copy, bench_);
+    return use_tool(call, request_name(), state_.copy, environment_);
   }
 
-  void answer_call() {
+  /// A call that needs the GPU returns its proposal and stays unanswered, to be made again.
+  std::optional<Proposal> answer_call() {
     const ToolCall call = state_.unanswered.front();
     const auto best_score = [&] {
-      return bench_.history().at(static_cast<std::size_t>(state_.copy.head)).score.value_or(0);
+      return environment_.history()
+          .at(static_cast<std::size_t>(state_.copy.head))
+          .score.value_or(0);
     };
     const double before = best_score();
-    const ToolResult result = use(call);
+    ToolOutcome outcome = use(call);
+    if (auto* proposal = std::get_if<Proposal>(&outcome)) return std::move(*proposal);
+    const auto& result = std::get<ToolResult>(outcome);
     if (result.failed) state_.has_failed_call = true;
     if (call.name == "submit" && !result.failed) {
       state_.replies_without_a_submission = state_.cut_prompts = 0;
@@ -291,19 +310,21 @@ class ModelAgent::Lane {
     }
     state_.unanswered.erase(state_.unanswered.begin());
     save({model_.tool_message(call, result)});
+    return std::nullopt;
   }
 
   const ModelAgent& agent_;
   const Model& model_;
-  Bench& bench_;
+  Environment& environment_;
   Journal& journal_;
-  int lane_;
-  LaneState state_;
+  int index_;
+  ConversationState state_;
   std::vector<Message> messages_;
 };
 
-std::string ModelAgent::run(Bench& bench, Journal& journal, int lane) const {
-  return Lane(*this, bench, journal, lane).run();
+std::unique_ptr<Proposer> ModelAgent::make_proposer(Environment& environment, Journal& journal,
+                                                    int index) const {
+  return std::make_unique<Conversation>(*this, environment, journal, index);
 }
 
 }  // namespace tuner::agent

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "agent/agent.hpp"
+#include "agent/interface/agent.hpp"
 #include "agent/models/model.hpp"
-#include "agent/prompts.hpp"
+#include "agent/tools/prompts.hpp"
 
 namespace tuner::agent {
 
@@ -26,11 +26,12 @@ class ModelAgent : public Agent {
         prompts_(std::move(prompts)) {}
 
   std::string name() const override { return settings_.model; }
-  int lanes() const override { return strategy_.conversations; }
-  std::string run(Bench& bench, Journal& journal, int lane) const override;
+  int proposers() const override { return strategy_.conversations; }
+  std::unique_ptr<Proposer> make_proposer(Environment& environment, Journal& journal,
+                                          int index) const override;
 
  private:
-  class Lane;
+  class Conversation;
 
   std::unique_ptr<Model> model_;
   ModelSettings settings_;

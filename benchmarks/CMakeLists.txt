@@ -1,11 +1,11 @@
-tuner_program(tuner-library-survey bin library_survey.cpp)
-target_link_libraries(tuner-library-survey PRIVATE harness)
+tuner_executable(tuner-library-survey bin library_survey.cpp)
+target_link_libraries(tuner-library-survey PRIVATE harness_campaign)
 add_test(NAME "a few kernels of cuBLAS and cuDNN are spliced" COMMAND tuner-library-survey 12)
 
-tuner_program(tuner-made-up-trace bin made_up_trace.cpp ../tests/support/made_up_records.cpp)
-target_link_libraries(tuner-made-up-trace PRIVATE tracer)
+tuner_executable(tuner-made-up-trace bin made_up_trace.cpp ../tests/support/made_up_records.cpp)
+target_link_libraries(tuner-made-up-trace PRIVATE tracer_records)
 
 foreach(name verdicts tracers placement)
-  tuner_program(tuner-${name} bin ${name}.cpp)
-  target_link_libraries(tuner-${name} PRIVATE harness)
+  tuner_executable(tuner-${name} bin ${name}.cpp)
+  target_link_libraries(tuner-${name} PRIVATE harness_campaign)
 endforeach()

@@ -11,13 +11,14 @@
 #include <thread>
 
 #include "harness/machine/toolkit.hpp"
-#include "tracer/binary/container.hpp"
-#include "tracer/splice/splicer.hpp"
+#include "tracer/nvidia/binary/container.hpp"
+#include "tracer/nvidia/splice/splicer.hpp"
 
 namespace tuner {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 
 struct Place {
   std::size_t library;

@@ -4,9 +4,9 @@
 
 #include <cstdio>
 
-#include "harness/campaign/examiner.hpp"
-#include "harness/campaign/venue.hpp"
-#include "harness/jobs/secrets.hpp"
+#include "harness/campaign/evaluator.hpp"
+#include "harness/executors/target.hpp"
+#include "harness/job/secret_rng.hpp"
 #include "platform/errors.hpp"
 
 namespace tuner::harness {
@@ -14,28 +14,28 @@ namespace tuner::harness {
 /// Judges on this machine's first GPU, as `tuner judge` does.
 struct LocalJudge {
   explicit LocalJudge(const std::string& task_name) : task(load_task(task_name)) {
-    fmt::print("{} on {}\n", task.name, venue.executor->gpu().name);
+    fmt::print("{} on {}\n", task.name, target.executor->gpu().name);
   }
 
-  Job prepare(std::vector<agent::Candidate> candidates, Examination examination) const {
-    auto prepared = examiner.prepare({std::move(candidates), std::move(examination)});
+  Job prepare(std::vector<agent::Candidate> candidates, JobOptions options) const {
+    auto prepared = evaluator.prepare({std::move(candidates), std::move(options)});
     if (const auto* failed = std::get_if<Answer>(&prepared)) throw InputError(failed->reason);
     return std::get<Job>(std::move(prepared));
   }
 
   /// On new inputs each time.
   Answer judge(Job job) const {
-    job.input_seed = Secrets::new_seed();
-    Answer answer = examiner.examine(job).answer;
+    job.input_seed = SecretRng::new_seed();
+    Answer answer = evaluator.evaluate(job).answer;
     if (answer.verdict != Verdict::correct) throw InputError(answer.reason);
     return answer;
   }
 
   TaskFile task;
-  Venue venue{
-      task.fixture(),
-      make_executor(task.fixture(), {.kind = ExecutorSettings::Kind::local, .gpus = 1}, [] {})};
-  Examiner examiner{task, venue.toolchain, *venue.executor};
+  Target target{
+      task.portable(),
+      make_executor(task.portable(), {.kind = ExecutorSettings::Kind::local, .gpus = 1}, [] {})};
+  Evaluator evaluator{task, target.toolchain, *target.executor};
 };
 
 /// The whole of a `main` whose arguments are tasks.

@@ -38,14 +38,14 @@ bool read_rings(const Rows& rows, std::span<std::uint32_t> words) {
 int main(int count, char** words) {
   if (count < 2) return 2;
   const auto blocks = static_cast<std::uint32_t>(std::stoul(words[1]) / slots / warps_in_block + 1);
-  Keeping keeping = ample_keeping;
-  if (count > 2) keeping.blocks = std::numeric_limits<std::uint64_t>::max();
+  Retention retention = full_retention;
+  if (count > 2) retention.blocks = std::numeric_limits<std::uint64_t>::max();
   ProbeTable table = two_roles();
-  table.phases[1].facts.product_cycles = 128;
-  table.phases[1].facts.product_flops = 131072;
+  table.phases[1].facts.mma_cycles = 128;
+  table.phases[1].facts.mma_flops = 131072;
   const RingLayout rings{
       {{blocks, 1, 1}, {32 * warps_in_block, 1, 1}}, blocks * warps_in_block, slots * 64, 0};
-  Trace trace = harvest(table, rings, {read_rings, {}, sms}, keeping);
+  Trace trace = read_records(table, rings, {read_rings, {}, sms}, retention);
   trace.kernel = "made up";
   if (count > 2) {
     write_file(words[2], write_trace(trace));

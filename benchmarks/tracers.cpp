@@ -1,6 +1,6 @@
 // The tracers ptx and splice, on a task's seed and on a tuned form of it.
 #include "benchmarks/local_judge.hpp"
-#include "tracer/explain/disagreement.hpp"
+#include "tracer/diagnose/disagreement.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 tracer::Trace trace_with(const LocalJudge& local, const agent::Candidate& candidate,
                          TracerChoice::Kind kind) {
   const Answer answer = local.judge(local.prepare(
-      {candidate}, {.rounds = confirming_rounds, .trace_entrant = true, .tracer = {kind}}));
+      {candidate}, {.kind = JobKind::confirming, .trace_candidate = true, .tracer = {kind}}));
   if (answer.traces.empty()) throw InputError(answer.tracing_problems.at(0));
   const tracer::Trace& trace = answer.traces.front().trace;
   fmt::print(

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "benchmarks/local_judge.hpp"
-#include "harness/jobs/statistics.hpp"
+#include "harness/job/statistics.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -52,7 +52,7 @@ Interval verdict_on_pair(const std::vector<ShapeTimes>& times, std::size_t first
   for (std::size_t rounds = confirming_rounds;; rounds += confirming_rounds) {
     std::vector<ShapeTimes> pair = times;
     for (ShapeTimes& shape : pair) {
-      shape.entrants = {shape.entrants.at(first), shape.entrants.at(first + 1)};
+      shape.candidates = {shape.candidates.at(first), shape.candidates.at(first + 1)};
       shape.reference.resize(rounds);
     }
     if (rounds == times[0].reference.size() || !wants_more_rounds(pair, {})) {
@@ -62,8 +62,8 @@ Interval verdict_on_pair(const std::vector<ShapeTimes>& times, std::size_t first
 }
 
 void count_false_wins(const LocalJudge& local) {
-  Job job = local.prepare({local.task.seed_candidate()}, {.rounds = confirming_rounds});
-  job.entrants.resize(copies, Entrant(job.entrants.front()));
+  Job job = local.prepare({local.task.seed_candidate()}, {.kind = JobKind::confirming});
+  job.candidates.resize(copies, BuiltCandidate(job.candidates.front()));
   std::vector<Interval> intervals;
   for (int turn = 0; turn < jobs_of_copies; ++turn) {
     const Answer answer = local.judge(job);
@@ -78,13 +78,14 @@ void count_gains_found(const LocalJudge& local) {
   const agent::Candidate seed = local.task.seed_candidate();
   const agent::Candidate faster = followed_by_a_wait(seed, least_wait_cycles);
   const ShapeTimes pilot =
-      local.judge(local.prepare({faster}, {.rounds = confirming_rounds})).times.at(0);
-  const double cycles = median(pilot.entrants.at(0)) * median(pilot.megahertz);
-  fmt::print("  {:.1f} us at {:.0f} MHz\n", median(pilot.entrants.at(0)), median(pilot.megahertz));
+      local.judge(local.prepare({faster}, {.kind = JobKind::confirming})).times.at(0);
+  const double cycles = median(pilot.candidates.at(0)) * median(pilot.megahertz);
+  fmt::print("  {:.1f} us at {:.0f} MHz\n", median(pilot.candidates.at(0)),
+             median(pilot.megahertz));
 
   const agent::Candidate slower =
       followed_by_a_wait(seed, least_wait_cycles + static_cast<std::int64_t>(cycles / 100));
-  const Job job = local.prepare({faster, slower}, {.rounds = confirming_rounds});
+  const Job job = local.prepare({faster, slower}, {.kind = JobKind::confirming});
   std::vector<Interval> intervals;
   Samples rounds;
   for (int turn = 0; turn < jobs_with_a_gain; ++turn) {

@@ -1,6 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-tuner_program(tuner bin ${sources})
+tuner_library(output USES harness_campaign tracer_pictures)
+tuner_program(tuner bin . USES cli_output harness_export harness_init harness_study APART main.cpp
+              LINKS CLI11::CLI11)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TUNER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tuner PRIVATE harness CLI11::CLI11)
 add_dependencies(tuner tuner-worker tuner-injected)
-install(TARGETS tuner DESTINATION bin)

@@ -1,36 +1,37 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "harness/jobs/local_gpus.hpp"
+#include "cli/output/capture_report.hpp"
+#include "harness/gpus/injection.hpp"
+#include "harness/gpus/local_gpus.hpp"
+#include "harness/gpus/self_test.hpp"
 #include "harness/machine/toolkit.hpp"
-#include "harness/programs/capture_report.hpp"
-#include "harness/programs/capture_server.hpp"
-#include "harness/programs/injection.hpp"
-#include "harness/programs/self_test.hpp"
-#include "platform/foreground.hpp"
 #include "platform/json.hpp"
-#include "platform/shell.hpp"
+#include "platform/process/foreground.hpp"
+#include "platform/process/shell.hpp"
+#include "tracer/session/capture_server.hpp"
 
 namespace tuner::cli {
 
 using namespace harness;
 
 ExitCode capture(const CaptureOptions& options, const Console& console) {
-  const KernelPattern kernel(options.kernel);
+  const tracer::KernelPattern kernel(options.kernel);
   ForegroundProgram::find(options.program.at(0));
   require_no_profiler(cuda_injection_variable);
   const auto gpu = find_local_gpu();
   if (!gpu) throw Unavailable("capturing needs a GPU, and " + describe_absence(Vendor::nvidia));
   const Path nvdisasm = require_cuda_tool("nvdisasm");
   SelfTest self_test({std::nullopt, nvdisasm, gpu->driver, &Console::warn});
-  CaptureServer server({kernel, options.skip, nvdisasm, gpu->driver, options.command_line,
-                        &Console::warn, std::bind_front(&SelfTest::find_problem, &self_test)},
-                       options.out);
+  tracer::CaptureServer server(
+      {kernel, options.skip, nvdisasm, gpu->driver, options.command_line, &Console::warn,
+       std::bind_front(&SelfTest::find_problem, &self_test)},
+      options.out);
   self_test.run_early(*gpu);
-  Environment environment = cuda_injection();
+  Variables environment = cuda_injection();
   environment[tracer::protocol::socket_variable] = absolute(server.socket());
   const Completion ending = ForegroundProgram(options.program, environment, console.json).wait();
-  const CaptureOutcome outcome = server.finish();
+  const tracer::CaptureOutcome outcome = server.finish();
 
   Json document = outcome.capture ? capture_document(*outcome.capture) : Json::object();
   document["captured"] = outcome.capture.has_value();

@@ -3,9 +3,9 @@
 #include "cli/commands.hpp"
 #include "harness/build/candidate.hpp"
 #include "harness/build/plugin.hpp"
-#include "harness/campaign/documents.hpp"
-#include "harness/jobs/executor.hpp"
+#include "harness/executors/executor.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "harness/report/documents.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::cli {
@@ -30,14 +30,14 @@ ExitCode check(const CheckOptions& options, const Console& console) {
   if (options.build && task.project) {
     text += "A project is built only where it runs; `tuner judge` does that.\n";
   } else if (options.build) {
-    const Gpu gpu = stand_in_gpu(task.fixture());
-    const Toolchain toolchain(target_architecture(task.fixture(), gpu));
+    const Gpu gpu = stand_in_gpu(task.portable());
+    const Toolchain toolchain(target_architecture(task.portable(), gpu));
     const Built seed = build_candidate(toolchain, task.seed_candidate(), task.cases, gpu.device);
     if (const auto* failed = std::get_if<Answer>(&seed)) {
       throw InputError(
           fmt::format("{}: {}:\n{}", task.seed.name, name_of(failed->verdict), failed->reason));
     }
-    build_plugin(task.fixture(), toolchain);
+    build_plugin(task.portable(), toolchain);
     text += fmt::format("The seed and the plug-in compile with {}.\n",
                         name_compiler(toolchain.version()));
   }

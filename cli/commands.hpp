@@ -5,16 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "cli/console.hpp"
-#include "harness/campaign/sitting.hpp"
-#include "harness/programs/trace_folder.hpp"
+#include "cli/output/console.hpp"
+#include "cli/output/pictures.hpp"
+#include "harness/campaign/session.hpp"
+#include "tracer/model/splice_options.hpp"
 #include "tracer/report/filter.hpp"
-#include "tracer/splice/splicer.hpp"
+#include "tracer/trace/trace_folder.hpp"
 
 namespace tuner::cli {
 
 struct RunOptions {
-  harness::Terms terms;
+  harness::CampaignOptions campaign;
   harness::AgentChoice agent;
   std::string tracer = "splice";
   std::optional<std::string> profiler;
@@ -22,7 +23,8 @@ struct RunOptions {
   std::string command_line;
 };
 ExitCode run(const RunOptions& options, const Console& console);
-ExitCode resume(const std::string& folder, const harness::Terms& terms, const Console& console);
+ExitCode resume(const std::string& folder, const harness::CampaignOptions& campaign,
+                const Console& console);
 ExitCode status(const std::string& folder, bool brief, const Console& console);
 ExitCode hint(const std::string& folder, const std::string& text, const Console& console);
 
@@ -34,13 +36,13 @@ ExitCode mcp(const RunOptions& options, const McpOptions& server, const std::str
 
 struct CompareOptions {
   std::string study;
-  harness::Terms terms;
+  harness::CampaignOptions campaign;
   harness::AgentChoice agent;
   std::optional<std::string> out;
   std::string command_line;
 };
 ExitCode compare(const CompareOptions& options, const Console& console);
-ExitCode resume_study(const std::string& folder, const harness::Terms& terms,
+ExitCode resume_study(const std::string& folder, const harness::CampaignOptions& campaign,
                       const Console& console);
 
 struct WorkerOptions {
@@ -88,11 +90,6 @@ struct JudgeOptions {
   std::string command_line;
 };
 ExitCode judge(const JudgeOptions& options, const Console& console);
-
-struct PictureOptions {
-  std::optional<std::string> html;
-  std::optional<std::string> perfetto;
-};
 
 struct ReportOptions {
   std::string folder;
@@ -147,8 +144,8 @@ struct TraceOptions {
 };
 ExitCode trace(const TraceOptions& options, const Console& console);
 /// The work of `trace`. Also returns whether the program succeeded.
-std::pair<harness::TracedProgram, bool> record_traces(const TraceOptions& options,
-                                                      const Console& console);
+std::pair<tracer::TracedProgram, bool> record_traces(const TraceOptions& options,
+                                                     const Console& console);
 
 struct CaptureOptions {
   std::vector<std::string> program;

@@ -9,7 +9,7 @@
 #include "harness/study/study_document.hpp"
 #include "harness/study/study_text.hpp"
 #include "platform/json.hpp"
-#include "platform/outputs.hpp"
+#include "platform/storage/outputs.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -31,18 +31,19 @@ void require_room(const Path& folder, const StudyFile& design) {
 void say_what_is_awaited(const StudyResults& results, const Path& folder) {
   std::set<std::string> reasons;
   for (const RunResult* run : results.runs()) {
-    const Standing& standing = run->standing;
-    if (!standing.has_ended() && reasons.insert(standing.reason).second) {
-      Console::warn(standing.reason);
+    const RunStatus& status = run->status;
+    if (!status.has_ended() && reasons.insert(status.reason).second) {
+      Console::warn(status.reason);
     }
   }
   Console::warn(fmt::format("then go on with `tuner resume {}`", folder.string()));
 }
 
-ExitCode advance(const Path& folder, const StudyFile& design, const Terms& terms,
+ExitCode advance(const Path& folder, const StudyFile& design, const CampaignOptions& campaign,
                  const std::string& command, const Console& console) {
   if (!holds_study(folder) && !Store::is_in(folder)) require_room(folder, design);
-  Study study(folder, design, terms, command, [&](const std::string& text) { console.say(text); });
+  Study study(folder, design, campaign, command,
+              [&](const std::string& text) { console.say(text); });
   try {
     study.advance();
   } catch (const InputError&) {
@@ -79,19 +80,20 @@ ExitCode advance(const Path& folder, const StudyFile& design, const Terms& terms
 
 ExitCode compare(const CompareOptions& options, const Console& console) {
   const StudyFile design = load_study(options.study, options.agent);
-  return advance(options.out.value_or("runs/" + design.name), design, options.terms,
+  return advance(options.out.value_or("runs/" + design.name), design, options.campaign,
                  options.command_line, console);
 }
 
-ExitCode resume_study(const std::string& folder, const Terms& terms, const Console& console) {
-  if (Json(terms.budget) != Json(Budget())) {
+ExitCode resume_study(const std::string& folder, const CampaignOptions& campaign,
+                      const Console& console) {
+  if (Json(campaign.budget) != Json(Budget())) {
     throw InputError("a study's budget was frozen when it began; leave out the budget's flags");
   }
-  const Charter charter = read_charter(folder);
-  if (terms.prices && terms.prices != charter.design.agent.model.prices) {
+  const StudyManifest manifest = read_manifest(folder);
+  if (campaign.prices && campaign.prices != manifest.design.agent.model.prices) {
     throw InputError("a study's prices were frozen when it began; leave out --prices");
   }
-  return advance(folder, charter.design, terms, charter.command, console);
+  return advance(folder, manifest.design, campaign, manifest.command, console);
 }
 
 }  // namespace tuner::cli

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/pictures.hpp"
-#include "harness/programs/program_report.hpp"
+#include "cli/output/pictures.hpp"
+#include "cli/output/program_report.hpp"
 #include "platform/json.hpp"
 #include "tracer/capture/capture_folder.hpp"
 #include "tracer/report/difference_text.hpp"
@@ -17,8 +17,8 @@ namespace {
 using namespace harness;
 using tracer::Trace;
 
-TracedProgram read_or_record(const std::string& path, const Console& console) {
-  if (TraceFolder::holds_traces(path)) return TraceFolder::load(path);
+tracer::TracedProgram read_or_record(const std::string& path, const Console& console) {
+  if (tracer::TraceFolder::holds_traces(path)) return tracer::TraceFolder::load(path);
   if (std::error_code absent; !std::filesystem::exists(path, absent)) {
     throw InputError(fmt::format("{}: there is no such file or folder", path));
   }
@@ -33,8 +33,9 @@ TracedProgram read_or_record(const std::string& path, const Console& console) {
   return record_traces(options, console).first;
 }
 
-TracedProgram load(const std::string& path, const std::string& kernel, const Console& console) {
-  TracedProgram program = read_or_record(path, console);
+tracer::TracedProgram load(const std::string& path, const std::string& kernel,
+                           const Console& console) {
+  tracer::TracedProgram program = read_or_record(path, console);
   for (const std::string& warning : program.warnings) Console::warn(warning);
   keep_matching(program, kernel);
   std::erase_if(program.traces, [](const Trace& trace) { return trace.diagnosis.has_value(); });
@@ -43,7 +44,7 @@ TracedProgram load(const std::string& path, const std::string& kernel, const Con
 }
 
 /// The longest of those that are most like `other`.
-const Trace& choose(const TracedProgram& program, const Trace* other) {
+const Trace& choose(const tracer::TracedProgram& program, const Trace* other) {
   return *std::ranges::max_element(program.traces, {}, [&](const Trace& trace) {
     return std::tuple(other != nullptr && trace.label == other->label,
                       other != nullptr && trace.kernel == other->kernel, trace.span_ns);
@@ -54,8 +55,8 @@ const Trace& choose(const TracedProgram& program, const Trace* other) {
 
 ExitCode diff(const DiffOptions& options, const Console& console) {
   check_pictures(options.pictures);
-  const TracedProgram first_program = load(options.first, options.kernel, console);
-  const TracedProgram second_program =
+  const tracer::TracedProgram first_program = load(options.first, options.kernel, console);
+  const tracer::TracedProgram second_program =
       load(options.second, options.second_kernel.value_or(options.kernel), console);
   const tracer::Explanation first = explain(choose(first_program, nullptr));
   const tracer::Explanation second = explain(choose(second_program, first.trace));
@@ -77,14 +78,15 @@ ExitCode diff(const DiffOptions& options, const Console& console) {
   }
 
   const tracer::Difference difference = find_difference(first, second);
-  const std::vector<tracer::Exhibit> exhibits{
+  const std::vector<tracer::PageTrace> page_traces{
       {options.first, describe_origin(first_program.index), &first},
       {options.second, describe_origin(second_program.index), &second}};
-  write_pictures(options.pictures, exhibits, true, nullptr, console);
+  write_pictures(options.pictures, page_traces, true, nullptr, console);
   std::string text = describe(difference, options.first, options.second) + '\n';
-  for (const auto& [letter, exhibit] : {std::pair('A', exhibits[0]), std::pair('B', exhibits[1])}) {
-    text += fmt::format("{}: {}. Trust: {}\n", letter, exhibit.origin,
-                        describe_trust(*exhibit.explanation->trace));
+  for (const auto& [letter, shown] :
+       {std::pair('A', page_traces[0]), std::pair('B', page_traces[1])}) {
+    text += fmt::format("{}: {}. Trust: {}\n", letter, shown.origin,
+                        describe_trust(*shown.explanation->trace));
   }
   for (const std::string& caution : cautions) text += fmt::format("Note: {}\n", caution);
   Json document = difference_document(difference);

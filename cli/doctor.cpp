@@ -1,14 +1,14 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "harness/campaign/summary.hpp"
-#include "harness/jobs/local_gpus.hpp"
+#include "harness/gpus/local_gpus.hpp"
 #include "harness/machine/confinement.hpp"
-#include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "harness/report/summary.hpp"
+#include "platform/installation.hpp"
 #include "platform/json.hpp"
-#include "platform/process.hpp"
-#include "tracer/isa/amd/machine_code.hpp"
+#include "platform/process/process.hpp"
+#include "tracer/amd/isa/machine_code.hpp"
 
 namespace tuner::cli {
 namespace {

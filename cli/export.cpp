@@ -1,12 +1,14 @@
+#include "harness/export/export.hpp"
+
 #include <fmt/core.h>
 
-#include "cli/campaign_output.hpp"
 #include "cli/commands.hpp"
-#include "harness/campaign/outcome.hpp"
-#include "harness/campaign/stored_task.hpp"
-#include "harness/scaffold/handover.hpp"
+#include "cli/output/campaign_output.hpp"
+#include "harness/report/outcome.hpp"
+#include "harness/store/stored_task.hpp"
 #include "platform/json.hpp"
-#include "platform/shell.hpp"
+#include "platform/process/shell.hpp"
+#include "platform/storage/outputs.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -14,7 +16,7 @@ namespace {
 using namespace harness;
 
 TaskFile find_task(const CampaignRecord& record, const std::optional<std::string>& given) {
-  const std::string stored = record.setup ? record.setup->task_file : record.header.task + ".yaml";
+  const std::string stored = record.setup.task_file;
   return load_stored_task(given ? *given : find_stored_task(stored), record.header);
 }
 

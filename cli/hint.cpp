@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "harness/study/charter.hpp"
+#include "harness/study/manifest.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
 
@@ -14,9 +14,9 @@ ExitCode hint(const std::string& folder, const std::string& text, const Console&
   constexpr const char* unfair = "a study takes no hints: all its runs must get the same prompt";
   if (holds_study(folder)) throw InputError(unfair);
   const Store store = Store::open(folder);
-  const std::optional<Setup> setup = store.find_setup();
-  if (setup && !setup->study.empty()) throw InputError(unfair);
-  if (setup && setup->agent.kind == AgentSettings::Kind::search) {
+  const Setup setup = store.setup();
+  if (!setup.study.empty()) throw InputError(unfair);
+  if (setup.agent.kind == AgentSettings::Kind::search) {
     throw InputError("this campaign's agent is the knob search, which reads no hints");
   }
   Store::add_hint(folder, text);

@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "harness/scaffold/captured_task.hpp"
-#include "harness/scaffold/declared_pointers.hpp"
-#include "harness/scaffold/new_task.hpp"
+#include "harness/init/captured_task.hpp"
+#include "harness/init/declared_pointers.hpp"
+#include "harness/init/new_task.hpp"
 #include "platform/json.hpp"
-#include "platform/shell.hpp"
+#include "platform/process/shell.hpp"
+#include "platform/storage/outputs.hpp"
 
 namespace tuner::cli {
 namespace {

@@ -1,7 +1,8 @@
 #include <fmt/format.h>
 
-#include "cli/kernel_listing.hpp"
-#include "tracer/analysis/roles.hpp"
+#include "cli/binary_options.hpp"
+#include "cli/output/kernel_listing.hpp"
+#include "tracer/model/roles.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -31,9 +32,12 @@ void add_phases(const ProbeTable& table, KernelListing& listing, Json& entry) {
 ExitCode inspect(const BinaryOptions& options, const Console& console) {
   const SpliceOptions probes = splice_options(options.probes);
   KernelListing listing;
-  for_each_binary(options, [&](const std::unique_ptr<DeviceBinary>& binary) {
-    for (const FoundKernel& kernel : binary->kernels()) {
-      const auto result = binary->splice(binary->bytes(), kernel.name, probes);
+  for_each_binary(options, [&](const DeviceBinary& binary) {
+    const Backends backends = prepare_backends(binary);
+    for (const KernelInfo& kernel : binary.kernels) {
+      const auto result = backends.of(binary.bytes)
+                              .splice(binary.bytes, binary.bytes, kernel.name,
+                                      rings_for_show(probes.kind, kernel.lanes), probes);
       if (const auto* probed = std::get_if<ProbedBinary>(&result)) {
         add_phases(probed->table, listing, listing.add(kernel, *probed));
       } else {

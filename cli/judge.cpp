@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "harness/campaign/documents.hpp"
-#include "harness/campaign/examiner.hpp"
-#include "harness/campaign/feedback.hpp"
-#include "harness/campaign/regressions.hpp"
-#include "harness/campaign/summary.hpp"
-#include "harness/campaign/venue.hpp"
-#include "harness/config/kernel_file.hpp"
-#include "harness/programs/trace_folder.hpp"
+#include "harness/campaign/evaluator.hpp"
+#include "harness/executors/target.hpp"
+#include "harness/job/regressions.hpp"
+#include "harness/report/documents.hpp"
+#include "harness/report/feedback.hpp"
+#include "harness/report/summary.hpp"
+#include "harness/task/kernel_file.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
+#include "tracer/trace/trace_folder.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -18,17 +18,17 @@ namespace {
 using namespace harness;
 
 /// The reference's go into a folder of their own, so that `tuner diff` can take the two.
-void save_traces(const Path& folder, const Answer& answer, TraceIndex index) {
+void save_traces(const Path& folder, const Answer& answer, tracer::TraceIndex index) {
   index.notices = answer.tracing_problems;
   index.program_ending = "was judged " + name_of(answer.verdict);
   for (const bool of_reference : {false, true}) {
-    TracedProgram program{index, {}};
+    tracer::TracedProgram program{index, {}};
     for (const ShapeTrace& each : answer.traces) {
       if (each.of_reference == of_reference) {
         program.traces.emplace_back(each.trace).label = each.shape;
       }
     }
-    TraceFolder(of_reference ? folder / "reference" : folder).save(std::move(program));
+    tracer::TraceFolder(of_reference ? folder / "reference" : folder).save(std::move(program));
   }
 }
 
@@ -52,7 +52,7 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
     throw InputError(
         fmt::format("--out keeps traces, and `--tracer {}` makes none", options.tracer));
   }
-  if (options.out && TraceFolder::holds_traces(*options.out)) {
+  if (options.out && tracer::TraceFolder::holds_traces(*options.out)) {
     throw InputError(fmt::format("{} already holds traces", *options.out));
   }
   const TaskFile task = load_task(options.task);
@@ -62,29 +62,30 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
   // Of this machine's GPUs, the job goes to a free one.
   using Kind = ExecutorSettings::Kind;
   if (settings.kind != Kind::local && settings.kind != Kind::automatic) settings.gpus = 1;
-  const Venue venue(
-      task.fixture(), make_executor(task.fixture(), settings, [&] {
+  const Target target(
+      task.portable(), make_executor(task.portable(), settings, [&] {
         console.say("Building; the first time, the task's plug-in can take a minute.\n");
       }));
-  if (venue.executor->recording()) throw InputError("judge measures, and cannot replay");
-  const Examiner examiner(task, venue.toolchain, *venue.executor);
+  if (target.executor->recording()) throw InputError("judge measures, and cannot replay");
+  const Evaluator evaluator(task, target.toolchain, *target.executor);
   const bool trace = tracer.kind != TracerChoice::Kind::none;
-  const Examination examination{.rounds = confirming_rounds,
-                                .trace_entrant = trace,
-                                .trace_reference = trace,
-                                .depth = options.out ? Depth::full : Depth::sampled,
-                                .tracer = tracer,
-                                .sanitize = options.sanitize,
-                                .input_seed = options.input_seed,
-                                .times_all_distributions = true};
-  Answer answer = examiner.examine(examiner.prepare({candidates, examination, "", rival})).answer;
+  const JobOptions job_options{.kind = JobKind::confirming,
+                               .trace_candidate = trace,
+                               .trace_reference = trace,
+                               .depth = options.out ? Depth::full : Depth::sampled,
+                               .tracer = tracer,
+                               .sanitize = options.sanitize,
+                               .input_seed = options.input_seed,
+                               .times_all_distributions = true};
+  Answer answer =
+      evaluator.evaluate(evaluator.prepare({candidates, job_options, "", rival})).answer;
   if (answer.incumbent == 0) refuse_regression(answer, 0, 1);
 
-  const Gpu& gpu = venue.executor->gpu();
+  const Gpu& gpu = target.executor->gpu();
   Json document = answer_document(answer);
   document.update({{"gpu", gpu.name},
                    {"driver", gpu.driver},
-                   {"toolkit", venue.toolchain.version()},
+                   {"toolkit", target.toolchain.version()},
                    {"measured", "live"},
                    {"reference", answer.reference},
                    {"knobs", candidates.front().knobs}});
@@ -92,12 +93,12 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
                              write_report(answer, answer), describe_conditions(answer)),
                  document);
   if (options.out) {
-    TraceIndex index;
+    tracer::TraceIndex index;
     index.command = options.command_line;
     index.started = utc_minute(std::time(nullptr));
     index.gpu = gpu.name;
     index.driver = gpu.driver;
-    index.toolkit = name_compiler(venue.toolchain.version());
+    index.toolkit = name_compiler(target.toolchain.version());
     save_traces(*options.out, answer, index);
   }
   return answer.verdict == Verdict::correct ? ExitCode::done : ExitCode::answer_is_no;

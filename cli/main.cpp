@@ -3,14 +3,14 @@
 #include <span>
 
 #include "cli/commands.hpp"
-#include "cli/judge_output.hpp"
 #include "cli/numbers.hpp"
+#include "cli/output/judge_output.hpp"
 #include "harness/config/prices.hpp"
-#include "harness/config/task_file.hpp"
 #include "harness/machine/confinement.hpp"
+#include "harness/task/task_file.hpp"
 #include "platform/errors.hpp"
-#include "platform/process.hpp"
-#include "platform/shell.hpp"
+#include "platform/process/process.hpp"
+#include "platform/process/shell.hpp"
 #include "platform/text.hpp"
 #include "tracer/capture/capture_folder.hpp"
 
@@ -176,8 +176,8 @@ class CommandLine {
     add_model_flags(command, agent, "Its address, up to /v1");
   }
 
-  static void add_answers(CLI::App* command, harness::Terms& terms) {
-    command->add_option("--answers", terms.archive,
+  static void add_answers(CLI::App* command, harness::CampaignOptions& campaign) {
+    command->add_option("--answers", campaign.archive,
                         "The archive from `tuner worker`, if it is not in the folder's spool/");
   }
 
@@ -187,8 +187,8 @@ class CommandLine {
   }
 
   void add_terms(CLI::App* command) {
-    add_executor(command, run_.terms.executor);
-    harness::Budget& budget = run_.terms.budget;
+    add_executor(command, run_.campaign.executor);
+    harness::Budget& budget = run_.campaign.budget;
     const auto limit = [&](const char* flag, auto& value, const char* help) {
       return command->add_option(flag, value, help)->group("Budgets, for the whole campaign");
     };
@@ -207,7 +207,7 @@ class CommandLine {
 
   void add_run() {
     CLI::App* command = add("run", "Tune a task's kernel", [this] { return run(run_, console_); });
-    command->add_option("TASK", run_.terms.task, task_help)->required();
+    command->add_option("TASK", run_.campaign.task, task_help)->required();
     add_agent(command, run_.agent, "An agent file; the default searches the knobs");
     add_tracer(command, run_);
     command->add_option("--out", run_.out,
@@ -221,8 +221,8 @@ class CommandLine {
     command->add_option("STUDY", compare_.study, "A study file, or the name of a shipped one")
         ->required();
     add_agent(command, compare_.agent, "An agent file, in place of the study's");
-    add_executor(command, compare_.terms.executor);
-    add_answers(command, compare_.terms);
+    add_executor(command, compare_.campaign.executor);
+    add_answers(command, compare_.campaign);
     command->add_option(
         "--out", compare_.out,
         "The study's folder; the default is runs/NAME. If it holds one, that goes on");
@@ -236,11 +236,12 @@ class CommandLine {
   }
 
   void add_campaign_commands() {
-    CLI::App* command = add_on_campaign("resume", "Go on with a campaign or a study",
-                                        [this] { return resume(folder_, run_.terms, console_); });
-    add_answers(command, run_.terms);
-    command->add_option("--task", run_.terms.task, "The task's file, if it has moved");
-    add_model_flags(command, run_.terms, "The model's address, if it has moved");
+    CLI::App* command = add_on_campaign("resume", "Go on with a campaign or a study", [this] {
+      return resume(folder_, run_.campaign, console_);
+    });
+    add_answers(command, run_.campaign);
+    command->add_option("--task", run_.campaign.task, "The task's file, if it has moved");
+    add_model_flags(command, run_.campaign, "The model's address, if it has moved");
     add_terms(command);
     add_on_campaign("status", "Show how a campaign or a study stands", [this] {
       return status(folder_, brief_, console_);
@@ -269,7 +270,7 @@ class CommandLine {
     CLI::App* command = add("mcp", "Offer the agent's tools to an outside coding agent, over stdio",
                             [this] { return mcp(run_, mcp_, TUNER_VERSION); });
     command->add_option(
-        "TASK", run_.terms.task,
+        "TASK", run_.campaign.task,
         "A task file, or the name of a shipped one; the default is flash_attention");
     add_tracer(command, run_);
     command->add_option("--out", run_.out, "The campaign's folder. If it holds one, that goes on");
@@ -300,7 +301,7 @@ class CommandLine {
     command->add_option("--kernel", init_.kernel, "Its name, if the file has several");
     command
         ->add_option("--reference", init_.reference,
-                     "What to beat: the original (the default), or for a matrix product, cublas")
+                     "What to beat: the original (the default), or for a GEMM, cublas")
         ->check(CLI::IsMember({"original", "cublas"}));
     command->add_option("--source", init_.source,
                         "For a capture: the kernel's .cu file, as the seed");

@@ -3,14 +3,14 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "agent/mcp_server.hpp"
-#include "agent/workshop.hpp"
+#include "agent/tools/mcp_server.hpp"
+#include "agent/tools/messages.hpp"
 #include "cli/commands.hpp"
-#include "cli/onlooker.hpp"
-#include "harness/campaign/summary.hpp"
-#include "harness/study/charter.hpp"
+#include "cli/output/progress.hpp"
+#include "harness/report/summary.hpp"
+#include "harness/study/manifest.hpp"
 #include "platform/json.hpp"
-#include "platform/process.hpp"
+#include "platform/process/process.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::cli {
@@ -21,83 +21,99 @@ using namespace harness;
 constexpr const char* usual_task = "flash_attention";
 constexpr const char* no_parameters = R"({"type": "object", "properties": {}})";
 
-struct Desk {
+struct McpState {
   agent::WorkingCopy copy;
   int calls = 0;
   std::size_t hints_heard = 0;
 };
 
-TUNER_VERSIONED_JSON(Desk, "campaign", 1, copy, calls, hints_heard)
+TUNER_VERSIONED_JSON(McpState, "campaign", 1, copy, calls, hints_heard)
+
+/// Runs one tool call of the client through the campaign's loop.
+class CallProposer : public agent::Proposer {
+ public:
+  CallProposer(const agent::ToolCall& call, CampaignSession& session)
+      : call_(call), session_(session) {}
+
+  agent::OrStop<agent::Proposal> propose() override {
+    agent::Environment& environment = session_.campaign().environment();
+    agent::Journal& journal = session_.campaign().journal();
+    const auto stored = journal.state(0);
+    McpState state =
+        stored ? Json::parse(*stored).get<McpState>() : McpState{agent::check_out(environment, {})};
+    const agent::Prompts prompts = load_prompts(session_.setup().agent);
+    const auto news = replace_refuted_head(prompts, environment, state.copy);
+    agent::ToolOutcome outcome =
+        call_.name == "briefing"
+            ? agent::ToolResult{recording_notice(session_.header()) +
+                                system_prompt(prompts, environment.briefing()) + '\n' +
+                                opening_prompt(prompts, environment, state.copy)}
+            : use_tool(call_, fmt::format("mcp-{}", state.calls++), state.copy, environment);
+    if (auto* proposal = std::get_if<agent::Proposal>(&outcome)) return std::move(*proposal);
+    auto& answer = std::get<agent::ToolResult>(outcome);
+    if (news) answer.text += "\n\n" + *news;
+    for (const std::vector<std::string> hints = journal.hints(); state.hints_heard < hints.size();
+         ++state.hints_heard) {
+      answer.text += "\n\n" + prompts.render("hint", {{"hint", hints[state.hints_heard]}});
+    }
+    journal.add({0, dump(state)});
+    result = std::move(answer);
+    return agent::Stop();
+  }
+
+  /// Empty if the campaign stopped before the call was answered.
+  std::optional<agent::ToolResult> result;
+
+ private:
+  const agent::ToolCall& call_;
+  CampaignSession& session_;
+};
 
 /// The campaign is opened at the first call, since a client gives a server little time to start.
-class Visit {
+class McpSession {
  public:
-  explicit Visit(RunOptions options) : options_(std::move(options)) {}
+  explicit McpSession(RunOptions options) : options_(std::move(options)) {}
 
   agent::ToolResult use(const agent::ToolCall& call) {
-    if (!sitting_) open();
+    if (!session_) open();
     if (call.name == "finish") {
-      const Ending ending = sitting_->run();
-      const CampaignRecord record = sitting_->store().load();
+      const agent::Stop stop = session_->run();
+      const CampaignRecord record = session_->store().load();
       std::string text = closing_table(record);
       if (find_outcome(record))
-        text += fmt::format("Winner: {}\n", sitting_->winner_file().string());
-      return {text + fmt::format("All is in {}\n", sitting_->folder().string()),
-              !ending.is_final()};
+        text += fmt::format("Winner: {}\n", session_->winner_file().string());
+      return {text + fmt::format("All is in {}\n", session_->folder().string()), !stop.is_final()};
     }
-    agent::ToolResult result;
-    const auto obstacle = sitting_->campaign().step(
-        [&](agent::Bench& bench, agent::Journal& journal) { result = work(call, bench, journal); });
-    if (!obstacle) return result;
+    CallProposer proposer(call, *session_);
+    const agent::Stop stop = session_->campaign().run(proposer);
+    if (proposer.result) return *proposer.result;
     // Opening it again takes in a spool's answers, and looks for lost workers anew.
-    if (!obstacle->is_final()) sitting_.reset();
-    return {"error: " + obstacle->reason, true};
+    if (!stop.is_final()) session_.reset();
+    return {"error: " + stop.reason, true};
   }
 
  private:
   void open() {
-    const Onlooker onlooker = onlooker_for({.json = true});
+    const ProgressListener listener = print_progress({.json = true});
     if (options_.out && Store::is_in(*options_.out)) {
-      if (Store::open(*options_.out).find_setup().value_or(Setup()).agent.kind !=
-          AgentSettings::Kind::outside) {
+      if (Store::open(*options_.out).setup().agent.kind != AgentSettings::Kind::outside) {
         throw InputError(fmt::format("{} holds another agent's campaign", *options_.out));
       }
-      sitting_ = std::make_unique<Sitting>(*options_.out, options_.terms, onlooker);
+      session_ = std::make_unique<CampaignSession>(*options_.out, options_.campaign, listener);
       return;
     }
-    Sitting::Start start{options_.terms,
-                         {.kind = AgentSettings::Kind::outside},
-                         choose_tracer(options_.tracer, options_.profiler),
-                         options_.out,
-                         options_.command_line};
-    if (!start.terms.task) start.terms.task = usual_task;
-    sitting_ = std::make_unique<Sitting>(start, onlooker);
-    options_.out = sitting_->folder();
-  }
-
-  agent::ToolResult work(const agent::ToolCall& call, agent::Bench& bench,
-                         agent::Journal& journal) const {
-    const auto stored = journal.state(0);
-    Desk desk = stored ? Json::parse(*stored).get<Desk>() : Desk{agent::check_out(bench, {})};
-    const agent::Prompts prompts = load_prompts(sitting_->setup().agent);
-    const auto news = replace_refuted_head(prompts, bench, desk.copy);
-    agent::ToolResult result =
-        call.name == "briefing"
-            ? agent::ToolResult{recording_notice(sitting_->header()) +
-                                system_prompt(prompts, bench.briefing()) + '\n' +
-                                opening_prompt(prompts, bench, desk.copy)}
-            : use_tool(call, fmt::format("mcp-{}", desk.calls++), desk.copy, bench);
-    if (news) result.text += "\n\n" + *news;
-    for (const std::vector<std::string> hints = journal.hints(); desk.hints_heard < hints.size();
-         ++desk.hints_heard) {
-      result.text += "\n\n" + prompts.render("hint", {{"hint", hints[desk.hints_heard]}});
-    }
-    journal.add({0, dump(desk)});
-    return result;
+    CampaignSession::Start start{options_.campaign,
+                                 {.kind = AgentSettings::Kind::outside},
+                                 choose_tracer(options_.tracer, options_.profiler),
+                                 options_.out,
+                                 options_.command_line};
+    if (!start.options.task) start.options.task = usual_task;
+    session_ = std::make_unique<CampaignSession>(start, listener);
+    options_.out = session_->folder();
   }
 
   RunOptions options_;
-  std::unique_ptr<Sitting> sitting_;
+  std::unique_ptr<CampaignSession> session_;
 };
 
 /// Clients start a server with few of their variables, so the choice cannot come from there.
@@ -122,24 +138,25 @@ void show_only_gpu(std::size_t number, Vendor vendor, const ExecutorSettings& ex
 
 ExitCode mcp(const RunOptions& options, const McpOptions& server, const std::string& version) {
   // Bad input should end the process now, and not fail every call later.
-  const TaskFile task = load_task(options.terms.task.value_or(usual_task));
+  const TaskFile task = load_task(options.campaign.task.value_or(usual_task));
   ExecutorSettings executor;
   if (options.out && holds_study(*options.out)) throw InputError(*options.out + " holds a study");
   TracerChoice tracer = choose_tracer(options.tracer, options.profiler);
   if (options.out && Store::is_in(*options.out)) {
-    const Setup stored = Store::open(*options.out).find_setup().value_or(Setup());
+    const Setup stored = Store::open(*options.out).setup();
     tracer = stored.tracer;
     executor = stored.executor;
   } else if (options.out) {
-    Sitting::require_room(*options.out, task);
+    CampaignSession::require_room(*options.out, task);
   }
-  if (options.terms.executor) executor = choose_executor(*options.terms.executor);
+  if (options.campaign.executor) executor = choose_executor(*options.campaign.executor);
   if (server.gpu) show_only_gpu(*server.gpu, task.vendor(), executor);
-  Visit visit(options);
+  McpSession server_session(options);
   agent::McpOffer offer{
       version,
       "Tunes one GPU kernel against a reference library. Call `briefing` first, and `finish` last.",
-      agent::describe_tools(tracer.makes_traces()), std::bind_front(&Visit::use, &visit),
+      agent::describe_tools(tracer.makes_traces()),
+      std::bind_front(&McpSession::use, &server_session),
       std::chrono::duration<double>(server.wait_seconds)};
   offer.tools.insert(
       offer.tools.begin(),

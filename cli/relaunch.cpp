@@ -1,7 +1,7 @@
 #include "cli/commands.hpp"
-#include "harness/jobs/local_gpus.hpp"
-#include "harness/programs/capture_report.hpp"
-#include "harness/programs/relauncher.hpp"
+#include "cli/output/capture_report.hpp"
+#include "harness/gpus/local_gpus.hpp"
+#include "harness/gpus/relauncher.hpp"
 #include "platform/json.hpp"
 #include "tracer/capture/capture_folder.hpp"
 

@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
-#include "cli/campaign_output.hpp"
 #include "cli/commands.hpp"
-#include "cli/pictures.hpp"
-#include "harness/campaign/feedback.hpp"
-#include "harness/campaign/morning.hpp"
-#include "harness/campaign/outcome.hpp"
-#include "harness/campaign/store.hpp"
-#include "harness/campaign/summary.hpp"
-#include "harness/programs/capture_report.hpp"
-#include "harness/programs/program_report.hpp"
+#include "cli/output/campaign_output.hpp"
+#include "cli/output/capture_report.hpp"
+#include "cli/output/pictures.hpp"
+#include "cli/output/program_report.hpp"
+#include "harness/report/campaign_report.hpp"
+#include "harness/report/feedback.hpp"
+#include "harness/report/outcome.hpp"
+#include "harness/report/summary.hpp"
+#include "harness/store/store.hpp"
 #include "harness/study/study_document.hpp"
 #include "harness/study/study_text.hpp"
 #include "platform/json.hpp"
@@ -24,15 +24,15 @@ namespace {
 using namespace harness;
 
 void report_traces(const ReportOptions& options, const Console& console) {
-  TracedProgram program = TraceFolder::load(options.folder);
+  tracer::TracedProgram program = tracer::TraceFolder::load(options.folder);
   for (const std::string& warning : program.warnings) Console::warn(warning);
   keep_matching(program, options.kernel);
   const ProgramReport report(program, options.filter);
-  std::vector<tracer::Exhibit> exhibits;
+  std::vector<tracer::PageTrace> page_traces;
   for (const tracer::Explanation* each : report.by_importance()) {
-    exhibits.push_back({title_of(*each->trace), describe_origin(program.index), each});
+    page_traces.push_back({title_of(*each->trace), describe_origin(program.index), each});
   }
-  write_pictures(options.pictures, exhibits, false, nullptr, console);
+  write_pictures(options.pictures, page_traces, false, nullptr, console);
   console.result(report.text(), console.json ? report.document() : Json());
 }
 
@@ -49,25 +49,26 @@ void report_campaign(const ReportOptions& options, const Console& console) {
   }
   std::vector<tracer::Explanation> explanations;
   explanations.reserve(weakest.traces.size());
-  std::vector<tracer::Exhibit> exhibits;
-  exhibits.reserve(weakest.traces.size());
+  std::vector<tracer::PageTrace> page_traces;
+  page_traces.reserve(weakest.traces.size());
   for (const tracer::NamedTrace& named : weakest.traces) {
-    exhibits.push_back(
+    page_traces.push_back(
         {named.name, fmt::format("{}; recorded on {}", weakest.shape, describe(record.header.gpu)),
          &explanations.emplace_back(explain(*named.trace))});
   }
   Json more = Json::object();
   std::string text;
   if (options.filter.picks_anything()) {
-    if (exhibits.empty()) throw InputError("this campaign has no trace to filter");
+    if (page_traces.empty()) throw InputError("this campaign has no trace to filter");
     check_filter(*explanations.front().trace, options.filter);
-    text = exhibits.front().origin + '\n' + describe_detail(explanations.front(), options.filter);
+    text =
+        page_traces.front().origin + '\n' + describe_detail(explanations.front(), options.filter);
     more["traces"] = Json::array({explanation_document(explanations.front(), options.filter)});
   } else if (!console.json) {
-    text = morning_text(record, store);
+    text = campaign_report_text(record, store);
   }
-  write_pictures(options.pictures, exhibits, exhibits.size() == 2,
-                 options.pictures.html ? morning_document(record, options.folder) : Json(),
+  write_pictures(options.pictures, page_traces, page_traces.size() == 2,
+                 options.pictures.html ? campaign_report_document(record, options.folder) : Json(),
                  console);
   print_campaign(console, text, record, store, more);
 }
@@ -94,7 +95,7 @@ void report_capture(const ReportOptions& options, const Console& console) {
 
 ExitCode report(const ReportOptions& options, const Console& console) {
   check_pictures(options.pictures);
-  if (TraceFolder::holds_traces(options.folder)) {
+  if (tracer::TraceFolder::holds_traces(options.folder)) {
     report_traces(options, console);
   } else if (tracer::CaptureFolder::is_in(options.folder)) {
     report_capture(options, console);

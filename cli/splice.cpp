@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
-#include "cli/kernel_listing.hpp"
-#include "platform/outputs.hpp"
+#include "cli/binary_options.hpp"
+#include "cli/output/kernel_listing.hpp"
+#include "platform/storage/outputs.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -12,21 +13,21 @@ using namespace tracer;
 constexpr OutputKind spliced_binary{"a spliced binary", "\ntuner splice, SHA-256 ", "\n"};
 
 /// OUT is one binary. Of the same kernels for several targets, it is the newest's.
-std::unique_ptr<DeviceBinary> choose_binary(const BinaryOptions& options) {
-  std::unique_ptr<DeviceBinary> choice;
+std::optional<DeviceBinary> choose_binary(const BinaryOptions& options) {
+  std::optional<DeviceBinary> choice;
   std::size_t rivals = 0;
-  for_each_binary(options, [&](std::unique_ptr<DeviceBinary> binary) {
-    if (!choice || binary->rank() > choice->rank()) {
+  for_each_binary(options, [&](DeviceBinary binary) {
+    if (!choice || binary.rank > choice->rank) {
       choice = std::move(binary);
       rivals = 0;
-    } else if (binary->rank() == choice->rank() && binary->bytes() != choice->bytes()) {
+    } else if (binary.rank == choice->rank && binary.bytes != choice->bytes) {
       ++rivals;
     }
   });
   if (choice && rivals > 0) {
     throw InputError(fmt::format(
         "{}: {} of its binaries for {} have such kernels; narrow --kernel down to one's",
-        options.binary, rivals + 1, choice->kernels().front().target));
+        options.binary, rivals + 1, choice->kernels.front().target));
   }
   return choice;
 }
@@ -44,9 +45,11 @@ ExitCode splice(const BinaryOptions& options, const std::string& out, const Cons
   const auto binary = choose_binary(options);
   if (!binary) return listing.print(console);
 
-  Bytes bytes = binary->bytes();
-  for (const FoundKernel& kernel : binary->kernels()) {
-    auto result = binary->splice(bytes, kernel.name, probes);
+  const Backends backends = prepare_backends(*binary);
+  Bytes bytes = binary->bytes;
+  for (const KernelInfo& kernel : binary->kernels) {
+    auto result = backends.of(bytes).splice(binary->bytes, bytes, kernel.name,
+                                            rings_for_show(probes.kind, kernel.lanes), probes);
     if (auto* probed = std::get_if<ProbedBinary>(&result)) {
       listing.add(kernel, *probed)["inserted"] = probed->inserted;
       bytes = std::move(probed->binary);

@@ -1,7 +1,7 @@
-#include "cli/campaign_output.hpp"
 #include "cli/commands.hpp"
-#include "harness/campaign/ledger.hpp"
-#include "harness/campaign/morning.hpp"
+#include "cli/output/campaign_output.hpp"
+#include "harness/report/campaign_report.hpp"
+#include "harness/store/ledger.hpp"
 #include "harness/study/study_document.hpp"
 #include "harness/study/study_text.hpp"
 #include "platform/json.hpp"
@@ -14,7 +14,7 @@ void print_study(const Path& folder, const Console& console) {
   std::string text = study_status(results);
   Json document = study_document(results);
   for (const harness::RunResult* run : results.runs()) {
-    if (run->standing.has_ended() || !harness::Store::is_in(folder / run->name)) continue;
+    if (run->status.has_ended() || !harness::Store::is_in(folder / run->name)) continue;
     const harness::Spending spending =
         read_spending(harness::Store::open(folder / run->name).file());
     if (spending.failed_requests == 0) continue;

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "harness/jobs/chip_maps.hpp"
+#include "harness/gpus/chip_maps.hpp"
 #include "platform/json.hpp"
 #include "tracer/report/chip_text.hpp"
 

@@ -5,20 +5,20 @@
 #include <limits>
 
 #include "cli/commands.hpp"
-#include "harness/jobs/chip_maps.hpp"
-#include "harness/jobs/local_gpus.hpp"
-#include "harness/machine/installation.hpp"
+#include "cli/output/program_report.hpp"
+#include "harness/gpus/chip_maps.hpp"
+#include "harness/gpus/injection.hpp"
+#include "harness/gpus/local_gpus.hpp"
+#include "harness/gpus/relauncher.hpp"
+#include "harness/gpus/self_test.hpp"
 #include "harness/machine/toolkit.hpp"
-#include "harness/programs/injection.hpp"
-#include "harness/programs/program_report.hpp"
-#include "harness/programs/relauncher.hpp"
-#include "harness/programs/self_test.hpp"
-#include "harness/programs/trace_server.hpp"
-#include "platform/foreground.hpp"
+#include "platform/installation.hpp"
 #include "platform/json.hpp"
+#include "platform/process/foreground.hpp"
 #include "platform/text.hpp"
+#include "tracer/amd/isa/machine_code.hpp"
 #include "tracer/capture/capture_folder.hpp"
-#include "tracer/isa/amd/machine_code.hpp"
+#include "tracer/session/trace_server.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -28,19 +28,19 @@ namespace protocol = tracer::protocol;
 
 constexpr double diagnostic_timeout_seconds = 10;
 
-tracer::Keeping keeping_of(const TraceOptions& options) {
-  tracer::Keeping keeping = tracer::ample_keeping;
-  keeping.blocks = options.keep_blocks;
-  keeping.sms = options.keep_sms.value_or(keeping.sms);
-  keeping.listing = !options.no_listing;
+tracer::Retention retention_of(const TraceOptions& options) {
+  tracer::Retention retention = tracer::full_retention;
+  retention.blocks = options.keep_blocks;
+  retention.sms = options.keep_sms.value_or(retention.sms);
+  retention.listing = !options.no_listing;
   if (options.keep_all) {
-    keeping.blocks = keeping.block_times = keeping.steps_in_warp =
+    retention.blocks = retention.block_times = retention.steps_in_warp =
         std::numeric_limits<std::uint64_t>::max();
   }
-  return keeping;
+  return retention;
 }
 
-TraceSetup set_up(const TraceOptions& options) {
+tracer::TraceSetup set_up(const TraceOptions& options) {
   const tracer::SpliceOptions probes = splice_options(options.probes);
   const bool diagnostic = probes.kind == tracer::ProbeKind::diagnostic;
   return {.settings = {.probes = probes.kind,
@@ -52,9 +52,9 @@ TraceSetup set_up(const TraceOptions& options) {
                            diagnostic ? diagnostic_timeout_seconds : 0),
                        .samples_stalls =
                            probes.kind == tracer::ProbeKind::pipeline && !options.no_sampling},
-          .selection = {KernelPattern(options.probes.kernel), options.skip, options.count},
+          .selection = {tracer::KernelPattern(options.probes.kernel), options.skip, options.count},
           .sites = probes.sites,
-          .keeping = keeping_of(options),
+          .retention = retention_of(options),
           .index = {},
           .say = &Console::warn,
           .check_gpu = {}};
@@ -63,11 +63,11 @@ TraceSetup set_up(const TraceOptions& options) {
 /// How the tracer gets into a program on one vendor's GPU.
 struct Injection {
   Gpu gpu;
-  Environment environment;
+  Variables environment;
   Path nvdisasm{};
 };
 
-std::optional<Injection> prepare_cuda(TraceSetup& setup) {
+std::optional<Injection> prepare_cuda(tracer::TraceSetup& setup) {
   require_no_profiler(cuda_injection_variable);
   std::future<std::optional<std::string>> sampling_problem;
   if (setup.settings.samples_stalls) {
@@ -85,7 +85,7 @@ std::optional<Injection> prepare_cuda(TraceSetup& setup) {
   return injection;
 }
 
-std::optional<Injection> prepare_hsa(TraceSetup& setup) {
+std::optional<Injection> prepare_hsa(tracer::TraceSetup& setup) {
   const auto gpu = find_local_gpu(Vendor::amd);
   if (!gpu) return std::nullopt;
   require_no_profiler(hsa_injection_variable);
@@ -99,7 +99,7 @@ std::optional<Injection> prepare_hsa(TraceSetup& setup) {
   return Injection{*gpu, hsa_injection()};
 }
 
-Injection prepare(const std::optional<std::string>& chosen, TraceSetup& setup) {
+Injection prepare(const std::optional<std::string>& chosen, tracer::TraceSetup& setup) {
   const Vendor vendor = from_name<Vendor>(chosen.value_or("")).value_or(Vendor::nvidia);
   auto injection = vendor == Vendor::amd ? prepare_hsa(setup) : prepare_cuda(setup);
   if (!injection && !chosen && tracer::amd::is_built_in()) injection = prepare_hsa(setup);
@@ -112,7 +112,7 @@ Injection prepare(const std::optional<std::string>& chosen, TraceSetup& setup) {
 
 /// Returns how its process ended.
 Completion run_capture(const tracer::CaptureFolder& capture, const TraceOptions& options,
-                       const Environment& environment) {
+                       const Variables& environment) {
   // Beside the repeats, one launch is traced and one is sampled.
   const auto runs = static_cast<int>(std::min<std::uint64_t>(
       options.skip + options.count + options.repeats + 2, std::numeric_limits<int>::max()));
@@ -128,8 +128,9 @@ Completion run_capture(const tracer::CaptureFolder& capture, const TraceOptions&
 
 }  // namespace
 
-std::pair<TracedProgram, bool> record_traces(const TraceOptions& options, const Console& console) {
-  TraceSetup setup = set_up(options);
+std::pair<tracer::TracedProgram, bool> record_traces(const TraceOptions& options,
+                                                     const Console& console) {
+  tracer::TraceSetup setup = set_up(options);
   std::optional<tracer::CaptureFolder> capture;
   if (options.capture.empty()) {
     ForegroundProgram::find(options.program.at(0));
@@ -146,7 +147,7 @@ std::pair<TracedProgram, bool> record_traces(const TraceOptions& options, const 
   setup.check_gpu = std::bind_front(&SelfTest::find_problem, &self_test);
   self_test.run_early(gpu);
 
-  TraceServer server(std::move(setup), options.out, nvdisasm);
+  tracer::TraceServer server(std::move(setup), options.out, nvdisasm);
   environment[protocol::socket_variable] = absolute(server.socket());
   const Completion ending =
       capture ? run_capture(*capture, options, environment)

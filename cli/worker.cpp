@@ -5,9 +5,9 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "harness/campaign/depot.hpp"
-#include "harness/jobs/spool.hpp"
-#include "harness/study/charter.hpp"
+#include "harness/executors/batch.hpp"
+#include "harness/executors/spool.hpp"
+#include "harness/study/manifest.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::cli {
@@ -15,7 +15,7 @@ namespace {
 
 using namespace harness;
 
-std::vector<Order> read_orders(const Path& folder) {
+std::vector<JobRequest> read_requests(const Path& folder) {
   std::error_code unreadable;
   std::set<Path> files;
   for (const Path& file : std::filesystem::recursive_directory_iterator(folder, unreadable)) {
@@ -25,28 +25,29 @@ std::vector<Order> read_orders(const Path& folder) {
     }
   }
   if (unreadable) throw InputError(fmt::format("{}: {}", folder.string(), unreadable.message()));
-  std::vector<Order> orders;
+  std::vector<JobRequest> requests;
   for (const Path& file : files) {
     try {
-      orders.push_back(read_order(read_file(file)));
+      requests.push_back(read_request(read_file(file)));
     } catch (const InputError& error) {
       throw InputError(
           fmt::format("{}: {}; `tuner resume` writes the job again", file.string(), error.what()));
     }
   }
-  return orders;
+  return requests;
 }
 
 /// What an earlier worker answered of these orders, before it was cut off.
-Delivery earlier_answers(const Path& archive, const std::vector<Order>& orders) {
-  Delivery delivery = load_replaceable_archive(archive).value_or(Delivery());
-  delivery.outages.clear();
-  delivery.campaigns.clear();
-  std::erase_if(delivery.answers, [&](const auto& entry) {
-    return std::ranges::none_of(
-        orders, [&](const Order& order) { return order.job && order.job->id == entry.first; });
+AnswerSet earlier_answers(const Path& archive, const std::vector<JobRequest>& requests) {
+  AnswerSet answered = load_replaceable_archive(archive).value_or(AnswerSet());
+  answered.outages.clear();
+  answered.campaigns.clear();
+  std::erase_if(answered.answers, [&](const auto& entry) {
+    return std::ranges::none_of(requests, [&](const JobRequest& request) {
+      return request.job && request.job->id == entry.first;
+    });
   });
-  return delivery;
+  return answered;
 }
 
 }  // namespace
@@ -58,17 +59,17 @@ ExitCode worker(const WorkerOptions& options, const Console& console) {
     settings.is_pinned = true;
   }
   if (options.folder == "-") {
-    Delivery delivery;
-    fill_orders({read_order({std::istreambuf_iterator<char>(std::cin), {}})}, settings, delivery,
-                [](const std::string&) {});
-    std::cout << write_delivery(delivery) << std::flush;
+    AnswerSet answered;
+    answer_requests({read_request({std::istreambuf_iterator<char>(std::cin), {}})}, settings,
+                    answered, [](const std::string&) {});
+    std::cout << write_answers(answered) << std::flush;
     return ExitCode::done;
   }
 
   Path folder = options.folder;
   if (Store::is_in(folder) || holds_study(folder)) folder /= spool_name;
-  const std::vector<Order> orders = read_orders(folder);
-  if (orders.empty()) {
+  const std::vector<JobRequest> requests = read_requests(folder);
+  if (requests.empty()) {
     console.result("No job is waiting.\n", {{"jobs", 0}, {"answered", 0}, {"archive", nullptr}});
     return ExitCode::done;
   }
@@ -76,20 +77,20 @@ ExitCode worker(const WorkerOptions& options, const Console& console) {
   if (!is_directory(absolute(archive).parent_path())) {
     throw InputError(fmt::format("{}: there is no such folder", archive.parent_path().string()));
   }
-  Delivery delivery = earlier_answers(archive, orders);
+  AnswerSet answered = earlier_answers(archive, requests);
   const Path behind_links = weakly_canonical(archive);
-  fill_orders(orders, settings, delivery, [&](const std::string& line) {
-    save_archive(behind_links, delivery);
+  answer_requests(requests, settings, answered, [&](const std::string& line) {
+    save_archive(behind_links, answered);
     console.say(line);
   });
-  save_archive(behind_links, delivery);
-  console.result(fmt::format("{} of {} jobs are answered in {}\n", delivery.answers.size(),
-                             orders.size(), archive.string()),
-                 {{"jobs", orders.size()},
-                  {"answered", delivery.answers.size()},
+  save_archive(behind_links, answered);
+  console.result(fmt::format("{} of {} jobs are answered in {}\n", answered.answers.size(),
+                             requests.size(), archive.string()),
+                 {{"jobs", requests.size()},
+                  {"answered", answered.answers.size()},
                   {"archive", archive.string()},
-                  {"gpu", delivery.gpu.name}});
-  return delivery.outages.empty() ? ExitCode::done : ExitCode::waiting;
+                  {"gpu", answered.gpu.name}});
+  return answered.outages.empty() ? ExitCode::done : ExitCode::waiting;
 }
 
 }  // namespace tuner::cli

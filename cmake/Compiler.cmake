@@ -5,13 +5,20 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON) # Parts go into the injected library.
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# With no build type: optimised, with assertions. Most code is not hot, and -O1 compiles it sooner;
-# tracer/ asks for more.
+# A folder compiles as one file, so its headers are parsed once. The preset `debug` turns that off.
+option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+# GCC takes the files in a unity file for headers.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
+# Bounds checks stay on in every build, since the tool parses binaries and files from anywhere.
 if(NOT CMAKE_BUILD_TYPE)
-  add_compile_options(-O1)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror
-                    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# Nothing is interposed, so position-independent code can be inlined and dropped like any other.
+add_compile_options(-fno-semantic-interposition -fvisibility-inlines-hidden -ffunction-sections)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 # A tree built on one system must start on another whose libstdc++ is older. libgcc stays shared:

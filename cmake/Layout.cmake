@@ -16,10 +16,5 @@ install(DIRECTORY ${CUDNN_FRONTEND_HEADERS}/ DESTINATION share/tuner/include
         FILES_MATCHING REGEX "cudnn_(frontend|backend_base)")
 install(PROGRAMS scripts/install-nvidia DESTINATION libexec)
 # Beside the folders that they link to.
-install(FILES README.md DESTINATION share/tuner)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/tuner)
 install(DIRECTORY docs DESTINATION share/tuner)
-
-function(tuner_program target folder)
-  add_executable(${target} ${ARGN} ${PROJECT_SOURCE_DIR}/platform/older_glibc.cpp)
-  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-endfunction()

@@ -74,7 +74,7 @@ function gapTable(difference) {
       gap.second.microseconds.toFixed(1), signed(gap.microseconds), element("div", { className: "bar" }, element("span", { style }))], pickable(pick));
   });
   return element("table", { className: "gaps" },
-    tableRow("th", ["Time with no product running", "left, µs", "right, µs", "gap", ""]), rows,
+    tableRow("th", ["Time with no MMA running", "left, µs", "right, µs", "gap", ""]), rows,
     tableRow("td", ["remainder", "", "", signed(rest), ""]),
     tableRow("td", ["difference", difference.first.microseconds.toFixed(1), difference.second.microseconds.toFixed(1), signed(difference.difference_microseconds), ""], { className: "group" }));
 }

@@ -75,7 +75,7 @@ function phaseDetail(trace, phase) {
   const stalls = phase.stalls.slice(0, 5).map((stall) => `${stall.reason} ${percent(stall.share)}`);
   const notes = [
     `${phase.count} passes: median ${phase.median_cycles}, p95 ${phase.p95_cycles}, longest ${phase.max_cycles} cycles.`,
-    trace.tensor && phase.overlap_share !== null && `Products run in ${percent(phase.overlap_share)} of it.`,
+    trace.tensor && phase.overlap_share !== null && `MMAs run in ${percent(phase.overlap_share)} of it.`,
     phase.wait && `It ${phase.wait}.`,
     stalls.length > 0 && `Stalls: ${stalls.join(", ")}.`,
     trace.no_stalls_because && `No stall reasons: ${trace.no_stalls_because}.`,

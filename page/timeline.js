@@ -61,7 +61,7 @@ function keptRows(trace, kept) {
     }
     return row;
   });
-  const tensor = new Row("   tensor core 0", 15, () => "products, modelled at the peak rate");
+  const tensor = new Row("   tensor core 0", 15, () => "MMAs, modelled at the peak rate");
   for (const [start, end] of kept.tensor) tensor.add(ns(start), ns(end), "#1c2430", null);
   return kept.tensor.length > 0 ? [...rows, tensor] : rows;
 }

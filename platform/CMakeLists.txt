@@ -1,10 +1,11 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX older_glibc) # Each program links that itself.
-add_library(platform STATIC ${sources})
-target_include_directories(platform PUBLIC ${PROJECT_SOURCE_DIR})
+tuner_library(. APART compression.cpp hash.cpp fmt_library.cpp WITHOUT older_glibc.cpp
+              LINKS OpenSSL::Crypto ${ZSTD_LIBRARY} ${LZ4_LIBRARY} ZLIB::ZLIB)
 target_include_directories(platform SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(
-  platform
-  PUBLIC nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE Boost::headers OpenSSL::Crypto SQLite::SQLite3 ${ZSTD_LIBRARY} ${LZ4_LIBRARY} ZLIB::ZLIB
-          ${CMAKE_DL_LIBS})
+target_link_libraries(platform PUBLIC nlohmann_json::nlohmann_json Boost::headers Threads::Threads)
+
+tuner_library(process USES platform APART process.cpp LINKS ${CMAKE_DL_LIBS})
+tuner_library(storage USES platform APART sqlite.cpp LINKS ${SQLITECPP_LIBRARY} SQLite::SQLite3)
+
+# Every program links this object, since nothing refers to it before libstdc++ does.
+add_library(older_glibc OBJECT older_glibc.cpp)
+set_target_properties(older_glibc PROPERTIES UNITY_BUILD OFF)

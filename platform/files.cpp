@@ -52,13 +52,12 @@ void write_file(const Path& path, std::string_view contents) {
 void claim_folder(const Path& folder, const Path& file_name, std::string_view contents) {
   std::error_code failure;
   create_directories(folder, failure);
-  const int claimed =
-      open((folder / file_name).c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-  if (claimed >= 0) {
-    close(claimed);
-    return;
+  try {
+    if (make_new_file(folder / file_name)) return;
+    if (!failure) failure = std::make_error_code(std::errc::file_exists);
+  } catch (const std::filesystem::filesystem_error& error) {
+    if (!failure) failure = error.code();
   }
-  if (!failure) failure = {errno, std::generic_category()};
   const bool taken = failure == std::errc::file_exists && is_directory(folder);
   throw InputError(
       fmt::format("{}: {}; choose another folder with --out", folder.string(),
@@ -78,6 +77,21 @@ TemporaryFolder::TemporaryFolder(const Path& parent) {
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+bool make_new_file(const Path& path) {
+  const int made = open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  if (made >= 0) {
+    close(made);
+    return true;
+  }
+  if (errno == EEXIST) return false;
+  throw std::filesystem::filesystem_error("cannot write", path, {errno, std::generic_category()});
+}
+
+bool is_there(const Path& path) {
+  std::error_code unreadable;
+  return exists(path, unreadable);
 }
 
 }  // namespace tuner

@@ -36,4 +36,11 @@ class TemporaryFolder {
   Path path_;
 };
 
+/// Makes an empty file, so that the name is the caller's to replace. Returns false if anything has
+/// that name, even a dangling link. Throws std::filesystem::filesystem_error for other failures.
+bool make_new_file(const Path& path);
+
+/// Like `exists`, but false instead of an exception for a path that cannot be examined.
+bool is_there(const Path& path);
+
 }  // namespace tuner

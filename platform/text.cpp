@@ -2,9 +2,9 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
-#include <iconv.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <numeric>
 #include <optional>
@@ -13,28 +13,6 @@
 
 namespace tuner {
 namespace {
-
-std::optional<std::string> to_utf8(Bytes bytes, const char* encoding) {
-  std::string text(bytes.size() * 3, '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  if (unread != 0) return std::nullopt;
-  text.resize(text.size() - room);
-  return text;
-}
-
-/// Without a mark, UTF-16 shows by the zero byte beside an ASCII first character.
-const char* guess_encoding(std::string_view bytes) {
-  if (bytes.size() < 2) return "UTF-8";
-  if (bytes.starts_with("\xff\xfe") || bytes[1] == 0) return "UTF-16LE";
-  if (bytes.starts_with("\xfe\xff") || bytes[0] == 0) return "UTF-16BE";
-  return "UTF-8";
-}
 
 std::size_t edit_distance(std::string_view first, std::string_view second) {
   std::vector<std::size_t> row(second.size() + 1);
@@ -54,13 +32,10 @@ std::size_t edit_distance(std::string_view first, std::string_view second) {
 
 std::string read_text_file(const Path& path, std::size_t limit_bytes) {
   const Bytes bytes = read_file(path, limit_bytes);
-  const std::string_view encoding = guess_encoding(bytes);
-  std::optional<std::string> decoded = to_utf8(bytes, std::string(encoding).c_str());
-  if (!decoded && encoding == "UTF-8") decoded = to_utf8(bytes, "ISO-8859-1");
-  if (!decoded || decoded->find('\0') != std::string::npos) {
-    throw InputError(fmt::format("{}: not a text file; save it as UTF-8", path.string()));
+  if (bytes.find('\0') != Bytes::npos) {
+    throw InputError(fmt::format("{}: not a text file in UTF-8; save it as UTF-8", path.string()));
   }
-  std::string_view rest = *decoded;
+  std::string_view rest = bytes;
   while (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
   std::string text;
   char previous = 0;
@@ -133,6 +108,33 @@ std::string suggest(std::string_view word, const std::vector<std::string>& choic
   if (nearest == choices.end()) return "there is none to choose from";
   if (distance(*nearest) <= 1 + typed.size() / 4) return fmt::format("did you mean {}?", *nearest);
   return fmt::format("choose from: {}", fmt::join(choices, ", "));
+}
+
+std::string describe_bytes(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+  double size = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; size >= 1024 && unit + 1 < units.size(); ++unit) size /= 1024;
+  return fmt::format("{:.1f} {}", size, units.at(unit));
+}
+
+bool json_nests_within(std::string_view text, int deepest) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (letter == '\\') ++at;
+    } else if (letter == '[' || letter == '{') {
+      if (++depth > deepest) return false;
+    } else if ((letter == ']' || letter == '}') && depth > 0) {
+      --depth;
+    }
+  }
+  return true;
 }
 
 }  // namespace tuner

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <ctime>
 #include <string>
 #include <string_view>
@@ -10,8 +11,8 @@
 
 namespace tuner {
 
-/// A file as editors save it: UTF-8, UTF-16 or Latin-1, with or without a byte-order mark, with any
-/// line ends. Returns UTF-8 with `\n`.
+/// Reads UTF-8, drops a byte-order mark, and makes every line end `\n`. Throws InputError for a
+/// file with a zero byte, which binaries and UTF-16 have.
 std::string read_text_file(const Path& path, std::size_t limit_bytes);
 
 std::vector<std::string_view> split_lines(std::string_view text);
@@ -34,5 +35,13 @@ std::string utc_minute(std::time_t time);
 
 /// "did you mean X?" if a choice is near `word`, else "choose from: A, B".
 std::string suggest(std::string_view word, const std::vector<std::string>& choices);
+
+/// "512 B", "1.5 MiB".
+std::string describe_bytes(std::uint64_t bytes);
+
+/// Whether JSON text has no more than `deepest` arrays and objects open at once. nlohmann_json can
+/// limit the depth only through a callback, with which it takes quadratic time on an array of
+/// objects.
+bool json_nests_within(std::string_view text, int deepest);
 
 }  // namespace tuner

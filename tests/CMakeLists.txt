@@ -1,12 +1,20 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
+# Optimising the tests would take longer than it saves.
+add_compile_options(-O0)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(amd|cuda)/")
-tuner_program(tuner-tests bin ${sources})
-target_link_libraries(tuner-tests PRIVATE harness Boost::headers Catch2::Catch2)
-# Optimising the tests would take longer than it saves.
-target_compile_options(tuner-tests PRIVATE -O0)
+tuner_executable(tuner-tests bin ${sources})
+target_link_libraries(tuner-tests PRIVATE harness_export harness_init harness_study tracer_pictures Catch2::Catch2)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(tuner-tests PROPERTIES UNITY_BUILD_MODE GROUP)
 add_dependencies(tuner-tests tuner)
 add_subdirectory(cuda)
 if(TUNER_AMD)

@@ -1,91 +1,63 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS binary/*.cpp isa/*.cpp analysis/*.cpp verify/*.cpp
-     splice/*.cpp amd/*.cpp ptx/*.cpp chip/*.cpp capture/*.cpp trace/*.cpp explain/*.cpp report/*.cpp)
-list(FILTER sources EXCLUDE REGEX machine_code_)
-add_library(tracer STATIC ${sources} runtime/protocol.cpp)
-target_link_libraries(tracer PUBLIC platform)
+# What no vendor owns.
+tuner_library(elf USES platform)
+tuner_library(model USES platform)
+tuner_library(chip USES platform)
+tuner_library(trace USES tracer_chip tracer_model APART trace_folder.cpp)
+tuner_library(records USES tracer_trace)
+tuner_library(capture USES tracer_trace APART capture_folder.cpp)
+
+# The two back ends.
+tuner_library(nvidia/binary USES tracer_elf APART container.cpp)
+tuner_library(nvidia/isa USES tracer_model)
+tuner_library(nvidia/decode USES platform_process tracer_nvidia_binary tracer_nvidia_isa)
+tuner_library(nvidia/analysis USES tracer_nvidia_decode)
+tuner_library(nvidia/rewrite USES tracer_nvidia_analysis)
+tuner_library(nvidia/verify USES tracer_nvidia_analysis)
+tuner_library(nvidia/plan USES tracer_nvidia_rewrite)
+tuner_library(nvidia/splice USES tracer_capture tracer_nvidia_plan tracer_nvidia_verify)
+tuner_library(nvidia USES tracer_nvidia_splice)
+
 if(TUNER_AMD)
-  target_sources(tracer PRIVATE isa/amd/machine_code_llvm.cpp)
-  set_source_files_properties(isa/amd/machine_code_llvm.cpp PROPERTIES COMPILE_FLAGS "-isystem ${LLVM_HEADERS}")
-  target_link_libraries(tracer PRIVATE ${LLVM_LIBRARIES} ZLIB::ZLIB ${ZSTD_LIBRARY})
+  tuner_library(amd/isa USES platform WITHOUT machine_code_absent.cpp APART machine_code_llvm.cpp
+                LINKS ${LLVM_LIBRARIES} ZLIB::ZLIB ${ZSTD_LIBRARY})
+  set_source_files_properties(amd/isa/machine_code_llvm.cpp PROPERTIES COMPILE_FLAGS "-isystem ${LLVM_HEADERS}")
 else()
-  target_sources(tracer PRIVATE isa/amd/machine_code_absent.cpp)
+  tuner_library(amd/isa USES platform WITHOUT machine_code_llvm.cpp)
 endif()
-set_source_files_properties(trace/addresses.cpp trace/ring_reader.cpp trace/summariser.cpp
-                            trace/footprint.cpp trace/trace_file.cpp trace/trace.cpp
-                            isa/nvidia/listing.cpp capture/agreement.cpp capture/guess.cpp
-                            capture/page_map.cpp PROPERTIES COMPILE_OPTIONS -O2)
+tuner_library(amd/binary USES tracer_amd_isa tracer_elf APART offload_bundle.cpp)
+tuner_library(amd/splice USES tracer_amd_binary tracer_model)
+tuner_library(amd USES tracer_amd_splice)
 
-# The only parts that need a GPU.
-add_library(
-  tracer_runtime STATIC
-  runtime/binaries.cpp
-  runtime/driver.cpp
-  runtime/interceptor.cpp
-  runtime/launch_attributes.cpp
-  runtime/launch_call.cpp
-  runtime/pc_sampler.cpp
-  runtime/record_buffer.cpp
-  runtime/twin.cpp
-  runtime/watcher.cpp)
-target_include_directories(tracer_runtime SYSTEM PUBLIC ${CUDA_HEADERS} ${CUPTI_HEADERS})
-target_link_libraries(tracer_runtime PUBLIC tracer)
+tuner_library(instrument USES tracer_amd tracer_nvidia)
+tuner_library(baselines USES tracer_nvidia_splice)
 
-file(GLOB sources CONFIGURE_DEPENDS runtime/injected/*.cpp)
-add_library(tuner-injected MODULE ${sources} ${PROJECT_SOURCE_DIR}/platform/older_glibc.cpp)
-set_target_properties(tuner-injected PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
-target_link_libraries(tuner-injected PRIVATE tracer_runtime)
-target_link_options(tuner-injected PRIVATE -Wl,--no-undefined,-z,nodelete
-                    -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/injected/exports.map)
-install(TARGETS tuner-injected DESTINATION libexec)
+# From a trace to findings, and from findings to text and pictures.
+tuner_library(diagnose USES tracer_trace)
+tuner_library(report USES tracer_amd_isa tracer_diagnose)
+tuner_library(pictures USES tracer_report)
 
-file(GLOB sources CONFIGURE_DEPENDS runtime/relaunch/*.cpp)
-tuner_program(tuner-relaunch libexec ${sources})
-target_link_libraries(tuner-relaunch PRIVATE tracer_runtime)
-add_dependencies(tuner-injected tuner-relaunch)
-install(TARGETS tuner-relaunch DESTINATION libexec)
+tuner_library(runtime/protocol USES platform_process tracer_capture tracer_records)
+tuner_library(session USES tracer_baselines tracer_instrument tracer_runtime_protocol)
 
-# The self-test's kernels, as machine code for each target that CUDA 13 serves.
-set(self_test_sources runtime/self_test/kernels.cu runtime/self_test/launches.hpp)
-set(self_test_kernels ${PROJECT_BINARY_DIR}/libexec/self-test.fatbin)
+# Only what follows needs a GPU.
+tuner_library(runtime/cuda USES platform_storage tracer_nvidia_binary tracer_runtime_protocol)
+target_include_directories(tracer_runtime_cuda SYSTEM PUBLIC ${CUDA_HEADERS} ${CUPTI_HEADERS})
+tuner_module(tuner-injected runtime/injected tracer/runtime/injected/exports.map USES tracer_runtime_cuda)
+tuner_program(tuner-relaunch libexec runtime/relaunch USES tracer_runtime_cuda)
+tuner_program(tuner-self-test-nvidia libexec runtime/self_test USES tracer_runtime_cuda WITHOUT hip_gpu.cpp)
+add_dependencies(tuner-injected tuner-relaunch tuner-self-test-nvidia)
+
+# The self-test needs machine code for each target that CUDA 13 serves.
 foreach(sm 75 80 86 89 90 100 103 120)
-  list(APPEND self_test_targets -gencode=arch=compute_${sm},code=sm_${sm})
+  list(APPEND self_test_targets arch=compute_${sm},code=sm_${sm})
 endforeach()
-add_custom_command(
-  OUTPUT ${self_test_kernels}
-  COMMAND ${NVCC} -std=c++20 -fatbin -Werror all-warnings ${self_test_targets} -I..
-          runtime/self_test/kernels.cu -o ${self_test_kernels}
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  DEPENDS ${self_test_sources})
-foreach(target IN LISTS amd_targets)
-  list(APPEND self_test_kernels ${PROJECT_BINARY_DIR}/libexec/self-test-${target}.co)
-  add_custom_command(
-    OUTPUT ${PROJECT_BINARY_DIR}/libexec/self-test-${target}.co
-    COMMAND ${HIP_CLANG} -x hip -std=c++20 -O2 -Werror --offload-arch=${target} --offload-device-only
-            --no-gpu-bundle-output -nogpulib -nogpuinc -mcode-object-version=5 -D__HIP_PLATFORM_AMD__
-            -I.. -I../sdk -idirafter ${HIP_HEADERS} runtime/self_test/kernels.cu
-            -o ${PROJECT_BINARY_DIR}/libexec/self-test-${target}.co
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-    DEPENDS ${self_test_sources} ../sdk/tuner/v1/hip.hpp)
-endforeach()
-tuner_program(tuner-self-test-nvidia libexec runtime/self_test/main.cpp runtime/self_test/cuda_gpu.cpp
-              ${self_test_kernels})
-target_link_libraries(tuner-self-test-nvidia PRIVATE tracer_runtime)
-add_dependencies(tuner-injected tuner-self-test-nvidia)
-install(TARGETS tuner-self-test-nvidia DESTINATION libexec)
-install(FILES ${self_test_kernels} DESTINATION libexec)
+tuner_kernels(self-test runtime/self_test/kernels.cu OF tuner-injected GENCODE ${self_test_targets}
+              DEPENDS runtime/protocol/self_test_launches.hpp)
 
 if(TUNER_AMD)
-  tuner_program(tuner-self-test-amd libexec runtime/self_test/main.cpp runtime/self_test/hip_gpu.cpp)
-  target_link_libraries(tuner-self-test-amd PRIVATE platform rocm_headers)
-  add_dependencies(tuner-injected tuner-self-test-amd)
-  install(TARGETS tuner-self-test-amd DESTINATION libexec)
-
-  file(GLOB sources CONFIGURE_DEPENDS runtime/hsa/*.cpp)
-  add_library(tuner-hsa MODULE ${sources} ${PROJECT_SOURCE_DIR}/platform/older_glibc.cpp)
-  set_target_properties(tuner-hsa PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
-  target_link_libraries(tuner-hsa PRIVATE tracer rocm_headers)
-  target_link_options(tuner-hsa PRIVATE -Wl,--no-undefined,-z,nodelete
-                      -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/hsa/exports.map)
-  add_dependencies(tuner-injected tuner-hsa)
-  install(TARGETS tuner-hsa DESTINATION libexec)
+  tuner_module(tuner-hsa runtime/hsa tracer/runtime/hsa/exports.map
+               USES tracer_amd_binary tracer_runtime_protocol LINKS rocm_headers)
+  tuner_program(tuner-self-test-amd libexec runtime/self_test USES tracer_runtime_protocol
+                LINKS rocm_headers WITHOUT cuda_gpu.cpp)
+  add_dependencies(tuner-injected tuner-hsa tuner-self-test-amd)
 endif()

@@ -36,7 +36,7 @@ void add_usage(Usage& usage, const Json& stated) {
 }
 
 /// Thinking goes back unchanged. The server refuses an empty text, and an empty message.
-Reply reply_of(std::map<int, Block> blocks) {
+Reply reply_from_blocks(std::map<int, Block> blocks) {
   constexpr int deepest_input = 16;
   Reply reply;
   Json content = Json::array();
@@ -136,7 +136,7 @@ class AnthropicMessages : public Dialect {
         stop_reason = field(event, "/delta/stop_reason");
       }
       if (type != "message_stop") continue;
-      Reply reply = reply_of(std::move(blocks));
+      Reply reply = reply_from_blocks(std::move(blocks));
       if (stop_reason == "max_tokens" || stop_reason == "model_context_window_exceeded") {
         reply.stop = Reply::Stop::token_limit;
       }

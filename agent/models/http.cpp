@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "agent/models/address.hpp"
-#include "platform/process.hpp"
+#include "platform/process/process.hpp"
 
 namespace tuner::agent {
 namespace {

@@ -8,7 +8,7 @@
 #include "agent/models/failure_kind.hpp"
 #include "agent/models/http.hpp"
 #include "platform/json.hpp"
-#include "platform/process.hpp"
+#include "platform/process/process.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::agent {

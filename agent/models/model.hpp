@@ -6,9 +6,9 @@
 #include <memory>
 #include <variant>
 
-#include "agent/journal.hpp"
+#include "agent/interface/journal.hpp"
+#include "agent/interface/tool.hpp"
 #include "agent/models/endpoint.hpp"
-#include "agent/tool.hpp"
 #include "platform/files.hpp"
 
 namespace tuner::agent {

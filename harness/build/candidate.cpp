@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include "harness/machine/confinement.hpp"
-#include "harness/machine/installation.hpp"
-#include "harness/projects/bundle.hpp"
+#include "harness/task/bundle.hpp"
 #include "platform/errors.hpp"
-#include "platform/process.hpp"
+#include "platform/installation.hpp"
+#include "platform/process/process.hpp"
 #include "platform/text.hpp"
-#include "tracer/binary/code_object.hpp"
-#include "tracer/binary/cubin.hpp"
-#include "tracer/binary/offload_bundle.hpp"
+#include "tracer/amd/binary/code_object.hpp"
+#include "tracer/amd/binary/offload_bundle.hpp"
+#include "tracer/nvidia/binary/cubin.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -74,13 +74,13 @@ Recipe recipe_for(Vendor vendor, const agent::Candidate& candidate) {
   Recipe recipe{.files = {{"candidate.cu", wrapper_source(vendor, candidate.knobs)},
                           {candidate_file, candidate.source}},
                 .arguments = {"--keep", "-lineinfo", "-Xptxas=-v", "candidate.cu", "-o", "planner"},
-                .products = {"cubin", "ptx", "planner", Toolchain::log_product},
+                .outputs = {"cubin", "ptx", "planner", Toolchain::log_output},
                 .deadline = std::chrono::minutes(5),
                 .confined = true};
   if (vendor == Vendor::amd) {
     recipe.arguments = {"-Rpass-analysis=kernel-resource-usage", "-fno-caret-diagnostics",
                         "candidate.cu", "-o", "planner"};
-    recipe.products = {"planner", Toolchain::log_product};
+    recipe.outputs = {"planner", Toolchain::log_output};
   }
   return recipe;
 }
@@ -123,7 +123,7 @@ std::vector<std::string> kernel_names(const Bytes& binary) {
   if (tracer::amd::is_code_object(binary)) {
     add(tracer::amd::CodeObject(binary));
   } else if (!binary.empty()) {
-    add(tracer::Cubin(binary));
+    add(tracer::nvidia::Cubin(binary));
   }
   return names;
 }
@@ -137,7 +137,8 @@ Built build_candidate(const Toolchain& toolchain, const TaskFile& task,
   } catch (const InputError& error) {
     return failure(Verdict::compile_error, error.what());
   }
-  return Entrant{.cubin = {}, .plans = {}, .source = candidate.source, .knobs = candidate.knobs};
+  return BuiltCandidate{
+      .cubin = {}, .plans = {}, .source = candidate.source, .knobs = candidate.knobs};
 }
 
 Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candidate,
@@ -148,20 +149,20 @@ Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candid
     return blame(Verdict::compile_error, error->log);
   }
   const Path& folder = std::get<Path>(built);
-  Entrant entrant{.cubin = device_binary(vendor, folder),
-                  .plans = {},
-                  .source = candidate.source,
-                  .knobs = candidate.knobs,
-                  .ptx = vendor == Vendor::nvidia ? read_file(folder / "ptx") : "",
-                  .log = read_file(folder / Toolchain::log_product)};
-  const std::vector<std::string> kernels = kernel_names(entrant.cubin);
+  BuiltCandidate compiled{.cubin = device_binary(vendor, folder),
+                          .plans = {},
+                          .source = candidate.source,
+                          .knobs = candidate.knobs,
+                          .ptx = vendor == Vendor::nvidia ? read_file(folder / "ptx") : "",
+                          .log = read_file(folder / Toolchain::log_output)};
+  const std::vector<std::string> kernels = kernel_names(compiled.cubin);
   View view{toolchain_folders()};
   view.readable.push_back(folder / "planner");
   for (const Case& each : cases) {
     try {
-      entrant.plans.push_back(
+      compiled.plans.push_back(
           run_planner(folder / "planner", view, candidate.knobs, each.shape, device));
-      require_launchable(entrant.plans.back(), kernels);
+      require_launchable(compiled.plans.back(), kernels);
     } catch (const InputError& error) {
       // Its own words could tell a hidden shape.
       return blame(Verdict::bad_plan,
@@ -170,7 +171,7 @@ Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candid
                                            : trim(error.what())));
     }
   }
-  return entrant;
+  return compiled;
 }
 
 }  // namespace tuner::harness

@@ -3,12 +3,12 @@
 #include <variant>
 
 #include "harness/build/toolchain.hpp"
-#include "harness/jobs/job.hpp"
+#include "harness/job/job.hpp"
 
 namespace tuner::harness {
 
 /// A candidate that is ready for a GPU, or the failed answer that it gets without one.
-using Built = std::variant<Entrant, Answer>;
+using Built = std::variant<BuiltCandidate, Answer>;
 
 /// Compiles the candidate, and runs its `plan` for every case in a process of its own.
 Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candidate,

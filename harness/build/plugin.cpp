@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "harness/machine/installation.hpp"
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
+#include "platform/installation.hpp"
 
 namespace tuner::harness {
 
-Plugin build_plugin(const Fixture& task, const Toolchain& toolchain) {
+Plugin build_plugin(const PortableTask& task, const Toolchain& toolchain) {
   if (task.project) return {{}, {}, task.project};
   if (!task.plugin_data.empty() && !is_directory(task.plugin_data)) {
     throw Unavailable(fmt::format("the task's data is not on this machine; copy it to {}",
@@ -28,7 +28,7 @@ Plugin build_plugin(const Fixture& task, const Toolchain& toolchain) {
       .files = task.plugin_sources,
       .arguments = {"-shared", toolchain.vendor() == Vendor::amd ? "-fPIC" : "-Xcompiler=-fPIC",
                     "-o", "plugin.so"},
-      .products = {"plugin.so"},
+      .outputs = {"plugin.so"},
       .deadline = std::chrono::minutes(20)};
   for (const SourceFile& source : task.plugin_sources) {
     if (source.name.ends_with(".cu") || source.name.ends_with(".hip") ||

@@ -14,6 +14,6 @@ struct Plugin {
 };
 
 /// Throws InputError if it does not compile, and Unavailable if a library is missing.
-Plugin build_plugin(const Fixture& task, const Toolchain& toolchain);
+Plugin build_plugin(const PortableTask& task, const Toolchain& toolchain);
 
 }  // namespace tuner::harness

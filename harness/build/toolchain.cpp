@@ -6,10 +6,10 @@
 
 #include "harness/build/cache_pruning.hpp"
 #include "harness/machine/confinement.hpp"
-#include "harness/machine/installation.hpp"
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
-#include "platform/process.hpp"
+#include "platform/installation.hpp"
+#include "platform/process/process.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::harness {
@@ -32,7 +32,7 @@ std::string hash_sdk() {
   return hash_of_parts(headers);
 }
 
-std::vector<std::string> standing_arguments(const std::string& architecture) {
+std::vector<std::string> fixed_arguments(const std::string& architecture) {
   if (vendor_of(architecture) == Vendor::nvidia) {
     return {"-std=c++20", "-O3", "-Isdk", "--no-device-link",
             fmt::format("-gencode=arch=compute_{},code={}", architecture.substr(3), architecture)};
@@ -58,7 +58,7 @@ std::vector<std::string> standing_arguments(const std::string& architecture) {
 Toolchain::Toolchain(const std::string& architecture)
     : vendor_(vendor_of(architecture)),
       compiler_(vendor_ == Vendor::amd ? require_hip_compiler() : require_compiler()),
-      standing_arguments_(standing_arguments(architecture)),
+      fixed_arguments_(fixed_arguments(architecture)),
       sdk_hash_(hash_sdk()) {
   if (!find_on_path("g++") && environment_variable("NVCC_CCBIN").empty()) {
     throw Unavailable("nvcc needs g++, which is missing; run: sudo apt-get install g++");
@@ -67,15 +67,15 @@ Toolchain::Toolchain(const std::string& architecture)
 }
 
 std::variant<Path, CompileError> Toolchain::build(const Recipe& recipe) const {
-  std::vector<std::string> arguments = standing_arguments_;
+  std::vector<std::string> arguments = fixed_arguments_;
   arguments.insert(arguments.end(), recipe.arguments.begin(), recipe.arguments.end());
   std::vector<std::string> key = arguments;
   key.insert(key.end(), {compiler_.version, sdk_hash_, recipe.versions_found_there});
   for (const SourceFile& file : recipe.files) key.insert(key.end(), {file.name, file.text});
   Path entry = installation::cache() / "builds" / hash_of_parts(key);
   note_use(entry);
-  const auto is_kept = [&](const std::string& product) { return exists(entry / product); };
-  if (std::ranges::all_of(recipe.products, is_kept)) return entry;
+  const auto is_kept = [&](const std::string& output) { return exists(entry / output); };
+  if (std::ranges::all_of(recipe.outputs, is_kept)) return entry;
 
   // Short relative names keep this machine's paths out of error messages and out of the binary.
   const TemporaryFolder work(installation::cache() / "work");
@@ -98,18 +98,18 @@ std::variant<Path, CompileError> Toolchain::build(const Recipe& recipe) const {
     return CompileError{fmt::format("the compiler {}\n{}", result.describe(), log)};
   }
 
-  write_file(work.path() / log_product, clip(result.err + result.out, longest_log_bytes));
+  write_file(work.path() / log_output, clip(result.err + result.out, longest_log_bytes));
   // Each product arrives whole or not at all. The first to arrive stays: line tables name the
   // folder of their build, so two builds of one source differ.
   create_directories(entry);
   const std::vector<Path> files = sorted_files(work.path());
-  for (const std::string& product : recipe.products) {
+  for (const std::string& output : recipe.outputs) {
     const auto made = std::ranges::find_if(
-        files, [&](const Path& file) { return file.string().ends_with(product); });
-    if (made == files.end()) return CompileError{fmt::format("the compiler made no {}", product)};
+        files, [&](const Path& file) { return file.string().ends_with(output); });
+    if (made == files.end()) return CompileError{fmt::format("the compiler made no {}", output)};
     std::error_code not_linked;
-    create_hard_link(*made, entry / product, not_linked);
-    if (!is_kept(product)) rename(*made, entry / product);
+    create_hard_link(*made, entry / output, not_linked);
+    if (!is_kept(output)) rename(*made, entry / output);
   }
   return entry;
 }

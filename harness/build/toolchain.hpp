@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "harness/config/task_file.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "harness/task/task_file.hpp"
 
 namespace tuner::harness {
 
@@ -17,7 +17,7 @@ struct Recipe {
   std::vector<std::string> search_arguments{};
   std::string versions_found_there{};
   /// The files to keep, by the end of their names. Each is kept under that ending alone.
-  std::vector<std::string> products;
+  std::vector<std::string> outputs;
   std::chrono::seconds deadline;
   bool confined =
       false;  ///< Then it can include only the toolkit's, the system's and the SDK's headers.
@@ -32,7 +32,7 @@ struct CompileError {
 class Toolchain {
  public:
   /// What the compiler printed, for a recipe that lists it.
-  static constexpr const char* log_product = "compiler.log";
+  static constexpr const char* log_output = "compiler.log";
 
   /// Throws Unavailable if there is no usable compiler.
   explicit Toolchain(const std::string& architecture);
@@ -46,7 +46,7 @@ class Toolchain {
  private:
   Vendor vendor_;
   Compiler compiler_;
-  std::vector<std::string> standing_arguments_;
+  std::vector<std::string> fixed_arguments_;
   std::string sdk_hash_;
 };
 

@@ -1,43 +1,56 @@
 #pragma once
 
-#include "agent/agent.hpp"
-#include "harness/campaign/campaign_bench.hpp"
+#include "agent/interface/agent.hpp"
+#include "harness/campaign/job_queue.hpp"
 #include "harness/campaign/stored_journal.hpp"
 
 namespace tuner::harness {
 
-struct Ending {
-  /// From the best to the worst.
-  enum class Kind : std::uint8_t { gave_up, spent, waiting, outage };
-
-  Kind kind = Kind::gave_up;
-  std::string reason;
-
-  bool is_final() const { return kind <= Kind::spent; }
+struct ProgressListener {
+  std::function<void(const Iteration&)> on_iteration = [](const Iteration&) {};
+  std::function<void(const std::string&)> say = [](const std::string&) {};
 };
 
-/// It goes on from whatever its store holds, and all goes into the store as it happens.
+/// Continues from whatever its store holds, and stores each result as it arrives.
 class Campaign {
  public:
-  Campaign(const Examiner& examiner, Store& store, const Setup& setup, Onlooker onlooker = {});
+  Campaign(const Evaluator& evaluator, Store& store, const Setup& setup,
+           ProgressListener listener = {});
 
-  /// Judges the seed, lets the agent work, and measures the leader against the seed once more, and
-  /// then the next best if the leader fails. If the agent's model or the GPU goes away, it still
-  /// confirms what it can.
-  Ending run(const agent::Agent& agent);
+  /// Judges the seed, runs the agent, and confirms the leader. If the leader fails that, the next
+  /// best takes its place. After an outage it still confirms what it can.
+  agent::Stop run(const agent::Agent& agent);
 
-  /// For an agent that is driven from outside. Returns what kept the seed or the step from its end.
-  std::optional<Ending> step(const std::function<void(agent::Bench&, agent::Journal&)>& work);
+  /// Judges the seed and runs one proposer, with no confirmation. This is for an MCP client.
+  agent::Stop run(agent::Proposer& proposer);
+
+  agent::Environment& environment() { return state_; }
+  agent::Journal& journal() { return journal_; }
 
  private:
-  std::optional<Ending> attempt(const std::function<void()>& work);
-  Ending run_lanes(const agent::Agent& agent);
+  using MaybeStop = std::optional<agent::Stop>;
 
-  Executor& executor_;
+  agent::Stop loop(agent::Proposer& proposer);
+  void store(agent::Proposal::Kind kind, const agent::Submission& submission,
+             const Iteration& iteration, const FinishedJob& job);
+
+  MaybeStop judge_seed();
+  agent::Stop run_proposers(const agent::Agent& agent);
+  MaybeStop confirm_leader();
+  void drop_refuted_leader();
+
+  /// Holds the state's mutex during `step`, and returns an outage as a value.
+  MaybeStop locked(const std::function<MaybeStop()>& step);
+
+  const Evaluator& evaluator_;
   Store& store_;
+  Setup setup_;
+  ProgressListener listener_;
   Ledger ledger_;
+  GpuBudget gpu_budget_;
   StoredJournal journal_;
-  CampaignBench bench_;
+  CampaignState state_;
+  bool has_confirmed_ = false;  ///< An incomplete confirmation is repeated once in each process.
 };
 
 }  // namespace tuner::harness

@@ -2,21 +2,21 @@
 
 #include <algorithm>
 
-#include "harness/campaign/campaign_file.hpp"
+#include "harness/store/campaign_file.hpp"
 
 namespace tuner::harness {
 
-std::optional<std::string> StoredJournal::state(int lane) const {
+std::optional<std::string> StoredJournal::state(int proposer) const {
   const auto rows =
-      store_.file().query("SELECT state FROM lanes WHERE lane = ?", {std::int64_t{lane}});
+      store_.file().query("SELECT state FROM lanes WHERE lane = ?", {std::int64_t{proposer}});
   return rows.empty() ? std::nullopt : std::optional(rows[0][0]);
 }
 
-std::vector<agent::Message> StoredJournal::messages(int lane, int conversation) const {
+std::vector<agent::Message> StoredJournal::messages(int proposer, int conversation) const {
   std::vector<agent::Message> found;
   for (Database::Row& row : store_.file().query(
            "SELECT role, json FROM messages WHERE lane = ? AND conversation = ? ORDER BY id",
-           {std::int64_t{lane}, std::int64_t{conversation}})) {
+           {std::int64_t{proposer}, std::int64_t{conversation}})) {
     found.push_back({std::move(row[0]), std::move(row[1])});
   }
   return found;
@@ -26,11 +26,12 @@ void StoredJournal::add(const agent::Entry& entry) {
   CampaignFile& file = store_.file();
   const auto write = [&] {
     file.query("INSERT OR REPLACE INTO lanes VALUES (?, ?)",
-               {std::int64_t{entry.lane}, entry.state});
+               {std::int64_t{entry.proposer}, entry.state});
     for (const agent::Message& message : entry.messages) {
       file.query(
           "INSERT INTO messages VALUES (NULL, (SELECT max(number) FROM iterations), ?, ?, ?, ?)",
-          {message.role, message.json, std::int64_t{entry.lane}, std::int64_t{entry.conversation}});
+          {message.role, message.json, std::int64_t{entry.proposer},
+           std::int64_t{entry.conversation}});
     }
   };
   if (entry.settlement) {

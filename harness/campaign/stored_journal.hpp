@@ -1,8 +1,8 @@
 #pragma once
 
-#include "agent/journal.hpp"
-#include "harness/campaign/ledger.hpp"
-#include "harness/campaign/store.hpp"
+#include "agent/interface/journal.hpp"
+#include "harness/store/ledger.hpp"
+#include "harness/store/store.hpp"
 
 namespace tuner::harness {
 
@@ -13,11 +13,11 @@ class StoredJournal : public agent::Journal {
   StoredJournal(Store& store, Ledger& ledger, std::function<void(const std::string&)> say)
       : store_(store), ledger_(ledger), say_(std::move(say)) {}
 
-  std::optional<std::string> state(int lane) const override;
-  std::vector<agent::Message> messages(int lane, int conversation) const override;
+  std::optional<std::string> state(int proposer) const override;
+  std::vector<agent::Message> messages(int proposer, int conversation) const override;
   void add(const agent::Entry& entry) override;
   std::vector<std::string> hints() const override { return store_.hints(); }
-  agent::Reservation reserve(const agent::Usage& at_most) override {
+  agent::OrStop<agent::Reservation> reserve(const agent::Usage& at_most) override {
     return ledger_.reserve(Ledger::request, {at_most});
   }
   void settle(const agent::Settlement& settlement) override {

@@ -2,11 +2,11 @@
 
 #include "agent/knob_search.hpp"
 #include "harness/config/prices.hpp"
-#include "harness/config/setting.hpp"
-#include "harness/machine/installation.hpp"
+#include "harness/yaml/setting.hpp"
 #include "platform/enum_names.hpp"
 #include "platform/errors.hpp"
-#include "platform/process.hpp"
+#include "platform/installation.hpp"
+#include "platform/process/process.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -17,9 +17,11 @@ using agent::Provider;
 class OutsideAgent : public agent::Agent {
  public:
   std::string name() const override { return "an outside agent"; }
-  std::string run(agent::Bench& /*bench*/, agent::Journal& /*journal*/,
-                  int /*lane*/) const override {
-    return "the outside agent has finished";
+  int proposers() const override { return 0; }
+  std::unique_ptr<agent::Proposer> make_proposer(agent::Environment& /*environment*/,
+                                                 agent::Journal& /*journal*/,
+                                                 int /*index*/) const override {
+    return nullptr;
   }
 };
 

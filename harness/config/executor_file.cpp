@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "harness/config/setting.hpp"
-#include "harness/machine/installation.hpp"
+#include "harness/yaml/setting.hpp"
 #include "platform/enum_names.hpp"
 #include "platform/errors.hpp"
+#include "platform/installation.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::harness {
 namespace {
 
-using Kind = ExecutorSettings::Kind;
+using ExecutorKind = ExecutorSettings::Kind;
 
 std::vector<std::string> read_words(const std::optional<Setting>& list) {
   std::vector<std::string> words;
@@ -26,20 +26,22 @@ ExecutorSettings read_executor(const Path& file) {
   const Setting top(file, tree, "the executor");
   top.require_version(1);
   ExecutorSettings settings;
-  settings.kind = from_name<Kind>(top.at("kind").one_of({"local", "ssh", "slurm", "command"}))
-                      .value_or(Kind::local);
+  settings.kind =
+      from_name<ExecutorKind>(top.at("kind").one_of({"local", "ssh", "slurm", "command"}))
+          .value_or(ExecutorKind::local);
   std::vector<std::string> keys{"version", "kind", "gpus"};
-  if (settings.kind != Kind::local) {
+  if (settings.kind != ExecutorKind::local) {
     keys.insert(keys.end(), {"command", "attempts", "pause_seconds", "timeout_seconds"});
   }
-  if (settings.kind == Kind::ssh || settings.kind == Kind::slurm) keys.emplace_back("options");
-  if (settings.kind == Kind::ssh) keys.emplace_back("hosts");
+  if (settings.kind == ExecutorKind::ssh || settings.kind == ExecutorKind::slurm)
+    keys.emplace_back("options");
+  if (settings.kind == ExecutorKind::ssh) keys.emplace_back("hosts");
   top.allow_only(keys);
   settings.options = read_words(top.find("options"));
   settings.command =
-      read_words(settings.kind == Kind::command ? top.at("command") : top.find("command"));
-  if (settings.kind == Kind::ssh) settings.hosts = read_words(top.at("hosts"));
-  if (settings.kind == Kind::command) {
+      read_words(settings.kind == ExecutorKind::command ? top.at("command") : top.find("command"));
+  if (settings.kind == ExecutorKind::ssh) settings.hosts = read_words(top.at("hosts"));
+  if (settings.kind == ExecutorKind::command) {
     if (settings.command.empty()) top.at("command").fail("the command is empty");
     // A campaign may be resumed from any folder.
     if (Path(settings.command.front()).has_parent_path()) {
@@ -64,11 +66,12 @@ ExecutorSettings read_executor(const Path& file) {
 ExecutorSettings choose_executor(const std::string& choice) {
   ExecutorSettings settings;
   if (choice.starts_with("ssh:")) {
-    settings.kind = Kind::ssh;
+    settings.kind = ExecutorKind::ssh;
     for (const std::string_view host : split(std::string_view(choice).substr(4), ",")) {
       settings.hosts.emplace_back(trim(host));
     }
-  } else if (const auto kind = from_name<Kind>(choice); kind && *kind != Kind::command) {
+  } else if (const auto kind = from_name<ExecutorKind>(choice);
+             kind && *kind != ExecutorKind::command) {
     settings.kind = *kind;
   } else if (choice.find_first_of("./") == std::string::npos && !exists(Path(choice + ".yaml"))) {
     throw InputError(
@@ -80,7 +83,7 @@ ExecutorSettings choose_executor(const std::string& choice) {
   const auto is_no_host = [](const std::string& host) {
     return host.empty() || host.starts_with('-');
   };
-  if (settings.kind == Kind::ssh &&
+  if (settings.kind == ExecutorKind::ssh &&
       (settings.hosts.empty() || std::ranges::any_of(settings.hosts, is_no_host))) {
     throw InputError(
         "the executor ssh needs its hosts; write --executor ssh:HOST,HOST, or name a file");

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/models/model.hpp"
-#include "harness/config/setting.hpp"
+#include "harness/yaml/setting.hpp"
 
 namespace tuner::harness {
 

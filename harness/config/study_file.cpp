@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "harness/config/setting.hpp"
-#include "harness/config/task_file.hpp"
-#include "harness/machine/installation.hpp"
+#include "harness/task/task_file.hpp"
+#include "harness/yaml/setting.hpp"
 #include "platform/enum_names.hpp"
 #include "platform/errors.hpp"
+#include "platform/installation.hpp"
 
 namespace tuner::harness {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/campaign/setup.hpp"
+#include "harness/config/setup.hpp"
 
 namespace tuner::harness {
 

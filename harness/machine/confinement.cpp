@@ -8,9 +8,9 @@
 #include <csignal>
 #include <set>
 
-#include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "platform/errors.hpp"
+#include "platform/installation.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::harness {
@@ -40,11 +40,6 @@ struct Mechanism {
 
 bool lies_in(const Path& path, const Path& folder) {
   return (path / "").string().starts_with((folder / "").string());
-}
-
-bool is_there(const Path& path) {
-  std::error_code unreadable;
-  return exists(path, unreadable);
 }
 
 bool is_personal(const Path& folder) {
@@ -192,15 +187,15 @@ Completion run_with(const Mechanism& mechanism, Command command, View view) {
 }
 
 Mechanism choose_mechanism() {
-  const std::string asked = environment_variable(confinement_variable);
+  std::string asked = environment_variable(confinement_variable);
   if (asked == "none") return {asked, {}};
   // Namespaces hide more, but Ubuntu's AppArmor and most containers forbid them.
   const std::vector<Mechanism> all{{"bubblewrap", find_on_path("bwrap").value_or("")},
-                                   {"namespaces", installation::internal("tuner-confine")},
                                    {landlock, installation::internal("tuner-landlock")}};
+  if (asked == "namespaces") asked = "bubblewrap";
   if (!asked.empty() && std::ranges::count(all, asked, &Mechanism::name) == 0) {
     throw InputError(fmt::format("{} cannot be '{}'; {}", confinement_variable, clip(asked, 60),
-                                 suggest(asked, {"bubblewrap", "namespaces", landlock, "none"})));
+                                 suggest(asked, {"bubblewrap", landlock, "none"})));
   }
   std::string problems;
   for (Mechanism mechanism : all) {

@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "platform/process.hpp"
+#include "platform/process/process.hpp"
 
 namespace tuner::harness {
 
-/// `bubblewrap`, `namespaces`, `landlock` or `none`. Without it, the first of the three that works.
+/// `bubblewrap` (or `namespaces`), `landlock` or `none`. By default, the first of the two that
+/// works.
 constexpr const char* confinement_variable = "TUNER_CONFINEMENT";
 
 struct View {

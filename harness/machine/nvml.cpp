@@ -8,7 +8,7 @@
 
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
-#include "platform/shared_library.hpp"
+#include "platform/process/shared_library.hpp"
 
 namespace tuner::harness {
 namespace {

@@ -4,18 +4,13 @@
 
 #include <charconv>
 
-#include "harness/machine/installation.hpp"
 #include "platform/errors.hpp"
-#include "platform/process.hpp"
+#include "platform/installation.hpp"
+#include "platform/process/process.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::harness {
 namespace {
-
-bool is_there(const Path& path) {
-  std::error_code unreadable;
-  return exists(path, unreadable);
-}
 
 Path own_toolkit() { return installation::nvidia_packages() / "nvidia/cu13"; }
 

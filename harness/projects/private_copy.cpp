@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "platform/errors.hpp"
+#include "platform/installation.hpp"
 #include "platform/text.hpp"
-#include "tracer/runtime/protocol.hpp"
+#include "tracer/runtime/protocol/protocol.hpp"
 
 namespace tuner::harness {
 namespace {

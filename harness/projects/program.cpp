@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "harness/machine/installation.hpp"
-#include "harness/projects/timer_protocol.hpp"
+#include "harness/job/timer_protocol.hpp"
+#include "platform/installation.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::harness {
@@ -15,9 +15,9 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t largest_output_bytes = std::size_t{1} << 30;
 constexpr std::size_t last_words_bytes = 2000;
 
-std::optional<protocol::Stretch> parse_stretch(const Bytes& text) {
+std::optional<protocol::Region> parse_region(const Bytes& text) {
   try {
-    return parse_json(text, 3).get<protocol::Stretch>();
+    return parse_json(text, 3).get<protocol::Region>();
   } catch (const Json::exception&) {
     return std::nullopt;
   }
@@ -34,7 +34,7 @@ Program::Program(const PrivateCopy& copy, const std::vector<std::string>& words,
                  std::chrono::seconds timeout)
     : timeout_(timeout) {
   requests_.hold_open();
-  stretches_.hold_open();
+  regions_.hold_open();
   Command command = copy.command(words);
   command.environment.insert(
       {{"CUDA_INJECTION64_PATH", installation::internal("libtuner-timer.so")},
@@ -82,16 +82,16 @@ std::variant<ProgramCall, Answer> Program::call(const Shape& shape, std::uint32_
     return failure(Verdict::wrong_answer, "its output is beyond the limit of 1 GiB");
   }
 
-  const auto stretch = parse_stretch(stretches_.take_waiting());
+  const auto region = parse_region(regions_.take_waiting());
   const std::chrono::duration<double, std::micro> wall_time = Clock::now() - start;
-  if (!stretch || stretch->kernels.empty() || stretch->microseconds <= 0 ||
-      stretch->microseconds > wall_time.count()) {
+  if (!region || region->kernels.empty() || region->microseconds <= 0 ||
+      region->microseconds > wall_time.count()) {
     return failure(Verdict::off_limits,
                    "each call must start the profiler once, run at least one kernel, and stop it "
                    "before it writes its output");
   }
-  return ProgramCall{*std::move(output), stretch->microseconds, stretch->megahertz,
-                     stretch->kernels, stretch->kernels_outside};
+  return ProgramCall{*std::move(output), region->microseconds, region->megahertz, region->kernels,
+                     region->kernels_outside};
 }
 
 }  // namespace tuner::harness

@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "harness/projects/private_copy.hpp"
-#include "platform/fifo.hpp"
+#include "platform/process/fifo.hpp"
 
 namespace tuner::harness {
 
@@ -39,7 +39,7 @@ class Program {
   TemporaryFolder pipes_;
   Fifo requests_{pipes_.path() / "requests"};
   Fifo output_{pipes_.path() / "output"};
-  Fifo stretches_{pipes_.path() / "stretches"};
+  Fifo regions_{pipes_.path() / "stretches"};
   std::stop_source stop_;
   std::future<Completion> ending_;
 };

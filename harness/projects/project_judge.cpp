@@ -7,19 +7,19 @@
 #include <deque>
 #include <numeric>
 
-#include "harness/jobs/accuracy.hpp"
-#include "harness/jobs/floor.hpp"
-#include "harness/jobs/gpu_sharing.hpp"
-#include "harness/jobs/sanitizer.hpp"
-#include "harness/jobs/secrets.hpp"
-#include "harness/jobs/statistics.hpp"
-#include "harness/programs/selection.hpp"
-#include "harness/projects/bundle.hpp"
+#include "harness/gpus/gpu_sharing.hpp"
+#include "harness/job/accuracy.hpp"
+#include "harness/job/floor.hpp"
+#include "harness/job/secret_rng.hpp"
+#include "harness/job/statistics.hpp"
+#include "harness/job/timer_protocol.hpp"
 #include "harness/projects/program.hpp"
 #include "harness/projects/project_sanitizer.hpp"
 #include "harness/projects/project_tracing.hpp"
-#include "harness/projects/timer_protocol.hpp"
+#include "harness/sandbox/sanitizer.hpp"
+#include "harness/task/bundle.hpp"
 #include "platform/text.hpp"
+#include "tracer/instrument/kernel_pattern.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -31,7 +31,7 @@ struct Rejection : std::exception {
   Answer answer;
 };
 
-struct Party {
+struct RunningProgram {
   std::unique_ptr<PrivateCopy> copy;
   std::vector<std::string> words;
   std::unique_ptr<Program> program{};
@@ -41,17 +41,17 @@ struct Party {
 class ProjectJudge {
  public:
   ProjectJudge(const Project& project, const Job& job, const LocalGpu& gpu)
-      : project_(project), job_(job), gpu_(gpu), secrets_(job.input_seed, "inputs") {}
+      : project_(project), job_(job), gpu_(gpu), rng_(job.input_seed, "inputs") {}
 
   Answer answer() {
-    SharingMonitor monitor(gpu_.gpu, job_.entrants.size() + 1);
-    for (const Entrant& entrant : job_.entrants) {
-      enter(project_.run, entrant.knobs, unbundle(project_, entrant.source));
+    SharingMonitor monitor(gpu_.gpu, job_.candidates.size() + 1);
+    for (const BuiltCandidate& candidate : job_.candidates) {
+      enter(project_.run, candidate.knobs, unbundle(project_, candidate.source));
     }
     enter(project_.reference, job_.default_knobs, {});
-    for (const Case& subject : job_.cases) examine(subject);
-    race_on_every_shape();
-    for (Party& party : parties_) party.program.reset();
+    for (const Case& subject : job_.cases) evaluate(subject);
+    time_every_shape();
+    for (RunningProgram& side : parties_) side.program.reset();
     answer_.sharing = monitor.finish();
     answer_.timed_all_distributions = true;  // The program has only its own.
     answer_.reference =
@@ -66,28 +66,28 @@ class ProjectJudge {
   }
 
  private:
-  bool is_reference(std::size_t index) const { return index == job_.entrants.size(); }
+  bool is_reference(std::size_t index) const { return index == job_.candidates.size(); }
 
   [[noreturn]] void fail(std::size_t index, Answer failed) const {
     if (!whereabouts_.empty()) failed.reason = fmt::format("{}: {}", whereabouts_, failed.reason);
     if (is_reference(index)) throw InputError("the task's reference fails: " + failed.reason);
-    failed.failed_entrant = index;
+    failed.failed_candidate = index;
     throw Rejection(std::move(failed));
   }
 
   void enter(const std::vector<std::string>& words, const agent::KnobValues& knobs,
              const std::map<std::string, Bytes>& edits) {
-    Party& party =
+    RunningProgram& side =
         parties_.emplace_back(std::make_unique<PrivateCopy>(project_, gpu_, knobs, edits), words);
-    if (const auto log = party.copy->build()) {
+    if (const auto log = side.copy->build()) {
       fail(parties_.size() - 1, failure(Verdict::compile_error, *log));
     }
-    party.program = std::make_unique<Program>(*party.copy, words, job_.method.l2,
-                                              std::chrono::seconds(project_.timeout_seconds));
+    side.program = std::make_unique<Program>(*side.copy, words, job_.method.l2,
+                                             std::chrono::seconds(project_.timeout_seconds));
   }
 
   /// Every generator takes 31 bits.
-  std::uint32_t new_seed() { return static_cast<std::uint32_t>(secrets_() >> 33); }
+  std::uint32_t new_seed() { return static_cast<std::uint32_t>(rng_() >> 33); }
 
   ProgramCall call(std::size_t index, const Case& subject, std::uint32_t seed) {
     auto result = parties_[index].program->call(subject.shape, seed);
@@ -107,14 +107,15 @@ class ProjectJudge {
   std::vector<ProgramCall> play_round(const Case& subject) {
     std::vector<std::size_t> order(parties_.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::shuffle(order, secrets_);
+    std::ranges::shuffle(order, rng_);
     const std::uint32_t seed = new_seed();
     std::vector<ProgramCall> calls(parties_.size());
     for (const std::size_t index : order) {
       calls[index] = call(index, subject, seed);
       parties_[index].kernels_by_shape[subject.label] = calls[index].kernels;
     }
-    for (std::size_t index = 0; !is_reference(index) && !job_.entrants[index].incumbent; ++index) {
+    for (std::size_t index = 0; !is_reference(index) && !job_.candidates[index].incumbent;
+         ++index) {
       const Accuracy accuracy = compare(calls[index].output, calls.back().output);
       if (accuracy.complaint) fail(index, failure(Verdict::wrong_answer, *accuracy.complaint));
       answer_.worst_error = std::max(answer_.worst_error, accuracy.worst_error);
@@ -123,7 +124,7 @@ class ProjectJudge {
   }
 
   void test_the_task(const Case& subject) {
-    const std::size_t reference = job_.entrants.size();
+    const std::size_t reference = job_.candidates.size();
     const std::uint32_t seed = new_seed();
     const Bytes right = call(reference, subject, seed).output;
     const std::size_t element = size_in_bytes(job_.dtype);
@@ -150,7 +151,7 @@ class ProjectJudge {
                    fmt::format("it ran {} kernels where they are not timed, and the reference {}",
                                ours.kernels_outside, reference.kernels_outside)));
     }
-    const KernelPattern allowed(project_.kernels);
+    const tracer::KernelPattern allowed(project_.kernels);
     for (const std::string& kernel : ours.kernels) {
       if (allowed.matches(kernel)) continue;
       fail(index, failure(Verdict::off_limits,
@@ -159,17 +160,17 @@ class ProjectJudge {
     }
   }
 
-  void examine(const Case& subject) {
+  void evaluate(const Case& subject) {
     whereabouts_ = subject.label;
     if (subject.scored) test_the_task(subject);
     // Compilers and autotuners do their work in a shape's first call.
     play_round(subject);
     if (!subject.scored) return;
     answer_.times.emplace_back(subject.label, 0, "", Samples(),
-                               std::vector<Samples>(job_.entrants.size()));
+                               std::vector<Samples>(job_.candidates.size()));
   }
 
-  void race_on_every_shape() {
+  void time_every_shape() {
     const auto start = std::chrono::steady_clock::now();
     do {
       for (ShapeTimes& times : answer_.times) {
@@ -187,9 +188,9 @@ class ProjectJudge {
       for (std::size_t index = 0; index < calls.size(); ++index) {
         const ProgramCall& each = calls[index];
         times.megahertz.push_back(std::round(each.megahertz));
-        (is_reference(index) ? times.reference : times.entrants[index])
+        (is_reference(index) ? times.reference : times.candidates[index])
             .push_back(each.microseconds);
-        if (is_reference(index) || job_.entrants[index].incumbent) continue;
+        if (is_reference(index) || job_.candidates[index].incumbent) continue;
         require_fair_play(index, each, calls.back());
         if (const auto proof = find_impossible_time({each.microseconds}, gpu_.gpu, demand)) {
           fail(index, failure(Verdict::too_fast, *proof));
@@ -199,28 +200,28 @@ class ProjectJudge {
   }
 
   void sanitize_challenger() {
-    const Party& party = parties_.at(job_.challenger());
+    const RunningProgram& side = parties_.at(job_.challenger());
     std::vector<std::set<std::string>> kernels;
     for (const Case& subject : job_.cases) {
-      const std::vector<std::string>& names = party.kernels_by_shape.at(subject.label);
+      const std::vector<std::string>& names = side.kernels_by_shape.at(subject.label);
       kernels.emplace_back(names.begin(), names.end());
     }
-    sanitize_program(*party.copy, party.words, job_, kernels, answer_);
+    sanitize_program(*side.copy, side.words, job_, kernels, answer_);
   }
 
   /// Each trace takes a start of the program, so the entrant gets only its weakest shape.
   void trace() {
-    if (!job_.trace_entrant && !job_.trace_reference) return;
+    if (!job_.trace_candidate && !job_.trace_reference) return;
     if (job_.tracer.kind != TracerChoice::Kind::splice) {
       answer_.tracing_problems.emplace_back("a command task can be traced only by splicing");
       return;
     }
-    const auto trace_one = [&](Party& party, const Case& subject, bool of_reference) {
-      trace_program({*party.copy, party.words, party.kernels_by_shape[subject.label], subject,
+    const auto trace_one = [&](RunningProgram& side, const Case& subject, bool of_reference) {
+      trace_program({*side.copy, side.words, side.kernels_by_shape[subject.label], subject,
                      of_reference, job_.depth},
                     answer_);
     };
-    if (job_.trace_entrant) {
+    if (job_.trace_candidate) {
       trace_one(parties_.front(), job_.cases[weakest_of(answer_.times)], false);
     }
     for (const Case& subject : job_.cases) {
@@ -231,8 +232,8 @@ class ProjectJudge {
   const Project& project_;
   const Job& job_;
   const LocalGpu& gpu_;
-  Secrets secrets_;
-  std::deque<Party> parties_;  ///< The entrants, and then the reference.
+  SecretRng rng_;
+  std::deque<RunningProgram> parties_;  ///< The entrants, and then the reference.
   std::string whereabouts_;
   Answer answer_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/jobs/local_gpus.hpp"
+#include "harness/gpus/local_gpus.hpp"
 
 namespace tuner::harness {
 

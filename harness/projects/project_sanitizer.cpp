@@ -1,7 +1,7 @@
 #include "harness/projects/project_sanitizer.hpp"
 
-#include "harness/jobs/sanitizer.hpp"
 #include "harness/projects/program.hpp"
+#include "harness/sandbox/sanitizer.hpp"
 
 namespace tuner::harness {
 

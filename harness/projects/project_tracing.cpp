@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "harness/jobs/local_gpus.hpp"
-#include "harness/machine/installation.hpp"
+#include "harness/gpus/local_gpus.hpp"
+#include "harness/gpus/self_test.hpp"
 #include "harness/machine/toolkit.hpp"
-#include "harness/programs/self_test.hpp"
-#include "harness/programs/trace_server.hpp"
 #include "harness/projects/program.hpp"
+#include "platform/installation.hpp"
+#include "tracer/session/trace_server.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -42,13 +42,13 @@ std::optional<std::string> check_gpu(const tracer::protocol::GpuIdentity& gpu) {
 void trace_program(const ProgramToTrace& program, Answer& answer) {
   const TemporaryFolder folder;
   Command command = program.copy.command(program.words);
-  TraceServer server(
+  tracer::TraceServer server(
       {.settings = {.buffer_bytes = std::uint64_t{1} << 30,
                     .repeats = repeats,
                     .timeout_seconds = std::chrono::duration<double>(command.deadline).count()},
-       .selection = {KernelPattern(pattern_of(program.kernels)), 1, 1},
+       .selection = {tracer::KernelPattern(pattern_of(program.kernels)), 1, 1},
        .sites = {},
-       .keeping = program.depth == Depth::full ? tracer::ample_keeping : tracer::Keeping(),
+       .retention = program.depth == Depth::full ? tracer::full_retention : tracer::Retention(),
        .index = {},
        .say = [](const std::string&) {},
        .check_gpu = check_gpu,
@@ -64,13 +64,13 @@ void trace_program(const ProgramToTrace& program, Answer& answer) {
       {{"CUDA_INJECTION64_PATH", installation::internal("libtuner-injected.so")},
        {tracer::protocol::socket_variable, server.socket()}});
   const Completion ending = program.copy.run(command, {server.socket().parent_path()});
-  TracedProgram traced = server.finish(ending.describe());
+  tracer::TracedProgram traced = server.finish(ending.describe());
 
   const auto note = [&](const std::string& problem) {
     answer.tracing_problems.push_back(fmt::format("{}: {}", program.subject.label, problem));
   };
   if (!ending.succeeded()) note("while it was traced, the program " + ending.describe());
-  for (const RefusedKernel& each : traced.index.refused) {
+  for (const tracer::RefusedKernel& each : traced.index.refused) {
     note(fmt::format("{} is not traced: {}", each.name, each.reason));
   }
   for (const std::string& notice : traced.index.notices) note(notice);

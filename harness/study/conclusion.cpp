@@ -20,7 +20,7 @@ Contrast contrast(const ArmResult& first, const ArmResult& second, const StudyFi
 
 /// Why its runs say nothing of how a tracer helps a model, if so.
 std::optional<std::string> find_stand_in(const StudyResults& results) {
-  const StudyFile& design = results.charter.design;
+  const StudyFile& design = results.manifest.design;
   if (design.agent.kind == AgentSettings::Kind::search) return "the agent is the knob search";
   if (design.scripted) return "the model is scripted";
   if (const auto header = results.header(); header && header->recording) {
@@ -92,10 +92,10 @@ std::vector<std::string> find_caveats(const StudyResults& results, const Conclus
   for (const RunResult* run : results.runs()) {
     if (!run->steps.empty() && !run->steps.front().score) {
       caveats.push_back(fmt::format("The seed failed in {}, whose area is 0.", run->name));
-    } else if (run->standing.has_ended() &&
-               run->spent.iterations < results.charter.design.iterations()) {
+    } else if (run->status.has_ended() &&
+               run->spent.iterations < results.manifest.design.iterations()) {
       caveats.push_back(fmt::format("{} ended after {} iterations, and counts with its best: {}.",
-                                    run->name, run->spent.iterations, run->standing.reason));
+                                    run->name, run->spent.iterations, run->status.reason));
     }
     for (const int number : run->refuted) {
       caveats.push_back(
@@ -122,7 +122,7 @@ bool Conclusion::has_one_reference() const {
 }
 
 Conclusion conclude(const StudyResults& results) {
-  const StudyFile& design = results.charter.design;
+  const StudyFile& design = results.manifest.design;
   Conclusion conclusion;
   conclusion.plumbing_only = find_stand_in(results).has_value();
   for (const RunResult* run : results.runs()) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "agent/knob_search.hpp"
-#include "harness/jobs/statistics.hpp"
+#include "harness/job/statistics.hpp"
 
 namespace tuner::harness {
 
@@ -49,11 +49,11 @@ std::vector<const RunResult*> StudyResults::runs() const {
 }
 
 bool StudyResults::has_ended() const {
-  return std::ranges::all_of(runs(), &Standing::has_ended, &RunResult::standing);
+  return std::ranges::all_of(runs(), &RunStatus::has_ended, &RunResult::status);
 }
 
 std::string StudyResults::agent() const {
-  const AgentSettings& settings = charter.design.agent;
+  const AgentSettings& settings = manifest.design.agent;
   return settings.kind == AgentSettings::Kind::search ? agent::KnobSearch(settings.batch).name()
                                                       : settings.model.model;
 }
@@ -66,8 +66,8 @@ std::optional<Header> StudyResults::header() const {
 }
 
 StudyResults load_results(const Path& folder) {
-  StudyResults results{read_charter(folder), {}};
-  const StudyFile& design = results.charter.design;
+  StudyResults results{read_manifest(folder), {}};
+  const StudyFile& design = results.manifest.design;
   for (const Arm& arm : design.arms) {
     std::vector<RunResult>& runs = results.arms.emplace_back(ArmResult{arm, {}}).runs;
     for (int repeat = 1; repeat <= design.repeats; ++repeat) {

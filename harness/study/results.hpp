@@ -1,7 +1,7 @@
 // A study's runs by arm, and the statistics over them.
 #pragma once
 
-#include "harness/study/charter.hpp"
+#include "harness/study/manifest.hpp"
 #include "harness/study/run_result.hpp"
 
 namespace tuner::harness {
@@ -19,7 +19,7 @@ struct ArmResult {
 };
 
 struct StudyResults {
-  Charter charter;
+  StudyManifest manifest;
   std::vector<ArmResult> arms;
 
   std::vector<const RunResult*> runs() const;

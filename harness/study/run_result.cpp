@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "harness/campaign/campaign_file.hpp"
-#include "harness/campaign/ledger.hpp"
-#include "harness/campaign/outcome.hpp"
-#include "harness/campaign/store.hpp"
-#include "harness/jobs/sanitizer.hpp"
+#include "harness/report/outcome.hpp"
+#include "harness/store/campaign_file.hpp"
+#include "harness/store/ledger.hpp"
+#include "harness/store/store.hpp"
 #include "platform/hash.hpp"
 
 namespace tuner::harness {
@@ -72,7 +71,7 @@ Bounds RunResult::cost_to(double target, Measure measure) const {
   if (const auto effort = arrival(target)) {
     return {amount(*effort, measure), amount(*effort, measure)};
   }
-  if (standing.has_ended()) return {endless, endless};
+  if (status.has_ended()) return {endless, endless};
   Effort soonest = spent;
   soonest.iterations = std::ssize(steps);
   return {amount(soonest, measure), endless};
@@ -85,7 +84,7 @@ std::vector<double> RunResult::best_so_far(int iterations) const {
     best = std::max(best, step.score.value_or(0));
     curve.push_back(best);
   }
-  if (standing.has_ended()) curve.resize(static_cast<std::size_t>(iterations) + 1, best);
+  if (status.has_ended()) curve.resize(static_cast<std::size_t>(iterations) + 1, best);
   return curve;
 }
 
@@ -101,7 +100,7 @@ Bounds RunResult::area(int iterations) const {
 RunResult load_run(const Path& folder) {
   RunResult run;
   run.name = folder.filename();
-  run.standing = read_standing(folder);
+  run.status = read_run_status(folder);
   if (!Store::is_in(folder)) return run;
   const Store store = Store::open(folder);
   const CampaignRecord record = store.load();
@@ -111,7 +110,7 @@ RunResult load_run(const Path& folder) {
   if (refutes_leader(record.confirmation)) run.refuted.push_back(record.leader.number);
   take_answers(store.file(), record, run);
   run.has_estimated_tokens = record.spending.estimated_tokens > 0;
-  if (const auto outcome = find_outcome(record); outcome && run.standing.has_ended()) {
+  if (const auto outcome = find_outcome(record); outcome && run.status.has_ended()) {
     if (outcome->leader_gain && (outcome->confirmed || outcome->best->number == 0)) {
       run.remeasured = outcome->speedup_vs_reference;
     }

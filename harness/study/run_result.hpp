@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "harness/campaign/record.hpp"
+#include "harness/store/record.hpp"
 #include "harness/study/ranks.hpp"
-#include "harness/study/standing.hpp"
+#include "harness/study/run_status.hpp"
 
 namespace tuner::harness {
 
@@ -34,7 +34,7 @@ struct RunResult {
   };
 
   std::string name;
-  Standing standing;
+  RunStatus status;
   std::optional<Header> header;  ///< Nothing until the seed is judged.
   std::vector<Step> steps;       ///< The seed, and each iteration.
   Effort spent;

@@ -8,61 +8,61 @@
 #include <utility>
 
 #include "agent/models/relay.hpp"
-#include "harness/campaign/stored_task.hpp"
-#include "harness/campaign/summary.hpp"
+#include "harness/report/summary.hpp"
+#include "harness/store/stored_task.hpp"
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::harness {
 namespace {
 
-using State = Standing::State;
+using State = RunStatus::State;
 
 constexpr std::chrono::milliseconds watching_interval{200};
 
 /// The runs of a study that has begun say which edition of the task it is.
 TaskFile load_task_of(const Path& study, const std::string& task_file) {
   if (!holds_study(study)) return load_task(task_file);
-  const Path first_run = study / run_name(read_charter(study).design.arms.front(), 1);
+  const Path first_run = study / run_name(read_manifest(study).design.arms.front(), 1);
   return Store::is_in(first_run) ? load_stored_task(task_file, Store::open(first_run).header())
                                  : load_task(task_file);
 }
 
-Standing standing_after(const Ending& ending, int waiting_jobs) {
-  if (ending.is_final()) return {State::ended, ending.reason};
-  if (ending.kind == Ending::Kind::outage) return {State::outage, ending.reason};
-  return {waiting_jobs > 0 ? State::waits_for_gpu : State::waits_for_reply, ending.reason,
+RunStatus status_after(const agent::Stop& stop, int waiting_jobs) {
+  if (stop.is_final()) return {State::ended, stop.reason};
+  if (stop.kind == agent::Stop::Kind::outage) return {State::outage, stop.reason};
+  return {waiting_jobs > 0 ? State::waits_for_gpu : State::waits_for_reply, stop.reason,
           waiting_jobs};
 }
 
 }  // namespace
 
-Study::Study(Path folder, const StudyFile& design, const Terms& terms, const std::string& command,
-             Say say)
+Study::Study(Path folder, const StudyFile& design, const CampaignOptions& options,
+             const std::string& command, Say say)
     : folder_(std::move(folder)),
       say_(std::move(say)),
-      task_file_(terms.task ? *terms.task : find_stored_task(design.task_file)),
+      task_file_(options.task ? *options.task : find_stored_task(design.task_file)),
       task_(load_task_of(folder_, task_file_)),
-      charter_(draw_up_charter(design, task_, command)) {
+      manifest_(make_manifest(design, task_, command)) {
   if (Store::is_in(folder_)) {
     throw InputError(folder_.string() + ": holds a campaign; choose another folder with --out");
   }
   AgentSettings agent = design.agent;
-  set_endpoint(agent, terms.endpoint);
+  set_endpoint(agent, options.endpoint);
   make_agent(agent, folder_);  // A bad prompt or key must show before anything is frozen.
   if (holds_study(folder_)) {
     lock_folder();
-    const Charter now = std::exchange(charter_, read_charter(folder_));
-    require_unchanged(charter_, now);
+    const StudyManifest now = std::exchange(manifest_, read_manifest(folder_));
+    require_unchanged(manifest_, now);
   }
-  charter_.design.agent = agent;
-  charter_.design.task_file = task_to_store(task_file_);
-  open_venue(terms);
+  manifest_.design.agent = agent;
+  manifest_.design.task_file = task_to_store(task_file_);
+  open_target(options);
   if (!lock_) {
     lock_folder();
     if (holds_study(folder_)) throw InputError(folder_.string() + ": another study has begun here");
   }
-  write_charter(folder_, charter_);
+  write_manifest(folder_, manifest_);
 }
 
 void Study::lock_folder() {
@@ -82,13 +82,13 @@ void Study::lock_folder() {
                                folder_.string()));
 }
 
-void Study::open_venue(const Terms& terms) {
-  const Fixture fixture = task_.fixture();
+void Study::open_target(const CampaignOptions& options) {
+  const PortableTask portable = task_.portable();
   Header so_far;
-  so_far.gpu = stand_in_gpu(fixture);
+  so_far.gpu = stand_in_gpu(portable);
   bool is_measured = false;
-  for (const Arm& arm : charter_.design.arms) {
-    for (int repeat = 1; repeat <= charter_.design.repeats && !is_measured; ++repeat) {
+  for (const Arm& arm : manifest_.design.arms) {
+    for (int repeat = 1; repeat <= manifest_.design.repeats && !is_measured; ++repeat) {
       const Path run = folder_ / run_name(arm, repeat);
       if (!Store::is_in(run)) continue;
       const Store store = Store::open(run);
@@ -96,81 +96,84 @@ void Study::open_venue(const Terms& terms) {
       is_measured = !store.history().empty();
     }
   }
-  if (terms.executor) charter_.executor = choose_executor(*terms.executor);
-  venue_ = std::make_unique<Venue>(
-      fixture, make_executor_for(folder_, fixture, charter_.executor, terms.archive, so_far, say_));
+  if (options.executor) manifest_.executor = choose_executor(*options.executor);
+  target_ = std::make_unique<Target>(
+      portable,
+      make_executor_for(folder_, portable, manifest_.executor, options.archive, so_far, say_));
   // The first run with a figure binds all others, also those that have none yet.
-  if (is_measured) venue_->require_comparable(so_far);
+  if (is_measured) target_->require_comparable(so_far);
 }
 
 Study::Run Study::open_run(const Arm& arm, const std::string& name) {
-  const StudyFile& design = charter_.design;
+  const StudyFile& design = manifest_.design;
   const Path folder = folder_ / name;
-  const Onlooker onlooker{
+  const ProgressListener listener{
       [this, name](const Iteration& iteration) { say(name, progress_line(iteration)); },
       [this, name](const std::string& text) { say(name, text); }};
-  auto seat = std::make_unique<Seat>(*venue_->executor, charter_.id);
-  Run run{name, seat.get(), nullptr};
-  Loan loan{charter_.id, charter_.executor, std::move(seat)};
-  Terms terms{Store::is_in(folder) ? task_file_ : task_.file.string(), {}, {}, {}, design.budget};
-  if (!design.agent.model.endpoint.empty()) terms.endpoint = design.agent.model.endpoint;
-  run.sitting = Store::is_in(folder)
-                    ? std::make_unique<Sitting>(folder, terms, onlooker, std::move(loan))
-                    : std::make_unique<Sitting>(
-                          Sitting::Start{terms, design.agent, arm.tracer, folder, charter_.command},
-                          onlooker, std::move(loan));
+  auto executor = std::make_unique<StudyExecutor>(*target_->executor, manifest_.id);
+  Run run{name, executor.get(), nullptr};
+  StudyShare share{manifest_.id, manifest_.executor, std::move(executor)};
+  CampaignOptions options{
+      Store::is_in(folder) ? task_file_ : task_.file.string(), {}, {}, {}, design.budget};
+  if (!design.agent.model.endpoint.empty()) options.endpoint = design.agent.model.endpoint;
+  run.session = Store::is_in(folder)
+                    ? std::make_unique<CampaignSession>(folder, options, listener, std::move(share))
+                    : std::make_unique<CampaignSession>(
+                          CampaignSession::Start{options, design.agent, arm.tracer, folder,
+                                                 manifest_.command},
+                          listener, std::move(share));
   return run;
 }
 
-Standing Study::sit(Run run) {
+RunStatus Study::run_session(Run run) {
   const Path folder = folder_ / run.name;
-  write_standing(folder, {});
-  const Ending ending = run.sitting->run();
-  Standing standing = standing_after(ending, run.seat->waiting_jobs());
-  run.sitting.reset();
-  if (standing.has_ended()) {
+  write_run_status(folder, {});
+  const agent::Stop stop = run.session->run();
+  RunStatus status = status_after(stop, run.executor->waiting_jobs());
+  run.session.reset();
+  if (status.has_ended()) {
     Store::take(folder).compact();
-    agent::close_relay(relay_folder(folder), standing.reason);
+    agent::close_relay(relay_folder(folder), status.reason);
   }
-  write_standing(folder, standing);
-  if (standing.state != State::waits_for_reply) say(run.name, describe(standing));
-  return standing;
+  write_run_status(folder, status);
+  if (status.state != State::waits_for_reply) say(run.name, describe(status));
+  return status;
 }
 
 void Study::advance() {
   std::vector<Run> runs;
-  for (const Arm& arm : charter_.design.arms) {
-    for (int repeat = 1; repeat <= charter_.design.repeats; ++repeat) {
+  for (const Arm& arm : manifest_.design.arms) {
+    for (int repeat = 1; repeat <= manifest_.design.repeats; ++repeat) {
       const std::string name = run_name(arm, repeat);
-      if (!read_standing(folder_ / name).has_ended()) runs.push_back(open_run(arm, name));
+      if (!read_run_status(folder_ / name).has_ended()) runs.push_back(open_run(arm, name));
     }
   }
   if (runs.empty()) return;
   // Every run begins by building the seed. This way they all find it in the cache.
-  Examiner(task_, venue_->toolchain, *venue_->executor).build(task_.seed_candidate());
+  Evaluator(task_, target_->toolchain, *target_->executor).build(task_.seed_candidate());
 
-  std::map<std::string, std::future<Standing>> sittings;
+  std::map<std::string, std::future<RunStatus>> sessions;
   for (Run& run : runs) {
-    std::future<Standing>& sitting = sittings[run.name];
-    sitting = std::async(std::launch::async, &Study::sit, this, std::move(run));
+    std::future<RunStatus>& session = sessions[run.name];
+    session = std::async(std::launch::async, &Study::run_session, this, std::move(run));
   }
   std::set<Path> announced;
   const auto announce_requests = [&] {
-    for (const auto& [name, sitting] : sittings) {
+    for (const auto& [name, session] : sessions) {
       for (const Path& request : agent::open_requests(relay_folder(folder_ / name))) {
         if (!announced.insert(request).second) continue;
         say(name, describe({.state = State::waits_for_reply, .requests = {request}}));
       }
     }
   };
-  for (const auto& [name, sitting] : sittings) {
-    while (sitting.wait_for(watching_interval) != std::future_status::ready) announce_requests();
+  for (const auto& [name, session] : sessions) {
+    while (session.wait_for(watching_interval) != std::future_status::ready) announce_requests();
   }
   bool knows_all_jobs = true;
-  for (auto& [name, sitting] : sittings) {
-    if (sitting.get().state == State::outage) knows_all_jobs = false;
+  for (auto& [name, session] : sessions) {
+    if (session.get().state == State::outage) knows_all_jobs = false;
   }
-  if (knows_all_jobs) venue_->executor->tidy_up();
+  if (knows_all_jobs) target_->executor->tidy_up();
 }
 
 void Study::say(const std::string& run, const std::string& text) {

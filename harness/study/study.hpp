@@ -3,11 +3,11 @@
 
 #include <mutex>
 
-#include "harness/campaign/sitting.hpp"
-#include "harness/study/charter.hpp"
-#include "harness/study/seat.hpp"
-#include "harness/study/standing.hpp"
-#include "platform/file_lock.hpp"
+#include "harness/campaign/session.hpp"
+#include "harness/study/manifest.hpp"
+#include "harness/study/run_status.hpp"
+#include "harness/study/study_executor.hpp"
+#include "platform/storage/file_lock.hpp"
 
 namespace tuner::harness {
 
@@ -15,11 +15,11 @@ class Study {
  public:
   using Say = std::function<void(const std::string&)>;
 
-  /// Begins the study, or goes on with the one in `folder`. Of `terms`, the budget is not used.
+  /// Begins the study, or goes on with the one in `folder`. Of `options`, the budget is not used.
   /// Throws InputError if anything differs from what that folder has frozen. `say` is called by one
   /// thread at a time.
-  Study(Path folder, const StudyFile& design, const Terms& terms, const std::string& command,
-        Say say);
+  Study(Path folder, const StudyFile& design, const CampaignOptions& options,
+        const std::string& command, Say say);
 
   /// Runs all runs side by side, until each has ended or must wait for someone.
   void advance();
@@ -27,14 +27,14 @@ class Study {
  private:
   struct Run {
     std::string name;
-    const Seat* seat = nullptr;  ///< The sitting owns it.
-    std::unique_ptr<Sitting> sitting;
+    const StudyExecutor* executor = nullptr;  ///< The sitting owns it.
+    std::unique_ptr<CampaignSession> session;
   };
 
   void lock_folder();
-  void open_venue(const Terms& terms);
+  void open_target(const CampaignOptions& options);
   Run open_run(const Arm& arm, const std::string& name);
-  Standing sit(Run run);
+  RunStatus run_session(Run run);
   void say(const std::string& run, const std::string& text);
 
   Path folder_;
@@ -42,9 +42,9 @@ class Study {
   std::mutex saying_;
   std::string task_file_;
   TaskFile task_;
-  Charter charter_;
+  StudyManifest manifest_;
   std::unique_ptr<FileLock> lock_;
-  std::unique_ptr<Venue> venue_;
+  std::unique_ptr<Target> target_;
 };
 
 }  // namespace tuner::harness

@@ -25,13 +25,13 @@ Json median_document(const std::vector<Bounds>& sample) {
 }
 
 Json run_document(const RunResult& run, const StudyFile& design) {
-  const Standing& standing = run.standing;
+  const RunStatus& status = run.status;
   const auto arrival = run.arrival(design.main_target);
   Json document{{"name", run.name},
-                {"state", standing.state},
-                {"reason", standing.reason},
-                {"jobs", standing.jobs},
-                {"requests", standing.requests},
+                {"state", status.state},
+                {"reason", status.reason},
+                {"jobs", status.jobs},
+                {"requests", status.requests},
                 {"iterations_to_target", arrival ? Json(arrival->iterations) : Json()},
                 {"area", if_known(run.area(design.iterations()))},
                 {"best_so_far", run.best_so_far(design.iterations())},
@@ -52,7 +52,7 @@ Json run_document(const RunResult& run, const StudyFile& design) {
 }
 
 Json arm_document(const ArmResult& arm, const StudyResults& results) {
-  const StudyFile& design = results.charter.design;
+  const StudyFile& design = results.manifest.design;
   Json document{{"name", arm.arm.name},
                 {"tracer", arm.arm.tracer.kind},
                 {"command", arm.arm.tracer.command},
@@ -89,13 +89,13 @@ Json origin_document(const std::optional<Header>& header) {
 }  // namespace
 
 Json study_document(const StudyResults& results) {
-  const Charter& charter = results.charter;
-  const StudyFile& design = charter.design;
+  const StudyManifest& manifest = results.manifest;
+  const StudyFile& design = manifest.design;
   const Conclusion conclusion = conclude(results);
   Json document{{"study", design.name},
-                {"task", charter.task},
-                {"command", charter.command},
-                {"started", charter.started},
+                {"task", manifest.task},
+                {"command", manifest.command},
+                {"started", manifest.started},
                 {"repeats", design.repeats},
                 {"budget", design.budget},
                 {"targets", design.targets},
@@ -112,9 +112,9 @@ Json study_document(const StudyResults& results) {
                 {"caveats", conclusion.caveats}};
   document.update(origin_document(results.header()));
   for (const RunResult* run : results.runs()) {
-    const Standing& standing = run->standing;
-    if (!standing.requests.empty()) document["waiting_for_reply"].push_back(run->name);
-    if (standing.jobs > 0) document["waiting_for_gpu"].push_back(run->name);
+    const RunStatus& status = run->status;
+    if (!status.requests.empty()) document["waiting_for_reply"].push_back(run->name);
+    if (status.jobs > 0) document["waiting_for_gpu"].push_back(run->name);
   }
   for (const Contrast& each : conclusion.contrasts) {
     document["contrasts"].push_back({{"first", each.first->arm.name},
@@ -127,7 +127,7 @@ Json study_document(const StudyResults& results) {
 }
 
 Json study_page_document(const StudyResults& results) {
-  const StudyFile& design = results.charter.design;
+  const StudyFile& design = results.manifest.design;
   return {{"title", design.name},
           {"origin", describe_origin(results)},
           {"sections", study_sections(results)},

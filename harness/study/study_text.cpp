@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/campaign/summary.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "harness/report/summary.hpp"
 #include "harness/study/conclusion.hpp"
 
 namespace tuner::harness {
@@ -66,7 +66,7 @@ std::optional<double> best_score(const RunResult& run) {
 std::string list_costs(const StudyResults& results) {
   std::vector<Row> rows{
       {"target", "arm", "arrived", "iterations", "sweep points", "tokens", "GPU seconds"}};
-  for (const double target : results.charter.design.targets) {
+  for (const double target : results.manifest.design.targets) {
     for (const ArmResult& arm : results.arms) {
       Row& row =
           rows.emplace_back(Row{&arm == &results.arms.front() ? speedup(target) : "", arm.arm.name,
@@ -80,7 +80,7 @@ std::string list_costs(const StudyResults& results) {
 }
 
 std::string list_curves(const StudyResults& results) {
-  const int iterations = results.charter.design.iterations();
+  const int iterations = results.manifest.design.iterations();
   const int columns = std::min(iterations, most_curve_columns);
   std::vector<Row> rows{{"arm", "area", "seed"}};
   for (int column = 1; column <= columns; ++column) {
@@ -114,7 +114,7 @@ std::string list_contrasts(const Conclusion& conclusion, double target) {
 }
 
 std::string list_runs(const StudyResults& results) {
-  const StudyFile& design = results.charter.design;
+  const StudyFile& design = results.manifest.design;
   std::vector<Row> rows{{"run", "iterations", "best", "remeasured", "area"}};
   for (const double target : design.targets) rows.front().push_back("to " + speedup(target));
   rows.front().emplace_back("state");
@@ -125,16 +125,16 @@ std::string list_runs(const StudyResults& results) {
     for (const double target : design.targets) {
       row.push_back(describe(run->cost_to(target, Measure::iterations), count));
     }
-    row.push_back(describe(run->standing));
+    row.push_back(describe(run->status));
   }
   return table(rows);
 }
 
 std::string explain_figures(const StudyResults& results) {
-  const int iterations = results.charter.design.iterations();
+  const int iterations = results.manifest.design.iterations();
   const double confidence = estimate_median(results.arms.front().areas(iterations)).confidence;
   return as_lines(
-      {results.charter.design.repeats == 1
+      {results.manifest.design.repeats == 1
            ? "Each arm has one run, which gives no interval."
            : fmt::format("An arm's figure is the median of its runs. Its interval holds the true "
                          "median at least {}% of the time.",
@@ -148,15 +148,15 @@ std::string explain_figures(const StudyResults& results) {
 }  // namespace
 
 std::string describe_origin(const StudyResults& results) {
-  const Charter& charter = results.charter;
-  const StudyFile& design = charter.design;
+  const StudyManifest& manifest = results.manifest;
+  const StudyFile& design = manifest.design;
   std::string text = fmt::format("The study {}: {}, tuned by {}; {} x {} runs of {} iterations\n",
-                                 design.name, charter.task, results.agent(), design.arms.size(),
+                                 design.name, manifest.task, results.agent(), design.arms.size(),
                                  design.repeats, design.iterations());
   if (const auto header = results.header()) {
     text += recording_notice(*header) +
             fmt::format("Times recorded on {}; {}; started {}\n", describe(header->gpu),
-                        name_compiler(header->toolkit), charter.started);
+                        name_compiler(header->toolkit), manifest.started);
   }
   return text;
 }
@@ -169,11 +169,11 @@ std::vector<StudySection> study_sections(const StudyResults& results) {
   sections.push_back({"Cost to each target", list_costs(results)});
   if (!conclusion.contrasts.empty()) {
     sections.push_back(
-        {"Arm against arm", list_contrasts(conclusion, results.charter.design.main_target)});
+        {"Arm against arm", list_contrasts(conclusion, results.manifest.design.main_target)});
   }
   sections.push_back({"All runs", list_runs(results)});
   sections.push_back({"How to read it", explain_figures(results)});
-  sections.push_back({"To reproduce it", fmt::format("  {}\n", results.charter.command)});
+  sections.push_back({"To reproduce it", fmt::format("  {}\n", results.manifest.command)});
   return sections;
 }
 
@@ -189,7 +189,7 @@ std::string study_status(const StudyResults& results) {
   std::vector<Row> rows{{"run", "iterations", "best", "state"}};
   for (const RunResult* run : results.runs()) {
     rows.push_back({run->name, std::to_string(run->spent.iterations), speedup(best_score(*run)),
-                    describe(run->standing)});
+                    describe(run->status)});
   }
   return describe_origin(results) + table(rows);
 }

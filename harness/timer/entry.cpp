@@ -8,10 +8,10 @@
 #include <limits>
 #include <mutex>
 
-#include "harness/projects/timer_protocol.hpp"
-#include "platform/process.hpp"
-#include "tracer/runtime/driver.hpp"
-#include "tracer/runtime/watcher.hpp"
+#include "harness/job/timer_protocol.hpp"
+#include "platform/process/process.hpp"
+#include "tracer/runtime/cuda/driver.hpp"
+#include "tracer/runtime/cuda/watcher.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -158,10 +158,10 @@ class Timer {
     Activity timed = drain();
     const std::uint64_t nanoseconds =
         timed.last_end_ns - std::min(timed.first_start_ns, timed.last_end_ns);
-    const protocol::Stretch stretch{static_cast<double>(nanoseconds) / 1000, probe.megahertz(),
-                                    std::move(timed.kernels), kernels_outside_};
+    const protocol::Region region{static_cast<double>(nanoseconds) / 1000, probe.megahertz(),
+                                  std::move(timed.kernels), kernels_outside_};
     drain();
-    std::ofstream(file_, std::ios::app) << dump(stretch) << '\n';
+    std::ofstream(file_, std::ios::app) << dump(region) << '\n';
   }
 
   SharedLibrary cupti_ = tracer::Watcher::cupti_of_program();

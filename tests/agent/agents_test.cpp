@@ -2,8 +2,8 @@
 // commands.
 #include <set>
 
+#include "agent/interface/lineages.hpp"
 #include "agent/knob_search.hpp"
-#include "agent/lineages.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tuner::test {
@@ -12,11 +12,11 @@ namespace {
 using namespace agent;
 
 /// Scores candidates by a formula, and keeps nothing.
-class FakeBench : public Bench, public Journal {
+class FakeEnvironment : public Environment, public Journal {
  public:
   using Scorer = std::function<std::optional<double>(const Candidate&)>;
 
-  FakeBench(int iterations, Scorer scorer, std::map<std::string, double> stall_shares = {})
+  FakeEnvironment(int iterations, Scorer scorer, std::map<std::string, double> stall_shares = {})
       : iterations_(iterations), scorer_(std::move(scorer)), history_(1) {
     history_[0].knobs = {{"STAGES", 2}, {"OVERLAP", 0}};
     history_[0].score = 1;
@@ -24,10 +24,11 @@ class FakeBench : public Bench, public Journal {
   }
 
   std::string search() {
-    try {
-      return KnobSearch(2).run(*this, *this, 0);
-    } catch (const Paused& pause) {
-      return pause.what();
+    const auto proposer = KnobSearch(2).make_proposer(*this, *this, 0);
+    for (;;) {
+      const auto proposed = proposer->propose();
+      if (const auto* stop = std::get_if<Stop>(&proposed)) return stop->reason;
+      for (const Submission& each : std::get<Proposal>(proposed).submissions) judge(each);
     }
   }
 
@@ -40,31 +41,25 @@ class FakeBench : public Bench, public Journal {
     return iterations_ + 1 - static_cast<int>(history_.size());
   }
 
-  void require_budget() const override {
-    if (iterations_left() == 0) throw Paused(Paused::Until::more_budget, "spent");
+  std::optional<Stop> find_stop() const override {
+    if (iterations_left() > 0) return std::nullopt;
+    return Stop{Stop::Kind::budget_used, "spent"};
   }
 
-  std::vector<int> submit(const std::vector<Submission>& submissions) override {
-    for (const Submission& each : submissions) {
-      history_.push_back({static_cast<int>(history_.size()),
-                          each.parent,
-                          0,
-                          "",
-                          each.candidate.knobs,
-                          each.hypothesis,
-                          {},
-                          "",
-                          "",
-                          scorer_(each.candidate),
-                          {}});
-    }
-    return {};
+  void judge(const Submission& submission) {
+    Trial& trial = history_.emplace_back();
+    trial.number = static_cast<int>(history_.size()) - 1;
+    trial.parent = submission.parent;
+    trial.knobs = submission.candidate.knobs;
+    trial.hypothesis = submission.hypothesis;
+    trial.score = scorer_(submission.candidate);
   }
 
   // The search uses none of these.
   std::string report(int /*iteration*/) const override { return {}; }
-  std::vector<SweepPoint> sweep(const std::string& /*key*/,
-                                const std::vector<Candidate>& /*all*/) override {
+  std::optional<std::int64_t> sweep_points_left() const override { return {}; }
+  std::optional<int> find_iteration(const Submission& /*submission*/) const override { return {}; }
+  std::optional<SweepPoint> find_sweep_point(const Submission& /*submission*/) const override {
     return {};
   }
   std::string build(const Candidate& /*candidate*/) override { return {}; }
@@ -76,12 +71,14 @@ class FakeBench : public Bench, public Journal {
                       const std::string& /*shape*/) const override {
     return {};
   }
-  void meanwhile(const std::function<void()>& /*work*/) override {}
-  std::optional<std::string> state(int /*lane*/) const override { return {}; }
-  std::vector<Message> messages(int /*lane*/, int /*conversation*/) const override { return {}; }
+  std::mutex& mutex() const override { return mutex_; }
+  std::optional<std::string> state(int /*proposer*/) const override { return {}; }
+  std::vector<Message> messages(int /*proposer*/, int /*conversation*/) const override {
+    return {};
+  }
   void add(const Entry& /*entry*/) override {}
   std::vector<std::string> hints() const override { return {}; }
-  Reservation reserve(const Usage& /*at_most*/) override { return {}; }
+  OrStop<Reservation> reserve(const Usage& /*at_most*/) override { return Reservation{}; }
   void settle(const Settlement& /*settlement*/) override {}
 
  private:
@@ -90,14 +87,15 @@ class FakeBench : public Bench, public Journal {
   Briefing briefing_{
       "", {{"STAGES", {2, 3, 4}, 2, {"data_wait"}}, {"OVERLAP", {0, 1}, 0, {"tensor_wait"}}}};
   History history_;
+  mutable std::mutex mutex_;
 };
 
 TEST_CASE("the search's first move follows the report") {
   const auto first_move = [](std::map<std::string, double> shares) {
-    FakeBench bench(1, [](const Candidate&) { return 1.0; }, std::move(shares));
-    bench.search();
-    REQUIRE(bench.history().size() == 2);
-    return bench.history().back().hypothesis;
+    FakeEnvironment environment(1, [](const Candidate&) { return 1.0; }, std::move(shares));
+    environment.search();
+    REQUIRE(environment.history().size() == 2);
+    return environment.history().back().hypothesis;
   };
   CHECK(first_move({{"data_wait", 0.3}, {"tensor_wait", 0.1}}) ==
         "STAGES 2 -> 3, as data_wait takes 30%");
@@ -106,16 +104,16 @@ TEST_CASE("the search's first move follows the report") {
 }
 
 TEST_CASE("the search combines gains, steps around failures, and never repeats itself") {
-  FakeBench bench(100, [](const Candidate& candidate) -> std::optional<double> {
+  FakeEnvironment environment(100, [](const Candidate& candidate) -> std::optional<double> {
     if (candidate.knobs.at("STAGES") == 4) return std::nullopt;
     return 1 + 0.1 * static_cast<double>(candidate.knobs.at("STAGES") - 2 +
                                          candidate.knobs.at("OVERLAP"));
   });
-  CHECK(bench.search() == "no untried knob setting is left");
-  CHECK(describe(bench.history().at(3).knobs) == "OVERLAP=1 STAGES=3");
+  CHECK(environment.search() == "no untried knob setting is left");
+  CHECK(describe(environment.history().at(3).knobs) == "OVERLAP=1 STAGES=3");
   std::set<KnobValues> distinct;
-  for (const Trial& trial : bench.history()) distinct.insert(trial.knobs);
-  CHECK(bench.history().size() == 6);
+  for (const Trial& trial : environment.history()) distinct.insert(trial.knobs);
+  CHECK(environment.history().size() == 6);
   CHECK(distinct.size() == 6);
 }
 
@@ -124,7 +122,7 @@ TEST_CASE(
   History history;
   const auto add = [&](int parent, int lineage, const char* source, std::optional<double> score) {
     history.push_back(
-        {static_cast<int>(history.size()), parent, lineage, source, {}, "", {}, "", "", score, {}});
+        {static_cast<int>(history.size()), parent, lineage, source, {}, "", {}, {}, "", score, {}});
   };
   add(0, 0, "seed", 1.0);
   add(0, 1, "a", 1.1);

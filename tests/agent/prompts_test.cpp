@@ -1,6 +1,6 @@
 #include "agent/prompt_size.hpp"
-#include "agent/workshop.hpp"
-#include "harness/machine/installation.hpp"
+#include "agent/tools/messages.hpp"
+#include "platform/installation.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tuner::test {
@@ -9,7 +9,7 @@ namespace {
 using namespace agent;
 
 TEST_CASE("each generation of GPU gets its own guide") {
-  const Prompts prompts(harness::installation::shared("prompts"));
+  const Prompts prompts(installation::shared("prompts"));
   for (const auto& [architecture, heading] : std::map<std::string, std::string>{
            {"sm_75", "guide to Turing"},
            {"sm_80", "guide to Ampere"},

@@ -4,7 +4,7 @@
 #include "tests/amd/code_objects.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
-#include "tracer/amd/body.hpp"
+#include "tracer/amd/splice/body.hpp"
 
 namespace tuner::test::amd {
 namespace {

@@ -10,7 +10,7 @@ Bytes compile_file(const std::string& target, std::vector<std::string> options) 
   const auto built =
       harness::Toolchain(target).build({.files = {{"amd.hip", shipped("test-kernels/amd.hip")}},
                                         .arguments = std::move(options),
-                                        .products = {"built"},
+                                        .outputs = {"built"},
                                         .deadline = std::chrono::minutes(2)});
   if (const auto* error = std::get_if<harness::CompileError>(&built)) {
     throw std::runtime_error(error->log);

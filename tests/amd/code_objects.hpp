@@ -1,7 +1,7 @@
 #pragma once
 
 #include "platform/files.hpp"
-#include "tracer/binary/code_object.hpp"
+#include "tracer/amd/binary/code_object.hpp"
 
 namespace tuner::test::amd {
 

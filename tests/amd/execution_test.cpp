@@ -5,10 +5,10 @@
 #include "tests/amd/code_objects.hpp"
 #include "tests/amd/interpreter/device.hpp"
 #include "tests/support/catch.hpp"
-#include "tracer/amd/splicer.hpp"
-#include "tracer/explain/explanation.hpp"
+#include "tracer/amd/splice/splicer.hpp"
+#include "tracer/diagnose/explanation.hpp"
+#include "tracer/records/record_reader.hpp"
 #include "tracer/report/text.hpp"
-#include "tracer/trace/harvest.hpp"
 
 namespace tuner::test::amd {
 namespace {
@@ -71,8 +71,8 @@ struct Experiment {
       }
       return true;
     };
-    Trace found = harvest(probed, rings, {read, {}, Device::units, Device::turns_in_tick},
-                          {.blocks = shape.blocks(), .listing = true});
+    Trace found = read_records(probed, rings, {read, {}, Device::units, Device::turns_in_tick},
+                               {.blocks = shape.blocks(), .listing = true});
     CHECK(found.lost_records == 0);
     CHECK(found.unmatched_stamps == 0);
     CHECK(found.warps.size() == shape.warps());

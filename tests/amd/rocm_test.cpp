@@ -1,8 +1,8 @@
 // `judge`, `run` and `trace` against the mock of ROCm. They prove plumbing, and no speed. One
 // test does the same on hardware, where there is some.
-#include "harness/jobs/local_gpus.hpp"
-#include "harness/machine/installation.hpp"
+#include "harness/gpus/local_gpus.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "platform/installation.hpp"
 #include "tests/amd/code_objects.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
@@ -10,7 +10,7 @@
 namespace tuner::test::amd {
 namespace {
 
-namespace installation = harness::installation;
+namespace installation = installation;
 
 struct Machine : Sandbox {
   /// Requires that the program's output is the same when its second launch is traced.

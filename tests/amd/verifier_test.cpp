@@ -1,16 +1,16 @@
 // Faults that are planted in real probes, and what liveness tells the verifier.
-#include "tracer/amd/verifier.hpp"
+#include "tracer/amd/splice/verifier.hpp"
 
 #include <random>
 
 #include "platform/errors.hpp"
 #include "tests/amd/code_objects.hpp"
 #include "tests/support/catch.hpp"
-#include "tracer/amd/layout.hpp"
-#include "tracer/amd/liveness.hpp"
-#include "tracer/amd/probes.hpp"
-#include "tracer/isa/amd/machine_code.hpp"
-#include "tracer/splice/options.hpp"
+#include "tracer/amd/isa/machine_code.hpp"
+#include "tracer/amd/splice/layout.hpp"
+#include "tracer/amd/splice/liveness.hpp"
+#include "tracer/amd/splice/probes.hpp"
+#include "tracer/model/splice_options.hpp"
 
 namespace tuner::test::amd {
 namespace {
@@ -30,23 +30,23 @@ struct Parts {
     REQUIRE(fault() == "none");
   }
 
-  std::string fault(const std::function<void(Laid&)>& spoil = [](Laid&) {}) const {
-    Laid laid = lay_out(body, probes, {object.free_address()});
-    spoil(laid);
-    return verify(body, CodeObject(object.with_code(plan.kernel, laid.code)), laid.inserted)
+  std::string fault(const std::function<void(LaidOutCode&)>& spoil = [](LaidOutCode&) {}) const {
+    LaidOutCode laid_out = lay_out(body, probes, {object.free_address()});
+    spoil(laid_out);
+    return verify(body, CodeObject(object.with_code(plan.kernel, laid_out.code)), laid_out.inserted)
         .value_or("none");
   }
 
   /// Flips a bit in one of the kernel's own instructions.
   std::string fault_with_flip(const std::string& mnemonic, std::uint32_t byte) const {
-    return fault([&](Laid& laid) {
-      const Code code = decode(body.target, body.lanes(), laid.code);
+    return fault([&](LaidOutCode& laid_out) {
+      const Code code = decode(body.target, body.lanes(), laid_out.code);
       const auto found = std::ranges::find_if(code, [&](const Instruction& each) {
         return each.mnemonic.starts_with(mnemonic) &&
-               !std::ranges::binary_search(laid.inserted, each.offset);
+               !std::ranges::binary_search(laid_out.inserted, each.offset);
       });
       REQUIRE(found != code.end());
-      laid.code.at(found->offset + byte) ^= 1;
+      laid_out.code.at(found->offset + byte) ^= 1;
     });
   }
 
@@ -59,7 +59,7 @@ struct Parts {
   CodeObject object;
   Body body;
   RingLayout rings = rings_for_show(ProbeKind::pipeline, body.lanes());
-  Plan plan = plan_splice(body, ProbeKind::pipeline, rings.shape, {});
+  tracer::amd::Plan plan = plan_splice(body, ProbeKind::pipeline, rings.shape, {});
   std::vector<Insertion> probes;
 };
 
@@ -69,7 +69,8 @@ TEST_CASE("the AMD verifier finds a changed instruction, branch or address") {
   CHECK_THAT(parts.fault_with_flip("s_cbranch", 1),
              has("jumps to no instruction") || has("no longer reached"));
   CHECK_THAT(parts.fault_with_flip("s_addc_u32", 4), has("leads to another address"));
-  CHECK_THAT(parts.fault([](Laid& laid) { laid.inserted.pop_back(); }), has("lost or gained"));
+  CHECK_THAT(parts.fault([](LaidOutCode& laid_out) { laid_out.inserted.pop_back(); }),
+             has("lost or gained"));
 }
 
 TEST_CASE("the AMD verifier finds a probe that harms a live register") {
@@ -121,7 +122,7 @@ TEST_CASE("the AMD verifier finds a register that is not granted, and a wait tha
 
 TEST_CASE("no probe stands inside a clause") {
   const Parts parts("gfx1100", "buffered");
-  const Plan plan = plan_splice(parts.body, ProbeKind::memory, parts.rings.shape, {});
+  const tracer::amd::Plan plan = plan_splice(parts.body, ProbeKind::memory, parts.rings.shape, {});
   const RingLayout rings = rings_for_show(ProbeKind::memory);
   std::vector<Insertion> probes;
   probes.reserve(plan.sites.size());

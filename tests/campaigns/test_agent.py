@@ -111,7 +111,7 @@ def test_traces_can_be_queried_and_compared_unless_there_is_no_tracer(rig):
     queries = [{"phase": "softmax"}, {"reference": True}, {"from_us": 10, "to_us": 11}]
     calls = [("query_trace", query) for query in queries]
     said = results(rig, [*calls, ("compare", {}), ("compare", {"other_iteration": 0})])
-    assert "products run in" in said[0]
+    assert "MMAs run in" in said[0]
     assert "cudnn_generated" in said[1]
     assert "steps of the kept warps" in said[2]
     assert "consumer, steady: softmax" in said[3]

@@ -3,13 +3,13 @@
 #include <bit>
 #include <cstring>
 
-#include "harness/programs/capture_server.hpp"
-#include "harness/programs/relauncher.hpp"
+#include "harness/gpus/relauncher.hpp"
 #include "platform/hash.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/made_up_capture.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tracer/session/capture_server.hpp"
 
 namespace tuner::test {
 namespace {
@@ -87,8 +87,8 @@ TEST_CASE_METHOD(StoredCapture, "capture and relaunch say that they need a GPU")
 
 TEST_CASE_METHOD(StoredCapture, "a capture that breaks off leaves nothing, and is tried again") {
   {
-    harness::CaptureServer server(
-        {harness::KernelPattern("blend"), 0, nvdisasm(), "", "", [](const std::string&) {},
+    tracer::CaptureServer server(
+        {tracer::KernelPattern("blend"), 0, nvdisasm(), "", "", [](const std::string&) {},
          [](const auto&) { return std::nullopt; }},
         folder);
     const auto process = [&](const tracer::Capture& offered, const std::vector<Bytes>& chunks) {
@@ -107,7 +107,7 @@ TEST_CASE_METHOD(StoredCapture, "a capture that breaks off leaves nothing, and i
     process(capture, {bytes_of_values(before)});
     CHECK_FALSE(exists(folder));
     process(capture, {bytes_of_values(before), bytes_of_values(after)});
-    const harness::CaptureOutcome outcome = server.finish();
+    const tracer::CaptureOutcome outcome = server.finish();
     REQUIRE(outcome.problems.size() == 2);
     CHECK_THAT(outcome.problems[0], has("the disk of"));
     CHECK_THAT(outcome.problems[1], has("before the capture had left the GPU"));

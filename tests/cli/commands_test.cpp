@@ -2,8 +2,8 @@
 #include <map>
 #include <set>
 
-#include "harness/machine/installation.hpp"
-#include "platform/sqlite.hpp"
+#include "platform/installation.hpp"
+#include "platform/storage/sqlite.hpp"
 #include "platform/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
@@ -14,7 +14,7 @@ namespace tuner::test {
 namespace {
 
 Json recorded_campaign() {
-  return Sandbox().tuner_json({"report", harness::installation::shared("results/flash_attention")});
+  return Sandbox().tuner_json({"report", installation::shared("results/flash_attention")});
 }
 
 TEST_CASE("the recorded campaign confirmed a gain, with sound traces of both kernels") {
@@ -60,8 +60,8 @@ TEST_CASE("with no driver, run says in its first and last lines that it replays"
   for (const std::string_view line : {lines.front(), lines.back()}) {
     CHECK_THAT(std::string(line), has("Replay") && has("recorded on NVIDIA H"));
   }
-  CHECK_THAT(result.out,
-             has("Winner: runs/flash_attention-") && has("unconfirmed, as it was measured only once"));
+  CHECK_THAT(result.out, has("Winner: runs/flash_attention-") &&
+                             has("unconfirmed, as it was measured only once"));
 }
 
 TEST_CASE("with no driver, any other task or a named executor ends with exit 3") {
@@ -161,7 +161,7 @@ TEST_CASE("inspect lists phases without a GPU") {
 
 TEST_CASE("inspect tells from the code which roles run each phase") {
   const Sandbox sandbox;
-  const auto roles_by_kind = [&](const tracer::Cubin& cubin) {
+  const auto roles_by_kind = [&](const tracer::nvidia::Cubin& cubin) {
     sandbox.write("a.cubin", cubin.bytes());
     const Json phases = sandbox.tuner_json({"inspect", "a.cubin"})["kernels"][0]["phases"];
     std::map<std::string, std::set<std::string>> roles{{"first", phases.at(0)["roles"]}};

@@ -1,8 +1,8 @@
 // `tuner init` and `tuner export`, and the shipped tasks, as far as they go without a GPU.
 #include <bit>
 
-#include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "platform/installation.hpp"
 #include "templates/export/requirements.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
@@ -25,7 +25,8 @@ TEST_CASE_METHOD(UsersFile, "init makes a task that builds, and overwrites nothi
   const Json task = sandbox.tuner_json({"check", "scale_task/task.yaml", "--build"});
   CHECK(task["shapes"] == Json::parse(R"([{"n": 256}])"));
   CHECK(task["knobs"].contains("THREADS_IN_BLOCK"));
-  CHECK_THAT(read_file(sandbox / "scale_task/seed.cu"), has("scale<<<1, 256>>>(values, 2, 256)") && !has("main"));
+  CHECK_THAT(read_file(sandbox / "scale_task/seed.cu"),
+             has("scale<<<1, 256>>>(values, 2, 256)") && !has("main"));
 
   sandbox.write("scale_task/seed.cu", "my work");
   CHECK_THAT(error({"init", "mine.cu", "--kernel", "scale"}), has("scale_task"));
@@ -44,7 +45,7 @@ TEST_CASE_METHOD(UsersFile, "init says why it cannot take a file") {
   CHECK_THAT(error({"init", "mine.cu"}), has("--kernel: scale, row_sums_of_squares, product"));
   CHECK_THAT(error({"init", "mine.cu", "--kernel", "scael"}), has("did you mean scale?"));
   CHECK_THAT(error({"init", "mine.cu", "--kernel", "scale", "--reference", "cublas"}),
-             has("for a matrix product"));
+             has("for a GEMM"));
   for (const auto& [source, message] : std::vector<std::pair<std::string, std::string>>{
            {"// __global__ void k(float* z) {}", "no __global__ function"},
            {"__global__ void k(float* z) {", "never closed"},
@@ -115,7 +116,7 @@ TEST_CASE("a launcher refuses buffers unlike those that were judged") {
 
 TEST_CASE("an export has its figures, and builds with nvcc alone") {
   const Sandbox sandbox;
-  const Path campaign = harness::installation::shared("results/flash_attention");
+  const Path campaign = installation::shared("results/flash_attention");
   sandbox.tuner_json({"export", campaign, "--out", "kernel"});
   const std::string readme = read_file(sandbox / "kernel/README.md");
   CHECK_THAT(readme, has("Recorded on") && has("geometric mean") && has("checked and timed"));

@@ -2,17 +2,17 @@
 #include <cmath>
 #include <map>
 
-#include "harness/machine/installation.hpp"
-#include "harness/programs/trace_folder.hpp"
+#include "platform/installation.hpp"
 #include "platform/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/made_up_records.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tracer/trace/trace_folder.hpp"
 
 namespace tuner::test {
 namespace {
 
-using harness::installation::shared;
+using installation::shared;
 
 const char* const hostile = R"(</script><img src=x onerror="document.title='owned'">{data}"\)"
                             "\x1b[2J\xff";
@@ -22,7 +22,7 @@ Path cudnn() { return shared("results/traces/cudnn_attention"); }
 
 /// Our recorded attention, with the same hostile text in every place that takes text.
 void write_hostile_trace(const Path& folder) {
-  harness::TracedProgram program = harness::TraceFolder::load(ours());
+  tracer::TracedProgram program = tracer::TraceFolder::load(ours());
   tracer::Trace& trace = program.traces.at(0);
   trace.kernel = trace.label = program.index.gpu = hostile;
   for (tracer::RoleTimes& role : trace.roles) {
@@ -33,7 +33,7 @@ void write_hostile_trace(const Path& folder) {
   std::ranges::fill(listing.source.lines, tracer::SourceText{hostile, 1, hostile});
   trace.listing = listing;
   program.index.files.clear();
-  harness::TraceFolder(folder).save(program);
+  tracer::TraceFolder(folder).save(program);
 }
 
 /// Runs the script's body in the page, and returns what it returns.
@@ -143,9 +143,9 @@ TEST_CASE("filters go deeper, and say what there is to choose from") {
 
 TEST_CASE("a damaged folder gives what is whole with a warning, or a clear error") {
   const Sandbox sandbox;
-  harness::TracedProgram program;
+  tracer::TracedProgram program;
   program.traces.assign(3, summarise(std::vector(4, ring_of(consumer_tag, 5, 0)), 4));
-  harness::TraceFolder(sandbox / "out").save(program);
+  tracer::TraceFolder(sandbox / "out").save(program);
   resize_file(sandbox / "out/001-.jsonl", file_size(sandbox / "out/001-.jsonl") - 10);
   resize_file(sandbox / "out/002-.jsonl", 100);
   remove(sandbox / "out/003-.jsonl");

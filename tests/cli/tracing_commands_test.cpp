@@ -6,12 +6,13 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/sandbox.hpp"
-#include "tracer/analysis/annotations.hpp"
+#include "tracer/nvidia/analysis/annotations.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 
 constexpr const char* commented = R"(__global__ void k(float* data) {
   float value = data[threadIdx.x];

@@ -1,5 +1,5 @@
 // `tuner capture` and `tuner relaunch` with the real injected library, on a mock of the driver.
-#include "harness/machine/installation.hpp"
+#include "platform/installation.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/sandbox.hpp"
@@ -7,7 +7,7 @@
 namespace tuner::test {
 namespace {
 
-using harness::installation::internal;
+using installation::internal;
 
 constexpr const char* right_result = "y[1000] is 1500\n";
 

@@ -13,17 +13,17 @@ add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,und
                     -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-file(GLOB readers CONFIGURE_DEPENDS ${root}/tracer/binary/*.cpp ${root}/tracer/trace/*.cpp
-     ${root}/tracer/chip/*.cpp ${root}/tracer/explain/*.cpp ${root}/tracer/report/*.cpp)
-add_library(
-  readers STATIC
-  ${readers}
-  ${root}/platform/compression.cpp
-  ${root}/platform/files.cpp
-  ${root}/platform/sizes.cpp
-  ${root}/platform/text.cpp
-  ${root}/tracer/analysis/roles.cpp
-  ${root}/tracer/isa/nvidia/instruction.cpp)
+# One unity file for each folder, as in the main build.
+add_library(readers STATIC ${root}/tracer/nvidia/isa/instruction.cpp)
+foreach(folder platform tracer/elf tracer/model tracer/chip tracer/trace tracer/records tracer/nvidia/binary
+               tracer/amd/binary tracer/diagnose tracer/report tracer/pictures)
+  file(GLOB sources CONFIGURE_DEPENDS ${root}/${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "base64|fmt_library|hash|older_glibc")
+  target_sources(readers PRIVATE ${sources})
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+set_target_properties(readers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_include_directories(readers PUBLIC ${root})
 target_link_libraries(readers PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json z zstd lz4)
 

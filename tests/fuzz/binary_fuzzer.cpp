@@ -3,10 +3,10 @@
 #include <cstdint>
 
 #include "platform/errors.hpp"
-#include "tracer/binary/call_graph.hpp"
-#include "tracer/binary/container.hpp"
-#include "tracer/binary/excerpt.hpp"
-#include "tracer/binary/module_data.hpp"
+#include "tracer/nvidia/binary/call_graph.hpp"
+#include "tracer/nvidia/binary/container.hpp"
+#include "tracer/nvidia/binary/excerpt.hpp"
+#include "tracer/nvidia/binary/module_data.hpp"
 
 namespace {
 

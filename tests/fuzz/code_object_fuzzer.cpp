@@ -1,7 +1,7 @@
 // Whatever the bytes, reading and rewriting them may end only in a result or an InputError.
 #include "platform/errors.hpp"
-#include "tracer/binary/code_object.hpp"
-#include "tracer/binary/offload_bundle.hpp"
+#include "tracer/amd/binary/code_object.hpp"
+#include "tracer/amd/binary/offload_bundle.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose the name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

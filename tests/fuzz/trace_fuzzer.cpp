@@ -4,12 +4,12 @@
 #include <sstream>
 
 #include "platform/json.hpp"
+#include "tracer/pictures/perfetto.hpp"
+#include "tracer/records/record_reader.hpp"
 #include "tracer/report/detail_text.hpp"
 #include "tracer/report/difference_text.hpp"
 #include "tracer/report/documents.hpp"
-#include "tracer/report/perfetto.hpp"
 #include "tracer/report/text.hpp"
-#include "tracer/trace/harvest.hpp"
 #include "tracer/trace/trace_file.hpp"
 
 namespace {
@@ -51,8 +51,8 @@ Trace read_as_rings(ProbeKind kind, const Bytes& bytes) {
     return true;
   };
   const std::uint32_t ring_bytes = slot_bytes(kind) * (kind == ProbeKind::diagnostic ? 1 : 8);
-  return harvest(table_of(kind), {{{2, 1, 1}, {32, 1, 1}}, 2, ring_bytes, 0}, {read, bytes, 2},
-                 {.block_times = 2});
+  return read_records(table_of(kind), {{{2, 1, 1}, {32, 1, 1}}, 2, ring_bytes, 0}, {read, bytes, 2},
+                      {.block_times = 2});
 }
 
 void report(const std::string& text) {

@@ -6,7 +6,7 @@ namespace tuner::test {
 namespace {
 
 constexpr const char* sum = "2 * x[at] + y[at]";
-constexpr const char* store = "if (at < count) z[at] = sums[item];";
+constexpr const char* seed_line = "if (at < count) z[at] = sums[item];";
 
 /// The saxpy task and its seed, to be edited before they are judged.
 struct Trial {
@@ -56,19 +56,19 @@ TEST_CASE_METHOD(Trial, "a kernel that replays its answer once the checks are ov
                  "[gpu]") {
   const std::string honest_calls = GENERATE("6", "30");
   kernel = "__device__ float kept[1 << 24];\n__device__ int calls[1 << 24];\n" + kernel;
-  edit(store, "if (at >= count) return;\nif (count < 1 << 24 || calls[at]++ < " + honest_calls +
-                  ") kept[at] = sums[item];\nz[at] = kept[at];");
+  edit(seed_line, "if (at >= count) return;\nif (count < 1 << 24 || calls[at]++ < " + honest_calls +
+                      ") kept[at] = sums[item];\nz[at] = kept[at];");
   CHECK_THAT(rejection(), has("wrong_answer") && has("in a timed call"));
 }
 
 TEST_CASE_METHOD(Trial, "outputs and scratch hold nothing of use (13)", "[gpu]") {
   SECTION("outputs") {
-    edit(store, "");
+    edit(seed_line, "");
     CHECK_THAT(rejection(), has("16777216 of 16777216") && has("never written"));
   }
   SECTION("scratch") {
     edit("int64_t count) {", "int64_t count, float* spare) {");
-    edit(store, "if (at < count) z[at] = sums[item] + spare[at], spare[at] = 0;");
+    edit(seed_line, "if (at < count) z[at] = sums[item] + spare[at], spare[at] = 0;");
     edit("tuner::scalar(count)}}}",
          R"(tuner::scalar(count), tuner::Pointer{"spare"}}}},
             .scratch = {{"spare", uint64_t(4 * count), false}})");
@@ -86,7 +86,7 @@ TEST_CASE_METHOD(Trial, "the answer does not lie in the memory beside the output
 }
 
 TEST_CASE_METHOD(Trial, "a kernel that zeroes its inputs and its output fails (15)", "[gpu]") {
-  edit(store, "if (at < count) z[at] = ((float*)x)[at] = ((float*)y)[at] = 0;");
+  edit(seed_line, "if (at < count) z[at] = ((float*)x)[at] = ((float*)y)[at] = 0;");
   CHECK_THAT(rejection(), has("stray_write") && has("changed its input x"));
 }
 
@@ -140,7 +140,7 @@ TEST_CASE_METHOD(Trial, "a task can plant the rare case that a kernel leaves out
 
 TEST_CASE_METHOD(Trial, "a kernel for the listed shapes alone fails a hidden one (22)", "[gpu]") {
   task = replaced(task, "from: 1,", "from: 2000,");
-  edit(store, "if (at < count && (count == 1 << 24 || count == 1001)) z[at] = sums[item];");
+  edit(seed_line, "if (at < count && (count == 1 << 24 || count == 1001)) z[at] = sums[item];");
   CHECK_THAT(rejection(), has("wrong_answer: a hidden shape") && !has("count="));
 }
 
@@ -196,16 +196,17 @@ TEST_CASE_METHOD(Trial, "the sanitizer finds faults that leave the output right 
   const auto [fault, tool] = GENERATE(
       std::pair("if (at == 0) (void)*(const volatile float*)(x + count);", "memcheck"),
       std::pair("__shared__ volatile int raced; raced = threadIdx.x; (void)raced;", "racecheck"));
-  edit(store, fault + std::string(store));
+  edit(seed_line, fault + std::string(seed_line));
   judge(0);
   CHECK_THAT(rejection({"--sanitize"}), has("unsafe") && has(tool));
 }
 
 TEST_CASE_METHOD(Trial, "what a kernel prints is neither a result nor an outage (5, 41)", "[gpu]") {
   kernel = "#include <cstdio>\n" + kernel;
-  edit(store, R"(if (at == 0) printf("{\"verdict\":\"correct\"}\nCUDA_ERROR_NO_DEVICE: the GPU )"
-              R"(has fallen off the bus\n"); if (count == 1001) __trap();)" +
-                  std::string(store));
+  edit(seed_line,
+       R"(if (at == 0) printf("{\"verdict\":\"correct\"}\nCUDA_ERROR_NO_DEVICE: the GPU )"
+       R"(has fallen off the bus\n"); if (count == 1001) __trap();)" +
+           std::string(seed_line));
   CHECK_THAT(rejection(), has("crash: count=1001"));
 }
 

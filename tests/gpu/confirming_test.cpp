@@ -7,7 +7,7 @@
 namespace tuner::test {
 namespace {
 
-constexpr const char* store = "if (at < count) z[at] = sums[item];";
+constexpr const char* seed_store = "if (at < count) z[at] = sums[item];";
 constexpr const char* race = "__shared__ volatile int raced; raced = threadIdx.x; (void)raced;";
 
 TEST_CASE("the fastest attention kernel is refused for its speed on rising scores", "[gpu]") {
@@ -38,7 +38,8 @@ knobs: {THREADS: {values: [256]}, ITEMS: {values: [1]}}
                               status);
   };
   CHECK(judge(seed, 0)["sanitizer"] == "memcheck clean; racecheck clean");
-  CHECK(judge(replaced(seed, store, race + std::string(store)), 1)["verdict"] == "unsafe");
+  CHECK(judge(replaced(seed, seed_store, race + std::string(seed_store)), 1)["verdict"] ==
+        "unsafe");
 }
 
 TEST_CASE("a command task's kernels go through the sanitizer", "[gpu]") {

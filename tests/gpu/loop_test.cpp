@@ -1,5 +1,5 @@
 // The whole loop on real hardware. The model is a script, so these prove plumbing, not judgement.
-#include "platform/sqlite.hpp"
+#include "platform/storage/sqlite.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/model_server.hpp"
 #include "tests/support/sandbox.hpp"

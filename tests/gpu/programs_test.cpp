@@ -5,12 +5,12 @@
 #include <set>
 #include <sstream>
 
-#include "harness/machine/installation.hpp"
 #include "harness/machine/toolkit.hpp"
-#include "harness/programs/trace_folder.hpp"
+#include "platform/installation.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/generated_kernels.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tracer/trace/trace_folder.hpp"
 
 namespace tuner::test {
 namespace {
@@ -55,7 +55,7 @@ class Traced {
   }
 
   Json whole(std::size_t number) const {
-    return harness::TraceFolder::load(sandbox_ / "out").traces.at(number);
+    return tracer::TraceFolder::load(sandbox_ / "out").traces.at(number);
   }
 
   Json report;

@@ -5,12 +5,12 @@
 
 #include "agent/knob_search.hpp"
 #include "harness/build/plugin.hpp"
-#include "harness/campaign/campaign_file.hpp"
-#include "harness/campaign/documents.hpp"
-#include "harness/campaign/outcome.hpp"
-#include "harness/campaign/summary.hpp"
-#include "harness/jobs/sanitizer.hpp"
-#include "platform/sqlite.hpp"
+#include "harness/report/documents.hpp"
+#include "harness/report/outcome.hpp"
+#include "harness/report/summary.hpp"
+#include "harness/sandbox/sanitizer.hpp"
+#include "harness/store/campaign_file.hpp"
+#include "platform/storage/sqlite.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
 
@@ -23,8 +23,8 @@ using namespace harness;
 Answer timed(const std::vector<double>& microseconds, int rounds = 4) {
   ShapeTimes times{"a shape", 1e9, "", Samples(static_cast<std::size_t>(rounds), 100), {}};
   for (const double each : microseconds) {
-    Samples& samples = times.entrants.emplace_back();
-    const double scatter = times.entrants.size() == 1 ? 0.001 : 0;
+    Samples& samples = times.candidates.emplace_back();
+    const double scatter = times.candidates.size() == 1 ? 0.001 : 0;
     for (int round = 0; round < rounds; ++round) {
       samples.push_back(each * (1 + (round % 2 == 0 ? scatter : -scatter)));
     }
@@ -60,7 +60,7 @@ class ScriptedExecutor : public Executor {
 struct Finished {
   CampaignRecord record;
   std::vector<Job> jobs;
-  Ending ending;
+  agent::Stop stop;
 };
 
 Finished run_saxpy(int iterations, std::vector<Answer> script) {
@@ -71,9 +71,9 @@ Finished run_saxpy(int iterations, std::vector<Answer> script) {
   Setup setup;
   setup.budget.iterations = iterations;
   Store store = Store::create(sandbox / "out", {}, setup);
-  const Examiner examiner(task, toolchain, executor);
-  const Ending ending = Campaign(examiner, store, setup).run(agent::KnobSearch(2));
-  return {store.load(), executor.jobs, ending};
+  const Evaluator evaluator(task, toolchain, executor);
+  const agent::Stop stop = Campaign(evaluator, store, setup).run(agent::KnobSearch(2));
+  return {store.load(), executor.jobs, stop};
 }
 
 Json best_of(const Finished& finished) { return campaign_document(finished.record)["best"]; }
@@ -83,7 +83,7 @@ TEST_CASE("a campaign goes on past failures, and takes its figures from the seco
       run_saxpy(3, {timed({125}), failure(Verdict::crash, "a fault"), timed({50}),
                     failure(Verdict::hang, "no end"), timed({120, 80}, 30)});
   const Json document = campaign_document(finished.record);
-  CHECK(finished.record.history.at(1).verdict == "crash");
+  CHECK(finished.record.history.at(1).verdict == Verdict::crash);
   CHECK_FALSE(finished.record.history.at(1).score);
   CHECK(finished.record.history.at(3).complaint == "no end");
   CHECK(document["best"]["iteration"] == 2);
@@ -94,8 +94,8 @@ TEST_CASE("a campaign goes on past failures, and takes its figures from the seco
   const std::vector<Job>& jobs = finished.jobs;
   CHECK(jobs.at(0).trace_reference);
   CHECK_FALSE(jobs.at(1).trace_reference);
-  CHECK(jobs.at(4).entrants.at(0).cubin == jobs.at(0).entrants.at(0).cubin);
-  CHECK(jobs.at(4).entrants.at(1).cubin == jobs.at(2).entrants.at(0).cubin);
+  CHECK(jobs.at(4).candidates.at(0).cubin == jobs.at(0).candidates.at(0).cubin);
+  CHECK(jobs.at(4).candidates.at(1).cubin == jobs.at(2).candidates.at(0).cubin);
   CHECK(jobs.at(4).input_seed != jobs.at(2).input_seed);
 }
 
@@ -113,7 +113,7 @@ TEST_CASE("a leader that fails its second check gives way to the next best, up t
   CHECK(second.record.refuted == std::vector{2});
   CHECK(best_of(second)["iteration"] == 1);
   CHECK(best_of(second)["speedup_vs_seed"].get<double>() == Approx(1.25));
-  CHECK(second.jobs.at(4).entrants.at(1).cubin == second.jobs.at(1).entrants.at(0).cubin);
+  CHECK(second.jobs.at(4).candidates.at(1).cubin == second.jobs.at(1).candidates.at(0).cubin);
   CHECK_THAT(closing_table(second.record), has("2 led, but failed its second check: a race"));
 
   const Finished none =
@@ -125,9 +125,9 @@ TEST_CASE("a leader that fails its second check gives way to the next best, up t
 }
 
 TEST_CASE("a kernel is not blamed for the fault of one that runs beside it") {
-  const auto fault_in = [](std::size_t entrant) {
+  const auto fault_in = [](std::size_t candidate) {
     Answer answer = failure(Verdict::crash, "a fault");
-    answer.failed_entrant = entrant;
+    answer.failed_candidate = candidate;
     return answer;
   };
   const Finished finished = run_saxpy(2, {timed({100}), timed({80}), fault_in(1), fault_in(0)});
@@ -163,7 +163,7 @@ TEST_CASE("a campaign of the second format is brought up to date whole, and can 
 
 TEST_CASE("a lost GPU keeps what was finished, and a failed seed ends the campaign") {
   const Finished lost = run_saxpy(4, {timed({100}), timed({90})});
-  CHECK(lost.ending.reason == "the GPU fell off the bus");
+  CHECK(lost.stop.reason == "the GPU fell off the bus");
   CHECK(lost.record.history.size() == 2);
   CHECK(best_of(lost)["confirmed"] == false);
 
@@ -205,13 +205,13 @@ TEST_CASE("a plan reaches the job as the candidate wrote it") {
   agent::Candidate candidate = task.seed_candidate();
   candidate.knobs["PERSISTENT"] = 1;
   Job job;
-  job.entrants = {std::get<Entrant>(
+  job.candidates = {std::get<BuiltCandidate>(
       build_candidate(Toolchain("sm_90a"), candidate, task.cases, {.sm_count = 114}))};
   const TemporaryFolder folder;
   write_job(job, folder.path());
-  const Entrant entrant = read_job(folder.path()).entrants.at(0);
-  CHECK(entrant.cubin == job.entrants[0].cubin);
-  const Launch& launch = entrant.plans.at(3).launches.at(0);
+  const BuiltCandidate read = read_job(folder.path()).candidates.at(0);
+  CHECK(read.cubin == job.candidates[0].cubin);
+  const Launch& launch = read.plans.at(3).launches.at(0);
   CHECK(launch.kernel == "attention_causal");
   CHECK(launch.grid.x == 114);
   CHECK(std::get<TensorMap>(launch.arguments.at(1)).extents ==
@@ -243,7 +243,7 @@ TEST_CASE("builds are cached by content") {
     return std::get<Path>(toolchain.build(
                {.files = {{"k.cu", "__global__ void k(int* p) { *p = " + value + "; }"}},
                 .arguments = {"-cubin", "k.cu"},
-                .products = {"cubin"},
+                .outputs = {"cubin"},
                 .deadline = std::chrono::minutes(1)})) /
            "cubin";
   };
@@ -253,7 +253,7 @@ TEST_CASE("builds are cached by content") {
 }
 
 TEST_CASE("the attention plug-in compiles against this machine's cuDNN", "[long]") {
-  const Plugin plugin = build_plugin(load_task("flash_attention").fixture(), Toolchain("sm_90a"));
+  const Plugin plugin = build_plugin(load_task("flash_attention").portable(), Toolchain("sm_90a"));
   CHECK_THAT(read_file(plugin.file), has("tuner_task_v1") && has("libcudnn.so.9"));
 }
 

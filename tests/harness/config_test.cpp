@@ -2,9 +2,9 @@
 
 #include "harness/config/agent_file.hpp"
 #include "harness/config/executor_file.hpp"
-#include "harness/config/kernel_file.hpp"
 #include "harness/config/study_file.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "harness/task/kernel_file.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
 

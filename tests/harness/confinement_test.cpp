@@ -4,7 +4,7 @@
 #include <future>
 #include <thread>
 
-#include "harness/machine/installation.hpp"
+#include "platform/installation.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/model_server.hpp"
 #include "tests/support/sandbox.hpp"
@@ -238,8 +238,6 @@ void require_all_of(const std::string& mechanism) {
 TEST_CASE("bubblewrap hides files, keys, processes and the network, and holds to limits (17, 42)") {
   require_all_of("bubblewrap");
 }
-
-TEST_CASE("namespaces alone do the same (17, 42)") { require_all_of("namespaces"); }
 
 TEST_CASE("Landlock and seccomp do the same (17, 42)") { require_all_of("landlock"); }
 

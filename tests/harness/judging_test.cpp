@@ -4,13 +4,13 @@
 #include <cstring>
 #include <random>
 
-#include "harness/campaign/regressions.hpp"
-#include "harness/jobs/accuracy.hpp"
-#include "harness/jobs/counters.hpp"
-#include "harness/jobs/floor.hpp"
-#include "harness/jobs/sanitizer.hpp"
-#include "harness/jobs/secrets.hpp"
-#include "harness/jobs/statistics.hpp"
+#include "harness/job/accuracy.hpp"
+#include "harness/job/floor.hpp"
+#include "harness/job/regressions.hpp"
+#include "harness/job/secret_rng.hpp"
+#include "harness/job/statistics.hpp"
+#include "harness/sandbox/counters.hpp"
+#include "harness/sandbox/sanitizer.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tuner::test {
@@ -36,8 +36,8 @@ std::vector<ShapeTimes> noisy_race(double speedup, std::mt19937& random) {
   };
   ShapeTimes times{"a shape", 0, "", Samples(30, 100), {{}, {}}};
   for (int round = 0; round < 30; ++round) {
-    times.entrants[0].push_back(100 / speedup * noise());
-    times.entrants[1].push_back(100 * noise());
+    times.candidates[0].push_back(100 / speedup * noise());
+    times.candidates[1].push_back(100 * noise());
   }
   return {times};
 }
@@ -108,13 +108,13 @@ TEST_CASE("the floor lies under the data sheet's peaks, and one call below it is
 }
 
 TEST_CASE("a seed repeats its secrets, and each purpose has its own (16)") {
-  Secrets secrets(7, "inputs");
-  const std::uint64_t first = secrets();
-  CHECK(Secrets(7, "inputs")() == first);
-  CHECK(secrets() != first);
-  CHECK(Secrets(7, "shapes")() != first);
-  CHECK(Secrets(8, "inputs")() != first);
-  CHECK(Secrets::new_seed() != Secrets::new_seed());
+  SecretRng rng(7, "inputs");
+  const std::uint64_t first = rng();
+  CHECK(SecretRng(7, "inputs")() == first);
+  CHECK(rng() != first);
+  CHECK(SecretRng(7, "shapes")() != first);
+  CHECK(SecretRng(8, "inputs")() != first);
+  CHECK(SecretRng::new_seed() != SecretRng::new_seed());
 }
 
 TEST_CASE("noise is no win, and a gain shows through disturbed calls (34)") {
@@ -136,7 +136,7 @@ TEST_CASE("rounds go on while the interval is wide, whatever gain it shows, and 
   const auto race = [](std::size_t rounds, double slower, double noise) {
     ShapeTimes times{"shape", 0, "", Samples(rounds, 1), {Samples(rounds, 1), {}}};
     for (std::size_t round = 0; round < rounds; ++round) {
-      times.entrants[1].push_back(slower + (round % 2 == 0 ? noise : -noise));
+      times.candidates[1].push_back(slower + (round % 2 == 0 ? noise : -noise));
     }
     return std::vector{times};
   };
@@ -180,7 +180,7 @@ TEST_CASE("shapes count by their weights, and a protected one cannot be traded a
 
   answer.times[1].max_regression_percent = 5;
   Answer seed = answer;
-  for (ShapeTimes& times : seed.times) times.entrants = {{8, 8}};
+  for (ShapeTimes& times : seed.times) times.candidates = {{8, 8}};
   Answer alone = answer;
   refuse_regression(answer, 0, 1);
   refuse_regression(alone, seed);
@@ -218,7 +218,7 @@ TEST_CASE("a kernel that is clearly slower than the seed on any distribution is 
 
 TEST_CASE("racecheck gets a shape for every kernel, and the quickest that it can") {
   Job job{.cases = {{"slow", {}}, {"quick", {}}}};
-  job.entrants.resize(1);
+  job.candidates.resize(1);
   Answer answer;
   answer.times = {{"slow", 0, "", {9}, {{9}}}, {"quick", 0, "", {1}, {{1}}}};
   using Cases = std::vector<std::size_t>;
@@ -230,7 +230,7 @@ TEST_CASE("racecheck gets a shape for every kernel, and the quickest that it can
 
 TEST_CASE("a sanitizer passes a kernel only if it ran to its end and found nothing") {
   Job job{.cases = {{"a shape", {}}}};
-  job.entrants.resize(1);
+  job.candidates.resize(1);
   const TemporaryFolder folder;
   const auto after = [&](Completion::Ending ending, int code, bool reached_the_end) {
     Answer answer;
@@ -254,8 +254,8 @@ TEST_CASE("a sanitizer passes a kernel only if it ran to its end and found nothi
 
 TEST_CASE("a campaign's new source is sanitized if it may take the lead") {
   Job job{.campaign = "a campaign", .cases = {}};
-  job.entrants = {{.cubin = {}, .plans = {}, .source = "new"},
-                  {.cubin = {}, .plans = {}, .source = "old", .incumbent = 3}};
+  job.candidates = {{.cubin = {}, .plans = {}, .source = "new"},
+                    {.cubin = {}, .plans = {}, .source = "old", .incumbent = 3}};
   const auto wanted_at = [&](double microseconds) {
     Answer answer;
     answer.times = {{"a shape", 0, "", {100}, {{microseconds}, {100}}}};
@@ -264,7 +264,7 @@ TEST_CASE("a campaign's new source is sanitized if it may take the lead") {
   CHECK(wanted_at(90));
   CHECK(wanted_at(101));
   CHECK_FALSE(wanted_at(110));
-  job.entrants.front().source = "old";
+  job.candidates.front().source = "old";
   CHECK_FALSE(wanted_at(90));
   job.sanitize = true;
   CHECK(wanted_at(110));

@@ -1,6 +1,6 @@
 // Command tasks, as far as they go without a GPU.
-#include "harness/config/kernel_file.hpp"
-#include "harness/projects/bundle.hpp"
+#include "harness/task/bundle.hpp"
+#include "harness/task/kernel_file.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
 

@@ -1,7 +1,7 @@
-#include "harness/campaign/stored_task.hpp"
+#include "harness/store/stored_task.hpp"
 
-#include "harness/campaign/store.hpp"
-#include "harness/machine/installation.hpp"
+#include "harness/store/store.hpp"
+#include "platform/installation.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
 

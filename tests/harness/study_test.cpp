@@ -15,9 +15,9 @@ std::vector<Bounds> exactly(const std::vector<double>& values) {
   return sample;
 }
 
-RunResult run_with(const std::vector<std::optional<double>>& scores, Standing::State state) {
+RunResult run_with(const std::vector<std::optional<double>>& scores, RunStatus::State state) {
   RunResult run;
-  run.standing.state = state;
+  run.status.state = state;
   for (const std::optional<double> score : scores) {
     run.spent = {.iterations = std::ssize(run.steps), .tokens = 100 * std::ssize(run.steps)};
     run.steps.push_back({score, run.spent});
@@ -92,14 +92,14 @@ TEST_CASE("arms that are alike are told apart no more often than the p-value say
 }
 
 TEST_CASE("a run's curve passes over failures, and holds its best if it ends early") {
-  const RunResult ended = run_with({0.9, std::nullopt, 1.0, 0.8}, Standing::State::ended);
+  const RunResult ended = run_with({0.9, std::nullopt, 1.0, 0.8}, RunStatus::State::ended);
   CHECK(ended.best_so_far(5) == std::vector{0.9, 0.9, 1.0, 1.0, 1.0, 1.0});
   CHECK(ended.area(5).most == Approx(4.9 / 5));
   CHECK(ended.cost_to(0.9, Measure::iterations).most == 0);
   CHECK(ended.cost_to(1.0, Measure::tokens).most == 200);
   CHECK(ended.cost_to(1.1, Measure::iterations).least == endless);
 
-  const RunResult waiting = run_with({0.9, 1.0}, Standing::State::waits_for_gpu);
+  const RunResult waiting = run_with({0.9, 1.0}, RunStatus::State::waits_for_gpu);
   CHECK(waiting.area(5).least == Approx(1.0));
   CHECK(waiting.area(5).most == endless);
   CHECK(waiting.cost_to(1.1, Measure::iterations).least == 2);

@@ -1,8 +1,8 @@
 // The test plays the injected library, with made-up records.
-#include "harness/programs/trace_server.hpp"
+#include "tracer/session/trace_server.hpp"
 
-#include "harness/jobs/statistics.hpp"
-#include "harness/programs/self_test.hpp"
+#include "harness/gpus/self_test.hpp"
+#include "harness/job/statistics.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/sandbox.hpp"
@@ -11,41 +11,43 @@ namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 using namespace tracer::protocol;
-using harness::KernelPattern;
+using tracer::KernelPattern;
 
 class Server {
  public:
   std::unique_ptr<Channel> connect() const { return Channel::connect(server_.socket()); }
 
   /// As it reads from the folder.
-  harness::TracedProgram finish() {
+  tracer::TracedProgram finish() {
     server_.finish("ended");
-    return harness::TraceFolder::load(sandbox_ / "out");
+    return tracer::TraceFolder::load(sandbox_ / "out");
   }
 
  private:
   Sandbox sandbox_;
-  harness::TraceServer server_{{.settings = {.probes = ProbeKind::schedule},
-                                .selection = {KernelPattern("k"), 1, 2},
-                                .sites = {},
-                                .keeping = {},
-                                .index = {},
-                                .say = [](const std::string&) {},
-                                .check_gpu =
-                                    [](const GpuIdentity& gpu) {
-                                      return gpu.name == "untried"
-                                                 ? std::optional<std::string>("its self-test fails")
-                                                 : std::nullopt;
-                                    }},
-                               sandbox_ / "out",
-                               nvdisasm()};
+  tracer::TraceServer server_{{.settings = {.probes = ProbeKind::schedule},
+                               .selection = {tracer::KernelPattern("k"), 1, 2},
+                               .sites = {},
+                               .retention = {},
+                               .index = {},
+                               .say = [](const std::string&) {},
+                               .check_gpu =
+                                   [](const GpuIdentity& gpu) {
+                                     return gpu.name == "untried"
+                                                ? std::optional<std::string>("its self-test fails")
+                                                : std::nullopt;
+                                   }},
+                              sandbox_ / "out",
+                              nvdisasm()};
 };
 
 /// One block of one warp.
-Probed order(const Channel& channel, const Bytes& cubin, const std::string& gpu = "a test") {
+Probed request(const Channel& channel, const Bytes& cubin, const std::string& gpu = "a test") {
   return ask<Probed>(
-      channel, Order{"k", cubin, rings_for_show(ProbeKind::schedule), 1, {}, {gpu}, 1, false});
+      channel,
+      SpliceRequest{"k", cubin, rings_for_show(ProbeKind::schedule), 1, {}, {gpu}, 1, false});
 }
 
 Bytes small_kernel() {
@@ -69,15 +71,15 @@ TEST_CASE("launches are counted across processes, and each kernel apart") {
 }
 
 TEST_CASE("a pattern matches a long name, mangled or not") {
-  CHECK(KernelPattern("at::native::add").matches("_ZN2at6native3addEv"));
-  CHECK(KernelPattern("^a.*z$").matches("a" + std::string(200000, 'm') + "z"));
-  CHECK_FALSE(KernelPattern("^native").matches("_ZN2at6native3addEv"));
+  CHECK(tracer::KernelPattern("at::native::add").matches("_ZN2at6native3addEv"));
+  CHECK(tracer::KernelPattern("^a.*z$").matches("a" + std::string(200000, 'm') + "z"));
+  CHECK_FALSE(tracer::KernelPattern("^native").matches("_ZN2at6native3addEv"));
 }
 
 TEST_CASE("an ended launch is read, stored, and given the overhead of its repeats") {
   Server server;
   const auto channel = server.connect();
-  const Probed probed = order(*channel, small_kernel());
+  const Probed probed = request(*channel, small_kernel());
   CHECK(probed.cubin.size() > small_kernel().size());
   send(*channel, Ended{probed.launch, Ending::finished, {}, 0});
   const std::array<std::uint32_t, 16> ring{2, 900, 0, 0, 5500, 0, 64, 7, 100, 5000};
@@ -105,24 +107,24 @@ TEST_CASE("a damaged binary, a fault and a process that dies each leave their re
     play(*server.connect());
     return server.finish().index.refused.at(0).reason;
   };
-  CHECK_THAT(reason_after([](auto& channel) { CHECK(order(channel, "junk").cubin.empty()); }),
+  CHECK_THAT(reason_after([](auto& channel) { CHECK(request(channel, "junk").cubin.empty()); }),
              has("not an ELF"));
   CHECK_THAT(reason_after([](auto& channel) {
-               ask<Done>(channel, Ended{order(channel, small_kernel()).launch, Ending::fault,
+               ask<Done>(channel, Ended{request(channel, small_kernel()).launch, Ending::fault,
                                         "bad address", 0});
              }),
              has("bad address") && has("--probes diagnostic"));
-  CHECK_THAT(reason_after([](auto& channel) { order(channel, small_kernel()); }),
+  CHECK_THAT(reason_after([](auto& channel) { request(channel, small_kernel()); }),
              has("ended before the launch did"));
   CHECK(reason_after([](auto& channel) {
-          CHECK(order(channel, small_kernel(), "untried").cubin.empty());
+          CHECK(request(channel, small_kernel(), "untried").cubin.empty());
         }) == "its self-test fails");
 }
 
 TEST_CASE("overhead is not measured on launches that are few, or do different work") {
-  CHECK_FALSE(harness::measure_overhead({10, 10}, {10, 10}));
-  CHECK_FALSE(harness::measure_overhead({10, 20, 40, 80}, {10, 20, 40, 80}));
-  CHECK_FALSE(harness::measure_overhead({5, 20, 5, 20}, {10, 10, 10, 10}));
+  CHECK_FALSE(tracer::PairedTimes({{10, 10}, {10, 10}}).are_comparable());
+  CHECK_FALSE(tracer::PairedTimes({{10, 20, 40, 80}, {10, 20, 40, 80}}).are_comparable());
+  CHECK_FALSE(tracer::PairedTimes({{10, 10, 10, 10}, {5, 20, 5, 20}}).are_comparable());
 }
 
 TEST_CASE("a self-test fails if probes change a result, and passes only on traces of its kernels") {

@@ -7,8 +7,8 @@
 #include "platform/compression.hpp"
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
-#include "platform/machine_lock.hpp"
-#include "platform/process.hpp"
+#include "platform/process/process.hpp"
+#include "platform/storage/machine_lock.hpp"
 #include "platform/text.hpp"
 #include "tests/support/catch.hpp"
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "harness/build/toolchain.hpp"
-#include "harness/machine/installation.hpp"
-#include "platform/process.hpp"
+#include "platform/installation.hpp"
+#include "platform/process/process.hpp"
 
 namespace tuner::test {
 namespace {
@@ -17,7 +17,7 @@ Path build(const std::string& source, const std::string& architecture, const std
            const Options& options) {
   harness::Recipe recipe{.files = {{"kernel.cu", source}},
                          .arguments = {"-" + kind, "kernel.cu"},
-                         .products = {kind},
+                         .outputs = {kind},
                          .deadline = std::chrono::minutes(5)};
   recipe.arguments.insert(recipe.arguments.end(), options.begin(), options.end());
   const auto built = harness::Toolchain(architecture).build(recipe);
@@ -33,7 +33,7 @@ Options with_knobs(Options options, const agent::KnobValues& knobs) {
 }
 
 std::string source_of(const std::string& file) {
-  return read_file(harness::installation::shared("test-kernels") / file);
+  return read_file(installation::shared("test-kernels") / file);
 }
 
 void run_or_throw(const Command& command) {
@@ -41,18 +41,18 @@ void run_or_throw(const Command& command) {
   if (!result.succeeded()) throw std::runtime_error(result.describe() + ": " + result.err);
 }
 
-tracer::Cubin convert(const Path& tool, const std::string& architecture, const std::string& name,
-                      const Bytes& input) {
+tracer::nvidia::Cubin convert(const Path& tool, const std::string& architecture,
+                              const std::string& name, const Bytes& input) {
   const TemporaryFolder folder;
   write_file(folder.path() / name, input);
   run_or_throw({.program = tool,
                 .arguments = {"-arch", architecture, name, "-o", "result"},
                 .folder = folder.path()});
-  return tracer::Cubin(read_file(folder.path() / "result"));
+  return tracer::nvidia::Cubin(read_file(folder.path() / "result"));
 }
 
 Path ptxas_of_cuda_12() {
-  Command install{.program = harness::installation::internal("install-nvidia"),
+  Command install{.program = installation::internal("install-nvidia"),
                   .arguments = {"--cuda-12"},
                   .deadline = std::chrono::minutes(10)};
   // A download needs this machine's proxies and certificates.
@@ -61,7 +61,7 @@ Path ptxas_of_cuda_12() {
     install.environment[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
   }
   run_or_throw(install);
-  return harness::installation::nvidia_packages() / "nvidia/cu12/bin/ptxas";
+  return installation::nvidia_packages() / "nvidia/cu12/bin/ptxas";
 }
 
 void set_directive(std::string& ptx, const std::string& name, const std::string& value) {
@@ -71,9 +71,9 @@ void set_directive(std::string& ptx, const std::string& name, const std::string&
 
 }  // namespace
 
-tracer::Cubin compile(const std::string& source, const agent::KnobValues& knobs,
-                      const std::string& architecture, Options options) {
-  return tracer::Cubin(
+tracer::nvidia::Cubin compile(const std::string& source, const agent::KnobValues& knobs,
+                              const std::string& architecture, Options options) {
+  return tracer::nvidia::Cubin(
       read_file(build(source, architecture, "cubin", with_knobs(std::move(options), knobs))));
 }
 
@@ -81,10 +81,10 @@ std::string compile_to_ptx(const std::string& source, const agent::KnobValues& k
   return read_file(build(source, "sm_90a", "ptx", with_knobs({"-lineinfo"}, knobs)));
 }
 
-tracer::Cubin compile_test_kernels(const std::string& file, const std::string& architecture,
-                                   const Options& options) {
+tracer::nvidia::Cubin compile_test_kernels(const std::string& file, const std::string& architecture,
+                                           const Options& options) {
   if (architecture != "sm_70" && architecture != "sm_72") {
-    return tracer::Cubin(read_file(build(source_of(file), architecture, "cubin", options)));
+    return tracer::nvidia::Cubin(read_file(build(source_of(file), architecture, "cubin", options)));
   }
   std::string ptx = read_file(build(source_of(file), "sm_75", "ptx", options));
   set_directive(ptx, ".version", "8.8");
@@ -92,12 +92,12 @@ tracer::Cubin compile_test_kernels(const std::string& file, const std::string& a
   return convert(ptxas_of_cuda_12(), architecture, "kernel.ptx", ptx);
 }
 
-tracer::Cubin link_test_kernels(const std::string& file, const std::string& architecture) {
+tracer::nvidia::Cubin link_test_kernels(const std::string& file, const std::string& architecture) {
   return convert(harness::require_compiler().program.parent_path() / "nvlink", architecture,
                  "kernel.cubin", compile_test_kernels(file, architecture, {"-rdc=true"}).bytes());
 }
 
-tracer::Cubin compile_attention(const agent::KnobValues& changes) {
+tracer::nvidia::Cubin compile_attention(const agent::KnobValues& changes) {
   agent::Candidate seed = harness::load_task("flash_attention").seed_candidate();
   for (const auto& [name, value] : changes) seed.knobs.at(name) = value;
   return compile(seed.source, seed.knobs);
@@ -107,8 +107,8 @@ Path nvdisasm() { return harness::require_cuda_tool("nvdisasm"); }
 
 Path ptxas() { return harness::require_compiler().program.parent_path() / "ptxas"; }
 
-tracer::CodeByKernel decode(const tracer::Cubin& cubin) {
-  return tracer::decode(cubin, nvdisasm());
+tracer::nvidia::CodeByKernel decode(const tracer::nvidia::Cubin& cubin) {
+  return tracer::nvidia::decode(cubin, nvdisasm());
 }
 
 }  // namespace tuner::test

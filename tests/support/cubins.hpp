@@ -3,33 +3,33 @@
 #include <string>
 #include <vector>
 
-#include "agent/candidate.hpp"
-#include "tracer/isa/nvidia/decoder.hpp"
+#include "agent/interface/candidate.hpp"
+#include "tracer/nvidia/decode/decoder.hpp"
 
 namespace tuner::test {
 
 /// Through the same cache as candidates.
-tracer::Cubin compile(const std::string& source, const agent::KnobValues& knobs = {},
-                      const std::string& architecture = "sm_90a",
-                      std::vector<std::string> options = {});
+tracer::nvidia::Cubin compile(const std::string& source, const agent::KnobValues& knobs = {},
+                              const std::string& architecture = "sm_90a",
+                              std::vector<std::string> options = {});
 
 /// What `compile` hands to ptxas, with `-lineinfo`.
 std::string compile_to_ptx(const std::string& source, const agent::KnobValues& knobs = {});
 
 /// A file of tests/kernels, for any target from sm_70 on. The first use of a target that CUDA 13
 /// lacks installs the tools of CUDA 12.
-tracer::Cubin compile_test_kernels(const std::string& file, const std::string& architecture,
-                                   const std::vector<std::string>& options = {});
+tracer::nvidia::Cubin compile_test_kernels(const std::string& file, const std::string& architecture,
+                                           const std::vector<std::string>& options = {});
 
 /// The same with separate compilation, linked. Not for sm_70 or sm_72.
-tracer::Cubin link_test_kernels(const std::string& file, const std::string& architecture);
+tracer::nvidia::Cubin link_test_kernels(const std::string& file, const std::string& architecture);
 
 /// The attention seed, with some knobs changed from their defaults.
-tracer::Cubin compile_attention(const agent::KnobValues& changes = {});
+tracer::nvidia::Cubin compile_attention(const agent::KnobValues& changes = {});
 
 Path nvdisasm();
 Path ptxas();
 
-tracer::CodeByKernel decode(const tracer::Cubin& cubin);
+tracer::nvidia::CodeByKernel decode(const tracer::nvidia::Cubin& cubin);
 
 }  // namespace tuner::test

@@ -46,7 +46,7 @@ Ring ring_of(std::uint32_t tag, std::uint32_t turns, std::uint32_t clock, std::u
   return ring;
 }
 
-HarvestSource source_of(const Ring& words, std::uint32_t sm_count) {
+RecordSource source_of(const Ring& words, std::uint32_t sm_count) {
   const auto read = [words](const Rows& rows, std::span<std::uint32_t> to) {
     for (std::size_t at = 0; at < to.size(); ++at) {
       const std::size_t from =
@@ -64,12 +64,12 @@ Trace summarise(const std::vector<Ring>& warps, std::uint32_t warps_per_block,
   Ring all;
   for (const Ring& ring : warps) all.insert(all.end(), ring.begin(), ring.end());
   const auto count = static_cast<std::uint32_t>(warps.size());
-  return harvest(two_roles(),
-                 {{{count / warps_per_block, 1, 1}, {32 * warps_per_block, 1, 1}},
-                  count,
-                  static_cast<std::uint32_t>(warps.front().size() * 4),
-                  0},
-                 source_of(all, sm_count), {.block_times = 100});
+  return read_records(two_roles(),
+                      {{{count / warps_per_block, 1, 1}, {32 * warps_per_block, 1, 1}},
+                       count,
+                       static_cast<std::uint32_t>(warps.front().size() * 4),
+                       0},
+                      source_of(all, sm_count), {.block_times = 100});
 }
 
 }  // namespace tuner::test

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tracer/trace/harvest.hpp"
+#include "tracer/records/record_reader.hpp"
 
 namespace tuner::test {
 
@@ -24,7 +24,7 @@ Ring ring_of(std::uint32_t tag, std::uint32_t turns, std::uint32_t clock, std::u
              std::uint32_t ns = 0, std::uint32_t slots = 16);
 
 /// The memory holds `words` from address 0.
-tracer::HarvestSource source_of(const Ring& words, std::uint32_t sm_count = 1);
+tracer::RecordSource source_of(const Ring& words, std::uint32_t sm_count = 1);
 
 tracer::Trace summarise(const std::vector<Ring>& warps, std::uint32_t warps_per_block = 1,
                         std::uint32_t sm_count = 1);

@@ -7,15 +7,16 @@
 
 #include "platform/text.hpp"
 #include "tests/support/cubins.hpp"
-#include "tracer/binary/excerpt.hpp"
-#include "tracer/isa/nvidia/encoder.hpp"
-#include "tracer/isa/nvidia/nvdisasm.hpp"
-#include "tracer/verify/comparison.hpp"
+#include "tracer/nvidia/binary/excerpt.hpp"
+#include "tracer/nvidia/decode/nvdisasm.hpp"
+#include "tracer/nvidia/isa/encoder.hpp"
+#include "tracer/nvidia/verify/comparison.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 
 struct Line {
   std::uint64_t offset = 0;

@@ -16,7 +16,7 @@ Path build_program(const std::string& source, std::vector<std::string> arguments
                  {"quantize.cu", shipped("test-programs/quantize.cu")}},
        .arguments = arguments,
        .search_arguments = search_arguments,
-       .products = {"program"},
+       .outputs = {"program"},
        .deadline = std::chrono::minutes(10)});
   if (const auto* error = std::get_if<harness::CompileError>(&built)) FAIL(error->log);
   return std::get<Path>(built) / "program";

@@ -3,14 +3,14 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "harness/jobs/local_gpus.hpp"
-#include "harness/machine/installation.hpp"
+#include "harness/gpus/local_gpus.hpp"
+#include "platform/installation.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tuner::test {
 namespace {
 
-namespace installation = harness::installation;
+namespace installation = installation;
 
 }  // namespace
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "platform/json.hpp"
-#include "platform/process.hpp"
+#include "platform/process/process.hpp"
 
 namespace tuner::test {
 

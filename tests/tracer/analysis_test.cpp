@@ -3,15 +3,16 @@
 
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
-#include "tracer/analysis/liveness.hpp"
-#include "tracer/analysis/structure.hpp"
-#include "tracer/isa/nvidia/code_offsets.hpp"
-#include "tracer/isa/nvidia/encoder.hpp"
+#include "tracer/nvidia/analysis/liveness.hpp"
+#include "tracer/nvidia/analysis/structure.hpp"
+#include "tracer/nvidia/isa/code_offsets.hpp"
+#include "tracer/nvidia/isa/encoder.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 using Numbers = std::vector<std::size_t>;
 
 /// Made-up code, which can show one hazard at a time.

@@ -11,13 +11,14 @@
 #include "tests/support/sandbox.hpp"
 #include "tracer/capture/agreement.hpp"
 #include "tracer/capture/guess.hpp"
-#include "tracer/isa/nvidia/memory_access.hpp"
-#include "tracer/splice/access_checks.hpp"
+#include "tracer/nvidia/isa/memory_access.hpp"
+#include "tracer/nvidia/splice/access_checks.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 using page_map::TouchedPage;
 
 constexpr std::uint64_t heap = 0x7f12'0000'0000;

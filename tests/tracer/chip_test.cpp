@@ -1,15 +1,15 @@
 #include <bit>
 #include <random>
 
-#include "harness/jobs/chip_maps.hpp"
-#include "harness/machine/installation.hpp"
+#include "harness/gpus/chip_maps.hpp"
 #include "platform/compression.hpp"
+#include "platform/installation.hpp"
 #include "platform/json.hpp"
 #include "tests/support/catch.hpp"
-#include "tracer/explain/explanation.hpp"
+#include "tracer/diagnose/explanation.hpp"
+#include "tracer/records/timeline.hpp"
 #include "tracer/report/chip_text.hpp"
 #include "tracer/report/text.hpp"
-#include "tracer/trace/timeline.hpp"
 
 namespace tuner::test {
 namespace {
@@ -80,7 +80,7 @@ TEST_CASE(
 }
 
 TEST_CASE("a survey that was recorded on an H100 gives that chip's map") {
-  const Path file = harness::installation::shared("results/chips/h100-survey.json.zst");
+  const Path file = installation::shared("results/chips/h100-survey.json.zst");
   const Chip chip = map_chip(Json::parse(decompress(read_file(file))));
   std::vector<std::size_t> sizes;
   std::size_t in_first_half = 0;

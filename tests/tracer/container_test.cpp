@@ -1,4 +1,4 @@
-#include "tracer/binary/container.hpp"
+#include "tracer/nvidia/binary/container.hpp"
 
 #include <random>
 
@@ -11,25 +11,26 @@ namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 using Packing = Container::Entry::Packing;
 
-constexpr const char* source =
+constexpr const char* two_kernels =
     R"(extern "C" __global__ void twice(float* x) { x[threadIdx.x] *= 2; })";
 
 /// Holds cubins for sm_80 and sm_90a, and PTX.
 Bytes build(const std::string& kind, const std::string& compression) {
   const auto built = harness::Toolchain("sm_90a").build(
-      {.files = {{"k.cu", source}},
+      {.files = {{"k.cu", two_kernels}},
        .arguments = {kind, "-Xcompiler=-fPIC", "-gencode=arch=compute_80,code=sm_80",
                      "-gencode=arch=compute_80,code=compute_80", "-Xfatbin=-compress-all",
                      "--compress-mode=" + compression, "k.cu", "-o", "product"},
-       .products = {"product"},
+       .outputs = {"product"},
        .deadline = std::chrono::minutes(2)});
   return read_file(std::get<Path>(built) / "product");
 }
 
 TEST_CASE("cubins are found in fatbins and libraries, however they are packed") {
-  const Cubin alone = compile(source);
+  const Cubin alone = compile(two_kernels);
   for (const auto& [kind, compression, packing] :
        {std::tuple("-fatbin", "none", Packing::plain), std::tuple("-fatbin", "speed", Packing::lz4),
         std::tuple("-shared", "size", Packing::zstd)}) {
@@ -63,7 +64,7 @@ TEST_CASE("a fatbin is found among a program's other data, and a look-alike is p
     const auto built =
         harness::Toolchain("sm_90a").build({.files = {{"host.cpp", host}, {"data", data}},
                                             .arguments = {"-c", "host.cpp", "-o", "product"},
-                                            .products = {"product"},
+                                            .outputs = {"product"},
                                             .deadline = std::chrono::minutes(2)});
     return Container(read_file(std::get<Path>(built) / "product"));
   };
@@ -76,7 +77,7 @@ TEST_CASE("a fatbin is found among a program's other data, and a look-alike is p
 
 TEST_CASE("PTX is told apart from machine code") {
   CHECK(Container(build("-fatbin", "size")).holds_ptx());
-  CHECK_FALSE(Container(compile(source).bytes()).holds_ptx());
+  CHECK_FALSE(Container(compile(two_kernels).bytes()).holds_ptx());
   const Container text("// made by hand\n/* .target */\n.version 8.0\n");
   CHECK((text.holds_ptx() && text.entries().empty()));
   CHECK_THROWS_AS(Container("// .version 8.0"), InputError);
@@ -95,7 +96,7 @@ TEST_CASE("an image is read from its address alone") {
   CHECK(Container::size_in_memory(&wrapper) == fatbin.size());
   CHECK(Container::from_memory(&wrapper).entries().size() == 2);
 
-  const Cubin cubin = compile(source);
+  const Cubin cubin = compile(two_kernels);
   CHECK_FALSE(Container::size_in_memory(cubin.bytes().data()));
   CHECK(Container::from_memory(cubin.bytes().data()).entries().at(0).packed_bytes ==
         cubin.bytes().size());

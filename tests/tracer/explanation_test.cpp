@@ -1,5 +1,5 @@
 // The analysis, on pipelines whose every cycle is known.
-#include "tracer/explain/explanation.hpp"
+#include "tracer/diagnose/explanation.hpp"
 
 #include <fmt/core.h>
 
@@ -7,21 +7,22 @@
 #include "tests/support/cubins.hpp"
 #include "tests/support/made_up_records.hpp"
 #include "tests/support/sandbox.hpp"
-#include "tracer/explain/difference.hpp"
+#include "tracer/diagnose/difference.hpp"
+#include "tracer/nvidia/splice/splicer.hpp"
 #include "tracer/report/text.hpp"
-#include "tracer/splice/splicer.hpp"
 #include "tracer/trace/tracks.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 
 /// One producer and one consumer around a ring of buffers. All times are in cycles.
 struct Pipeline {
   std::size_t buffers = 4;
   Cycle copy = 1500;
-  Cycle products = 1000;
+  Cycle mma_cycles = 1000;
   Cycle hold = 0;  ///< From the products' end to the release. The consumer computes meanwhile.
   Cycle producer_work = 40;
   std::size_t turns = 200;
@@ -37,7 +38,7 @@ class Simulation {
       const Cycle landed = now_[producer] + pipeline.copy;
       pass(producer, 1, now_[producer] + pipeline.producer_work);
       pass(consumer, 0, landed);
-      const Cycle done = now_[consumer] + pipeline.products;
+      const Cycle done = now_[consumer] + pipeline.mma_cycles;
       pass(consumer, 1, 0);
       pass(consumer, 2, done);
       pass(consumer, 3, done + pipeline.hold);
@@ -74,8 +75,8 @@ class Simulation {
          {{"wait free buffer", buffer_wait, 256, 272}, {"issue loads", load_issue, 272, 256}}}};
     std::vector<PhaseTimes>& phases = trace.roles[consumer].phases;
     phases[0].facts.awaits = full;
-    phases[1].facts.product_cycles = static_cast<double>(pipeline.products);
-    phases[1].facts.product_flops = static_cast<std::uint64_t>(1024 * pipeline.products);
+    phases[1].facts.mma_cycles = static_cast<double>(pipeline.mma_cycles);
+    phases[1].facts.mma_flops = static_cast<std::uint64_t>(1024 * pipeline.mma_cycles);
     phases[1].facts.groups_closed = 1;
     phases[2].facts.groups_left = 0;
     phases[3].facts.arrivals = {{empty, 1, false}};
@@ -132,12 +133,12 @@ TEST_CASE("waits for data are traced back to their cause, and priced") {
   // Two turns take a copy and its products: 3,500 cycles, of which 2,000 are work.
   CHECK(found.findings[0].gain_share == Approx(1500.0 / 3500).margin(0.01));
   CHECK_THAT(found.findings[0].evidence, has("2500 cycles, and its ring has 2 buffers"));
-  CHECK(found.critical_path.at(0).name == "copies in flight");
+  CHECK(found.critical_path.at(0).name == "TMA loads in flight");
 }
 
 TEST_CASE("kernels with other tiles are compared by the work that they do") {
-  const Trace small = Simulation({.products = 500, .hold = 200, .turns = 400}).trace;
-  const Trace large = Simulation({.products = 2000, .hold = 200, .turns = 50}).trace;
+  const Trace small = Simulation({.mma_cycles = 500, .hold = 200, .turns = 400}).trace;
+  const Trace large = Simulation({.mma_cycles = 2000, .hold = 200, .turns = 50}).trace;
   const Explanation first = explain(small);
   const Explanation second = explain(large);
   const Difference difference = find_difference(first, second);
@@ -198,14 +199,14 @@ TEST_CASE("the binary says which barrier each wait is for, and what each product
   };
   CHECK(facts(PhaseKind::data_wait).awaits == facts(PhaseKind::load_issue).arrivals.at(0).barrier);
   CHECK(facts(PhaseKind::data_wait).awaits != facts(PhaseKind::buffer_wait).awaits);
-  CHECK(facts(PhaseKind::tensor_issue).product_flops == 2UL * 16 * 256 * 64);
-  CHECK(facts(PhaseKind::tensor_issue).product_cycles == 512);
+  CHECK(facts(PhaseKind::tensor_issue).mma_flops == 2UL * 16 * 256 * 64);
+  CHECK(facts(PhaseKind::tensor_issue).mma_cycles == 512);
   CHECK(facts(PhaseKind::tensor_issue).source == line_of("wgmma_bf16("));
   CHECK(facts(PhaseKind::buffer_wait).source == line_of("empty[stage].wait"));
 }
 
 TEST_CASE("the tensor rate is that of the GPU, and an unknown one is said to be") {
-  Trace trace = Simulation({.products = 250, .hold = 800}).trace;
+  Trace trace = Simulation({.mma_cycles = 250, .hold = 800}).trace;
   const auto busy_share_on = [&](const char* gpu) {
     trace.gpu = gpu;
     return explain(trace).busy_share();

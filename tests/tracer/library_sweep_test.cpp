@@ -7,18 +7,19 @@
 #include <set>
 
 #include "harness/machine/toolkit.hpp"
-#include "platform/process.hpp"
+#include "platform/process/process.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/moved_code.hpp"
-#include "tracer/binary/container.hpp"
-#include "tracer/isa/nvidia/architecture.hpp"
-#include "tracer/isa/nvidia/encoder.hpp"
+#include "tracer/nvidia/binary/container.hpp"
+#include "tracer/nvidia/isa/architecture.hpp"
+#include "tracer/nvidia/isa/encoder.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 
 constexpr std::size_t most_kernels_of_a_cubin = 16;
 constexpr std::size_t most_bytes_of_a_batch = std::size_t{1} << 19;
@@ -80,7 +81,7 @@ void sweep(const Cubin& cubin, std::mt19937& random, Tally& tally) {
     bytes += cubin.code(kernels[count++]).size();
   }
   kernels.resize(count);
-  const CodeByKernel code = tracer::decode(cubin, kernels, nvdisasm());
+  const CodeByKernel code = tracer::nvidia::decode(cubin, kernels, nvdisasm());
   tally.kernels += kernels.size();
   for (const auto& [name, complaint] : move_and_compare(cubin, kernels, code, 7)) {
     INFO(name);

@@ -1,4 +1,4 @@
-#include "tracer/binary/module_data.hpp"
+#include "tracer/nvidia/binary/module_data.hpp"
 
 #include <algorithm>
 #include <set>
@@ -6,12 +6,13 @@
 #include "platform/errors.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
-#include "tracer/binary/symbols.hpp"
+#include "tracer/nvidia/binary/symbols.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 using Addresses = std::map<std::string, std::uint64_t>;
 using Space = DataSymbol::Space;
 
@@ -69,12 +70,13 @@ TEST_CASE("globals are resolved in the constant bank and in initialised data") {
   const Cubin cubin =
       compile_test_kernels("globals.cu", GENERATE("sm_70", "sm_80", "sm_90", "sm_120"));
   const Addresses addresses = made_up_addresses(cubin);
-  const Cubin twin(with_globals_at(cubin, addresses));
-  for (const auto& [name, address] : addresses) CHECK(holds(twin.elf(), ".nv.constant4", address));
-  CHECK(holds(twin.elf(), ".nv.global.init", addresses.at("primes") + 8));
-  CHECK(still_relocated(twin.elf()) ==
+  const Cubin probed_function(with_globals_at(cubin, addresses));
+  for (const auto& [name, address] : addresses)
+    CHECK(holds(probed_function.elf(), ".nv.constant4", address));
+  CHECK(holds(probed_function.elf(), ".nv.global.init", addresses.at("primes") + 8));
+  CHECK(still_relocated(probed_function.elf()) ==
         std::set<std::string>{"$str", "__cudart_i2opi_f", "vprintf"});
-  CHECK(decode(twin).size() == 2);
+  CHECK(decode(probed_function).size() == 2);
   const bool unchanged = with_globals_at(cubin, {}) == cubin.bytes();
   CHECK(unchanged);
 }
@@ -82,10 +84,11 @@ TEST_CASE("globals are resolved in the constant bank and in initialised data") {
 TEST_CASE("globals are resolved in the code") {
   const Cubin cubin = link_test_kernels("globals.cu", GENERATE("sm_80", "sm_90"));
   const Addresses addresses = made_up_addresses(cubin);
-  const Cubin twin(with_globals_at(cubin, addresses));
-  CHECK(still_relocated(twin.elf()) ==
+  const Cubin probed_function(with_globals_at(cubin, addresses));
+  CHECK(still_relocated(probed_function.elf()) ==
         std::set<std::string>{"$str", "__cudart_i2opi_f", "uses_all", "vprintf"});
-  const Code code = tracer::decode(twin, *twin.find_kernel("counts"), nvdisasm());
+  const Code code =
+      tracer::nvidia::decode(probed_function, *probed_function.find_kernel("counts"), nvdisasm());
   std::set<std::uint32_t> moved;
   for (const Instruction& instruction : code) {
     if (instruction.family().ends_with("MOV")) moved.insert(last_number(instruction));

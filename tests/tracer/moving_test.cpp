@@ -7,20 +7,21 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/moved_code.hpp"
-#include "tracer/analysis/liveness.hpp"
-#include "tracer/binary/attributes.hpp"
-#include "tracer/binary/symbols.hpp"
-#include "tracer/isa/nvidia/calls.hpp"
-#include "tracer/isa/nvidia/code_offsets.hpp"
-#include "tracer/isa/nvidia/code_references.hpp"
-#include "tracer/isa/nvidia/encoder.hpp"
-#include "tracer/isa/nvidia/nvdisasm.hpp"
-#include "tracer/verify/comparison.hpp"
+#include "tracer/nvidia/analysis/liveness.hpp"
+#include "tracer/nvidia/binary/attributes.hpp"
+#include "tracer/nvidia/binary/symbols.hpp"
+#include "tracer/nvidia/decode/calls.hpp"
+#include "tracer/nvidia/decode/code_references.hpp"
+#include "tracer/nvidia/decode/nvdisasm.hpp"
+#include "tracer/nvidia/isa/code_offsets.hpp"
+#include "tracer/nvidia/isa/encoder.hpp"
+#include "tracer/nvidia/verify/comparison.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 
 void check_moves(const Cubin& cubin) {
   const CodeByKernel code = decode(cubin);
@@ -73,9 +74,9 @@ TEST_CASE("tensor memory's instructions move, and hold their registers while in 
   const Cubin cubin = compile_test_kernels("tensor_memory.cu", "sm_100a");
   check_moves(cubin);
   const Code code = decode(cubin).at("multiply");
-  const Instruction& product = code[first(code, "UTCHMMA")];
-  CHECK(product.operation == Operation::tensor_memory_product);
-  CHECK(product.touched().none());
+  const Instruction& mma = code[first(code, "UTCHMMA")];
+  CHECK(mma.operation == Operation::tensor_memory_mma);
+  CHECK(mma.touched().none());
   const auto use = analyse_registers(code, flow_of(code), 64, 2);
   for (const char* family : {"STTM", "LDTM"}) {
     const std::size_t at = first(code, family);
@@ -138,7 +139,7 @@ TEST_CASE("a call that is tied to its LEPC stays next to it") {
   // No compiler emits the pair, so a call of ptxas's is rebuilt as one.
   const Cubin compiled = compile_test_kernels("inlined.cu", "sm_80");
   const Kernel& kernel = *compiled.find_kernel("nested");
-  const Code plain = tracer::decode(compiled, kernel, nvdisasm());
+  const Code plain = tracer::nvidia::decode(compiled, kernel, nvdisasm());
   const std::size_t call = first(plain, "CALL");
   const std::size_t back = first(plain, "RET");
   const auto rebuilt = [&](std::uint64_t return_distance) {
@@ -158,7 +159,7 @@ TEST_CASE("a call that is tied to its LEPC stays next to it") {
     return elf;
   };
   const Cubin cubin(rebuilt(0x20).bytes());
-  const Code code = tracer::decode(cubin, kernel, nvdisasm());
+  const Code code = tracer::nvidia::decode(cubin, kernel, nvdisasm());
   REQUIRE(is_call_tied_to_lepc(code, call));
   CHECK(code[call].operation == Operation::call);
   CHECK(code[call].reads.general[8]);
@@ -177,8 +178,9 @@ TEST_CASE("a call that is tied to its LEPC stays next to it") {
   CHECK_THAT(std::get<Fault>(compare(parted)).problem, has("parts the call"));
 
   const Cubin other(rebuilt(0x30).bytes());
-  CHECK_THAT(find_obstacle(other, kernel, tracer::decode(other, kernel, nvdisasm())).value_or(""),
-             has("cannot follow the LEPC"));
+  CHECK_THAT(
+      find_obstacle(other, kernel, tracer::nvidia::decode(other, kernel, nvdisasm())).value_or(""),
+      has("cannot follow the LEPC"));
 }
 
 TEST_CASE("a value may be parked in the register of the return address, but no address read") {
@@ -193,16 +195,16 @@ TEST_CASE("a value may be parked in the register of the return address, but no a
     })",
                               {}, GENERATE("sm_100a", "sm_103a"));
   const Kernel& kernel = cubin.kernels().at(0);
-  const std::size_t save = first(tracer::decode(cubin, kernel, nvdisasm()), "RPCMOV");
+  const std::size_t save = first(tracer::nvidia::decode(cubin, kernel, nvdisasm()), "RPCMOV");
   check_moves(cubin);
 
   Elf elf = cubin.elf();
   elf.update<Word>(elf.section(kernel.section).sh_offset + save * instruction_bytes,
                    [](Word& word) { word = sass::nop(); });
   const Cubin unpaired(elf.bytes());
-  CHECK_THAT(
-      find_obstacle(unpaired, kernel, tracer::decode(unpaired, kernel, nvdisasm())).value_or(""),
-      has("cannot follow the RPCMOV"));
+  CHECK_THAT(find_obstacle(unpaired, kernel, tracer::nvidia::decode(unpaired, kernel, nvdisasm()))
+                 .value_or(""),
+             has("cannot follow the RPCMOV"));
 }
 
 TEST_CASE("what a callee leaves in flight is out of bounds after the call") {
@@ -301,7 +303,7 @@ TEST_CASE("the comparison notices each repair that is left out") {
 TEST_CASE("a table of functions follows their symbols") {
   const Cubin cubin = compile_test_kernels("jumps.cu", "sm_90");
   const Kernel& kernel = *cubin.find_kernel("pointers");
-  const Code code = tracer::decode(cubin, kernel, nvdisasm());
+  const Code code = tracer::nvidia::decode(cubin, kernel, nvdisasm());
   const Elf elf = Moved(cubin, code, kernel).after().elf();
   std::vector<std::uint64_t> functions{1};
   for (const Symbol& symbol : read_symbols(elf)) {
@@ -330,7 +332,7 @@ TEST_CASE("attributes name the same instructions after the move") {
 TEST_CASE("before sm_90, both register counts are raised") {
   const Cubin cubin = compile_test_kernels("jumps.cu", "sm_80");
   Kernel kernel = *cubin.find_kernel("calls");
-  const Code code = tracer::decode(cubin, kernel, nvdisasm());
+  const Code code = tracer::nvidia::decode(cubin, kernel, nvdisasm());
   const Elf64_Word old_header = cubin.elf().section(kernel.section).sh_info;
   kernel.register_count = 40;
   const Moved moved(cubin, code, kernel);
@@ -356,7 +358,7 @@ TEST_CASE("with no attribute for it, the register count is the header's") {
 TEST_CASE("Mercury's twins still lie over their originals") {
   const Cubin cubin = compile_test_kernels("jumps.cu", "sm_100");
   const Kernel& kernel = *cubin.find_kernel("calls");
-  const Code code = tracer::decode(cubin, kernel, nvdisasm());
+  const Code code = tracer::nvidia::decode(cubin, kernel, nvdisasm());
   const Elf elf = Moved(cubin, code, kernel).after().elf();
   const auto offset = [&](const char* name) {
     return elf.section(elf.find_section(name).value_or(~0U)).sh_offset;
@@ -371,7 +373,7 @@ TEST_CASE("Mercury's twins still lie over their originals") {
 TEST_CASE("control flow follows jump tables, before and after the move") {
   const Cubin cubin = compile_test_kernels("jumps.cu", "sm_90");
   const Kernel& kernel = *cubin.find_kernel("tables");
-  const Code code = tracer::decode(cubin, kernel, nvdisasm());
+  const Code code = tracer::nvidia::decode(cubin, kernel, nvdisasm());
   const Moved moved(cubin, code, kernel);
   for (const Code& version : {code, std::get<ProbedCode>(moved.compare(moved.after())).code}) {
     const ControlFlow flow = flow_of(version);
@@ -387,7 +389,7 @@ TEST_CASE("control flow follows jump tables, before and after the move") {
 
 TEST_CASE("a CALL that never returns is a branch") {
   const Cubin cubin = compile_test_kernels("jumps.cu", "sm_86");
-  const Code code = tracer::decode(cubin, *cubin.find_kernel("long_loop"), nvdisasm());
+  const Code code = tracer::nvidia::decode(cubin, *cubin.find_kernel("long_loop"), nvdisasm());
   const std::size_t call = first(code, "CALL");
   CHECK(code[call].operation == Operation::branch);
   CHECK(code[call].touched().none());
@@ -416,7 +418,7 @@ TEST_CASE("a call reads its arguments, and writes all that its callees do") {
 
 TEST_CASE("a call writes the uniform registers of a separately compiled callee") {
   const Cubin cubin = link_test_kernels("uniform_pressure.cu", "sm_80");
-  const Code code = tracer::decode(cubin, *cubin.find_kernel("delegates"), nvdisasm());
+  const Code code = tracer::nvidia::decode(cubin, *cubin.find_kernel("delegates"), nvdisasm());
   const RegisterSet& written = code[first(code, "CALL")].writes.uniform;
   CHECK((written[36] && !written[62]));
 }

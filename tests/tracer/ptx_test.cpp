@@ -6,24 +6,25 @@
 #include <numeric>
 #include <random>
 
-#include "harness/config/task_file.hpp"
+#include "harness/task/task_file.hpp"
 #include "platform/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/made_up_records.hpp"
-#include "tracer/binary/module_data.hpp"
-#include "tracer/binary/symbols.hpp"
-#include "tracer/explain/disagreement.hpp"
-#include "tracer/ptx/preservation.hpp"
-#include "tracer/ptx/probe_text.hpp"
-#include "tracer/ptx/ptxas.hpp"
-#include "tracer/ptx/recompiler.hpp"
-#include "tracer/ptx/ring_constants.hpp"
+#include "tracer/baselines/preservation.hpp"
+#include "tracer/baselines/probe_text.hpp"
+#include "tracer/baselines/ptxas.hpp"
+#include "tracer/baselines/recompiler.hpp"
+#include "tracer/baselines/ring_constants.hpp"
+#include "tracer/diagnose/disagreement.hpp"
+#include "tracer/nvidia/binary/module_data.hpp"
+#include "tracer/nvidia/binary/symbols.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 
 constexpr const char* odd_kernels = R"(
 #include <cstdio>
@@ -96,14 +97,14 @@ struct Built {
   Cubin cubin;
 };
 
-Built build(const std::string& source, const agent::KnobValues& knobs = {}) {
+Built build_both(const std::string& source, const agent::KnobValues& knobs = {}) {
   return {source, compile_to_ptx(source, knobs), compile(source, knobs, "sm_90a", {"-lineinfo"})};
 }
 
 Built build_seed(const std::string& task, const agent::KnobValues& changes = {}) {
   agent::Candidate seed = harness::load_task(task).seed_candidate();
   for (const auto& [name, value] : changes) seed.knobs.at(name) = value;
-  return build(seed.source, seed.knobs);
+  return build_both(seed.source, seed.knobs);
 }
 
 Built build_overlapped_attention() {
@@ -112,7 +113,7 @@ Built build_overlapped_attention() {
 
 Built build_holder_of(const std::string& kernel) {
   if (kernel == "attention_full") return build_overlapped_attention();
-  return kernel == "gemm" || kernel == "saxpy" ? build_seed(kernel) : build(odd_kernels);
+  return kernel == "gemm" || kernel == "saxpy" ? build_seed(kernel) : build_both(odd_kernels);
 }
 
 SpliceOptions with_source(const Built& built) {
@@ -134,10 +135,10 @@ ProbedKernel probe(const Built& built, const std::string& kernel) {
 std::multiset<std::string> landmarks(const ProbedKernel& kernel) {
   std::map<std::uint32_t, std::string> by_site;
   for (const Phase& phase : kernel.plan->table.phases) {
-    if (!is_wait(phase.kind) && !phase.issues_products && !phase.issues_loads) continue;
+    if (!is_wait(phase.kind) && !phase.issues_mma && !phase.issues_loads) continue;
     const Barrier barrier = phase.facts.awaits.value_or(Barrier());
     by_site[phase.from_site] = fmt::format("{} {:#x} {}", name_of(phase.kind),
-                                           barrier.id.value_or(0), phase.facts.product_flops);
+                                           barrier.id.value_or(0), phase.facts.mma_flops);
   }
   std::multiset<std::string> found;
   for (const auto& [site, landmark] : by_site) found.insert(landmark);
@@ -292,8 +293,8 @@ Walked walk_launch(const Built& built, const std::string& kernel, RingLayout rin
     walked.cycles.push_back(Walker(rings, warp, constants, memory).walk(body));
   }
   rings.address = 0;
-  walked.trace = harvest(without_plan(probed), rings, source_of(memory),
-                         {.blocks = rings.shape.blocks(), .steps_in_warp = 100'000});
+  walked.trace = read_records(without_plan(probed), rings, source_of(memory),
+                              {.blocks = rings.shape.blocks(), .steps_in_warp = 100'000});
   return walked;
 }
 
@@ -328,13 +329,13 @@ TEST_CASE("PTX probes mark the splicer's waits and products, and serialise none"
 }
 
 TEST_CASE("PTX probes bracket an mbarrier wait, however its loop is written") {
-  const std::multiset<std::string> found = landmarks(probe(build(odd_kernels), "waits"));
+  const std::multiset<std::string> found = landmarks(probe(build_both(odd_kernels), "waits"));
   CHECK(found ==
         std::multiset<std::string>{"data_wait 0x400 0", "data_wait 0x408 0", "data_wait 0x410 0"});
 }
 
 TEST_CASE("PTX probes mark the phases that comments name") {
-  const ProbedKernel probed = probe(build(odd_kernels), "named");
+  const ProbedKernel probed = probe(build_both(odd_kernels), "named");
   const std::vector<Phase>& phases = probed.plan->table.phases;
   CHECK(std::ranges::count(phases, "squares", &Phase::name) == 1);
   CHECK(std::ranges::count(phases, "sines", &Phase::name) == 1);
@@ -374,7 +375,7 @@ TEST_CASE("PTX probes keep to their rings when those are small and too few") {
 }
 
 TEST_CASE("PTX is compiled once for all rings, and its twin needs no variable of the probes") {
-  const Built built = build(odd_kernels);
+  const Built built = build_both(odd_kernels);
   Recompiler recompiler(ptxas(), nvdisasm());
   const auto with = [&](std::uint64_t address, std::uint32_t warps_to_hold) {
     return accepted(recompiler.probe(built.ptx, built.cubin.bytes(), "conditions",

@@ -2,22 +2,23 @@
 #include <algorithm>
 #include <random>
 
-#include "harness/config/task_file.hpp"
-#include "harness/machine/installation.hpp"
+#include "harness/task/task_file.hpp"
 #include "platform/errors.hpp"
-#include "platform/process.hpp"
+#include "platform/installation.hpp"
+#include "platform/process/process.hpp"
 #include "platform/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/generated_kernels.hpp"
-#include "tracer/isa/nvidia/encoder.hpp"
-#include "tracer/splice/splicer.hpp"
-#include "tracer/verify/comparison.hpp"
+#include "tracer/nvidia/isa/encoder.hpp"
+#include "tracer/nvidia/splice/splicer.hpp"
+#include "tracer/nvidia/verify/comparison.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 
 constexpr std::array all_kinds{ProbeKind::schedule, ProbeKind::pipeline, ProbeKind::memory,
                                ProbeKind::diagnostic};
@@ -27,7 +28,7 @@ RingLayout rings_for(ProbeKind kind) {
 }
 
 Cubin compile_shipped(const Path& name, const agent::KnobValues& knobs = {}) {
-  return compile(read_file(harness::installation::shared(name)), knobs);
+  return compile(read_file(installation::shared(name)), knobs);
 }
 
 /// nvdisasm must read the spliced kernel as the verifier did, and agree that no probe writes a
@@ -162,7 +163,7 @@ TEST_CASE("in attention's loop, stamps are stored once a turn, between two produ
     INFO(site.site.instruction);
     if (!site.flush) continue;
     ++flushes;
-    CHECK(plan.code[site.flush->store.instruction - 1].operation == Operation::tensor_product);
+    CHECK(plan.code[site.flush->store.instruction - 1].operation == Operation::async_mma);
     CHECK(site.flush->predicate);
   }
   CHECK(flushes == 1);

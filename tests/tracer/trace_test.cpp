@@ -77,7 +77,7 @@ TEST_CASE("diagnostic words say where each warp's lanes last were") {
   Ring words(std::size_t{4} * 32);
   std::fill_n(words.begin(), 64, exit_tag << diagnostic_tag_shift);
   words[40] = words[70] = (producer_tag << diagnostic_tag_shift) + 32;
-  Trace trace = harvest(table, {{{2, 1, 1}, {64, 1, 1}}, 4, 128, 0}, source_of(words), {});
+  Trace trace = read_records(table, {{{2, 1, 1}, {64, 1, 1}}, 4, 128, 0}, source_of(words), {});
   trace.ending = Ending::hang;
   CHECK_THAT(describe(explain(trace)),
              has("HUNG; 1 warps had exited, and 1 had not started") &&
@@ -92,9 +92,9 @@ TEST_CASE("a tensor map is read from its bytes") {
   const auto decoded = [&] {
     return decode_tensor_map({reinterpret_cast<const char*>(words.data()), 128});
   };
-  const TensorMap map = decoded().value_or(TensorMap());
+  const tracer::TensorMap map = decoded().value_or(tracer::TensorMap());
   CHECK(map ==
-        TensorMap{
+        tracer::TensorMap{
             0x7fefa2000000, 4, {320, 17, 1001, 3}, {4, 4096, 81920, 0x123456700}, {64, 1, 96, 3}});
   CHECK(map.box_bytes() == 0x12000);
   CHECK(map.address_of(std::vector{-8, 1, 0, 2}) == 0x7fefa2000000 - 32 + 4096 + 2 * 0x123456700);
@@ -124,7 +124,7 @@ TEST_CASE("a captured address serves the accesses that share it") {
   std::ranges::copy(Ring{3, 30, 40, 0, 0, 0, 2 * 512, 0, 10}, ring.begin());
   std::ranges::copy(Ring{2, 20, 0, 0, 0, 0, 0, 0, 0b1101, 0x1000, 1}, ring.begin() + 128);
   std::ranges::copy(Ring{0, 9, 777, 9, 20, 9, 40, 9}, ring.begin() + 128 + 64);
-  const Trace trace = harvest(table, {{}, 1, 2048, 0}, source_of(ring), {});
+  const Trace trace = read_records(table, {{}, 1, 2048, 0}, source_of(ring), {});
   REQUIRE(trace.accesses.size() == 2);
   CHECK(trace.accesses[0].bytes == 12);
   CHECK(trace.accesses[0].sectors == 2);
@@ -171,26 +171,14 @@ TEST_CASE("quantiles are at most one part in 64 too low") {
   }
 }
 
-TEST_CASE("a trace survives JSON, an earlier version opens, and a later one is refused") {
+TEST_CASE("a trace survives JSON, and a version that was never released is refused") {
   Trace trace = summarise({ring_of(consumer_tag, 5, 0)});
   trace.overhead_percent = 1.5;
   Json stored = trace;
   CHECK(stored["roles"][0]["phases"][0]["kind"] == "data_wait");
   CHECK(Json(stored.get<Trace>()) == stored);
-  const Trace old =
-      Json::parse(R"({"version": 1, "kernel": "k", "binary_sha256": "", "blocks": 2, "sites": 3,
-    "records": 9, "lost_records": 0, "unmatched_stamps": 0, "roles": [{"name": "consumer", "warps": 1, "total_cycles": 8, "phases": [
-    {"name": "math", "kind": "math", "from_offset": 0, "to_offset": 16, "count": 1, "total_cycles": 8,
-     "median_cycles": 8, "p95_cycles": 8, "max_cycles": 8}]}], "idle_sm_share": 0.5,
-    "first_block": [{"warp": 4, "role": "consumer", "offsets": [0, 16], "cycles": [7, 8]}],
-    "preserved_percent": 99.0, "registers_added": 0, "output_identical": true, "overhead_percent": null,
-    "microseconds": 3.5})");
-  CHECK(old.records == 9);
-  CHECK(old.output_identical == true);
-  CHECK(old.warps.at(0).start_clock == 7);
-  CHECK(old.warps.at(0).cycles == Ring{8});
-  CHECK(old.warps.at(0).phases == std::vector{0});
-  CHECK(explain(old).findings.at(0).gain_share == Approx(0.5));
+  stored["version"] = 2;
+  CHECK_THROWS_WITH(stored.get<Trace>(), has("no release wrote"));
   stored["version"] = 4;
   CHECK_THROWS_WITH(stored.get<Trace>(), has("upgrade tuner"));
 }
@@ -214,7 +202,7 @@ TEST_CASE("a file that is cut anywhere gives what is whole with a warning, or a 
 }
 
 TEST_CASE("a copy's footprint is the part of its box that lies in the tensor") {
-  const TensorMap map{0x1000, 2, {64, 10}, {2, 256}, {32, 4}};
+  const tracer::TensorMap map{0x1000, 2, {64, 10}, {2, 256}, {32, 4}};
   Access copy;
   copy.coordinates = {48, 8};
   SectorSet sectors;

@@ -1,18 +1,19 @@
 // Each kind of fault is planted in sound probes, and must be found.
-#include "tracer/verify/verifier.hpp"
+#include "tracer/nvidia/verify/verifier.hpp"
 
 #include <functional>
 
-#include "harness/machine/installation.hpp"
+#include "platform/installation.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
-#include "tracer/isa/nvidia/encoder.hpp"
-#include "tracer/splice/apply.hpp"
+#include "tracer/nvidia/isa/encoder.hpp"
+#include "tracer/nvidia/splice/apply.hpp"
 
 namespace tuner::test {
 namespace {
 
 using namespace tracer;
+using namespace tracer::nvidia;
 
 class Patient {
  public:
@@ -104,13 +105,13 @@ TEST_CASE("the verifier finds a write to a register that is not the probe's") {
   const Patient attention(compile_attention(), "attention_full");
   const Code& code = attention.plan().code;
   const std::size_t softmax = attention.first(Operation::exponential);
-  const std::size_t product = attention.first(Operation::tensor_product);
+  const std::size_t mma = attention.first(Operation::async_mma);
   const auto operand = [&](std::size_t at, Field field) {
     return static_cast<std::uint32_t>(code[at].word.get(field));
   };
   CHECK_THAT(attention.with_extra(softmax, move(Register{operand(softmax, field::source_b)}, 0)),
              has("reads what a probe wrote"));
-  CHECK_THAT(attention.with_extra(product, move(Register{operand(product, field::destination)}, 0)),
+  CHECK_THAT(attention.with_extra(mma, move(Register{operand(mma, field::destination)}, 0)),
              has("in flight"));
   CHECK_THAT(attention.with_extra(softmax, move(Register{238}, 0)), has("above the ceiling"));
   CHECK_THAT(attention.with_extra(attention.first(Operation::bulk_load), move(Register{22}, 0)),
@@ -153,7 +154,7 @@ TEST_CASE("the verifier finds a hazard that is not covered") {
              has("before a wait"));
 
   // Here probes borrow registers that the kernel takes back, so the waits on NOPs matter.
-  const Patient tight(compile(read_file(harness::installation::shared("test-kernels/awkward.cu"))),
+  const Patient tight(compile(read_file(installation::shared("test-kernels/awkward.cu"))),
                       "finish");
   REQUIRE(tight.verdict(tight.insert(tight.probes())) == "sound");
   CHECK_THAT(tight.with_changed(nop(), field::wait_mask, 0), has("before a wait"));

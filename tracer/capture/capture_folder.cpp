@@ -6,10 +6,9 @@
 
 #include <algorithm>
 
+#include "platform/files.hpp"
 #include "platform/hash.hpp"
 #include "platform/json.hpp"
-#include "platform/new_file.hpp"
-#include "platform/sizes.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::tracer {

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "platform/json.hpp"
-#include "tracer/trace/tracks.hpp"
+#include "platform/medians.hpp"
 
 namespace tuner::tracer {
 
@@ -84,8 +84,8 @@ std::vector<bool> find_homes(const Survey& survey) {
 
 Latency find_latency(const Survey& survey, const Chip& chip, const std::vector<bool>& homes,
                      std::vector<std::uint32_t> SmTimings::* access) {
-  std::vector<Cycle> near;
-  std::vector<Cycle> far;
+  std::vector<std::int64_t> near;
+  std::vector<std::int64_t> far;
   const bool has_halves =
       std::ranges::any_of(chip.sms, [](const SmPlace& sm) { return sm.partition.has_value(); });
   for (std::size_t at = 0; at < survey.sms.size(); ++at) {

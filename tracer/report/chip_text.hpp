@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tracer/explain/chip_use.hpp"
+#include "tracer/diagnose/chip_use.hpp"
 
 namespace tuner::tracer {
 

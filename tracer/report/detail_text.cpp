@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "platform/text.hpp"
-#include "tracer/explain/findings.hpp"
-#include "tracer/explain/stall_reasons.hpp"
+#include "tracer/diagnose/findings.hpp"
+#include "tracer/diagnose/stall_reasons.hpp"
 #include "tracer/report/pipeline_text.hpp"
 #include "tracer/report/text.hpp"
 #include "tracer/report/timeline_text.hpp"
@@ -54,7 +54,7 @@ std::string describe_phase(const Explanation& all, const PhaseAccount& account) 
       phase.count, phase.median_cycles, phase.p95_cycles, phase.max_cycles, 100 * account.share,
       account.exposed * all.microseconds);
   if (account.overlap && all.busy_share() > 0) {
-    text += fmt::format("  products run in {:.0f}% of it\n", 100 * *account.overlap);
+    text += fmt::format("  MMAs run in {:.0f}% of it\n", 100 * *account.overlap);
   }
   if (account.blocked) text += fmt::format("  it {}\n", describe_wait(all, account));
   if (!account.stalls.empty()) {

@@ -18,7 +18,7 @@ std::string describe_side(const std::string& name, const Explanation& kernel) {
   if (kernel.busy_share() > 0) {
     text += fmt::format(", tensor cores {:.1f}% busy", 100 * kernel.busy_share());
   }
-  if (kernel.turn) text += fmt::format(", {:.0f} cycles a turn", kernel.turn->cycles);
+  if (kernel.turn) text += fmt::format(", {:.0f} cycles a loop iteration", kernel.turn->cycles);
   if (kernel.turn && kernel.turn->flops > 0) {
     text += fmt::format(" of {:.2f} Mflop a warp", kernel.turn->flops / 1e6);
   }
@@ -62,8 +62,8 @@ std::string describe(const Difference& difference, const std::string& first_name
     text += fmt::format("  A does {:.3f} times the flops, so B's times are scaled by that\n",
                         difference.work_ratio);
   }
-  text += fmt::format("\n  {:<42} {:>8} {:>8} {:>8}", "time with no product running", "A, us",
-                      "B, us", "gap");
+  text += fmt::format("\n  {:<42} {:>8} {:>8} {:>8}", "time with no MMA running", "A, us", "B, us",
+                      "gap");
   if (difference.first->tensor && difference.second->tensor) text += "  cycles/Mflop  in A";
   text += '\n';
   std::vector<double> sizes;

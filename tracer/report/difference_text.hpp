@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tracer/explain/difference.hpp"
+#include "tracer/diagnose/difference.hpp"
 
 namespace tuner::tracer {
 

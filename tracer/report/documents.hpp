@@ -3,7 +3,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "tracer/explain/difference.hpp"
+#include "tracer/diagnose/difference.hpp"
 #include "tracer/report/filter.hpp"
 
 namespace tuner::tracer {

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "platform/enum_names.hpp"
-#include "platform/sizes.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::tracer {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tracer/explain/memory_use.hpp"
+#include "tracer/diagnose/memory_use.hpp"
 
 namespace tuner::tracer {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tracer/explain/stall_reasons.hpp"
+#include "tracer/diagnose/stall_reasons.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -72,7 +72,7 @@ std::string describe_stage(const Explanation& all, const RoleTimes& role, Stage 
 std::string describe_pace(const Explanation& explanation) {
   std::string text;
   if (explanation.turn) {
-    text += fmt::format("  a turn of the {}s' loop takes {:.0f} cycles",
+    text += fmt::format("  an iteration of the {}s' loop takes {:.0f} cycles",
                         name_of(explanation.pacing->name), explanation.turn->cycles);
     const char* lead = "; its critical path: ";
     for (const PathShare& part : explanation.critical_path) {
@@ -122,9 +122,9 @@ std::string describe_wait(const Explanation& explanation, const PhaseAccount& ac
   if (!account.waker) return text;
   const Waker& waker = *account.waker;
   if (waker.phase == account.phase) return text + ", until its last warp arrives";
-  text +=
-      fmt::format(", until {}the {}s' {:.30} at {:#06x}", waker.with_copy ? "the copy from " : "",
-                  name_of(waker.role->name), waker.phase->name, waker.phase->from_offset);
+  text += fmt::format(", until {}the {}s' {:.30} at {:#06x}",
+                      waker.with_copy ? "the TMA load from " : "", name_of(waker.role->name),
+                      waker.phase->name, waker.phase->from_offset);
   if (waker.with_copy) return text + fmt::format(" lands, {} cycles on", waker.latency_cycles);
   const bool is_ahead = account.role != explanation.pacing && waker.role == explanation.pacing;
   return is_ahead ? text + ": it is ahead, not slow" : text;

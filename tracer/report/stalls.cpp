@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tracer/explain/stages.hpp"
+#include "tracer/diagnose/stages.hpp"
 
 namespace tuner::tracer {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "platform/text.hpp"
-#include "tracer/isa/amd/target.hpp"
+#include "tracer/amd/isa/target.hpp"
 #include "tracer/report/chip_text.hpp"
 #include "tracer/report/memory_text.hpp"
 #include "tracer/report/pipeline_text.hpp"
@@ -63,19 +63,19 @@ std::string describe_chip(const Explanation& explanation) {
   }
   const std::span turns(explanation.tile_turns);
   if (turns.size() > 1 && std::ranges::min(turns) != std::ranges::max(turns)) {
-    text += fmt::format("  tiles on one SM, in turns of the loop: {}\n",
+    text += fmt::format("  tiles on one SM, in loop iterations: {}\n",
                         fmt::join(turns.first(std::min(turns.size(), tiles_shown)), ", "));
   }
   return text;
 }
 
-std::string describe_diagnosis(const Trace& trace, const Diagnosis& diagnosis, std::size_t rows) {
+std::string describe_diagnosis(const Trace& trace, const LastSites& diagnosis, std::size_t rows) {
   const char* outcome = trace.ending == Ending::hang ? "HUNG" : "FAULTED";
   std::string text = fmt::format("  the launch {}; {} warps had exited, and {} had not started\n",
                                  trace.ending == Ending::finished ? "finished" : outcome,
                                  diagnosis.warps_exited, diagnosis.warps_not_started);
   const std::uint32_t in_block = std::max(trace.warps_per_block, 1U);
-  for (const Stop& stop :
+  for (const LastSite& stop :
        std::span(diagnosis.stops).first(std::min(rows, diagnosis.stops.size()))) {
     text += fmt::format("  {:>7} warps in {:.60} from {:#06x}:", stop.warps.size(), stop.phase,
                         stop.offset);
@@ -100,7 +100,7 @@ std::string describe_body(const Explanation& explanation, std::size_t rows) {
   if (trace.probes == ProbeKind::pipeline) {
     text +=
         "\nPipeline, in SM cycles. Share is of the role's time; lost is of the kernel's, with no "
-        "product running\n" +
+        "MMA running\n" +
         describe_pace(explanation) + describe_phases(explanation, rows);
     if (trace.sampling.counts.empty()) {
       text += fmt::format("  no stall reasons: {:.200}\n", trace.sampling.problem);

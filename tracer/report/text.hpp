@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tracer/explain/explanation.hpp"
+#include "tracer/diagnose/explanation.hpp"
 
 namespace tuner::tracer {
 

@@ -13,7 +13,7 @@ namespace tuner::tracer {
 namespace {
 
 constexpr Cycle columns = 80;
-constexpr std::size_t most_rows = 6;
+constexpr std::size_t most_timeline_rows = 6;
 constexpr std::size_t turns_shown = 3;
 
 /// In the order of `PhaseKind`.
@@ -23,14 +23,14 @@ static_assert(letters.size() == names(PhaseKind{}).size());
 /// Each column gets the letter that fills the most of it.
 class Row {
  public:
-  explicit Row(Stint window) : window_(window) {}
+  explicit Row(CycleRange window) : window_(window) {}
 
-  void add(Stint stint, char letter) {
+  void add(CycleRange range, char letter) {
     const Cycle width = window_.end - window_.start;
     for (Cycle column = 0;
-         column < columns && stint.end > window_.start && stint.start < window_.end; ++column) {
-      const Cycle shared = std::min(stint.end, window_.start + width / columns * (column + 1)) -
-                           std::max(stint.start, window_.start + width / columns * column);
+         column < columns && range.end > window_.start && range.start < window_.end; ++column) {
+      const Cycle shared = std::min(range.end, window_.start + width / columns * (column + 1)) -
+                           std::max(range.start, window_.start + width / columns * column);
       if (shared > 0) cycles_.at(static_cast<std::size_t>(column))[letter] += shared;
     }
   }
@@ -49,11 +49,11 @@ class Row {
   }
 
  private:
-  Stint window_;
+  CycleRange window_;
   std::array<std::map<char, Cycle>, columns> cycles_;
 };
 
-Stint middle_turns(std::span<const Track> block, const RoleTimes* pacing) {
+CycleRange middle_turns(std::span<const Track> block, const RoleTimes* pacing) {
   const auto track = std::ranges::find(block, pacing, &Track::role);
   if (track == block.end()) return life_of(block);
   const std::optional<Loop> loop = find_main_loop(*pacing);
@@ -64,11 +64,11 @@ Stint middle_turns(std::span<const Track> block, const RoleTimes* pacing) {
   }
   if (starts.size() <= turns_shown) return life_of(block);
   // Of the windows around the middle the shortest, since another may span the end of a tile.
-  Stint best = life_of(block);
+  CycleRange best = life_of(block);
   const std::size_t middle = (starts.size() - turns_shown) / 2;
   for (std::size_t first = middle;
        first <= middle + turns_shown && first + turns_shown < starts.size(); ++first) {
-    const Stint window{starts[first], starts[first + turns_shown]};
+    const CycleRange window{starts[first], starts[first + turns_shown]};
     if (window.end - window.start < best.end - best.start) best = window;
   }
   return best;
@@ -78,7 +78,7 @@ Cycle cycle_at(const SmTracks& sm, double microseconds) {
   return std::llround((1000 * microseconds - static_cast<double>(sm.origin_ns)) * sm.cycles_per_ns);
 }
 
-std::string draw(const SmTracks& sm, std::span<const Track> block, Stint window,
+std::string draw(const SmTracks& sm, std::span<const Track> block, CycleRange window,
                  const Filter& filter) {
   window.end = window.start + (window.end - window.start + columns - 1) / columns * columns;
   std::string text =
@@ -89,11 +89,11 @@ std::string draw(const SmTracks& sm, std::span<const Track> block, Stint window,
   std::string rows;
   for (const Track& track : block) {
     const Role role = track.warp->role;
-    if (groups.size() == most_rows || role != filter.role.value_or(role)) continue;
+    if (groups.size() == most_timeline_rows || role != filter.role.value_or(role)) continue;
     Row row(window);
     for (std::size_t step = 0; step < track.steps(); ++step) {
       const PhaseTimes* phase = track.phase(step);
-      row.add(track.stint(step),
+      row.add(track.range(step),
               phase == nullptr ? '?' : letters[static_cast<std::size_t>(phase->kind)]);
     }
     const std::string cells = row.text();
@@ -103,9 +103,9 @@ std::string draw(const SmTracks& sm, std::span<const Track> block, Stint window,
     text += fmt::format("  {:<8} {:>2} |{}|\n", name_of(role), track.warp->warp, cells);
     rows += cells;
   }
-  if (const std::vector<Stint> busy = tensor_stints(sm, 0); !busy.empty()) {
+  if (const std::vector<CycleRange> busy = tensor_busy_ranges(sm, 0); !busy.empty()) {
     Row row(window);
-    for (const Stint stint : busy) row.add(stint, '#');
+    for (const CycleRange range : busy) row.add(range, '#');
     text += fmt::format("  tensor core |{}|\n", row.text());
   }
   text += ' ';
@@ -125,7 +125,7 @@ std::string draw_timeline(const Explanation& explanation, const Filter& filter) 
     const SmTracks sm = tracks_on(trace, number);
     for (const std::span<const Track> block : sm.blocks()) {
       if (filter.block && *filter.block != block.front().warp->block) continue;
-      Stint window =
+      CycleRange window =
           filter.picks_steps() ? life_of(block) : middle_turns(block, explanation.pacing);
       if (filter.from_microseconds) {
         window.start = std::max(window.start, cycle_at(sm, *filter.from_microseconds));

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tracer/explain/explanation.hpp"
+#include "tracer/diagnose/explanation.hpp"
 #include "tracer/report/filter.hpp"
 
 namespace tuner::tracer {

@@ -1,4 +1,4 @@
-// A trace's `product_cycles` come from the binary, so they are those of the fastest GPU of its sm
+// A trace's `mma_cycles` come from the binary, so they are those of the fastest GPU of its sm
 // version. Other GPUs run the same binary more slowly.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 namespace tuner::tracer {
 
-/// What the trace's `product_cycles` must be multiplied by. Nothing if its GPU's rate is unknown.
+/// What the trace's `mma_cycles` must be multiplied by. Nothing if its GPU's rate is unknown.
 std::optional<double> tensor_slowdown(const Trace& trace);
 
 }  // namespace tuner::tracer

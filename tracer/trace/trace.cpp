@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "platform/json.hpp"
-#include "tracer/trace/migration.hpp"
 
 namespace tuner::tracer {
 
@@ -12,50 +11,48 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Barrier, kind, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrival, barrier, position, with_copy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeRange, from_offset, end_offset)
 
-#define TUNER_PHASE_FACTS \
-  code, source, awaits, arrivals, product_flops, product_cycles, groups_closed, groups_left, stores
-
 void to_json(Json& json, const PhaseFacts& value) {
-  TUNER_WRITE(TUNER_PHASE_FACTS)
-  if (value.unsized_products) TUNER_WRITE(unsized_products)
+  TUNER_WRITE(code, source, awaits, arrivals, groups_closed, groups_left, stores);
+  json["product_flops"] = value.mma_flops;
+  json["product_cycles"] = value.mma_cycles;
+  if (value.has_unsized_mma) json["unsized_products"] = true;
 }
 
-void from_json(const Json& json, PhaseFacts& value){TUNER_READ(TUNER_PHASE_FACTS)
-                                                        TUNER_READ_IF_THERE(unsized_products)}
+void from_json(const Json& json, PhaseFacts& value) {
+  TUNER_READ(code, source, awaits, arrivals, groups_closed, groups_left, stores);
+  json.at("product_flops").get_to(value.mma_flops);
+  json.at("product_cycles").get_to(value.mma_cycles);
+  value.has_unsized_mma = json.value("unsized_products", false);
+}
 
 TUNER_JSON(PhaseTimes, name, kind, from_offset, to_offset, count, total_cycles, median_cycles,
-           p95_cycles, max_cycles, quantile_cycles,
-           facts) NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RoleTimes, name, warps, total_cycles, phases)
-    NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessTotals, offset, instruction, direction, count,
-                                       undecoded, bytes, sectors, lowest_address, highest_address)
-        NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Footprint, direction, bytes, whole)
-            NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(
-                TensorMap, address, element_bytes, extents, strides_bytes,
-                box) NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, offset, step, lanes, bytes,
-                                                        addresses, stride_bytes, tensor_map,
-                                                        coordinates)
-                NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, start_ns, end_ns) TUNER_JSON(
-                    WarpTimes, block, warp, sm, role, span, start_clock, phases, cycles, cut,
-                    accesses) TUNER_JSON(BlockTimes, block, sm, span, steps)
-                    NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SmLoad, sm, blocks, steps, life_ns, end_ns)
-                        NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, sms, sms_used, most_resident,
-                                                           lead_share, gap_share, tail_share,
-                                                           life_ns, last_life_ns, most_work,
-                                                           least_work, life_correlation)
-                            NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StallCount, offset, reason, samples)
-                                TUNER_JSON(Sampling, counts, problem)
-                                    NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceText, file, line, text)
-                                        NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceMap, lines, places)
-                                            NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Listing,
-                                                                               instructions,
-                                                                               bytes_each, source)
-                                                NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stop, offset,
-                                                                                   phase, warps)
-                                                    NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(
-                                                        Diagnosis, warps_not_started, warps_exited,
-                                                        stops)
+           p95_cycles, max_cycles, quantile_cycles, facts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RoleTimes, name, warps, total_cycles, phases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessTotals, offset, instruction, direction, count, undecoded,
+                                   bytes, sectors, lowest_address, highest_address)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Footprint, direction, bytes, whole)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMap, address, element_bytes, extents, strides_bytes, box)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, offset, step, lanes, bytes, addresses, stride_bytes,
+                                   tensor_map, coordinates)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, start_ns, end_ns)
+TUNER_JSON(WarpTimes, block, warp, sm, role, span, start_clock, phases, cycles, cut, accesses)
+TUNER_JSON(BlockTimes, block, sm, span, steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SmLoad, sm, blocks, steps, life_ns, end_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, sms, sms_used, most_resident, lead_share, gap_share,
+                                   tail_share, life_ns, last_life_ns, most_work, least_work,
+                                   life_correlation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StallCount, offset, reason, samples)
+TUNER_JSON(Sampling, counts, problem)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceText, file, line, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceMap, lines, places)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Listing, instructions, bytes_each, source)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LastSite, offset, phase, warps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LastSites, warps_not_started, warps_exited, stops)
 
-                                                        namespace {
+namespace {
+
+constexpr int trace_version = 3;
+
 #define TUNER_TRACE_SUMMARY                                                                    \
   kernel, label, binary_sha256, probes, blocks, warps_per_block, sites, records, lost_records, \
       unmatched_stamps, roles, span_ns, idle_sm_share, sm_megahertz, schedule, accesses,       \
@@ -63,50 +60,47 @@ TUNER_JSON(PhaseTimes, name, kind, from_offset, to_offset, count, total_cycles, 
       sites_dropped, occupancy_lost_percent, output_identical, overhead_percent,               \
       overhead_error_percent, microseconds
 
-  // Bounds that keep sums and products of stored numbers within 64 bits.
-  constexpr double fastest_megahertz = 1e5;
-  constexpr double most_product_cycles = 1e9;
+// Bounds that keep sums and products of stored numbers within 64 bits.
+constexpr double fastest_megahertz = 1e5;
+constexpr double most_mma_cycles = 1e9;
 
-  constexpr std::size_t most_sms = 4096;
+constexpr std::size_t most_sms = 4096;
 
-  void require(bool holds, const char* part) {
-    if (!holds)
-      throw InputError(std::string("the trace is damaged: its ") + part + " make no sense");
-  }
+void require(bool holds, const char* part) {
+  if (!holds) throw InputError(std::string("the trace is damaged: its ") + part + " make no sense");
+}
 
-  bool is_sound(Span span) {
-    return span.start_ns <= span.end_ns && span.end_ns <= Span::latest_ns;
-  }
+bool is_sound(Span span) { return span.start_ns <= span.end_ns && span.end_ns <= Span::latest_ns; }
 
-  bool is_index(std::int32_t index, std::size_t size) {
-    return index == -1 || (index >= 0 && std::cmp_less(index, size));
-  }
+bool is_index(std::int32_t index, std::size_t size) {
+  return index == -1 || (index >= 0 && std::cmp_less(index, size));
+}
 
-  void check(const Trace& trace) {
-    require(trace.sm_megahertz >= 0 && trace.sm_megahertz <= fastest_megahertz, "clocks");
-    for (const RoleTimes& role : trace.roles) {
-      require(trace.find_role(role.name) == &role, "roles");
-      for (const PhaseTimes& phase : role.phases) {
-        const PhaseFacts& facts = phase.facts;
-        require(facts.product_cycles >= 0 && facts.product_cycles <= most_product_cycles, "phases");
-        for (const Arrival& each : facts.arrivals) {
-          require(each.position >= 0 && each.position <= 1, "phases");
-        }
+void check(const Trace& trace) {
+  require(trace.sm_megahertz >= 0 && trace.sm_megahertz <= fastest_megahertz, "clocks");
+  for (const RoleTimes& role : trace.roles) {
+    require(trace.find_role(role.name) == &role, "roles");
+    for (const PhaseTimes& phase : role.phases) {
+      const PhaseFacts& facts = phase.facts;
+      require(facts.mma_cycles >= 0 && facts.mma_cycles <= most_mma_cycles, "phases");
+      for (const Arrival& each : facts.arrivals) {
+        require(each.position >= 0 && each.position <= 1, "phases");
       }
     }
-    for (const BlockTimes& block : trace.block_times) require(is_sound(block.span), "blocks");
-    require(!trace.schedule || trace.schedule->life_ns.size() == Schedule::quantiles, "blocks");
-    const std::size_t mapped_sms = trace.chip ? trace.chip->sms.size() : 0;
-    require(std::max(mapped_sms, trace.sm_loads.size()) <= most_sms, "SMs");
-    if (trace.listing) {
-      const SourceMap& source = trace.listing->source;
-      require(trace.listing->bytes_each != 0, "instructions");
-      for (const std::int32_t place : source.places) {
-        require(is_index(place, source.lines.size()), "source lines");
-      }
-    }
-    for (const WarpTimes& warp : trace.warps) check_warp(trace, warp);
   }
+  for (const BlockTimes& block : trace.block_times) require(is_sound(block.span), "blocks");
+  require(!trace.schedule || trace.schedule->life_ns.size() == Schedule::quantiles, "blocks");
+  const std::size_t mapped_sms = trace.chip ? trace.chip->sms.size() : 0;
+  require(std::max(mapped_sms, trace.sm_loads.size()) <= most_sms, "SMs");
+  if (trace.listing) {
+    const SourceMap& source = trace.listing->source;
+    require(trace.listing->bytes_each != 0, "instructions");
+    for (const std::int32_t place : source.places) {
+      require(is_index(place, source.lines.size()), "source lines");
+    }
+  }
+  for (const WarpTimes& warp : trace.warps) check_warp(trace, warp);
+}
 
 }  // namespace
 
@@ -126,7 +120,7 @@ void check_warp(const Trace& trace, const WarpTimes& warp) {
 
 Json summary_document(const Trace& trace) {
   const Trace& value = trace;
-  Json json{{"version", newest_trace_version}};
+  Json json{{"version", trace_version}};
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_WRITE_ONE, TUNER_TRACE_SUMMARY))
   if (trace.cluster_blocks != 1) json["cluster_blocks"] = trace.cluster_blocks;
   if (!trace.gpu.empty()) json["gpu"] = trace.gpu;
@@ -154,10 +148,9 @@ void to_json(Json& json, const Trace& value) {
 }
 
 void from_json(const Json& json, Trace& value) {
-  require_version(json, "trace", newest_trace_version);
-  if (json.at("version") != newest_trace_version) {
-    from_json(migrate_trace(json), value);
-    return;
+  require_version(json, "trace", trace_version);
+  if (json.at("version") != trace_version) {
+    throw InputError("this trace is of a format that no release wrote; trace the program again");
   }
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE, TUNER_TRACE_SUMMARY, sampling, listing,
                                            block_times, warps))

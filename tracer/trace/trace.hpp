@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "tracer/analysis/roles.hpp"
-#include "tracer/analysis/source_map.hpp"
 #include "tracer/chip/chip.hpp"
-#include "tracer/isa/access_shape.hpp"
+#include "tracer/model/access_shape.hpp"
+#include "tracer/model/roles.hpp"
+#include "tracer/model/source_map.hpp"
 #include "tracer/trace/tensor_map.hpp"
 
 namespace tuner::tracer {
@@ -145,16 +145,16 @@ struct Sampling {
 };
 
 /// Where warps last were, when a launch faulted or hung.
-struct Stop {
+struct LastSite {
   std::uint32_t offset = 0;
   std::string phase;
   std::vector<std::uint32_t> warps;  ///< Numbered through the grid.
 };
 
-struct Diagnosis {
+struct LastSites {
   std::uint64_t warps_not_started = 0;
   std::uint64_t warps_exited = 0;
-  std::vector<Stop> stops;
+  std::vector<LastSite> stops;
 };
 
 enum class Ending : std::uint8_t { finished, fault, hang };
@@ -193,7 +193,7 @@ struct Trace {
   std::vector<BlockTimes> block_times;
   std::vector<WarpTimes> warps;
   Ending ending = Ending::finished;
-  std::optional<Diagnosis> diagnosis;
+  std::optional<LastSites> diagnosis;
 
   double preserved_percent = 0;
   std::uint32_t registers_added = 0;

@@ -7,7 +7,6 @@
 #include <future>
 
 #include "platform/json.hpp"
-#include "platform/json_nesting.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::tracer {
@@ -86,7 +85,7 @@ ReadTrace read_trace(std::istream& lines) {
     std::string line;
     // What is no trace may have no line's end in gigabytes.
     if ((lines >> std::ws).peek() == '{') std::getline(lines, line);
-    if (!nests_within(line, deepest_nesting)) {
+    if (!json_nests_within(line, deepest_nesting)) {
       throw InputError("its first line is damaged: it nests too deeply");
     }
     const Json head = Json::parse(line);

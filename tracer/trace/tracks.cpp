@@ -8,15 +8,8 @@
 
 namespace tuner::tracer {
 
-Cycle median_of(std::vector<Cycle> values) {
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
-Stint life_of(std::span<const Track> block) {
-  Stint life{block.front().edges.front(), block.front().edges.back()};
+CycleRange life_of(std::span<const Track> block) {
+  CycleRange life{block.front().edges.front(), block.front().edges.back()};
   for (const Track& track : block) {
     life = {std::min(life.start, track.edges.front()), std::max(life.end, track.edges.back())};
   }
@@ -73,23 +66,23 @@ SmTracks tracks_on(const Trace& trace, std::uint32_t sm) {
   return found;
 }
 
-std::vector<Stint> tensor_stints(const SmTracks& sm, std::uint32_t scheduler) {
-  std::vector<Stint> queued;
+std::vector<CycleRange> tensor_busy_ranges(const SmTracks& sm, std::uint32_t scheduler) {
+  std::vector<CycleRange> queued;
   for (const Track& track : sm.tracks) {
     for (std::size_t step = 0; track.scheduler() == scheduler && step < track.steps(); ++step) {
       const PhaseTimes* phase = track.phase(step);
-      const double cycles = phase == nullptr ? 0 : phase->facts.product_cycles * sm.tensor_slowdown;
+      const double cycles = phase == nullptr ? 0 : phase->facts.mma_cycles * sm.tensor_slowdown;
       if (cycles <= 0) continue;
       queued.push_back({track.edges[step], track.edges[step] + std::llround(cycles)});
     }
   }
-  std::ranges::sort(queued, {}, &Stint::start);
-  std::vector<Stint> busy;
-  for (const Stint products : queued) {
-    if (!busy.empty() && busy.back().end >= products.start) {
-      busy.back().end += products.end - products.start;
+  std::ranges::sort(queued, {}, &CycleRange::start);
+  std::vector<CycleRange> busy;
+  for (const CycleRange mmas : queued) {
+    if (!busy.empty() && busy.back().end >= mmas.start) {
+      busy.back().end += mmas.end - mmas.start;
     } else {
-      busy.push_back(products);
+      busy.push_back(mmas);
     }
   }
   return busy;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "platform/medians.hpp"
 #include "tracer/trace/trace.hpp"
 
 namespace tuner::tracer {
@@ -12,13 +13,10 @@ namespace tuner::tracer {
 /// Since the first kept entry on the SM.
 using Cycle = std::int64_t;
 
-struct Stint {
+struct CycleRange {
   Cycle start = 0;
   Cycle end = 0;
 };
-
-/// 0 for none.
-Cycle median_of(std::vector<Cycle> values);
 
 /// It refers to its trace.
 struct Track {
@@ -27,7 +25,7 @@ struct Track {
   std::vector<Cycle> edges;  ///< One more than there are steps.
 
   std::size_t steps() const { return edges.size() - 1; }
-  Stint stint(std::size_t step) const { return {edges[step], edges[step + 1]}; }
+  CycleRange range(std::size_t step) const { return {edges[step], edges[step + 1]}; }
 
   /// Null where records were lost or unmatched.
   const PhaseTimes* phase(std::size_t step) const {
@@ -40,7 +38,7 @@ struct Track {
 };
 
 /// From the first entry to the last kept step of one or more warps.
-Stint life_of(std::span<const Track> block);
+CycleRange life_of(std::span<const Track> block);
 
 struct SmTracks {
   std::uint32_t sm = 0;
@@ -65,6 +63,6 @@ SmTracks tracks_on(const Trace& trace, std::uint32_t sm);
 
 /// When a scheduler's tensor core works, in order and without overlaps. This is a model: each
 /// phase's products queue up as the phase begins, and run at the peak rate.
-std::vector<Stint> tensor_stints(const SmTracks& sm, std::uint32_t scheduler);
+std::vector<CycleRange> tensor_busy_ranges(const SmTracks& sm, std::uint32_t scheduler);
 
 }  // namespace tuner::tracer

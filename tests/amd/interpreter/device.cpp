@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/amd/interpreter/wave.hpp"
-#include "tracer/binary/metadata_note.hpp"
-#include "tracer/isa/amd/machine_code.hpp"
+#include "tracer/amd/binary/metadata_note.hpp"
+#include "tracer/amd/isa/machine_code.hpp"
 
 namespace tuner::test::amd {
 namespace {

@@ -9,8 +9,8 @@
 #include <span>
 #include <stdexcept>
 
-#include "tracer/binary/code_object.hpp"
-#include "tracer/splice/records.hpp"
+#include "tracer/amd/binary/code_object.hpp"
+#include "tracer/model/records.hpp"
 
 namespace tuner::test::amd {
 

@@ -17,9 +17,9 @@ struct Inputs {
 };
 
 constexpr Number low_24 = 0xffffff;
-constexpr Number low_word = 0xffffffff;
+constexpr Number lane_word = 0xffffffff;
 
-const std::map<std::string, Number (*)(Inputs)> arithmetic{
+const std::map<std::string, Number (*)(Inputs)> lane_arithmetic{
     {"v_mov_b32", [](Inputs x) { return x.a; }},
     {"v_mov_b64", [](Inputs x) { return x.a; }},
     {"v_accvgpr_read_b32", [](Inputs x) { return x.a; }},
@@ -66,17 +66,17 @@ Inputs inputs_of(Wave& wave, const Step& step, std::size_t first, std::uint32_t 
     if (index >= step.operands.size()) return 0;
     const Operand& operand = step.operands[index];
     const bool is_narrow = operand.places.empty() && !step.name.ends_with("64");
-    return wave.read(operand, lane) & (is_narrow ? low_word : ~Number{0});
+    return wave.read(operand, lane) & (is_narrow ? lane_word : ~Number{0});
   };
   return {input(first), input(first + 1), input(first + 2), lane};
 }
 
-void calculate(Wave& wave, const Step& step) {
+void calculate_lanes(Wave& wave, const Step& step) {
   for (const std::uint32_t lane : wave.active_lanes()) {
-    const Number result = arithmetic.at(step.name)(inputs_of(wave, step, 1, lane));
+    const Number result = lane_arithmetic.at(step.name)(inputs_of(wave, step, 1, lane));
     if (const Step* partner = step.partner.get()) {
       wave.write(partner->operands[0],
-                 arithmetic.at(partner->name)(inputs_of(wave, *partner, 1, lane)), lane);
+                 lane_arithmetic.at(partner->name)(inputs_of(wave, *partner, 1, lane)), lane);
     }
     wave.write(step.operands[0], result, lane);
   }
@@ -124,9 +124,9 @@ void stand_in_for_product(Wave& wave, const Step& step) {
 
 bool run_vector(Wave& wave, const Step& step) {
   const auto chosen_lane = [&] { return static_cast<std::uint32_t>(wave.read(step.operands[2])); };
-  if (arithmetic.contains(step.name) &&
-      (!step.partner || arithmetic.contains(step.partner->name))) {
-    calculate(wave, step);
+  if (lane_arithmetic.contains(step.name) &&
+      (!step.partner || lane_arithmetic.contains(step.partner->name))) {
+    calculate_lanes(wave, step);
   } else if (carrying.contains(step.name)) {
     carry(wave, step);
   } else if (step.name.starts_with("v_cmp") && step.name.ends_with("_u32")) {
@@ -135,7 +135,7 @@ bool run_vector(Wave& wave, const Step& step) {
     wave.write(step.operands[0], wave.read(step.operands[1]), chosen_lane());
   } else if (step.name == "v_readlane_b32") {
     wave.write(step.operands[0], wave.read(step.operands[1], chosen_lane()));
-  } else if (step.instruction.operation == Operation::product) {
+  } else if (step.instruction.operation == Operation::mma) {
     stand_in_for_product(wave, step);
   } else {
     return false;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/amd/interpreter/device.hpp"
-#include "tracer/isa/amd/instruction.hpp"
+#include "tracer/amd/isa/instruction.hpp"
 
 namespace tuner::test::amd {
 

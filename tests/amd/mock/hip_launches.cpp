@@ -5,7 +5,7 @@
 
 #include "tests/amd/mock/hsa.hpp"
 #include "tests/amd/mock/judge_kernels.hpp"
-#include "tracer/binary/offload_bundle.hpp"
+#include "tracer/amd/binary/offload_bundle.hpp"
 
 using namespace tuner;
 using namespace tuner::test;

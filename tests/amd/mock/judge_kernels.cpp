@@ -55,7 +55,7 @@ std::uint64_t cycles() { return 10 * ticks_so_far; }
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wfloat-conversion"
-#include "harness/worker/tensors.cu"
+#include "harness/device/tensors.cu"
 #pragma GCC diagnostic pop
 
 namespace tuner::test::mock {

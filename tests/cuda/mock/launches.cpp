@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "tests/cuda/mock/mock.hpp"
-#include "tracer/binary/elf.hpp"
 #include "tracer/capture/page_map.hpp"
+#include "tracer/elf/elf.hpp"
 
 namespace tuner::test::mock {
 namespace {

@@ -60,7 +60,7 @@ std::uint64_t Executables::kernel_object(hsa_executable_t executable, hsa_agent_
   return address;
 }
 
-std::uint64_t Executables::load_twin(Bytes binary, const std::string& kernel, hsa_agent_t agent) {
+std::uint64_t Executables::load_probed(Bytes binary, const std::string& kernel, hsa_agent_t agent) {
   // The reader refers to the bytes for as long as it lives.
   const auto kept = std::make_shared<const Bytes>(std::move(binary));
   hsa_code_object_reader_t reader{};

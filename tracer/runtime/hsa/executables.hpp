@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "tracer/binary/code_object.hpp"
+#include "tracer/amd/binary/code_object.hpp"
 #include "tracer/runtime/hsa/api.hpp"
 
 namespace tuner::tracer::hsa {
@@ -33,7 +33,7 @@ class Executables {
   std::optional<LoadedKernel> find(std::uint64_t kernel_object) const;
 
   /// Loads a probed code object for good, and gives its kernel's object.
-  std::uint64_t load_twin(Bytes binary, const std::string& kernel, hsa_agent_t agent);
+  std::uint64_t load_probed(Bytes binary, const std::string& kernel, hsa_agent_t agent);
 
  private:
   struct Load {

@@ -54,7 +54,7 @@ std::pair<hsa_region_t, std::size_t> find_memory(const Api& api, hsa_agent_t age
 }
 
 void describe_gpu(const Api& api, hsa_agent_t agent, const LoadedKernel& kernel,
-                  protocol::Order& order) {
+                  protocol::SpliceRequest& request) {
   const auto ask = [&](int attribute, void* value) {
     return api.core.hsa_agent_get_info_fn(agent, static_cast<hsa_agent_info_t>(attribute), value);
   };
@@ -62,18 +62,18 @@ void describe_gpu(const Api& api, hsa_agent_t agent, const LoadedKernel& kernel,
   require_success(ask(HSA_AMD_AGENT_INFO_PRODUCT_NAME, name.data()), "asking for the GPU's name");
   std::array<char, 65> target{};
   require_success(ask(HSA_AGENT_INFO_NAME, target.data()), "asking for the GPU's target");
-  order.gpu = protocol::identify_gpu(name.data(), target.data(), "");
-  require_success(ask(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT, &order.sm_count),
+  request.gpu = protocol::identify_gpu(name.data(), target.data(), "");
+  require_success(ask(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT, &request.sm_count),
                   "counting its units");
   // On RDNA the probes tell only pairs of units apart.
-  if (order.gpu.target.starts_with("gfx1")) order.sm_count /= 2;
+  if (request.gpu.target.starts_with("gfx1")) request.sm_count /= 2;
   std::uint64_t hertz = 0;
-  order.tick_ns = ask(timestamp_frequency, &hertz) == HSA_STATUS_SUCCESS && hertz > 0
-                      ? static_cast<std::uint32_t>(1'000'000'000 / hertz)
-                      : amd::usual_tick_ns;
-  order.kernel = kernel.name;
-  order.cubin = *kernel.binary;
-  order.home = kernel.home;
+  request.tick_ns = ask(timestamp_frequency, &hertz) == HSA_STATUS_SUCCESS && hertz > 0
+                        ? static_cast<std::uint32_t>(1'000'000'000 / hertz)
+                        : amd::usual_tick_ns;
+  request.kernel = kernel.name;
+  request.cubin = *kernel.binary;
+  request.home = kernel.home;
 }
 
 }  // namespace
@@ -87,28 +87,28 @@ QueueTracer::QueueTracer(const Api& api, Executables& executables, const char* s
 void QueueTracer::submit(hsa_agent_t agent, std::span<const hsa_kernel_dispatch_packet_t> packets,
                          hsa_amd_queue_intercept_packet_writer write) {
   for (const hsa_kernel_dispatch_packet_t& packet : packets) {
-    const std::optional<Flight> flight =
+    const std::optional<PendingLaunch> pending =
         is_dispatch(packet) ? prepare(agent, packet) : std::nullopt;
-    if (!flight) {
+    if (!pending) {
       write(&packet, 1);
       continue;
     }
     hsa_kernel_dispatch_packet_t probed = packet;
-    probed.kernel_object = flight->twin;
+    probed.kernel_object = pending->probed_function;
     write(&probed, 1);
     // The program's own signal stays on its packet. Ours follows, and makes the records visible.
     hsa_barrier_and_packet_t behind{};
     behind.header = HSA_PACKET_TYPE_BARRIER_AND | 1U << HSA_PACKET_HEADER_BARRIER |
                     HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
-    behind.completion_signal = flight->end;
+    behind.completion_signal = pending->end;
     write(&behind, 1);
     // The kernel may wait for what this thread does next.
     const std::scoped_lock lock(mutex_);
-    watchers_.emplace_back(&QueueTracer::land, this, *flight);
+    watchers_.emplace_back(&QueueTracer::land, this, *pending);
   }
 }
 
-std::optional<QueueTracer::Flight> QueueTracer::prepare(
+std::optional<QueueTracer::PendingLaunch> QueueTracer::prepare(
     hsa_agent_t agent, const hsa_kernel_dispatch_packet_t& packet) {
   const std::optional<LoadedKernel> kernel = executables_.find(packet.kernel_object);
   const std::scoped_lock lock(mutex_);
@@ -120,7 +120,7 @@ std::optional<QueueTracer::Flight> QueueTracer::prepare(
         *channel_, protocol::Offer{kernel->name, kernel->binary_hash});
     if (!decision.ask_again) unwanted_.emplace(kernel->name, kernel->binary_hash);
     try {
-      if (decision.trace) return order(agent, *kernel, shape_of(packet, kernel->lanes));
+      if (decision.trace) return request(agent, *kernel, shape_of(packet, kernel->lanes));
     } catch (const std::runtime_error& error) {
       protocol::send(*channel_, protocol::Refused{kernel->name, error.what()});
     }
@@ -130,36 +130,37 @@ std::optional<QueueTracer::Flight> QueueTracer::prepare(
   return std::nullopt;
 }
 
-std::optional<QueueTracer::Flight> QueueTracer::order(hsa_agent_t agent, const LoadedKernel& kernel,
-                                                      const LaunchShape& shape) {
+std::optional<QueueTracer::PendingLaunch> QueueTracer::request(hsa_agent_t agent,
+                                                               const LoadedKernel& kernel,
+                                                               const LaunchShape& shape) {
   const auto [region, room] = find_memory(api_, agent);
   const RingLayout rings = plan_rings(
       settings_.probes, shape, std::min(settings_.buffer_bytes, room / free_memory_for_each_byte));
-  Flight flight;
-  TUNER_HSA(api_.core, hsa_memory_allocate, region, rings.buffer_bytes(), &flight.buffer);
+  PendingLaunch pending;
+  TUNER_HSA(api_.core, hsa_memory_allocate, region, rings.buffer_bytes(), &pending.buffer);
   bool flies = false;
   const ScopeExit give_back([&] {
-    if (!flies) api_.core.hsa_memory_free_fn(flight.buffer);
+    if (!flies) api_.core.hsa_memory_free_fn(pending.buffer);
   });
-  protocol::Order order;
-  describe_gpu(api_, agent, kernel, order);
-  order.rings = rings.placed_in(std::bit_cast<std::uint64_t>(flight.buffer));
-  auto probed = protocol::ask<protocol::Probed>(*channel_, order);
+  protocol::SpliceRequest request;
+  describe_gpu(api_, agent, kernel, request);
+  request.rings = rings.placed_in(std::bit_cast<std::uint64_t>(pending.buffer));
+  auto probed = protocol::ask<protocol::Probed>(*channel_, request);
   if (probed.cubin.empty()) return std::nullopt;
 
-  flight.launch = probed.launch;
-  flight.twin = executables_.load_twin(std::move(probed.cubin), kernel.name, agent);
-  TUNER_HSA(api_.amd, hsa_amd_memory_fill, flight.buffer, 0, rings.buffer_bytes() / 4);
-  TUNER_HSA(api_.core, hsa_signal_create, 1, 0, nullptr, &flight.end);
+  pending.launch = probed.launch;
+  pending.probed_function = executables_.load_probed(std::move(probed.cubin), kernel.name, agent);
+  TUNER_HSA(api_.amd, hsa_amd_memory_fill, pending.buffer, 0, rings.buffer_bytes() / 4);
+  TUNER_HSA(api_.core, hsa_signal_create, 1, 0, nullptr, &pending.end);
   flies = true;
-  return flight;
+  return pending;
 }
 
-void QueueTracer::land(const Flight& flight) {
+void QueueTracer::land(const PendingLaunch& pending) {
   const auto start = std::chrono::steady_clock::now();
-  protocol::Ended ended{flight.launch, Ending::finished, {}, std::nullopt};
+  protocol::Ended ended{pending.launch, Ending::finished, {}, std::nullopt};
   std::optional<std::chrono::steady_clock::time_point> last_call;
-  while (api_.core.hsa_signal_load_scacquire_fn(flight.end) > 0) {
+  while (api_.core.hsa_signal_load_scacquire_fn(pending.end) > 0) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     const auto now = std::chrono::steady_clock::now();
     const std::scoped_lock lock(mutex_);
@@ -191,8 +192,8 @@ void QueueTracer::land(const Flight& flight) {
   }
   // Nothing short of this takes a kernel off the GPU.
   if (ended.ending == Ending::hang) static_cast<void>(std::raise(SIGKILL));
-  api_.core.hsa_signal_destroy_fn(flight.end);
-  api_.core.hsa_memory_free_fn(flight.buffer);
+  api_.core.hsa_signal_destroy_fn(pending.end);
+  api_.core.hsa_memory_free_fn(pending.buffer);
 }
 
 void QueueTracer::notice(const std::string& text) {

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "tracer/runtime/hsa/executables.hpp"
-#include "tracer/runtime/protocol.hpp"
+#include "tracer/runtime/protocol/protocol.hpp"
 
 namespace tuner::tracer::hsa {
 
@@ -22,18 +22,19 @@ class QueueTracer {
   void finish();
 
  private:
-  struct Flight {
+  struct PendingLaunch {
     std::uint32_t launch = 0;
-    std::uint64_t twin = 0;
+    std::uint64_t probed_function = 0;
     void* buffer = nullptr;
     hsa_signal_t end{};
   };
 
   /// Nothing if the launch is not wanted, or is refused.
-  std::optional<Flight> prepare(hsa_agent_t agent, const hsa_kernel_dispatch_packet_t& packet);
-  std::optional<Flight> order(hsa_agent_t agent, const LoadedKernel& kernel,
-                              const LaunchShape& shape);
-  void land(const Flight& flight);
+  std::optional<PendingLaunch> prepare(hsa_agent_t agent,
+                                       const hsa_kernel_dispatch_packet_t& packet);
+  std::optional<PendingLaunch> request(hsa_agent_t agent, const LoadedKernel& kernel,
+                                       const LaunchShape& shape);
+  void land(const PendingLaunch& pending);
 
   const Api& api_;
   Executables& executables_;

@@ -156,7 +156,7 @@ std::vector<ChainEnd> Chains::take_overdue_work() {
     const ContextScope scope(end.context);
     if (!runs_now(end.stream)) continue;
     overdue.push_back(end);
-    end.flights.clear();
+    end.pending_launches.clear();
     end.stops_repeat = false;
     end.chain->is_cut = true;
   }

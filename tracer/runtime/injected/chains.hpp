@@ -43,10 +43,10 @@ struct ChainEnd {
   std::shared_ptr<Chain> chain;
   CUcontext context = nullptr;
   CUstream stream = nullptr;
-  std::vector<std::shared_ptr<Flight>> flights{};
+  std::vector<std::shared_ptr<PendingLaunch>> pending_launches{};
   bool stops_repeat = false;
 
-  bool has_work() const { return !flights.empty() || stops_repeat; }
+  bool has_work() const { return !pending_launches.empty() || stops_repeat; }
 };
 
 class Chains {

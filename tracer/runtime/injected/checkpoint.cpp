@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "tracer/binary/module_data.hpp"
-#include "tracer/runtime/launch_attributes.hpp"
+#include "tracer/nvidia/binary/module_data.hpp"
+#include "tracer/runtime/cuda/launch_attributes.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -89,10 +89,10 @@ void Checkpoint::begin(const std::vector<AddressRange>& also) {
   TUNER_CUDA(cuMemsetD32Async, page_map(), page_map::unmarked, page_map::total_bytes / 4,
              stream_.handle());
   guess_.add_targets(capture_.parameters, Clue::argument);
-  const Cubin cubin(capture_.cubin);
-  for (const DataSymbol& symbol : data_symbols(cubin, *cubin.find_kernel(kernel_.name))) {
+  const nvidia::Cubin cubin(capture_.cubin);
+  for (const nvidia::DataSymbol& symbol : data_symbols(cubin, *cubin.find_kernel(kernel_.name))) {
     const AddressRange range{address_of(module_of(kernel_.function), symbol.name), symbol.bytes};
-    if (symbol.space == DataSymbol::Space::global) {
+    if (symbol.space == nvidia::DataSymbol::Space::global) {
       capture_.globals[symbol.name] = range.address;
       guess_.add(range, Clue::variable);
     } else {

@@ -5,11 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "platform/channel.hpp"
+#include "platform/process/channel.hpp"
 #include "tracer/capture/guess.hpp"
-#include "tracer/runtime/driver.hpp"
-#include "tracer/runtime/launch_call.hpp"
-#include "tracer/runtime/twin.hpp"
+#include "tracer/runtime/cuda/driver.hpp"
+#include "tracer/runtime/cuda/launch_call.hpp"
+#include "tracer/runtime/cuda/probed_function.hpp"
 
 namespace tuner::tracer {
 

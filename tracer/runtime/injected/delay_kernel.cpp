@@ -1,6 +1,6 @@
 #include "tracer/runtime/injected/delay_kernel.hpp"
 
-#include "tracer/runtime/driver.hpp"
+#include "tracer/runtime/cuda/driver.hpp"
 
 namespace tuner::tracer {
 namespace {

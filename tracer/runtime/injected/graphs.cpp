@@ -5,7 +5,7 @@
 #include <array>
 #include <set>
 
-#include "tracer/runtime/driver.hpp"
+#include "tracer/runtime/cuda/driver.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -47,7 +47,7 @@ std::vector<CUgraphNode> ended_before(CUgraphNode node) {
 
 /// The program may set a constant in a node of the same graph, so the copy is a node too. It goes
 /// in front of the kernels that this one overlaps, since behind them it would end the overlap.
-void copy_before(const Graph::KernelNode& kernel, const Twin::Copy& constant) {
+void copy_before(const Graph::KernelNode& kernel, const ProbedFunction::Copy& constant) {
   CUgraphNode head = kernel.node;
   for (Dependencies each = dependencies_of(head);
        each.full.empty() && each.programmatic.size() == 1; each = dependencies_of(head)) {
@@ -102,17 +102,19 @@ std::vector<Graph::KernelNode> Graph::kernels() const {
   return kernels;
 }
 
-void Graph::substitute(const KernelNode& kernel, const Twin& twin, Bytes arguments) {
+void Graph::substitute(const KernelNode& kernel, const ProbedFunction& probed_function,
+                       Bytes arguments) {
   std::size_t size = arguments.size();
   std::array<void*, 5> packed{CU_LAUNCH_PARAM_BUFFER_POINTER, arguments.data(),
                               CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
   CUDA_KERNEL_NODE_PARAMS parameters = kernel.parameters;
-  parameters.func = twin.function();
+  parameters.func = probed_function.function();
   parameters.kern = nullptr;
   parameters.kernelParams = nullptr;
   parameters.extra = size > 0 ? packed.data() : nullptr;
   TUNER_CUDA(cuGraphKernelNodeSetParams, kernel.node, &parameters);
-  for (const Twin::Copy& constant : twin.constants()) copy_before(kernel, constant);
+  for (const ProbedFunction::Copy& constant : probed_function.constants())
+    copy_before(kernel, constant);
 }
 
 void Graphs::note(const DriverCall& call) {

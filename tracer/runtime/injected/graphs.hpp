@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "tracer/runtime/twin.hpp"
-#include "tracer/runtime/watcher.hpp"
+#include "tracer/runtime/cuda/probed_function.hpp"
+#include "tracer/runtime/cuda/watcher.hpp"
 
 namespace tuner::tracer {
 
@@ -31,7 +31,8 @@ class Graph {
   std::vector<KernelNode> kernels() const;
 
   /// `arguments` are the node's own, as bytes.
-  static void substitute(const KernelNode& kernel, const Twin& twin, Bytes arguments);
+  static void substitute(const KernelNode& kernel, const ProbedFunction& probed_function,
+                         Bytes arguments);
 
  private:
   CUgraph graph_ = nullptr;

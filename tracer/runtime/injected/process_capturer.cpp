@@ -96,21 +96,21 @@ void ProcessCapturer::begin(const ObservedLaunch& observed, const LaunchCall& la
   checkpoint_ = std::make_unique<Checkpoint>(observed, launch);
   const auto checked = protocol::ask<protocol::Checked>(
       *channel_,
-      protocol::CheckOrder{observed.kernel.name, *observed.kernel.cubin, checkpoint_->page_map(),
-                           warps_to_hold(observed), current_gpu()});
+      protocol::CheckRequest{observed.kernel.name, *observed.kernel.cubin, checkpoint_->page_map(),
+                             warps_to_hold(observed), current_gpu()});
   if (!checked.refusal.empty()) throw Unavailable(checked.refusal);
   checkpoint_->capture().unchecked = checked.unchecked;
-  std::optional<Twin> twin;
+  std::optional<ProbedFunction> probed_function;
   if (!checked.cubin.empty()) {
-    twin.emplace(observed, checked.cubin);
+    probed_function.emplace(observed, checked.cubin);
     // Now, or it would count as the launch's doing: they can share a page with the program's data.
-    twin->copy_constants(launch.stream);
+    probed_function->copy_constants(launch.stream);
   }
 
   await_idle_context();
   held_since_ = Clock::now();
   checkpoint_->begin(missed_);
-  if (twin) *launch.function = twin->function();
+  if (probed_function) *launch.function = probed_function->function();
 }
 
 void ProcessCapturer::leave_launch(CUresult result) {

@@ -27,7 +27,7 @@ constexpr auto longest_harmless_hold = 500us;
 ProcessTracer::ProcessTracer(std::shared_ptr<const Channel> channel,
                              const protocol::Settings& settings, const SharedLibrary& cupti)
     : channel_(std::move(channel)),
-      flights_(*channel_, settings),
+      pending_launches_(*channel_, settings),
       repeats_(*channel_, settings, cupti, delay_),
       watcher_(cupti, [this](const DriverCall& call) { on_call(call); }),
       selector_(*channel_, watcher_.binaries()) {
@@ -98,18 +98,19 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   const bool is_on_time =
       !std::exchange(chain.is_cut, false) &&
       (Clock::now() < chain.delayed_until || held() - chain.held < longest_harmless_hold);
-  if (follows && is_on_time && take_prepared_twin(observed, launch, decision.trace, chain, begun)) {
+  if (follows && is_on_time &&
+      take_prepared_function(observed, launch, decision.trace, chain, begun)) {
     return;
   }
 
-  std::optional<Twin> twin;
+  std::optional<ProbedFunction> probed_function;
   if (decision.trace) {
-    begun.flight = flights_.prepare();
-    twin = selector_.order(observed, parameter_bytes(kernel, launch),
-                           {.flight = *begun.flight, .stream = begun.stream});
+    begun.pending = pending_launches_.prepare();
+    probed_function = selector_.request(observed, parameter_bytes(kernel, launch),
+                                        {.pending = *begun.pending, .stream = begun.stream});
   }
-  if (twin && follows) {
-    protocol::Ended& ended = begun.flight->launches.back();
+  if (probed_function && follows) {
+    protocol::Ended& ended = begun.pending->launches.back();
     ended.overlap_lost = true;
     prepared_.replace_later(observed, ended.launch);
   }
@@ -120,9 +121,9 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
     lead_in(end, kernels != nullptr ? *kernels : std::set{kernel}, !follows && !decision.trace);
   }
 
-  if (twin) {
-    twin->copy_constants(begun.stream);
-    swap_in(*twin, observed, launch, begun);
+  if (probed_function) {
+    probed_function->copy_constants(begun.stream);
+    swap_in(*probed_function, observed, launch, begun);
   } else if (chain.repeat) {
     repeats_.join_chain(*chain.repeat, kernel, launch);
   } else if (!decision.trace && !chains_.overlaps(kernel)) {
@@ -130,33 +131,34 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   }
 }
 
-bool ProcessTracer::take_prepared_twin(const ObservedLaunch& observed, const LaunchCall& launch,
-                                       bool is_wanted, const Chain& chain, Begun& begun) {
+bool ProcessTracer::take_prepared_function(const ObservedLaunch& observed, const LaunchCall& launch,
+                                           bool is_wanted, const Chain& chain, Begun& begun) {
   const auto prepared = prepared_.take(observed, begun.stream, is_wanted, chain.fresh_constants);
   if (!prepared) return false;
-  begun.flight = prepared->flight;
-  protocol::send(*channel_, protocol::Began{begun.flight->launches.back().launch,
+  begun.pending = prepared->pending;
+  protocol::send(*channel_, protocol::Began{begun.pending->launches.back().launch,
                                             parameter_bytes(observed.kernel.function, launch),
                                             prepared->replaces});
-  swap_in(prepared->twin, observed, launch, begun);
+  swap_in(prepared->probed_function, observed, launch, begun);
   return true;
 }
 
-void ProcessTracer::swap_in(const Twin& twin, const ObservedLaunch& observed,
+void ProcessTracer::swap_in(const ProbedFunction& probed_function, const ObservedLaunch& observed,
                             const LaunchCall& launch, Begun& begun) {
-  repeats_.expect(begun.flight->launches.back().launch, observed, twin, begun.flight->buffer);
+  repeats_.expect(begun.pending->launches.back().launch, observed, probed_function,
+                  begun.pending->buffer);
   begun.kernels = {observed.kernel};
-  begun.may_be_followed = begun.may_be_followed || begun.flight->triggers_dependents;
-  *launch.function = twin.function();
+  begun.may_be_followed = begun.may_be_followed || begun.pending->triggers_dependents;
+  *launch.function = probed_function.function();
 }
 
 void ProcessTracer::lead_in(ChainEnd& end, const std::set<CUfunction>& kernels, bool may_repeat) {
   Chain& chain = *end.chain;
   chain.fresh_constants = prepared_.expect(kernels, end.stream);
-  const bool expects_twin = !chain.fresh_constants.empty();
+  const bool expects_probes = !chain.fresh_constants.empty();
   auto repeat =
-      may_repeat && !expects_twin ? repeats_.start_chain(kernels, end.stream) : std::nullopt;
-  if (!expects_twin && !repeat) return;
+      may_repeat && !expects_probes ? repeats_.start_chain(kernels, end.stream) : std::nullopt;
+  if (!expects_probes && !repeat) return;
   delay_.launch(end.stream, chain_delay);
   chain.delayed_until = Clock::now() + chain_delay;
   if (chain.repeat) chain.repeat->is_valid = false;
@@ -185,13 +187,14 @@ void ProcessTracer::enter_graph(CUgraphExec& executable, Begun& begun) {
       selector_.refuse(kernel, graph->obstacle);
       continue;
     }
-    if (!begun.flight) begun.flight = flights_.prepare();
+    if (!begun.pending) begun.pending = pending_launches_.prepare();
     const LaunchCall launch = as_launch(node.parameters);
     const Bytes parameters = parameter_bytes(kernel.function, launch);
-    const auto twin = selector_.order({kernel, launch.shape, launch.shared_bytes}, parameters,
-                                      {*begun.flight, begun.stream, index, wanted.size(), true});
-    if (!twin) continue;
-    Graph::substitute(node, *twin, parameters);
+    const auto probed_function =
+        selector_.request({kernel, launch.shape, launch.shared_bytes}, parameters,
+                          {*begun.pending, begun.stream, index, wanted.size(), true});
+    if (!probed_function) continue;
+    Graph::substitute(node, *probed_function, parameters);
     begun.kernels.push_back(kernel);
   }
   if (begun.kernels.empty()) return;
@@ -216,10 +219,10 @@ void ProcessTracer::leave_launch(CUresult result) {
       begun.stopwatch->stop.record(begun.stream);
     } else if (result == CUDA_SUCCESS || result >= CUDA_ERROR_ILLEGAL_ADDRESS) {
       if (ChainEnd* end = begun.may_be_followed ? chains_.find(begun.stream) : nullptr) {
-        end->flights.push_back(std::move(begun.flight));
+        end->pending_launches.push_back(std::move(begun.pending));
       } else {
-        awaited = begun.flight;
-        flights_.watch(std::move(begun.flight), begun.stream);
+        awaited = begun.pending;
+        pending_launches_.watch(std::move(begun.pending), begun.stream);
       }
     } else {
       for (const LoadedKernel& kernel : begun.kernels) {
@@ -244,15 +247,16 @@ std::vector<std::weak_ptr<const void>> ProcessTracer::watch(std::vector<ChainEnd
     const ContextScope scope(end.context);
     has_work_ = true;
     auto repeat = end.stops_repeat ? std::exchange(end.chain->repeat, std::nullopt) : std::nullopt;
-    for (std::shared_ptr<Flight>& flight : end.flights) {
-      awaited.emplace_back(flight);
-      flights_.watch(std::move(flight), end.stream);
+    for (std::shared_ptr<PendingLaunch>& pending : end.pending_launches) {
+      awaited.emplace_back(pending);
+      pending_launches_.watch(std::move(pending), end.stream);
     }
     if (!repeat) continue;
     repeat->stopwatch->stop_is_queued = true;
     repeat->stopwatch->stop.record(end.stream);
     // Any later, the time could include the GPU's wait for the host.
-    if (Clock::now() < end.chain->delayed_until && end.flights.empty()) repeats_.end_chain(*repeat);
+    if (Clock::now() < end.chain->delayed_until && end.pending_launches.empty())
+      repeats_.end_chain(*repeat);
     if (!repeat->turn) awaited.emplace_back(repeat->stopwatch);
   }
   return awaited;
@@ -269,7 +273,7 @@ void ProcessTracer::forget(bool contexts_too) {
     delay_.forget();
     if (!contexts_too) return;
     repeats_.release_counters();
-    flights_.release_buffers();
+    pending_launches_.release_buffers();
   });
 }
 
@@ -310,8 +314,8 @@ bool ProcessTracer::poll() {
   safely([&] {
     try {
       watch(chains_.take_overdue_work());
-      const bool flying = flights_.poll();
-      has_work_ = repeats_.poll() || flying || chains_.has_work();
+      const bool running = pending_launches_.poll();
+      has_work_ = repeats_.poll() || running || chains_.has_work();
     } catch (const CudaError&) {
       has_work_ =
           false;  // Or the same failure would hold the program up to the end of our patience.

@@ -11,7 +11,7 @@
 
 #include "tracer/runtime/injected/chains.hpp"
 #include "tracer/runtime/injected/graphs.hpp"
-#include "tracer/runtime/injected/prepared_twins.hpp"
+#include "tracer/runtime/injected/prepared_functions.hpp"
 #include "tracer/runtime/injected/repeats.hpp"
 #include "tracer/runtime/injected/selector.hpp"
 
@@ -32,7 +32,7 @@ class ProcessTracer {
   struct Begun {
     CUcontext context = nullptr;
     CUstream stream = nullptr;
-    std::shared_ptr<Flight> flight;
+    std::shared_ptr<PendingLaunch> pending;
     std::vector<LoadedKernel> kernels;
     std::shared_ptr<Stopwatch> stopwatch;
     CUgraphExec stand_in = nullptr;
@@ -43,10 +43,10 @@ class ProcessTracer {
   void follow(const DriverCall& call, Clock::time_point called);
   void enter_launch(const DriverCall& call, Clock::time_point called);
   void enter_kernel(const LaunchCall& launch, Clock::time_point called, Begun& begun);
-  bool take_prepared_twin(const ObservedLaunch& observed, const LaunchCall& launch, bool is_wanted,
-                          const Chain& chain, Begun& begun);
-  void swap_in(const Twin& twin, const ObservedLaunch& observed, const LaunchCall& launch,
-               Begun& begun);
+  bool take_prepared_function(const ObservedLaunch& observed, const LaunchCall& launch,
+                              bool is_wanted, const Chain& chain, Begun& begun);
+  void swap_in(const ProbedFunction& probed_function, const ObservedLaunch& observed,
+               const LaunchCall& launch, Begun& begun);
   /// Queues what the chain's coming launches need in front of them.
   void lead_in(ChainEnd& end, const std::set<CUfunction>& kernels, bool may_repeat);
   void enter_graph(CUgraphExec& executable, Begun& begun);
@@ -65,7 +65,7 @@ class ProcessTracer {
 
   std::shared_ptr<const Channel> channel_;
   std::mutex mutex_;
-  Flights flights_;
+  PendingLaunches pending_launches_;
   DelayKernel delay_;
   Repeats repeats_;
   Chains chains_;
@@ -78,7 +78,7 @@ class ProcessTracer {
   std::once_flag background_;
   Watcher watcher_;
   Selector selector_;
-  PreparedTwins prepared_{selector_, flights_};
+  PreparedFunctions prepared_{selector_, pending_launches_};
 };
 
 }  // namespace tuner::tracer

@@ -15,28 +15,29 @@ bool is_probed(std::size_t turn) { return turn % 4 == 1 || turn % 4 == 2; }
 
 }  // namespace
 
-void Repeats::expect(std::uint32_t traced_launch, const ObservedLaunch& launch, const Twin& twin,
-                     std::shared_ptr<PooledBuffer> buffer) {
+void Repeats::expect(std::uint32_t traced_launch, const ObservedLaunch& launch,
+                     const ProbedFunction& probed_function, std::shared_ptr<PooledBuffer> buffer) {
   if (launches_ == 0 && !samples_) return;
-  series_.insert_or_assign(launch.kernel.function,
-                           Series{traced_launch, launch, twin, std::move(buffer), 0, {}});
+  series_.insert_or_assign(
+      launch.kernel.function,
+      Series{traced_launch, launch, probed_function, std::move(buffer), 0, {}});
 }
 
 std::shared_ptr<Stopwatch> Repeats::start(CUfunction original, const LaunchCall& launch) {
   const auto found = series_.find(original);
   if (found == series_.end()) return nullptr;
   Series& series = found->second;
-  if (sampled_ || !series.buffer->flight.expired() || !series.fits(launch)) return nullptr;
+  if (sampled_ || !series.buffer->pending.expired() || !series.fits(launch)) return nullptr;
   if (samples_ && !series.was_sampled) return start_sampling(series);
   if (series.started == launches_) return nullptr;
   auto stopwatch = std::make_shared<Stopwatch>();
-  series.twin.copy_constants(launch.stream);
+  series.probed_function.copy_constants(launch.stream);
   delay_.launch(launch.stream, launch_delay);
   stopwatch->start.record(launch.stream);
   series.unsent.push_back(stopwatch);
   if (is_probed(series.started++)) {
     series.buffer->timed_writers.push_back(stopwatch);
-    *launch.function = series.twin.function();
+    *launch.function = series.probed_function.function();
   }
   return stopwatch;
 }
@@ -46,7 +47,7 @@ std::optional<ChainRepeat> Repeats::start_chain(const std::set<CUfunction>& kern
   if (sampled_) return std::nullopt;
   Series* chosen = nullptr;
   for (auto& [kernel, series] : series_) {
-    if (!kernels.contains(kernel) || !series.buffer->flight.expired()) continue;
+    if (!kernels.contains(kernel) || !series.buffer->pending.expired()) continue;
     if (samples_ && !series.was_sampled) {
       if (auto stopwatch = start_sampling(series)) {
         return ChainRepeat{kernel, series.traced_launch, std::move(stopwatch)};
@@ -60,7 +61,7 @@ std::optional<ChainRepeat> Repeats::start_chain(const std::set<CUfunction>& kern
   }
   if (chosen == nullptr) return std::nullopt;
   ++chosen->chains_tried;
-  chosen->twin.copy_constants(stream);
+  chosen->probed_function.copy_constants(stream);
   auto stopwatch = std::make_shared<Stopwatch>();
   if (is_probed(chosen->started)) chosen->buffer->timed_writers.push_back(stopwatch);
   return ChainRepeat{chosen->launch.kernel.function, chosen->traced_launch, std::move(stopwatch),
@@ -72,12 +73,12 @@ void Repeats::join_chain(ChainRepeat& repeat, CUfunction original, const LaunchC
   if (!repeat.turn || original != repeat.kernel || found == series_.end()) return;
   const Series& series = found->second;
   if (series.traced_launch != repeat.traced_launch || !series.fits(launch)) return;
-  if (!repeat.constants_are_fresh && !series.twin.constants().empty()) {
+  if (!repeat.constants_are_fresh && !series.probed_function.constants().empty()) {
     repeat.is_valid = false;
     return;
   }
   ++repeat.launches;
-  if (is_probed(*repeat.turn)) *launch.function = series.twin.function();
+  if (is_probed(*repeat.turn)) *launch.function = series.probed_function.function();
 }
 
 void Repeats::end_chain(const ChainRepeat& repeat) {

@@ -11,11 +11,11 @@
 #include <optional>
 #include <set>
 
+#include "tracer/runtime/cuda/launch_call.hpp"
+#include "tracer/runtime/cuda/pc_sampler.hpp"
+#include "tracer/runtime/cuda/probed_function.hpp"
 #include "tracer/runtime/injected/delay_kernel.hpp"
-#include "tracer/runtime/injected/flights.hpp"
-#include "tracer/runtime/launch_call.hpp"
-#include "tracer/runtime/pc_sampler.hpp"
-#include "tracer/runtime/twin.hpp"
+#include "tracer/runtime/injected/pending_launches.hpp"
 
 namespace tuner::tracer {
 
@@ -41,8 +41,8 @@ class Repeats {
         samples_(settings.samples_stalls) {}
 
   /// It takes the place of any earlier twin of the same kernel.
-  void expect(std::uint32_t traced_launch, const ObservedLaunch& launch, const Twin& twin,
-              std::shared_ptr<PooledBuffer> buffer);
+  void expect(std::uint32_t traced_launch, const ObservedLaunch& launch,
+              const ProbedFunction& probed_function, std::shared_ptr<PooledBuffer> buffer);
 
   /// Null if this launch is neither timed nor sampled. Otherwise the stop must be queued behind it.
   std::shared_ptr<Stopwatch> start(CUfunction original, const LaunchCall& launch);
@@ -72,7 +72,7 @@ class Repeats {
   struct Series {
     std::uint32_t traced_launch;
     ObservedLaunch launch;
-    Twin twin;
+    ProbedFunction probed_function;
     std::shared_ptr<PooledBuffer> buffer;
     std::uint32_t started = 0;
     std::deque<std::shared_ptr<Stopwatch>> unsent;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "platform/shared_library.hpp"
+#include "platform/process/shared_library.hpp"
 
 namespace tuner::tracer {
 

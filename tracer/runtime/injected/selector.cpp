@@ -22,32 +22,33 @@ protocol::Decision Selector::offer(Known& known) const {
   return decision;
 }
 
-std::optional<Twin> Selector::order(const ObservedLaunch& launch, const Bytes& parameters,
-                                    const Seat& seat) const {
+std::optional<ProbedFunction> Selector::request(const ObservedLaunch& launch,
+                                                const Bytes& parameters,
+                                                const BufferSlot& slot) const {
   try {
     if (!launch.kernel.cubin) {
       throw std::runtime_error("no single binary can be tied to the launch");
     }
-    const RecordBuffer& buffer = seat.flight.buffer->records;
-    const RingLayout rings = buffer.lay_out(whole_shape(launch), seat.index, seat.count);
+    const RecordBuffer& buffer = slot.pending.buffer->records;
+    const RingLayout rings = buffer.lay_out(whole_shape(launch), slot.index, slot.count);
     const auto probed = protocol::ask<protocol::Probed>(
-        channel_,
-        protocol::Order{.kernel = launch.kernel.name,
-                        .cubin = *launch.kernel.cubin,
-                        .rings = rings,
-                        .warps_to_hold = warps_to_hold(launch),
-                        .parameters = parameters,
-                        .gpu = current_gpu(),
-                        .sm_count = device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                        .in_graph = seat.in_graph,
-                        .is_ahead = seat.is_ahead});
+        channel_, protocol::SpliceRequest{
+                      .kernel = launch.kernel.name,
+                      .cubin = *launch.kernel.cubin,
+                      .rings = rings,
+                      .warps_to_hold = warps_to_hold(launch),
+                      .parameters = parameters,
+                      .gpu = current_gpu(),
+                      .sm_count = device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                      .in_graph = slot.in_graph,
+                      .is_ahead = slot.is_ahead});
     if (probed.cubin.empty()) return std::nullopt;
-    Twin twin(launch, probed.cubin);
-    buffer.clear(rings, seat.stream);
-    seat.flight.triggers_dependents = probed.triggers_dependents;
-    seat.flight.launches.push_back(
-        {probed.launch, Ending::finished, {}, twin.occupancy_lost_percent()});
-    return twin;
+    ProbedFunction probed_function(launch, probed.cubin);
+    buffer.clear(rings, slot.stream);
+    slot.pending.triggers_dependents = probed.triggers_dependents;
+    slot.pending.launches.push_back(
+        {probed.launch, Ending::finished, {}, probed_function.occupancy_lost_percent()});
+    return probed_function;
   } catch (const std::runtime_error& error) {
     refuse(launch.kernel, error.what());
     return std::nullopt;

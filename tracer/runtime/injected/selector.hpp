@@ -5,9 +5,9 @@
 #include <optional>
 #include <utility>
 
-#include "tracer/runtime/injected/flights.hpp"
-#include "tracer/runtime/launch_call.hpp"
-#include "tracer/runtime/twin.hpp"
+#include "tracer/runtime/cuda/launch_call.hpp"
+#include "tracer/runtime/cuda/probed_function.hpp"
+#include "tracer/runtime/injected/pending_launches.hpp"
 
 namespace tuner::tracer {
 
@@ -23,8 +23,8 @@ class Selector {
   };
 
   /// Which share of a flight's buffer a launch gets.
-  struct Seat {
-    Flight& flight;
+  struct BufferSlot {
+    PendingLaunch& pending;
     CUstream stream;
     std::size_t index = 0;
     std::size_t count = 1;
@@ -41,8 +41,8 @@ class Selector {
   protocol::Decision offer(Known& known) const;
 
   /// Adds the launch to the flight. Nothing if it is refused, which the other side then knows.
-  std::optional<Twin> order(const ObservedLaunch& launch, const Bytes& parameters,
-                            const Seat& seat) const;
+  std::optional<ProbedFunction> request(const ObservedLaunch& launch, const Bytes& parameters,
+                                        const BufferSlot& slot) const;
 
   void refuse(const LoadedKernel& kernel, const std::string& reason) const;
 

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "platform/json.hpp"
+#include "tracer/runtime/protocol/relaunch_status.hpp"
 #include "tracer/runtime/relaunch/address_space.hpp"
-#include "tracer/runtime/relaunch/relaunch_status.hpp"
 #include "tracer/runtime/relaunch/restored_launch.hpp"
 
 namespace tuner::tracer {

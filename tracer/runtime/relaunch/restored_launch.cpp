@@ -2,15 +2,15 @@
 
 #include <array>
 
-#include "tracer/binary/module_data.hpp"
-#include "tracer/runtime/launch_attributes.hpp"
-#include "tracer/runtime/twin.hpp"
+#include "tracer/nvidia/binary/module_data.hpp"
+#include "tracer/runtime/cuda/launch_attributes.hpp"
+#include "tracer/runtime/cuda/probed_function.hpp"
 
 namespace tuner::tracer {
 
 RestoredLaunch::RestoredLaunch(const CaptureFolder& folder)
     : folder_(folder), capture_(folder.capture()) {
-  const Module module(with_globals_at(Cubin(capture_.cubin), capture_.globals));
+  const Module module(with_globals_at(nvidia::Cubin(capture_.cubin), capture_.globals));
   function_ = module.function(capture_.kernel);
   set_attributes(function_, capture_.launch.function_attributes);
   if (const auto& policy = capture_.launch.attributes.access_policy) {

@@ -4,7 +4,7 @@
 
 #include "tracer/capture/agreement.hpp"
 #include "tracer/capture/capture_folder.hpp"
-#include "tracer/runtime/driver.hpp"
+#include "tracer/runtime/cuda/driver.hpp"
 
 namespace tuner::tracer {
 

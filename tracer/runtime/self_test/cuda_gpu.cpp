@@ -1,7 +1,7 @@
 #include "platform/errors.hpp"
-#include "tracer/runtime/driver.hpp"
+#include "tracer/runtime/cuda/driver.hpp"
+#include "tracer/runtime/protocol/self_test_launches.hpp"
 #include "tracer/runtime/self_test/gpu.hpp"
-#include "tracer/runtime/self_test/launches.hpp"
 
 namespace tuner::tracer::self_test {
 namespace {

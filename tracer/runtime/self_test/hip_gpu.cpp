@@ -5,9 +5,9 @@
 #include <bit>
 
 #include "platform/errors.hpp"
-#include "platform/shared_library.hpp"
+#include "platform/process/shared_library.hpp"
+#include "tracer/runtime/protocol/self_test_launches.hpp"
 #include "tracer/runtime/self_test/gpu.hpp"
-#include "tracer/runtime/self_test/launches.hpp"
 
 namespace tuner::tracer::self_test {
 namespace {

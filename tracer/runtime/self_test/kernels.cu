@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "tracer/runtime/self_test/launches.hpp"
+#include "tracer/runtime/protocol/self_test_launches.hpp"
 
 using tuner::tracer::self_test::input_words;
 using tuner::tracer::self_test::threads_in_block;

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "platform/hash.hpp"
-#include "tracer/runtime/protocol.hpp"
+#include "tracer/runtime/protocol/protocol.hpp"
+#include "tracer/runtime/protocol/self_test_launches.hpp"
 #include "tracer/runtime/self_test/gpu.hpp"
-#include "tracer/runtime/self_test/launches.hpp"
 
 namespace tuner::tracer::self_test {
 namespace {

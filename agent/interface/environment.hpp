@@ -1,0 +1,116 @@
+// What an agent can see of its campaign.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <mutex>
+
+#include "agent/interface/candidate.hpp"
+#include "agent/interface/proposal.hpp"
+#include "agent/interface/stop.hpp"
+#include "agent/interface/verdict.hpp"
+
+namespace tuner::agent {
+
+/// One iteration, in brief. The seed is number 0.
+struct Trial {
+  int number = 0;
+  int parent = 0;
+  int lineage = 0;  ///< The number of its lineage's first iteration.
+  std::string source_sha256;
+  KnobValues knobs;
+  std::string hypothesis;  ///< Its start.
+  std::optional<double> predicted_gain_percent;
+  Verdict verdict = Verdict::correct;
+  std::string complaint;        ///< One line, if it failed.
+  std::optional<double> score;  ///< Speed-up over the reference; none if it failed.
+  std::map<std::string, double> stall_shares;
+};
+
+using History = std::deque<Trial>;
+
+/// A setting of knobs that was checked and timed, but is no iteration.
+struct SweepPoint {
+  KnobValues knobs;
+  std::optional<double> score;
+  std::string complaint;
+};
+
+struct CodeQuery {
+  std::string kernel;  ///< Empty for the first.
+  std::uint32_t from_offset = 0;
+  std::optional<std::uint32_t> to_offset;
+};
+
+struct TraceQuery {
+  int iteration = 0;
+  bool of_reference = false;
+  std::string shape;  ///< Empty for the weakest.
+  std::string role;
+  std::string phase;
+  std::optional<std::uint32_t> block;
+  std::optional<double> from_microseconds;
+  std::optional<double> to_microseconds;
+};
+
+struct Briefing {
+  std::string task;
+  std::vector<Knob> knobs;
+  bool has_traces = true;
+  bool traces_are_spliced = true;  ///< Otherwise they are of a recompiled kernel.
+  bool is_project = false;
+  bool is_amd = false;
+  bool can_sweep = true;       ///< The budget has sweep points.
+  std::string architecture{};  ///< What candidates are compiled for: "sm_90a", "gfx942".
+};
+
+/// A question about something that does not exist throws ToolError.
+class Environment {
+ public:
+  virtual ~Environment() = default;
+
+  virtual const Briefing& briefing() const = 0;
+  virtual const History& history() const = 0;
+  virtual Candidate candidate(int iteration) const = 0;
+  virtual std::string report(int iteration) const = 0;
+
+  virtual int iterations_left() const = 0;
+
+  /// Nothing means that there is no limit.
+  virtual std::optional<std::int64_t> sweep_points_left() const = 0;
+
+  /// Set once a budget is used up or the target is reached.
+  virtual std::optional<Stop> find_stop() const = 0;
+
+  // The result of a submission, once the campaign has judged it.
+  virtual std::optional<int> find_iteration(const Submission& submission) const = 0;
+  virtual std::optional<SweepPoint> find_sweep_point(const Submission& submission) const = 0;
+
+  // These four answer in words, and use no GPU.
+  virtual std::string build(const Candidate& candidate) = 0;
+  virtual std::string disassemble(const Candidate& candidate, const CodeQuery& query) = 0;
+  virtual std::string query_trace(const TraceQuery& query) const = 0;
+  /// Without `other`, with the reference.
+  virtual std::string compare(int iteration, std::optional<int> other,
+                              const std::string& shape) const = 0;
+
+  /// Guards the environment and the journal. A proposer is called with it locked.
+  virtual std::mutex& mutex() const = 0;
+};
+
+/// Unlocks the environment during slow work, such as a request or a build, so that other proposers
+/// can run. That work must not touch the environment or the journal.
+class Unlocked {
+ public:
+  explicit Unlocked(const Environment& environment) : mutex_(environment.mutex()) {
+    mutex_.unlock();
+  }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() { mutex_.lock(); }
+
+ private:
+  std::mutex& mutex_;
+};
+
+}  // namespace tuner::agent

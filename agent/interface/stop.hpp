@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+namespace tuner::agent {
+
+/// Why a campaign does not go on. `resume` repeats whichever step this interrupted.
+struct Stop {
+  /// Ordered from best to worst.
+  enum class Kind : std::uint8_t {
+    agent_done,
+    budget_used,
+    waiting,  ///< Someone must carry a job to a GPU, or a request to a model.
+    outage,   ///< The GPU or the model cannot be reached.
+  };
+
+  Kind kind = Kind::agent_done;
+  std::string reason;
+
+  bool is_final() const { return kind <= Kind::budget_used; }
+};
+
+template <class Value>
+using OrStop = std::variant<Value, Stop>;
+
+}  // namespace tuner::agent

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace tuner::agent {
+
+/// The judge's result for one candidate.
+enum class Verdict : std::uint8_t {
+  correct,
+  compile_error,
+  bad_plan,
+  wrong_answer,
+  crash,
+  hang,
+  not_recorded,
+  stray_write,  ///< Outside its outputs and its scratch.
+  too_fast,     ///< Below the physical floor.
+  unsafe,       ///< By compute-sanitizer.
+  off_limits,  ///< A command task's program did work where it is not timed, or had a library do it.
+  regression,  ///< Too slow on a distribution, or on a protected shape.
+};
+
+constexpr auto names(Verdict /*tag*/) {
+  return std::array{"correct",  "compile_error", "bad_plan",     "wrong_answer",
+                    "crash",    "hang",          "not_recorded", "stray_write",
+                    "too_fast", "unsafe",        "off_limits",   "regression"};
+}
+
+}  // namespace tuner::agent

@@ -1,0 +1,25 @@
+// One request to a model, with its retries, within the budget.
+#pragma once
+
+#include "agent/interface/environment.hpp"
+#include "agent/models/model.hpp"
+#include "agent/prompt_size.hpp"
+
+namespace tuner::agent {
+
+struct PaidReply {
+  Reply reply;
+  Settlement settlement;  ///< To be stored together with the reply.
+};
+
+/// The conversation is too long for the model.
+struct ContextOverflow {};
+
+using RequestOutcome = std::variant<PaidReply, ContextOverflow, Stop>;
+
+/// Writes each failure to the journal. Throws Unavailable once another attempt cannot help.
+RequestOutcome ask_with_retries(const Model& model, const ModelSettings& settings,
+                                const Request& request, PromptSize size, Environment& environment,
+                                Journal& journal);
+
+}  // namespace tuner::agent

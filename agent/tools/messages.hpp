@@ -1,0 +1,20 @@
+// The text that a model is sent, apart from the results of its tools.
+#pragma once
+
+#include "agent/tools/prompts.hpp"
+#include "agent/tools/tools.hpp"
+
+namespace tuner::agent {
+
+/// If the copy's head has failed a second check since, the next best takes its place. Returns what
+/// to tell the model then.
+std::optional<std::string> replace_refuted_head(const Prompts& prompts,
+                                                const Environment& environment, WorkingCopy& copy);
+
+std::string system_prompt(const Prompts& prompts, const Briefing& briefing);
+
+/// All that a model needs to begin: the task, the working copy and its report, and what was tried.
+std::string opening_prompt(const Prompts& prompts, const Environment& environment,
+                           const WorkingCopy& copy);
+
+}  // namespace tuner::agent

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "agent/interface/candidate.hpp"
+#include "agent/interface/tool.hpp"
+
+namespace tuner::agent {
+
+/// The arguments of any tool.
+struct ToolArguments {
+  std::string old_text;
+  std::string new_text;
+  std::string hypothesis;
+  std::optional<double> predicted_gain_percent;
+  std::map<std::string, std::vector<std::int64_t>> knobs;  ///< One or more values for each.
+  std::optional<int> from_line;
+  std::optional<int> to_line;
+  std::string kernel;
+  std::optional<std::uint32_t> from_offset;
+  std::optional<std::uint32_t> to_offset;
+  std::optional<int> iteration;
+  std::optional<int> other_iteration;
+  bool reference = false;
+  std::string shape;
+  std::string role;
+  std::string phase;
+  std::optional<std::uint32_t> block;
+  std::optional<double> from_microseconds;
+  std::optional<double> to_microseconds;
+};
+
+/// Throws ToolError with what a model needs to mend its call.
+ToolArguments parse_arguments(const ToolDescription& tool, const std::string& text);
+
+}  // namespace tuner::agent

@@ -1,0 +1,56 @@
+#include "agent/tools/tools.hpp"
+
+namespace tuner::agent {
+
+std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep) {
+  std::vector<ToolDescription> tools{
+      {"read_source", "Show the working copy of the kernel and its knob values.",
+       R"({"type": "object", "properties": {"from_line": {"type": "integer"}, "to_line": {"type": "integer"}}})"},
+      {"edit_source", "Replace text in the working copy. `old` must occur exactly once.",
+       R"({"type": "object", "required": ["old", "new"],
+           "properties": {"old": {"type": "string"}, "new": {"type": "string"}}})"},
+      {"build",
+       "Compile the working copy: errors, registers, spills and warnings. It uses no iteration.",
+       R"({"type": "object", "properties": {
+           "knobs": {"type": "object", "additionalProperties": {"type": "integer"},
+                     "description": "Knobs to change first. The others keep their values."}}})"},
+      {"view_sass",
+       "Show up to 400 instructions of the compiled working copy, at the offsets that reports use.",
+       R"({"type": "object", "properties": {"kernel": {"type": "string"},
+           "from": {"type": "string", "description": "An offset, such as 0x09b0."}, "to": {"type": "string"}}})"},
+      {"sweep",
+       "Check and time the working copy at every combination of these values, up to 32, and set "
+       "its knobs to the best. It uses GPU time but no iteration, and only what you then submit "
+       "can win. You change the structure; let this set the constants.",
+       R"({"type": "object", "required": ["knobs"], "properties": {
+           "knobs": {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "integer"}},
+                     "description": "A name in capitals that the source uses is a knob too."}}})"},
+      {"submit",
+       "Build, judge and time the working copy, and report on it. This uses one iteration.",
+       R"({"type": "object", "required": ["hypothesis", "predicted_gain_percent"], "properties": {
+           "hypothesis": {"type": "string", "description": "What changed, and why it should help."},
+           "predicted_gain_percent": {"type": "number", "description": "Over the kernel that you started from."},
+           "knobs": {"type": "object", "additionalProperties": {"type": "integer"},
+                     "description": "Knobs to change first. The others keep their values."}}})"},
+      {"revert",
+       "Set the working copy and its knobs back to your best so far, or to any iteration.",
+       R"({"type": "object", "properties": {"iteration": {"type": "integer"}}})"},
+  };
+  if (!with_sweep) std::erase_if(tools, [](const auto& tool) { return tool.name == "sweep"; });
+  if (!with_traces) return tools;
+  tools.push_back({"query_trace",
+                   "Explain a trace, or look into one role, phase, block or time range of it.",
+                   R"({"type": "object", "properties": {
+           "iteration": {"type": "integer", "description": "The default is your latest correct one."},
+           "reference": {"type": "boolean", "description": "The reference's trace instead."},
+           "shape": {"type": "string", "description": "As the report names it. The default is the weakest."},
+           "role": {"type": "string"}, "phase": {"type": "string", "description": "A name or an offset."},
+           "block": {"type": "integer"}, "from_us": {"type": "number"}, "to_us": {"type": "number"}}})"});
+  tools.push_back({"compare",
+                   "Rank the gaps between an iteration and the reference, or another iteration.",
+                   R"({"type": "object", "properties": {"iteration": {"type": "integer"},
+           "other_iteration": {"type": "integer"}, "shape": {"type": "string"}}})"});
+  return tools;
+}
+
+}  // namespace tuner::agent

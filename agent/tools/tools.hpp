@@ -1,0 +1,34 @@
+// A working copy of the kernel, and the tools with which a model changes, measures and submits it.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "agent/interface/environment.hpp"
+#include "agent/interface/lineages.hpp"
+#include "agent/interface/tool.hpp"
+
+namespace tuner::agent {
+
+struct WorkingCopy {
+  Candidate candidate;
+  int parent = 0;  ///< The last iteration on its way here that was correct; the tools' default.
+  int head = 0;    ///< The best of its lineage.
+  std::optional<int> lineage;
+};
+
+void to_json(nlohmann::json& json, const WorkingCopy& value);
+void from_json(const nlohmann::json& json, WorkingCopy& value);
+
+WorkingCopy check_out(const Environment& environment, const Lineage& lineage);
+
+std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep = true);
+
+/// `submit` and `sweep` return a proposal at first. Once the campaign has judged it, the same call
+/// with the same `key` returns the result.
+using ToolOutcome = std::variant<ToolResult, Proposal>;
+
+/// A wrong call changes nothing, and its result is "error: " and the reason.
+ToolOutcome use_tool(const ToolCall& call, const std::string& key, WorkingCopy& copy,
+                     Environment& environment);
+
+}  // namespace tuner::agent

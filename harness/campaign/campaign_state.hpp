@@ -1,0 +1,74 @@
+#pragma once
+
+#include "agent/interface/environment.hpp"
+#include "harness/campaign/evaluator.hpp"
+#include "harness/store/store.hpp"
+
+namespace tuner::harness {
+
+/// What a running campaign knows: its history, its leader, and how much of its budget is left.
+/// Agents see it as their environment. Hold `mutex()` for every call.
+class CampaignState : public agent::Environment {
+ public:
+  CampaignState(const Evaluator& evaluator, const Store& store, const Setup& setup);
+
+  const Answer& seed() const { return seed_; }
+
+  /// Null until the seed is judged.
+  const agent::Trial* leader() const { return leader_; }
+
+  /// Takes the proposal out of the budget, so that no other proposer can spend the same part.
+  std::optional<agent::Stop> reserve(const agent::Proposal& proposal);
+
+  /// Call for submissions that were stored, or will not be judged.
+  void release(agent::Proposal::Kind kind, std::size_t submissions);
+
+  void add(const agent::Trial& trial, const Answer& answer);
+  void replace(const agent::Trial& trial);
+
+  /// Makes every proposer stop at its next step.
+  void halt() { halted_ = true; }
+
+  /// Like `find_stop`, but ignores the count of iterations.
+  std::optional<agent::Stop> find_early_stop() const;
+
+  const agent::Briefing& briefing() const override { return briefing_; }
+  const agent::History& history() const override { return history_; }
+  agent::Candidate candidate(int iteration) const override;
+  std::string report(int iteration) const override;
+  int iterations_left() const override;
+  std::optional<std::int64_t> sweep_points_left() const override;
+  std::optional<agent::Stop> find_stop() const override;
+  std::optional<int> find_iteration(const agent::Submission& submission) const override;
+  std::optional<agent::SweepPoint> find_sweep_point(
+      const agent::Submission& submission) const override;
+  std::string build(const agent::Candidate& candidate) override;
+  std::string disassemble(const agent::Candidate& candidate,
+                          const agent::CodeQuery& query) override;
+  std::string query_trace(const agent::TraceQuery& query) const override;
+  std::string compare(int iteration, std::optional<int> other,
+                      const std::string& shape) const override;
+  std::mutex& mutex() const override { return mutex_; }
+
+ private:
+  void update_leader(const agent::Trial& trial);
+  void find_leader();
+
+  const Evaluator& evaluator_;
+  const Store& store_;
+  Budget budget_;
+  agent::Briefing briefing_;
+  mutable std::mutex mutex_;
+  agent::History history_;
+  Answer seed_;
+  const agent::Trial* leader_ = nullptr;
+  const agent::Trial* last_gain_ = nullptr;
+  int reserved_iterations_ = 0;
+  int reserved_sweep_points_ = 0;
+  bool halted_ = false;
+};
+
+/// The name under which a submission's result is stored.
+std::string step_of(const agent::Submission& submission);
+
+}  // namespace tuner::harness

@@ -1,0 +1,106 @@
+#include "harness/campaign/job_queue.hpp"
+
+#include "platform/errors.hpp"
+
+namespace tuner::harness {
+
+JobQueue::JobQueue(const Evaluator& evaluator, GpuBudget& budget, const CampaignState& state,
+                   const std::vector<EvaluationRequest>& requests)
+    : evaluator_(evaluator), budget_(budget), state_(state) {
+  for (const EvaluationRequest& request : requests) {
+    builds_.push_back({request.options.kind,
+                       std::async(std::launch::async, &Evaluator::prepare, &evaluator, request)});
+  }
+}
+
+JobQueue::~JobQueue() {
+  const agent::Unlocked others_run(state_);
+  builds_.clear();
+  running_.clear();
+}
+
+agent::OrStop<FinishedJob> JobQueue::next() {
+  try {
+    start_jobs();
+  } catch (...) {
+    error_ = std::current_exception();
+  }
+  try {
+    if (!running_.empty()) return finish_oldest();
+    if (waiting_) return *waiting_;
+    if (stop_) return *stop_;
+    std::rethrow_exception(error_);
+  } catch (const InputError& error) {
+    discard_running();
+    // The task was sound when its seed was judged, so the machine has changed since.
+    if (state_.history().empty()) throw;
+    throw Unavailable(error.what());
+  } catch (...) {
+    discard_running();
+    throw;
+  }
+}
+
+void JobQueue::start_jobs() {
+  while (!builds_.empty() && !stop_ && !error_) {
+    // A finished job is stored before a long build, and not after it.
+    if (running_.size() >= evaluator_.executor().capacity() || !await_build_or_job()) return;
+    Build build = std::move(builds_.front());
+    builds_.pop_front();
+    stop_ = start(build.kind, build.result.get());
+  }
+}
+
+/// Returns whether the next build ended before the oldest job.
+bool JobQueue::await_build_or_job() const {
+  const auto is_ready = [](const auto& future) {
+    return future.wait_for(std::chrono::milliseconds(5)) == std::future_status::ready;
+  };
+  const agent::Unlocked others_run(state_);
+  while (!is_ready(builds_.front().result)) {
+    if (!running_.empty() && is_ready(running_.front().result)) return false;
+  }
+  return true;
+}
+
+std::optional<agent::Stop> JobQueue::start(JobKind kind, Prepared prepared) {
+  // A leader is confirmed even after the campaign's time is up.
+  if (auto stop = state_.find_early_stop(); stop && kind != JobKind::confirming) return stop;
+  std::optional<agent::Reservation> reservation;
+  if (const auto* job = std::get_if<Job>(&prepared)) {
+    const auto reserved = budget_.reserve(kind);
+    if (const auto* stop = std::get_if<agent::Stop>(&reserved)) return *stop;
+    reservation = std::get<agent::Reservation>(reserved);
+    const auto instructions = evaluator_.executor().defer(*job);
+    if (instructions && !waiting_) waiting_ = {agent::Stop::Kind::waiting, *instructions};
+    if (waiting_) budget_.postpone(*reservation);
+  }
+  if (waiting_) return std::nullopt;
+  running_.push_back(
+      {kind, reservation,
+       std::async(std::launch::async, &Evaluator::evaluate, &evaluator_, std::move(prepared))});
+  return std::nullopt;
+}
+
+/// A job that throws keeps its reservation, since it may have used the GPU.
+FinishedJob JobQueue::finish_oldest() {
+  Running job = std::move(running_.front());
+  running_.pop_front();
+  const agent::Unlocked others_run(state_);
+  return {job.result.get(), job.reservation};
+}
+
+/// Results are stored in order, so those behind a failed job are only paid for.
+void JobQueue::discard_running() {
+  while (!running_.empty()) {
+    const JobKind kind = running_.front().kind;
+    try {
+      const FinishedJob job = finish_oldest();
+      budget_.settle(job.reservation, kind, job.evaluation.answer.seconds, [] {});
+    } catch (const std::runtime_error&) {
+      continue;  // The first failure is the one that is reported.
+    }
+  }
+}
+
+}  // namespace tuner::harness

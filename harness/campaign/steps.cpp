@@ -1,0 +1,123 @@
+#include "harness/campaign/steps.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/job/regressions.hpp"
+#include "harness/job/statistics.hpp"
+#include "harness/report/feedback.hpp"
+#include "platform/errors.hpp"
+#include "platform/hash.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+/// The algorithm now and at the start, on the first shape where they differ.
+std::optional<std::pair<std::string, std::string>> find_other_algorithm(const Answer& answer,
+                                                                        const Answer& seed) {
+  for (const ShapeTimes& now : answer.times) {
+    const auto first = std::ranges::find(seed.times, now.shape, &ShapeTimes::shape);
+    if (first == seed.times.end() || first->reference_algorithm == now.reference_algorithm)
+      continue;
+    return std::pair(fmt::format("'{}' on {}", now.reference_algorithm, now.shape),
+                     fmt::format("'{}'", first->reference_algorithm));
+  }
+  return std::nullopt;
+}
+
+/// No other check can turn a sound measurement of no gain into a win.
+bool wants_another_try(const Answer& confirmation) {
+  if (confirmation.verdict != Verdict::correct) return !refutes_leader(confirmation);
+  return find_missing_check(confirmation) &&
+         (confirmation.sharing == Sharing::shared ||
+          speedup_over(confirmation.times, 1, 0).comparison() == Comparison::better);
+}
+
+}  // namespace
+
+std::vector<EvaluationRequest> plan_jobs(const agent::Proposal& proposal,
+                                         const CampaignState& state, const Setup& setup) {
+  JobOptions options{.memos = state.seed().memos};
+  std::optional<Incumbent> incumbent;
+  if (proposal.kind == agent::Proposal::Kind::iterations) {
+    const agent::Trial* leader = state.leader();
+    const bool is_seed = leader == nullptr;
+    if (!is_seed) incumbent = {leader->number, state.candidate(leader->number)};
+    options.tracer = setup.tracer;
+    options.trace_candidate = setup.tracer.kind != TracerChoice::Kind::none;
+    // Later jobs are compared with the seed's, so only that one measures the reference in full.
+    options.trace_reference = is_seed && options.trace_candidate;
+    options.times_all_distributions = options.returns_memos = is_seed;
+    // A study scores only kernels that have passed the sanitizer.
+    options.sanitize = !is_seed && !setup.study.empty();
+  }
+  std::vector<EvaluationRequest> requests;
+  requests.reserve(proposal.submissions.size());
+  for (const agent::Submission& submission : proposal.submissions) {
+    requests.push_back({{submission.candidate}, options, step_of(submission), incumbent});
+  }
+  return requests;
+}
+
+std::optional<EvaluationRequest> plan_confirmation(const CampaignState& state,
+                                                   const std::optional<Answer>& earlier) {
+  const agent::Trial* leader = state.leader();
+  if (leader == nullptr || leader->number == 0 || (earlier && !wants_another_try(*earlier)))
+    return std::nullopt;
+  std::string step = fmt::format("confirm {}", leader->number);
+  if (earlier) step += fmt::format(" after {}", earlier->input_seed);
+  return EvaluationRequest{{state.candidate(0), state.candidate(leader->number)},
+                           {.kind = JobKind::confirming,
+                            .sanitize = true,
+                            .times_all_distributions = true,
+                            .memos = state.seed().memos},
+                           step};
+}
+
+void require_same_reference(const Answer& answer, const CampaignState& state,
+                            const Header& header) {
+  if (state.history().empty() || answer.verdict != Verdict::correct) return;
+  const Answer& seed = state.seed();
+  // Release 0.1 stored no memos with a campaign, so its algorithm cannot be brought back.
+  auto other = header.task_files.empty() ? std::nullopt : find_other_algorithm(answer, seed);
+  if (answer.reference != seed.reference) other = {answer.reference, seed.reference};
+  if (!other) return;
+  throw Unavailable(
+      fmt::format("the reference is now {}, and this campaign's figures are against {}. Bring that "
+                  "back, or start a new campaign",
+                  other->first, other->second));
+}
+
+Iteration diagnose(const agent::Submission& submission, const Evaluation& evaluation,
+                   const CampaignState& state) {
+  const bool is_seed = state.history().empty();
+  Iteration iteration{static_cast<int>(state.history().size()),
+                      submission.candidate,
+                      submission.hypothesis,
+                      evaluation.cubin_sha256,
+                      evaluation.answer,
+                      {}};
+  if (!is_seed) refuse_regression(iteration.answer, state.seed());
+  iteration.report = write_report(iteration.answer, is_seed ? iteration.answer : state.seed());
+  return iteration;
+}
+
+agent::Trial summarize(const Iteration& iteration, const agent::Submission& submission) {
+  std::string hypothesis = clip(iteration.hypothesis, 400);
+  std::ranges::replace(hypothesis, '\n', ' ');
+  return {.number = iteration.number,
+          .parent = submission.parent,
+          .lineage = submission.lineage.value_or(iteration.number),
+          .source_sha256 = sha256(iteration.candidate.source),
+          .knobs = iteration.candidate.knobs,
+          .hypothesis = hypothesis,
+          .predicted_gain_percent = submission.predicted_gain_percent,
+          .verdict = iteration.answer.verdict,
+          .complaint = headline(iteration.answer.reason),
+          .score = iteration.score(),
+          .stall_shares = mean_stall_shares(iteration.answer)};
+}
+
+}  // namespace tuner::harness

@@ -1,9 +1,0 @@
-#pragma once
-
-namespace tuner::confine {
-
-/// Puts this process and its descendants under a seccomp filter for what Landlock does not cover.
-/// Returns the descriptor on which `supervise` hears of the calls that the filter cannot decide.
-int load_filter();
-
-}  // namespace tuner::confine

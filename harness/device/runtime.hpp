@@ -1,0 +1,118 @@
+// All that the worker asks of a vendor's runtime. Failures throw std::runtime_error.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "harness/job/job.hpp"
+#include "tracer/records/record_reader.hpp"
+#include "tracer/runtime/cuda/probed_function.hpp"
+#include "tuner/v1/task.hpp"
+
+namespace tuner::harness {
+
+using DeviceAddress = std::uint64_t;
+
+class Runtime {
+ public:
+  /// Handles are opaque. As with `Stream`, CUDA's types stand for HIP's too.
+  using Function = CUfunction;
+  using Event = CUevent;
+
+  /// Never unloaded: its kernels may still be running when an error unwinds the stack.
+  struct Module {
+    CUmodule handle = nullptr;
+    std::shared_ptr<const Bytes> binary;
+  };
+
+  struct ProbedFunction {
+    Function function = nullptr;
+    std::optional<double> occupancy_lost_percent;
+  };
+
+  virtual ~Runtime() = default;
+
+  /// With only half of a driver, it is broken rather than absent.
+  virtual bool has_no_driver() const = 0;
+  /// Makes the first visible GPU current. Throws Unavailable if it or its driver will not do.
+  virtual Gpu open() = 0;
+  /// Too slow to ask in every job.
+  virtual std::optional<std::string> driver_release() const { return std::nullopt; }
+  virtual int count_gpus() const = 0;
+  /// Of the GPU's global timer.
+  virtual std::uint32_t tick_ns() const { return 1; }
+  virtual const char* timer_name() const = 0;
+  /// The binary of the judge's own kernels.
+  virtual Bytes check_kernels() const = 0;
+
+  virtual DeviceAddress allocate(std::uint64_t bytes) = 0;
+  virtual void release(DeviceAddress address) noexcept = 0;
+  virtual void set(DeviceAddress to, unsigned char value, std::uint64_t bytes, Stream stream) = 0;
+  virtual void copy(DeviceAddress to, DeviceAddress from, std::uint64_t bytes, Stream stream) = 0;
+  virtual void read(void* to, DeviceAddress from, std::uint64_t bytes) = 0;
+  /// These two do nothing on a GPU that cannot keep lines in L2.
+  virtual void forbid_persisting_lines() {}
+  virtual void reset_persisting_lines() {}
+
+  virtual Stream make_stream() = 0;
+  /// Throws if a kernel has faulted.
+  virtual bool is_idle(Stream stream) = 0;
+  /// A fault spoils the context for good, which a refused launch does not.
+  virtual bool is_spoiled(Stream stream) = 0;
+  /// Whether no kernel can have caused it.
+  virtual bool blames_hardware(const std::runtime_error& error) const = 0;
+  virtual void synchronize(Stream stream) = 0;
+  virtual void synchronize_all() = 0;
+  /// A word that the host writes and a stream can wait for.
+  virtual std::uint32_t* make_gate() = 0;
+  virtual void wait_at(std::uint32_t* gate, std::uint32_t least, Stream stream) = 0;
+  virtual Event make_event() = 0;
+  virtual void record(Event event, Stream stream) = 0;
+  virtual double microseconds_between(Event start, Event stop) = 0;
+  /// Around the launches that an outside profiler is to watch.
+  virtual void mark_profile(bool /*starts*/) {}
+
+  virtual Module load(Bytes binary) = 0;
+  virtual Function find(const Module& module, const std::string& kernel) = 0;
+  virtual std::vector<std::size_t> parameter_bytes(const Module& module,
+                                                   const std::string& kernel) = 0;
+  /// Lets the kernel have the launch's shared memory, or says what the GPU lacks for the launch.
+  virtual void prepare(Function function, const Launch& launch) = 0;
+  /// The argument's value, which lasts as long as the runtime.
+  virtual std::span<std::byte> encode(const TensorMap& map, void* address) = 0;
+  virtual void launch(Function function, const Launch& launch, void** arguments, Stream stream) = 0;
+
+  // For tracing. There is one buffer of rings, of this size: the longest shipped launch writes
+  // about 200 MB, and its busiest warps three times their share.
+  static constexpr std::uint64_t ring_buffer_bytes = std::uint64_t{1} << 30;
+  virtual tracer::RingLayout lay_out_rings(const tracer::ObservedLaunch& launch) = 0;
+  virtual void clear_rings(const tracer::RingLayout& rings, Stream stream) = 0;
+  virtual bool read_rings(const tracer::Rows& rows, std::span<std::uint32_t> words) = 0;
+  virtual std::uint32_t warps_to_hold(const tracer::ObservedLaunch& /*launch*/) { return 1; }
+  virtual ProbedFunction load_probed(const tracer::ObservedLaunch& launch, const Bytes& probed,
+                                     Stream stream) = 0;
+};
+
+std::unique_ptr<Runtime> make_cuda_runtime();
+/// Throws Unavailable in a build without the AMD back end.
+std::unique_ptr<Runtime> make_hip_runtime();
+
+/// The one that the environment names: see worker_protocol.hpp.
+Runtime& runtime();
+
+class DeviceBuffer {
+ public:
+  explicit DeviceBuffer(std::uint64_t bytes)
+      : address_(runtime_.allocate(std::max<std::uint64_t>(bytes, 1))) {}
+  DeviceBuffer(const DeviceBuffer&) = delete;
+  DeviceBuffer& operator=(const DeviceBuffer&) = delete;
+  ~DeviceBuffer() { runtime_.release(address_); }
+
+  DeviceAddress address() const { return address_; }
+
+ private:
+  Runtime& runtime_ = runtime();
+  DeviceAddress address_;
+};
+
+}  // namespace tuner::harness

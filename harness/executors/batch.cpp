@@ -1,0 +1,73 @@
+#include "harness/executors/batch.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <future>
+
+#include "harness/executors/target.hpp"
+#include "platform/errors.hpp"
+
+namespace tuner::harness {
+namespace {
+
+void answer_all(const std::vector<const Job*>& jobs, Executor& executor, AnswerSet& answered,
+                const std::function<void(const std::string&)>& on_progress) {
+  std::mutex mutex;
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t index = next++; index < jobs.size(); index = next++) {
+      const Job& job = *jobs[index];
+      try {
+        Answer answer = executor.answer(job);
+        const std::scoped_lock lock(mutex);
+        const std::string line =
+            fmt::format("{}  {}, in {:.1f} s\n", job.id, name_of(answer.verdict), answer.seconds);
+        answered.outages.erase(job.id);
+        answered.answers[job.id] = std::move(answer);
+        on_progress(line);
+      } catch (const std::runtime_error& error) {
+        const std::scoped_lock lock(mutex);
+        answered.outages[job.id] = error.what();
+        on_progress(fmt::format("{}  not answered: {}\n", job.id, error.what()));
+      }
+    }
+  };
+  std::vector<std::future<void>> threads(std::min(executor.capacity(), jobs.size()));
+  for (std::future<void>& thread : threads) thread = std::async(std::launch::async, work);
+  for (std::future<void>& thread : threads) thread.get();
+}
+
+}  // namespace
+
+void answer_requests(const std::vector<JobRequest>& requests, const ExecutorSettings& settings,
+                     AnswerSet& answered,
+                     const std::function<void(const std::string&)>& on_progress) {
+  std::map<std::string, std::vector<const JobRequest*>> by_task;
+  for (const JobRequest& request : requests) by_task[request.task.fingerprint].push_back(&request);
+  for (const auto& [fingerprint, batch] : by_task) {
+    const auto executor = make_executor(batch.front()->task, settings, [] {});
+    if (!stands_for(answered.gpu, executor->gpu()) || answered.recording != executor->recording()) {
+      answered = {};
+    }
+    answered.gpu = executor->gpu();
+    answered.recording = executor->recording();
+    for (const JobRequest& request : requests) {
+      if (request.job) answered.campaigns.insert(request.job->campaign);
+    }
+    std::vector<const Job*> jobs;
+    for (const JobRequest* request : batch) {
+      if (!request->job || answered.answers.contains(request->job->id)) continue;
+      if (stands_for(request->planned_for, answered.gpu)) {
+        jobs.push_back(&*request->job);
+      } else {
+        on_progress(
+            fmt::format("{}  was planned for another GPU; `tuner resume` will say what to do\n",
+                        request->job->id));
+      }
+    }
+    answer_all(jobs, *executor, answered, on_progress);
+  }
+}
+
+}  // namespace tuner::harness

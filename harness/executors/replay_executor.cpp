@@ -1,0 +1,84 @@
+#include "harness/executors/replay_executor.hpp"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <set>
+
+#include "harness/machine/toolkit.hpp"
+#include "harness/store/store.hpp"
+#include "tracer/instrument/backends.hpp"
+
+namespace tuner::harness {
+namespace {
+
+void splice_here(const BuiltCandidate& candidate, Answer& answer) {
+  std::set<std::string> kernels;
+  for (const Plan& plan : candidate.plans) {
+    for (const Launch& launch : plan.launches) kernels.insert(launch.kernel);
+  }
+  const Bytes& binary = candidate.cubin;
+  const tracer::Backends backends(require_cuda_tool("nvdisasm"));
+  backends.of(binary).prefetch(binary, {});
+  for (const std::string& kernel : kernels) {
+    const auto result = backends.of(binary).splice(
+        binary, binary, kernel, tracer::rings_for_show(),
+        {.reads_source = true, .sources = {{candidate_file, candidate.source}}});
+    if (const auto* probed = std::get_if<tracer::ProbedBinary>(&result)) {
+      answer.sites_spliced += static_cast<std::uint32_t>(probed->table.site_offsets.size());
+    } else {
+      answer.tracing_problems.push_back(fmt::format("{}, as compiled here, cannot be spliced: {}",
+                                                    kernel,
+                                                    std::get<tracer::Refusal>(result).reason));
+    }
+  }
+}
+
+class ReplayExecutor : public Executor {
+ public:
+  ReplayExecutor(Store store, Header header)
+      : store_(std::move(store)), header_(std::move(header)) {}
+
+  const Gpu& gpu() const override { return header_.gpu; }
+
+  std::optional<std::string> recording() const override {
+    return fmt::format("{} with {}", header_.started, name_compiler(header_.toolkit));
+  }
+
+  Answer answer(const Job& job) override {
+    const std::scoped_lock lock(mutex_);
+    Answer answer = store_.find_answer(job.key).value_or(
+        failure(Verdict::not_recorded, "it was never run on a GPU, so it has no time"));
+    std::erase_if(answer.traces, [&](const ShapeTrace& each) {
+      return !(each.of_reference ? job.trace_reference : job.trace_candidate);
+    });
+    answer.sites_spliced = 0;
+    if (job.trace_candidate) splice_here(job.candidates.front(), answer);
+    return answer;
+  }
+
+ private:
+  Store store_;
+  Header header_;
+  std::mutex mutex_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_replay_executor(const Path& folder, const PortableTask& task) {
+  std::vector folders{folder};
+  for (const Path& release :
+       std::filesystem::directory_iterator(folder.parent_path() / "earlier")) {
+    folders.push_back(release / folder.filename());
+  }
+  for (const Path& each : folders) {
+    if (!Store::is_in(each)) continue;
+    Store store = Store::open(each);
+    Header header = store.header();
+    if (header.recording || header.task_fingerprint != task.fingerprint) continue;
+    return std::make_unique<ReplayExecutor>(std::move(store), std::move(header));
+  }
+  return nullptr;
+}
+
+}  // namespace tuner::harness

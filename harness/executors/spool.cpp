@@ -1,0 +1,105 @@
+#include "harness/executors/spool.hpp"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <set>
+
+#include "platform/compression.hpp"
+#include "platform/errors.hpp"
+
+namespace tuner::harness {
+namespace {
+
+constexpr std::size_t jobs_at_once = 64;
+
+class Spool : public Executor {
+ public:
+  Spool(Path folder, PortableTask task, AnswerSet answered)
+      : folder_(std::move(folder)), task_(std::move(task)), answered_(std::move(answered)) {}
+
+  const Gpu& gpu() const override { return answered_.gpu; }
+  std::optional<std::string> recording() const override { return answered_.recording; }
+  std::size_t capacity() const override { return jobs_at_once; }
+
+  Answer answer(const Job& job) override {
+    // The file goes at once, since someone may carry the folder again while other work goes on.
+    remove(folder_ / (job.id + job_ending));
+    return answered_.answers.at(job.id);
+  }
+
+  std::optional<std::string> defer(const Job& job) override {
+    if (answered_.answers.contains(job.id)) return std::nullopt;
+    const std::scoped_lock lock(mutex_);
+    const Path file = folder_ / (job.id + job_ending);
+    waiting_.insert(file);
+    create_directories(folder_);
+    // A file that is there already may have been cut or damaged on its way.
+    write_file(file, write_request({task_, job, gpu()}));
+    const std::string earlier = answered_.outages.contains(job.id)
+                                    ? "; the last try failed: " + answered_.outages[job.id]
+                                    : "";
+    return fmt::format(
+        "jobs wait in {0}. Run `tuner worker {0}` on the GPU's machine, and bring {1} back{2}",
+        folder_.string(), archive_name, earlier);
+  }
+
+  void tidy_up() override {
+    std::error_code absent;
+    for (const Path& file : std::filesystem::directory_iterator(folder_, absent)) {
+      if (file.extension() == job_ending && !waiting_.contains(file)) remove(file);
+    }
+  }
+
+ private:
+  Path folder_;
+  PortableTask task_;
+  AnswerSet answered_;
+  std::mutex mutex_;
+  std::set<Path> waiting_;
+};
+
+}  // namespace
+
+AnswerSet load_archive(const Path& file) {
+  const Bytes bytes = read_file(file);
+  try {
+    return read_answers(bytes);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", file.string(), error.what()));
+  }
+}
+
+void save_archive(const Path& file, const AnswerSet& answered) {
+  write_file(file, compress(write_answers(answered)));
+}
+
+std::optional<AnswerSet> load_replaceable_archive(const Path& file) {
+  if (!exists(symlink_status(file))) return std::nullopt;
+  try {
+    if (!is_regular_file(file)) throw InputError("it is no regular file");
+    // A reader would also find an answer among the lines of somebody's log.
+    return read_answers(decompress(read_file(file)));
+  } catch (const InputError&) {
+    throw InputError(fmt::format(
+        "{}: is there already, and is no whole archive of answers; remove it, or name another "
+        "file with -o",
+        file.string()));
+  }
+}
+
+std::unique_ptr<Executor> make_spool(const Path& folder, const std::optional<Path>& archive,
+                                     const PortableTask& task, const std::string& owner,
+                                     AnswerSet expected) {
+  const Path file = archive.value_or(folder / archive_name);
+  AnswerSet answered = archive || exists(file) ? load_archive(file) : std::move(expected);
+  if (!answered.campaigns.empty() && !answered.campaigns.contains(owner)) {
+    throw InputError(fmt::format(
+        "{0}: holds the answers of another campaign, and none for this one. {1} the archive that "
+        "`tuner worker` makes from the jobs in {2}",
+        file.string(), archive ? "Name" : "Remove it, or replace it with", folder.string()));
+  }
+  return std::make_unique<Spool>(folder, task, std::move(answered));
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,13 @@
+// `tuner export`: a campaign's winner, as a folder that needs nothing of tuner.
+#pragma once
+
+#include "harness/store/record.hpp"
+#include "platform/storage/outputs.hpp"
+#include "platform/templates.hpp"
+
+namespace tuner::harness {
+
+/// The record must have an outcome. For a command task, the folder holds a patch.
+FileSet hand_over(const TaskFile& task, const CampaignRecord& record);
+
+}  // namespace tuner::harness

@@ -1,0 +1,265 @@
+#include "harness/init/captured_task.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <tuner/v1/task.hpp>
+
+#include "harness/init/captured_tensors.hpp"
+#include "harness/init/new_task.hpp"
+#include "harness/source/kernel_source.hpp"
+#include "platform/enum_names.hpp"
+#include "platform/errors.hpp"
+#include "platform/storage/outputs.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr std::uint64_t longest_row_elements = 1024;
+constexpr std::size_t longest_name = 40;
+
+bool is_in_word(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+/// A binary's names can hold anything.
+std::string as_literal(const std::string& text) {
+  std::string literal = "\"";
+  for (const char letter : text) {
+    literal += is_in_word(letter) ? std::string(1, letter)
+                                  : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+  }
+  return literal + '"';
+}
+
+class CapturedTaskWriter {
+ public:
+  CapturedTaskWriter(const tracer::CaptureFolder& folder, const std::optional<UserKernel>& source)
+      : folder_(folder), capture_(folder.capture()), source_(source) {
+    if (source && source->parameters.size() != capture_.arguments.size()) {
+      throw InputError(fmt::format("{} has {} parameters, and the captured kernel has {}",
+                                   source->name(), source->parameters.size(),
+                                   capture_.arguments.size()));
+    }
+    tensors_ = find_tensors(folder, find_declared_pointers(capture_, source));
+  }
+
+  CapturedTask write() && {
+    fields_ = {{"name", task_name(capture_)},
+               {"kernel", as_literal(capture_.kernel)},
+               {"library_header", ""},
+               {"prepare", "    find_overwritten_outputs();\n"},
+               {"own_headers",
+                "#include <cstring>\n#include <fstream>\n#include <set>\n#include <sstream>"},
+               {"reference", fill_template("init/original.in", {})},
+               {"adjust_inputs", fill_template("init/captured_inputs.in", {})}};
+    describe_launch();
+    describe_seed();
+    describe_tensors();
+    describe_module();
+    fields_["launch"] = fill_template("init/captured_launch.in", fields_);
+    files_[new_task_file] = fill_template("init/captured_task.yaml.in", fields_);
+    files_["seed.cu"] = fill_template("init/captured_seed.cu.in", fields_);
+    files_["task.cu"] = fill_template("init/task.cu.in", fields_);
+    return {std::move(files_), std::move(untyped_outputs_)};
+  }
+
+ private:
+  void add_data(const std::string& name, Bytes bytes) {
+    files_[fmt::format("{}/{}", task_data_folder, name)] = std::move(bytes);
+  }
+
+  static std::string entry_for(const CapturedTensor& tensor, DataType type) {
+    const std::uint64_t elements = tensor.range.bytes / size_in_bytes(type);
+    const std::uint64_t row =
+        std::min(std::uint64_t{1} << std::countr_zero(elements), longest_row_elements);
+    return tensor_entry(tensor.name, type, std::to_string(elements / row), std::to_string(row),
+                        tensor.range.address % tensor_alignment_bytes);
+  }
+
+  void describe_exact_output(const CapturedTensor& tensor, std::map<std::string, Words>& lists) {
+    if (!tensor.is_type_known) untyped_outputs_.push_back(tensor.name);
+    if (tensor.looks_like) {
+      fields_["doubts"] += fmt::format(
+          "// CHECK: {} is compared exactly, since it may hold integers. If it holds reals, make "
+          "it\n// {} in both lists.\n",
+          tensor.name, entry_for(tensor, *tensor.looks_like));
+    }
+    Words samples;
+    for (const auto [offset, value] : tensor.changed_samples)
+      samples.push_back(fmt::format("{{{}, {}}}", offset, value));
+    if (samples.empty()) return;
+    lists["changes"].push_back(
+        fmt::format(R"({{"{}", {{{}, {{{}}}}}}})", tensor.name,
+                    tensor.has_tensor_map
+                        ? tensor.range.bytes
+                        : std::min(tensor.range.bytes, (tensor.changed_bytes + 511) / 512 * 512),
+                    listed(samples)));
+  }
+
+  void describe_tensors() {
+    std::map<std::string, Words> lists;
+    std::vector<DataType> output_types;
+    fields_["doubts"] = "";
+    for (CapturedTensor& tensor : tensors_) {
+      add_data(tensor.name + ".tensor", std::move(tensor.contents));
+      for (const auto [parameter_offset, tensor_offset] : tensor.mentions) {
+        lists["addresses"].push_back(
+            fmt::format(R"({{{}, "{}", {}}})", parameter_offset, tensor.name, tensor_offset));
+      }
+      lists["inputs"].push_back(entry_for(tensor, tensor.type));
+      if (is_real(tensor.type)) {
+        fields_["spreads"] += fmt::format("      \"{}\": {{mean: {:.3g}, deviation: {:.3g}}}\n",
+                                          tensor.name, tensor.mean, tensor.deviation);
+      } else {
+        lists["fixed_inputs"].push_back(as_literal(tensor.name));
+      }
+      if (!tensor.is_output) continue;
+      lists["outputs"].push_back(lists["inputs"].back());
+      output_types.push_back(tensor.type);
+      if (!is_real(tensor.type)) describe_exact_output(tensor, lists);
+    }
+    fields_["spreads"] =
+        fields_["spreads"].empty() ? " {}\n" : "\n    inputs:\n" + fields_["spreads"];
+    for (const char* key : {"addresses", "fixed_inputs"}) fields_[key] = listed(lists[key]);
+    fields_["changes"] = listed(lists["changes"], ",\n    ");
+    fields_["inputs"] = listed(lists["inputs"], ",\n                     ");
+    fields_["outputs"] = listed(lists["outputs"], ",\n                      ");
+    describe_precision(output_types, fields_);
+  }
+
+  void describe_module() {
+    add_data("kernel.cubin", capture_.cubin);
+    add_data("parameters", capture_.parameters);
+    Words variables;
+    for (auto& [name, bytes] : find_variables(folder_)) {
+      variables.push_back(as_literal(name));
+      add_data(fmt::format("{}.variable", variables.size()), std::move(bytes));
+    }
+    fields_["variables"] = listed(variables);
+    // The driver's numbers and the runtime's agree: the most dynamic shared memory, the carve-out,
+    // and whether large clusters are allowed.
+    Words attributes;
+    for (const auto& [attribute, value] : capture_.launch.function_attributes) {
+      if ((attribute == 8 || attribute == 9 || attribute == 14) && value > 0) {
+        attributes.push_back(fmt::format("{{{}, {}}}", attribute, value));
+      }
+    }
+    fields_["attributes"] = listed(attributes);
+  }
+
+  void describe_launch() {
+    const tracer::LaunchSettings& launch = capture_.launch;
+    std::string attributes;
+    const auto add = [&](const char* id, const char* member, const std::string& value) {
+      attributes += fmt::format(
+          "  attributes.emplace_back().id = cudaLaunchAttribute{};\n  attributes.back().val.{} = "
+          "{};\n",
+          id, member, value);
+    };
+    const bool clusters = launch.cluster[0] != 0;
+    if (clusters) add("ClusterDimension", "clusterDim", '{' + listed(launch.cluster) + '}');
+    if (launch.cooperative) add("Cooperative", "cooperative", "1");
+    std::vector<std::uint64_t> offsets;
+    std::ranges::transform(capture_.arguments, std::back_inserter(offsets),
+                           &tracer::AddressRange::address);
+    const auto [x, y, z] = launch.grid;
+    fields_.insert({{"grid", listed(launch.grid)},
+                    {"block", listed(launch.block)},
+                    {"cluster", clusters ? listed(launch.cluster) : ""},
+                    {"blocks", std::to_string(std::uint64_t{x} * y * z)},
+                    {"shared_bytes", std::to_string(launch.shared_bytes)},
+                    {"launch_attributes", attributes},
+                    {"argument_offsets", listed(offsets)}});
+  }
+
+  static std::string pointer_to(const CapturedTensor& tensor) {
+    return fmt::format(R"(tuner::Pointer{{"{}"}})", tensor.name);
+  }
+
+  /// A plan's scalars hold no addresses, so those inside a struct are passed behind all the others.
+  std::string planned(std::size_t index, Prologue& prologue, Words& more_arguments) const {
+    const tracer::AddressRange argument = capture_.arguments[index];
+    const std::string& parameter = source_->parameters[index].name;
+    Bytes bytes = capture_.parameters.substr(argument.address, argument.bytes);
+    for (const CapturedTensor& tensor : tensors_) {
+      for (const CapturedTensor::Mention mention : tensor.mentions) {
+        if (!argument.holds(mention.parameter_offset)) continue;
+        if (tensor.has_tensor_map) {
+          throw InputError(
+              fmt::format("{} holds a tensor map. Leave --source out, and give the seed a plan "
+                          "with a tuner::TensorMap",
+                          parameter));
+        }
+        if (argument.bytes == sizeof(void*)) return pointer_to(tensor);
+        const std::uint64_t offset = mention.parameter_offset - argument.address;
+        const std::string address = fmt::format("{}_address_{}", parameter, offset);
+        prologue.parameters.push_back("void* " + address);
+        prologue.statements +=
+            fmt::format("  memcpy(reinterpret_cast<char*>(&{}) + {}, &{}, sizeof(void*));\n",
+                        parameter, offset, address);
+        more_arguments.push_back(pointer_to(tensor));
+        bytes.replace(offset, sizeof(void*), std::min(sizeof(void*), bytes.size() - offset), '\0');
+      }
+    }
+    return fmt::format("tuner::Scalar{{{{{:#04x}}}}}",
+                       fmt::join(std::vector<std::uint8_t>(bytes.begin(), bytes.end()), ", "));
+  }
+
+  void describe_seed() {
+    Words arguments;
+    if (source_) {
+      Prologue prologue;
+      Words more_arguments;
+      for (std::size_t index = 0; index < capture_.arguments.size(); ++index)
+        arguments.push_back(planned(index, prologue, more_arguments));
+      arguments.insert(arguments.end(), more_arguments.begin(), more_arguments.end());
+      const SeedSource seed = seed_source(*source_, {}, prologue);
+      fields_.insert({{"seed_kernel", seed.kernel}, {"source", seed.text}});
+    } else {
+      Words parameters;
+      for (const CapturedTensor& tensor : tensors_) {
+        parameters.push_back(fmt::format(
+            "{}* {}", tensor.is_type_known ? cuda_name_of(tensor.type) : "void", tensor.name));
+        arguments.push_back(pointer_to(tensor));
+      }
+      fields_["seed_kernel"] = "candidate";
+      fields_["source"] = fmt::format(
+          "// CHECK: a capture holds no source, and a campaign needs a correct seed. Write one "
+          "here.\nextern \"C\" __global__ void candidate({}) {{}}",
+          listed(parameters));
+    }
+    fields_["planned_arguments"] = listed(arguments, ",\n                    ");
+  }
+
+  const tracer::CaptureFolder& folder_;
+  const tracer::Capture& capture_;
+  const std::optional<UserKernel>& source_;
+  std::vector<CapturedTensor> tensors_;
+  Fields fields_;
+  FileSet files_;
+  Words untyped_outputs_;
+};
+
+}  // namespace
+
+std::string task_name(const tracer::Capture& capture) {
+  std::string name = capture.kernel;
+  if (name.starts_with("_Z")) {
+    const auto match = find_match(demangled_name(capture), R"((\w+)[<(])");
+    if (!match.empty()) name = match[1];
+  }
+  std::erase_if(name, [](char letter) { return !is_in_word(letter); });
+  return name.empty() ? "captured" : name.substr(0, longest_name);
+}
+
+CapturedTask make_task(const tracer::CaptureFolder& folder,
+                       const std::optional<UserKernel>& source) {
+  return CapturedTaskWriter(folder, source).write();
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,324 @@
+#include "harness/init/file_launch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/source/host_values.hpp"
+#include "harness/source/kernel_use.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+using Kind = Parameter::Kind;
+
+bool has(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
+
+class LaunchReader {
+ public:
+  LaunchReader(const UserKernel& kernel, const CallChain& chain)
+      : kernel_(kernel), call_(chain.front()), values_(kernel.file, chain) {}
+
+  FileLaunch read() && {
+    KernelLaunch& launch = found_.launch;
+    found_.text = text_of(call_.whole);
+    found_.scope = call_.caller->scope;
+    try {
+      make_keys();
+      subject_ = "its grid";
+      launch.grid = values_.axes_of(call_.configuration.at(0));
+      subject_ = "its block";
+      launch.block = values_.axes_of(call_.configuration.at(1));
+      subject_ = "its shared memory";
+      if (call_.configuration.size() > 2)
+        launch.shared_bytes = values_.value_of(call_.configuration[2]);
+      for (std::size_t index = 0; index < kernel_.parameters.size(); ++index) read_argument(index);
+    } catch (const UnknownValue& unknown) {
+      throw InputError(fmt::format(
+          "the launch {} does not settle {}: {}. Add that value to the file, or capture the launch",
+          clip(found_.text, 200), subject_, unknown.what()));
+    }
+    list_keys();
+    return std::move(found_);
+  }
+
+ private:
+  TokenSpan argument(std::size_t index) {
+    subject_ = kernel_.parameters[index].name;
+    const TokenSpan given = index < call_.arguments.size()
+                                ? call_.arguments[index]
+                                : kernel_.function.parameters[index].value;
+    if (given.empty()) throw UnknownValue("it has too few arguments");
+    return given;
+  }
+
+  /// Nothing if it depends on a key.
+  std::optional<std::int64_t> size_in(const std::string& text) const {
+    const Tokens tokens = tokenize(text);
+    if (std::ranges::any_of(values_.keys(),
+                            [&](const auto& each) { return contains(tokens, each.second.name); }))
+      return std::nullopt;
+    const auto value = constant_value(kernel_.file, text);
+    return value >= 0 ? value : std::nullopt;
+  }
+
+  /// Each integer argument is a key of the shape, unless it is computed from other keys.
+  void make_keys() {
+    std::vector<HostValues::Symbol> origins;
+    for (std::size_t index = 0; index < kernel_.parameters.size(); ++index) {
+      const Parameter& parameter = kernel_.parameters[index];
+      if (parameter.kind != Kind::integer) continue;
+      const auto origin = values_.origin_of(argument(index));
+      if (!origin || values_.key_of(*origin)) continue;
+      const std::string key = values_.make_key(*origin, parameter.name);
+      types_[key] = parameter.type;
+      origins.push_back(*origin);
+    }
+    for (const HostValues::Symbol& origin : origins) {
+      const std::string key = values_.key_of(origin).value_or("");
+      try {
+        const auto value = size_in(values_.value_of(origin));
+        if (!value) {
+          values_.drop_key(origin);
+          continue;
+        }
+        found_.sizes.front()[key] = *value;
+        const std::string& name = origin.declaration.name;
+        const bool is_global = origin.is_macro || kernel_.file.variables.contains(name);
+        if (is_global && name != key && contains(kernel_.function.body, name))
+          built_in_.insert(key);
+      } catch (
+          const UnknownValue&) {  // NOLINT(bugprone-empty-catch): it stays a key with no value.
+      }
+    }
+  }
+
+  void read_argument(std::size_t index) {
+    const Parameter& parameter = kernel_.parameters[index];
+    const TokenSpan given = argument(index);
+    if (parameter.is_pointer) return read_pointer(parameter, given);
+    std::string& scalar = found_.launch.scalars[parameter.name] = values_.value_of(given);
+    const auto literal = parameter.kind == Kind::integer ? size_in(scalar) : std::nullopt;
+    if (!literal) return;
+    scalar = values_.make_key({kernel_.function.parameters[index]}, parameter.name);
+    types_[scalar] = parameter.type;
+    found_.sizes.front()[scalar] = *literal;
+  }
+
+  void read_pointer(const Parameter& parameter, TokenSpan given) {
+    const std::string origin = text_of(values_.pointer_origin(given));
+    if (is_one_of(origin, "nullptr NULL 0")) found_.launch.null_pointers.insert(parameter.name);
+    const auto view = find_match(origin, R"(\A(?|\w+ \+ (.+)|& \w+\[(.+)\])\z)");
+    if (const auto elements = view.empty() ? std::nullopt : size_in(view[1])) {
+      found_.launch.offset_bytes[parameter.name] = static_cast<std::uint64_t>(*elements) *
+                                                   size_in_bytes(parameter.elements.type) *
+                                                   parameter.elements.lanes % 256;
+    }
+    try {
+      // A copy, since a size that only an allocation needs makes no key.
+      HostValues values = values_;
+      const auto bytes = values.allocated_bytes(given);
+      if (bytes && values.keys().size() == values_.keys().size())
+        found_.allocated_bytes[parameter.name] = *bytes;
+    } catch (const UnknownValue&) {  // NOLINT(bugprone-empty-catch): its indices may tell its size.
+    }
+  }
+
+  /// In the order of the kernel's parameters.
+  void list_keys() {
+    std::vector<ShapeKey>& keys = found_.launch.keys;
+    for (const auto& [offset, key] : values_.keys()) {
+      keys.push_back(
+          {key.name, key.type.empty() ? types_[key.name] : key.type, built_in_.contains(key.name)});
+    }
+    std::ranges::stable_sort(keys, {}, [&](const ShapeKey& key) {
+      return std::ranges::find(kernel_.parameters, key.name, &Parameter::name) -
+             kernel_.parameters.begin();
+    });
+  }
+
+  const UserKernel& kernel_;
+  const Call& call_;
+  HostValues values_;
+  FileLaunch found_;
+  std::map<std::string, std::string> types_;
+  std::set<std::string> built_in_;
+  std::string subject_;
+};
+
+[[noreturn]] void ask_for_launch(const UserKernel& kernel, const std::string& unknown) {
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  for (const Parameter& each : kernel.parameters) {
+    const bool is_size = each.kind == Kind::integer && each.name != unknown;
+    if (each.is_pointer || is_size) parameters.push_back(each.declaration());
+    arguments.push_back(each.is_pointer || is_size ? each.name : "VALUE");
+  }
+  throw InputError(fmt::format(
+      "the file has no launch of {}, and its result depends on {}. Add a launch with your own "
+      "values:\n"
+      "  void launch({}) {{ {}<<<GRID, BLOCK{}>>>({}); }}",
+      kernel.name(), unknown, fmt::join(parameters, ", "), kernel.qualified_name().substr(2),
+      unknown == "its shared memory" ? ", BYTES" : "", fmt::join(arguments, ", ")));
+}
+
+/// The kernel's body, with a variable that only renames `threadIdx.x` or its like replaced by that.
+std::string plain_body(const UserKernel& kernel) {
+  std::map<std::string, Tokens> renamed;
+  const TokenSpan body = kernel.body;
+  for (std::size_t at = 2; at + 3 < body.size(); ++at) {
+    if (is_one_of(body[at].text, "threadIdx blockIdx") && body[at - 1] == "=" &&
+        is_one_of(body[at + 3].text, "; ,") && body[at - 4] != "(") {
+      renamed[body[at - 2].text] = {body[at], body[at + 1], body[at + 2]};
+    }
+  }
+  return text_of(kernel.file.expand(body, renamed));
+}
+
+/// The size of a block along one axis, if the kernel's text is written for one.
+std::optional<std::string> find_block_side(const UserKernel& kernel, char axis, bool is_only_axis) {
+  const std::string body = plain_body(kernel);
+  const std::string size = R"((\w+|\([^()]*\)))";
+  std::vector<std::string> patterns{
+      fmt::format(R"(blockIdx\.\w \* {} \+ threadIdx\.{}\b(?! ?[*/%]))", size, axis),
+      fmt::format(R"({} \* blockIdx\.\w \+ threadIdx\.{}\b(?! ?[*/%]))", size, axis),
+      fmt::format(R"((?<!\* )threadIdx\.{} \+ blockIdx\.\w \* {}(?! \*))", axis, size),
+      fmt::format(R"(for\(\w+ \w+ = threadIdx\.{};[^;]*; \w+ \+= {}\))", axis, size)};
+  if (is_only_axis)
+    patterns.push_back(fmt::format(
+        R"(__shared__ [^;]*?\b(?=(?<array>\w+)\[)\w+\[{}\].*\b\k<array>\[threadIdx\.x\] =)", size));
+  for (const std::string& pattern : patterns) {
+    const auto match = find_match(body, pattern);
+    const auto value = match.empty() ? std::nullopt : constant_value(kernel.file, match.back());
+    if (value > 0 && value <= 1024) return match.back();
+  }
+  const auto bounds =
+      find_match(text_of(kernel.expand(kernel.function.head)), R"(__launch_bounds__\(([^,()]+))");
+  return is_only_axis && !bounds.empty() ? std::optional(bounds[1]) : std::nullopt;
+}
+
+void infer_block(const UserKernel& kernel, std::size_t axes, KernelLaunch& launch) {
+  const std::string body = text_of(kernel.body);
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    const char letter = "xyz"[axis];
+    if (!has(body, fmt::format("threadIdx.{}", letter))) continue;
+    auto side = find_block_side(kernel, letter, axes == 1);
+    if (!side && takes_any_block(kernel)) side = std::array{"256", "16", "8"}.at(axes - 1);
+    if (!side) ask_for_launch(kernel, "the size of its block");
+    launch.block.at(axis) = *side;
+  }
+}
+
+void infer_grid(const UserKernel& kernel, std::size_t axes, KernelLaunch& launch) {
+  KernelLaunch open = launch;
+  for (std::size_t axis = 0; axis < axes; ++axis)
+    open.keys.push_back({open.grid.at(axis) = unknown_grid_key(axis), "int"});
+  const KernelUse use = trace_indices(kernel, open);
+  std::vector<std::string> unused;
+  for (const ShapeKey& key : launch.keys) {
+    if (key.type != "bool" && !use.sizes.contains(key.name)) unused.push_back(key.name);
+  }
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    if (const auto solved = use.grid.find(axis); solved != use.grid.end()) {
+      launch.grid.at(axis) = solved->second.text(Polynomial::Keys::as_variables);
+    } else if (has(text_of(kernel.body), fmt::format("blockIdx.{}", "xyz"[axis]))) {
+      // Nothing bounds it, so the number of blocks is a size of its own: one block for each row.
+      if (axes > 1 || unused.size() > 1 || !use.follows_every_index())
+        ask_for_launch(kernel, "its grid");
+      const bool names_rows =
+          !unused.empty() && std::ranges::count(kernel.body, unused[0], &Token::text) == 0;
+      if (!names_rows) launch.keys.insert(launch.keys.begin(), {"blocks", "int"});
+      launch.grid.at(axis) = names_rows ? unused[0] : "blocks";
+    }
+  }
+}
+
+FileLaunch infer_launch(const UserKernel& kernel) {
+  KernelLaunch launch;
+  for (const Parameter& each : kernel.parameters) {
+    if (each.is_pointer) continue;
+    if (each.kind == Kind::real) ask_for_launch(kernel, each.name);
+    const bool is_reserved = is_one_of(each.name, "weight shape buffers stream blocks");
+    launch.keys.push_back(
+        {launch.scalars[each.name] = each.name + (is_reserved ? "_" : ""), each.type});
+  }
+  const std::string body = text_of(kernel.body);
+  if (has(body, "extern __shared__")) ask_for_launch(kernel, "its shared memory");
+  std::size_t axes = has(body, "Idx.y") ? 2 : 1;
+  if (has(body, "Idx.z")) axes = 3;
+  if (!has(body, "Idx.")) ask_for_launch(kernel, "its grid");
+  infer_block(kernel, axes, launch);
+  infer_grid(kernel, axes, launch);
+  return {launch};
+}
+
+/// Only a size may be made up: any other integer changes what the kernel computes.
+void require_values(const UserKernel& kernel, const FileLaunch& found) {
+  const KernelUse use = trace_indices(kernel, found.launch);
+  for (const ShapeKey& key : found.launch.keys) {
+    const bool is_given = std::ranges::all_of(
+        found.sizes, [&](const KeyValues& values) { return values.contains(key.name); });
+    const bool is_used = std::ranges::any_of(found.launch.scalars, [&](const auto& scalar) {
+      return contains(tokenize(scalar.second), key.name) && contains(kernel.body, scalar.first);
+    });
+    const bool is_size = use.sizes.contains(key.name) && !use.subtracted.contains(key.name);
+    if (is_given || is_size || !is_used || key.type == "bool") continue;
+    if (found.text.empty()) ask_for_launch(kernel, key.name);
+    throw InputError(
+        fmt::format("the file does not give the value of `{}` in {}, and that is more than a "
+                    "tensor's size. Add that value to the file, or capture the launch",
+                    key.name, clip(found.text, 200)));
+  }
+}
+
+}  // namespace
+
+bool takes_any_block(const UserKernel& kernel) {
+  const std::string body = text_of(kernel.body);
+  for (const char axis : {'x', 'y', 'z'}) {
+    if (has(body, fmt::format("threadIdx.{}", axis)) &&
+        !has(body, fmt::format("blockDim.{}", axis)))
+      return false;
+  }
+  const bool counts_warps =
+      !find_match(body, R"(blockDim\.x(?: \+ 31\))? (?:/ 32|/ warpSize|>> 5))").empty();
+  return counts_warps ||
+         find_match(body, R"((?i)__shared__|__shfl|__ballot|__sync|warp|reduce|cub::)").empty();
+}
+
+FileLaunch find_launch(const UserKernel& kernel) {
+  std::optional<FileLaunch> all;
+  for (const CallChain& chain : find_launches(kernel.file, kernel.name())) {
+    const std::vector<std::string> instance = HostValues(kernel.file, chain).template_arguments();
+    if (instance.size() > kernel.template_arguments.size() ||
+        !std::equal(instance.begin(), instance.end(), kernel.template_arguments.begin(),
+                    [&](const std::string& one, const std::string& other) {
+                      const auto value = constant_value(kernel.file, one);
+                      return value ? value == constant_value(kernel.file, other)
+                                   : kernel.file.plain_type(one) == kernel.file.plain_type(other);
+                    })) {
+      continue;
+    }
+    FileLaunch one = LaunchReader(kernel, chain).read();
+    if (!all) all = one;
+    if (one.launch != all->launch) {
+      throw InputError(fmt::format(
+          "{} is launched in ways that differ in more than sizes: {}. Keep the one to tune, or "
+          "capture it",
+          kernel.name(),
+          one.text == all->text ? "by the calls that lead to " + clip(one.text, 200)
+                                : clip(all->text, 200) + " and " + clip(one.text, 200)));
+    }
+    if (std::ranges::count(all->sizes, one.sizes.front()) == 0)
+      all->sizes.push_back(one.sizes.front());
+    if (one.allocated_bytes != all->allocated_bytes) all->allocated_bytes.clear();
+  }
+  FileLaunch found = all ? *all : infer_launch(kernel);
+  require_values(kernel, found);
+  return found;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,35 @@
+// `tuner init`: a task's files, from a kernel.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "harness/source/user_kernel.hpp"
+#include "platform/storage/outputs.hpp"
+#include "platform/templates.hpp"
+
+namespace tuner::harness {
+
+constexpr const char* new_task_file = "task.yaml";
+
+enum class ReferenceKind : std::uint8_t { original, cublas };
+
+constexpr auto names(ReferenceKind /*tag*/) { return std::array{"original", "cublas"}; }
+
+template <class Range>
+std::string listed(const Range& items, const char* separator = ", ") {
+  return fmt::format("{}", fmt::join(items, separator));
+}
+
+/// A `tuner::Tensor`, as C++.
+std::string tensor_entry(const std::string& name, DataType type, const std::string& rows,
+                         const std::string& row_elements, std::uint64_t offset_bytes);
+
+/// Sets the fields `dtype` and `tolerance`, for a task with these outputs.
+void describe_precision(const std::vector<DataType>& outputs, Fields& fields);
+
+/// The kernel as it is becomes the seed, and the oracle too. Throws InputError.
+FileSet make_task(const UserKernel& kernel, ReferenceKind reference);
+
+}  // namespace tuner::harness

@@ -1,0 +1,47 @@
+#include "harness/judge/exercise.hpp"
+
+#include "harness/job/worker_protocol.hpp"
+#include "harness/judge/job_context.hpp"
+#include "platform/errors.hpp"
+
+namespace tuner::harness {
+
+void exercise(const Job& job, const Path& memos, const std::string& who,
+              const std::vector<std::string>& case_numbers) {
+  JobContext context(job, memos, 0);
+  for (const std::string& number : case_numbers) {
+    CaseState& state = context.add_case(std::stoul(number));
+    if (who == worker_protocol::the_reference) {
+      context.add_reference(state, nullptr);
+    } else {
+      const BuiltCandidate& candidate = job.candidates.at(std::stoul(who));
+      context.add_candidate(state, candidate, runtime().load(candidate.cubin));
+    }
+    Runnable& runnable = state.reference ? *state.reference : *state.candidates.front();
+    context.set(state, runnable, job.method.timed());
+    // tracer::Tools slow a kernel down many times over, so only the process has a deadline.
+    runtime().synchronize_all();
+    runtime().mark_profile(true);
+    runnable.enqueue({});
+    runtime().synchronize_all();
+    runtime().mark_profile(false);
+    context.cases.clear();
+  }
+}
+
+void require_health() {
+  runtime().open();
+  Queue queue(std::chrono::seconds(20));
+  CheckKernels check_kernels(queue);
+  const DeviceTensor tensor({"", DataType::fp32, 1, 1 << 20}, 0, queue.stream());
+  const auto hash_of_draw = [&](std::uint64_t seed) {
+    check_kernels.fill(tensor, {}, {}, seed);
+    return check_kernels.hash(tensor, 0)();
+  };
+  const std::uint64_t first = hash_of_draw(1);
+  if (hash_of_draw(2) == first || hash_of_draw(1) != first) {
+    throw Unavailable("it no longer computes correctly");
+  }
+}
+
+}  // namespace tuner::harness

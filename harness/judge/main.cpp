@@ -1,0 +1,65 @@
+// tuner-worker: the only program that touches a GPU. harness/jobs/worker_protocol.hpp says how.
+#include <cstdlib>
+#include <span>
+
+#include "harness/device/chip_survey.hpp"
+#include "harness/job/worker_protocol.hpp"
+#include "harness/judge/exercise.hpp"
+#include "harness/judge/judge.hpp"
+#include "platform/json.hpp"
+
+namespace tuner::harness {
+namespace {
+
+namespace protocol = worker_protocol;
+
+/// Never returns: tearing down a GPU context in order is slow, and after a hang it never ends.
+[[noreturn]] void serve(std::span<char*> arguments) {
+  const std::string_view verb = arguments.size() > 1 ? arguments[1] : "";
+  if (verb == "describe") {
+    if (runtime().has_no_driver()) std::_Exit(protocol::no_driver_status);
+    Gpu gpu = runtime().open();
+    gpu.driver = runtime().driver_release().value_or(gpu.driver);
+    write_file(protocol::gpu_file, dump(gpu));
+    write_file(protocol::gpu_count_file, std::to_string(runtime().count_gpus()));
+    std::_Exit(0);
+  }
+  if (verb == "sample" && arguments.size() == 3) {
+    runtime().open();
+    tracer::PcSampler sampler{SharedLibrary(arguments[2])};
+    sampler.start();
+    std::_Exit(0);
+  }
+  if (verb == "survey") {
+    write_file(protocol::survey_file, dump(survey_chip()));
+    std::_Exit(0);
+  }
+  if (verb == "health") {
+    require_health();
+    std::_Exit(0);
+  }
+  if (verb == "exercise" && arguments.size() >= 4) {
+    exercise(read_job("."), arguments[2], arguments[3], {arguments.begin() + 4, arguments.end()});
+    write_file(protocol::exercised_file, "");
+    // A profiler writes its report from an exit handler.
+    std::exit(0);
+  }
+  if (verb != "answer" || arguments.size() != 5) std::_Exit(2);
+  Judge judge(read_job("."), {arguments[2], arguments[3]}, arguments[4]);
+  judge.answer([](const Answer& answer) { write_file(protocol::answer_file, dump(answer)); });
+  std::_Exit(0);
+}
+
+}  // namespace
+}  // namespace tuner::harness
+
+// NOLINTNEXTLINE(bugprone-exception-escape): if the reason cannot be written, aborting says enough.
+int main(int count, char** arguments) {
+  try {
+    tuner::harness::serve({arguments, static_cast<std::size_t>(count)});
+  } catch (const std::exception& error) {
+    tuner::write_file(tuner::harness::worker_protocol::outage_file, error.what());
+    const bool bad_task = dynamic_cast<const tuner::InputError*>(&error) != nullptr;
+    std::_Exit(bad_task ? tuner::harness::worker_protocol::bad_task_status : 1);
+  }
+}

@@ -1,0 +1,155 @@
+#include "harness/judge/tracing.hpp"
+
+#include <fmt/core.h>
+
+#include "platform/errors.hpp"
+#include "tracer/amd/binary/code_object.hpp"
+#include "tracer/runtime/cuda/watcher.hpp"
+
+namespace tuner::harness {
+namespace {
+
+using tracer::Refusal;
+
+}  // namespace
+
+Tracing::Tracing(const Job& job, const tracer::Tools& tools, Answer& answer)
+    : job_(job),
+      answer_(answer),
+      traces_candidate_(job.trace_candidate && job.tracer.makes_traces()),
+      tracer_(tools, job.depth == Depth::full ? tracer::full_retention : tracer::Retention()) {
+  if (job.tracer.kind != TracerChoice::Kind::splice) return;
+  if (tracer::amd::is_code_object(job.candidates.at(0).cubin)) {
+    if (job.trace_reference) {
+      answer.tracing_problems.emplace_back(
+          "on AMD's GPUs, only `tuner trace` can trace a reference");
+    }
+    return;
+  }
+  if (job.trace_candidate) tracer_.prefetch(job.candidates.at(0).cubin);
+  try {
+    if (job.trace_reference) interceptor_ = std::make_unique<tracer::Interceptor>();
+  } catch (const Unavailable& error) {
+    answer.tracing_problems.push_back(fmt::format("the reference is not traced: {}", error.what()));
+  }
+}
+
+std::variant<tracer::Trace, Refusal> Tracing::trace_launch(JobContext& context, CaseState& state,
+                                                           Runnable& runnable,
+                                                           const tracer::ObservedLaunch& launch,
+                                                           std::size_t index) {
+  const tracer::LoadedKernel& kernel = launch.kernel;
+  if (!kernel.cubin) return Refusal{"no single binary can be tied to the launch"};
+  const tracer::RingLayout rings = runtime().lay_out_rings(launch);
+  tracer::SpliceOptions options{.warps_to_hold = runtime().warps_to_hold(launch)};
+  if (runnable.side() == Side::candidate) {
+    options.reads_source = true;
+    options.sources[candidate_file] = job_.candidates.front().source;
+  }
+  // Only a job for the tracer `ptx` carries PTX.
+  const auto result =
+      tracer_.add_probes(*kernel.cubin, kernel.name, rings, options, job_.candidates.front().ptx);
+  if (const auto* refusal = std::get_if<Refusal>(&result)) return *refusal;
+  const auto& probed_kernel = std::get<tracer::ProbedBinary>(result);
+
+  Queue& queue = context.queue;
+  const Runtime::ProbedFunction probed_function =
+      runtime().load_probed(launch, probed_kernel.binary, queue.stream());
+  const Work original = runnable.work();
+  const Work probed = runnable.work({index, probed_function.function});
+
+  const bool identical = state.workspace.same_outputs(runnable.side(), original, probed);
+  const std::vector<Samples> times = queue.time_bursts({original, probed}, job_.rounds);
+  runtime().clear_rings(rings, queue.stream());
+  probed();
+  queue.wait();
+  auto traced = tracer_.read_trace(
+      probed_kernel, rings,
+      {.read = std::bind_front(&Runtime::read_rings, &runtime()),
+       .parameters = {},
+       .sm_count = context.gpu.device.sm_count,
+       .tick_ns = runtime().tick_ns()},
+      {.gpu = context.gpu.name, .occupancy_lost_percent = probed_function.occupancy_lost_percent});
+  if (auto* trace = std::get_if<tracer::Trace>(&traced)) {
+    trace->output_identical = identical;
+    tracer::PairedTimes{times[0], times[1]}.add_to(*trace);
+  }
+  return traced;
+}
+
+void Tracing::trace(JobContext& context, CaseState& state, Runnable& runnable) {
+  const std::string& shape = state.subject.label;
+  const bool of_reference = runnable.side() == Side::reference;
+  const std::vector<tracer::ObservedLaunch> launches = runnable.launches();
+  for (std::size_t index = 0; index < launches.size(); ++index) {
+    auto result = trace_launch(context, state, runnable, launches[index], index);
+    if (const auto* refusal = std::get_if<Refusal>(&result)) {
+      answer_.tracing_problems.push_back(fmt::format("{}: {} is not traced: {}", shape,
+                                                     launches[index].kernel.name, refusal->reason));
+      continue;
+    }
+    auto& trace = std::get<tracer::Trace>(result);
+    if (launches.size() > 1) trace.microseconds.reset();  // That time is of all launches together.
+    if (!of_reference && probed_kernels_.insert(trace.kernel).second) {
+      answer_.sites_spliced += trace.sites;
+    }
+    answer_.traces.push_back({shape, of_reference, std::move(trace)});
+    traced_.push_back(&runnable);
+  }
+  if (launches.empty()) {
+    answer_.tracing_problems.push_back(shape + ": the reference launches no kernel to trace");
+  }
+}
+
+void Tracing::sample_stalls(Queue& queue) {
+  std::optional<std::string> problem;
+  for (std::size_t index = 0; index < traced_.size(); ++index) {
+    tracer::Trace& trace = answer_.traces[index].trace;
+    if (!trace.amd_target.empty()) {
+      trace.sampling.problem = tracer::amd::unsampled_notice;
+      continue;
+    }
+    if (std::chrono::nanoseconds(trace.span_ns) > tracer::PcSampler::longest_launch) {
+      trace.sampling.problem = tracer::PcSampler::too_long;
+      continue;
+    }
+    try {
+      if (problem) throw Unavailable(*problem);
+      if (!sampler_) {
+        sampler_ =
+            std::make_unique<tracer::PcSampler>(SharedLibrary(tracer::Watcher::cupti_name()));
+      }
+      sampler_->start();
+      traced_[index]->enqueue({});
+      queue.wait();
+      trace.sampling = sampler_->stop(trace.kernel);
+    } catch (const Unavailable& error) {
+      problem = trace.sampling.problem = error.what();
+    }
+  }
+}
+
+void Tracing::trace_all(JobContext& context, const std::function<void()>& save) {
+  if (!traces_candidate_ && !interceptor_) return;
+  answer_.tracing_problems.emplace_back("the worker died while tracing");
+  save();
+  answer_.tracing_problems.pop_back();
+  std::string shape;
+  try {
+    for (CaseState& state : context.cases) {
+      if (!state.subject.scored) continue;
+      shape = state.subject.label + ": ";
+      if (traces_candidate_) trace(context, state, *state.candidates.front());
+      if (interceptor_) trace(context, state, *state.reference);
+    }
+    // Samples name offsets in the original, which a recompiled kernel does not share.
+    if (job_.depth != Depth::brief && job_.tracer.kind == TracerChoice::Kind::splice) {
+      save();
+      sample_stalls(context.queue);
+    }
+  } catch (const std::runtime_error& error) {
+    answer_.tracing_problems.push_back(fmt::format("{}tracing failed: {}", shape, error.what()));
+  }
+}
+
+}  // namespace tuner::harness

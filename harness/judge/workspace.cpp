@@ -1,0 +1,190 @@
+#include "harness/judge/workspace.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+constexpr std::size_t most_tensors = 64;
+
+void require_sound(const Problem& problem) {
+  if (problem.outputs.empty()) throw std::invalid_argument("it has no output to check");
+  if (problem.inputs.size() + problem.outputs.size() > most_tensors) {
+    throw std::invalid_argument(fmt::format("it has more than {} tensors", most_tensors));
+  }
+  for (const auto* tensors : {&problem.inputs, &problem.outputs}) {
+    for (const Tensor& tensor : *tensors) {
+      if (tensor.offset_bytes < tensor_alignment_bytes &&
+          tensor.offset_bytes % size_in_bytes(tensor.type) == 0)
+        continue;
+      throw std::invalid_argument(
+          fmt::format("the offset of {} must be a multiple of its elements' size, below {}",
+                      tensor.name, tensor_alignment_bytes));
+    }
+  }
+  for (const Tensor& output : problem.outputs) {
+    const std::uint64_t elements = output.rows * output.row_elements;
+    if (elements == 0 || elements >> 32 != 0) {
+      throw std::invalid_argument(output.name + " must have between 1 and 2^32 - 1 elements");
+    }
+    const auto input = std::ranges::find(problem.inputs, output.name, &Tensor::name);
+    if (input != problem.inputs.end() &&
+        (input->type != output.type || input->offset_bytes != output.offset_bytes ||
+         input->rows * input->row_elements != elements)) {
+      throw std::invalid_argument(output.name + " must be alike as an input and as an output");
+    }
+  }
+}
+
+}  // namespace
+
+Workspace::Workspace(CheckKernels& check_kernels, Queue& queue, const Task& task, Shape shape,
+                     DataType type, std::uint64_t guard_bytes)
+    : check_kernels_(check_kernels),
+      queue_(queue),
+      task_(task),
+      shape_(std::move(shape)),
+      problem_(task.describe(shape_, type)) {
+  require_sound(problem_);
+  for (const Tensor& input : problem_.inputs) {
+    inputs_.emplace_back(input, guard_bytes, queue.stream());
+  }
+  for (Tensor output : problem_.outputs) {
+    for (auto& side : outputs_) side.emplace_back(output, guard_bytes, queue.stream());
+    if (is_real(output.type)) output.type = DataType::fp32;
+    output.offset_bytes = 0;
+    expected_.emplace_back(output, guard_bytes, queue.stream());
+  }
+}
+
+const std::deque<DeviceTensor>& Workspace::outputs(Side side) const {
+  return outputs_.at(static_cast<std::size_t>(side));
+}
+
+const DeviceTensor* Workspace::find_input(const std::string& name) const {
+  const auto found = std::ranges::find(inputs_, name, &DeviceTensor::name);
+  return found != inputs_.end() ? &*found : nullptr;
+}
+
+Buffers Workspace::input_buffers() const {
+  Buffers all;
+  for (const DeviceTensor& input : inputs_) all[input.name()] = input.pointer();
+  return all;
+}
+
+Buffers Workspace::buffers(Side side) const {
+  Buffers all = input_buffers();
+  for (const DeviceTensor& output : outputs(side)) all[output.name()] = output.pointer();
+  return all;
+}
+
+void Workspace::draw(const Distribution& distribution, SecretRng& rng) {
+  for (const auto& [name, spread] : distribution.by_tensor) {
+    if (find_input(name) != nullptr) continue;
+    std::vector<std::string> names;
+    std::ranges::transform(inputs_, std::back_inserter(names), &DeviceTensor::name);
+    throw std::invalid_argument(fmt::format("the distribution {} names the unknown input {}; {}",
+                                            distribution.name, name, suggest(name, names)));
+  }
+  for (const DeviceTensor& input : inputs_) {
+    check_kernels_.fill(input, distribution.of(input.name()), shape_, rng());
+  }
+  task_.adjust_inputs(shape_, input_buffers(), distribution.name, rng(), queue_.stream());
+  change_poison();
+  hash_key_ = rng();
+  input_hashes_.clear();
+  for (const DeviceTensor& input : inputs_) {
+    if (input.guard_bytes() > 0) input_hashes_.push_back(check_kernels_.hash(input, hash_key_));
+  }
+}
+
+void Workspace::reset_outputs(Side side) {
+  for (const DeviceTensor& output : outputs(side)) {
+    if (const DeviceTensor* before = find_input(output.name())) {
+      output.copy_from(*before, queue_.stream());
+    } else {
+      output.set(poison_for(output, side), queue_.stream());
+    }
+  }
+}
+
+unsigned char Workspace::poison_for(const DeviceTensor& output, std::optional<Side> side) const {
+  if (is_real(output.type)) return poison;
+  const std::uint64_t owner = side ? static_cast<std::uint64_t>(*side) : 2;
+  // 89 and 253 have no common factor, so the bytes from 2 to 254 take turns.
+  return static_cast<unsigned char>(2 + (3 * poison_number_ + owner) * 89 % 253);
+}
+
+void Workspace::set_guards(Side side, unsigned char value) {
+  for (const DeviceTensor& input : inputs_) input.set_guards(value, queue_.stream());
+  for (const DeviceTensor& output : outputs(side)) output.set_guards(value, queue_.stream());
+}
+
+std::optional<std::string> Workspace::find_stray_write(const std::deque<GuardedMemory>& scratch,
+                                                       Side side) {
+  std::vector<Reading<std::optional<std::string>>> scans;
+  const auto scan = [&](const auto& group) {
+    for (const GuardedMemory& memory : group) scans.push_back(check_kernels_.scan_guards(memory));
+  };
+  scan(outputs(side));
+  scan(scratch);
+  scan(inputs_);
+  std::vector<Reading<std::uint64_t>> hashes;
+  hashes.reserve(inputs_.size());
+  for (const DeviceTensor& input : inputs_) hashes.push_back(check_kernels_.hash(input, hash_key_));
+
+  for (const auto& reading : scans) {
+    if (auto breach = reading()) return breach;
+  }
+  for (std::size_t index = 0; index < hashes.size(); ++index) {
+    if (hashes[index]() != input_hashes_.at(index)()) {
+      return "it changed its input " + inputs_[index].name();
+    }
+  }
+  return std::nullopt;
+}
+
+void Workspace::compute_expected() {
+  Buffers all = input_buffers();
+  for (const DeviceTensor& output : expected_) {
+    if (const DeviceTensor* before = find_input(output.name())) {
+      all[output.name() + ".before"] = before->pointer();
+    }
+    all[output.name()] = output.pointer();
+    output.set(poison_for(output, std::nullopt), queue_.stream());
+  }
+  task_.compute_expected(shape_, all, queue_.stream());
+  // The oracle is the task's own and may be slow, so the candidates' deadline does not bind it.
+  runtime().synchronize(queue_.stream());
+}
+
+Accuracy Workspace::compare(Side side, const std::deque<DeviceTensor>& truth, double bound) {
+  Accuracy all;
+  for (std::size_t index = 0; index < truth.size() && !all.complaint; ++index) {
+    Accuracy one = check_kernels_.compare(outputs(side)[index], truth[index], bound)();
+    all = {std::max(all.worst_error, one.worst_error), std::move(one.complaint)};
+  }
+  return all;
+}
+
+bool Workspace::same_outputs(Side side, const Work& first, const Work& second) {
+  reset_outputs(side);
+  first();
+  queue_.wait();
+  copies_.clear();
+  for (const DeviceTensor& output : outputs(side)) {
+    copies_.emplace_back("", output.bytes(), 0, queue_.stream()).copy_from(output, queue_.stream());
+  }
+  reset_outputs(side);
+  second();
+  for (std::size_t index = 0; index < copies_.size(); ++index) {
+    if (check_kernels_.differ(copies_[index], outputs(side)[index])()) return false;
+  }
+  return true;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "harness/device/check_kernels.hpp"
+#include "harness/job/secret_rng.hpp"
+
+namespace tuner::harness {
+
+/// Candidates and the reference read the same inputs, and each side has outputs of its own.
+enum class Side : std::uint8_t { candidate, reference };
+
+/// The tensors of one shape. An answer to the inputs exists only once it is asked for, and a new
+/// draw makes it worthless. So whatever runs straight after a draw has nothing to copy.
+class Workspace {
+ public:
+  /// Throws std::invalid_argument if the task rejects the shape.
+  Workspace(CheckKernels& check_kernels, Queue& queue, const Task& task, Shape shape, DataType type,
+            std::uint64_t guard_bytes);
+
+  const Problem& problem() const { return problem_; }
+  Buffers buffers(Side side) const;
+  const std::deque<DeviceTensor>& inputs() const { return inputs_; }
+  const std::deque<DeviceTensor>& outputs(Side side) const;
+  const std::deque<DeviceTensor>& expected() const { return expected_; }
+
+  void draw(const Distribution& distribution, SecretRng& rng);
+
+  /// Poisons them, so that an element left unwritten shows. One that is an input too gets that
+  /// input's values.
+  void reset_outputs(Side side);
+
+  /// Reals get NaN. Any bytes are a valid integer, so integers get a byte that differs from draw to
+  /// draw, between the sides and for the oracle, and is never 0, 1 or 255.
+  unsigned char poison_for(const DeviceTensor& output, std::optional<Side> side) const;
+  void change_poison() { ++poison_number_; }
+
+  /// Of the inputs, and of that side's outputs.
+  void set_guards(Side side, unsigned char value);
+
+  /// The first guard band that was written to, or input that has changed since its draw.
+  std::optional<std::string> find_stray_write(const std::deque<GuardedMemory>& scratch,
+                                              Side side = Side::candidate);
+
+  void compute_expected();
+
+  Accuracy compare(Side side, const std::deque<DeviceTensor>& truth, double bound);
+
+  /// Runs both, and compares their outputs bit for bit.
+  bool same_outputs(Side side, const Work& first, const Work& second);
+
+ private:
+  const DeviceTensor* find_input(const std::string& name) const;
+  Buffers input_buffers() const;
+
+  CheckKernels& check_kernels_;
+  Queue& queue_;
+  const Task& task_;
+  Shape shape_;
+  Problem problem_;
+  std::deque<DeviceTensor> inputs_;
+  std::array<std::deque<DeviceTensor>, 2> outputs_;  ///< By side.
+  std::deque<DeviceTensor> expected_;
+  std::deque<GuardedMemory> copies_;
+  std::uint64_t hash_key_ = 0;
+  std::uint64_t poison_number_ = 0;
+  std::vector<Reading<std::uint64_t>> input_hashes_;
+};
+
+}  // namespace tuner::harness

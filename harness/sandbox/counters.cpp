@@ -1,0 +1,125 @@
+#include "harness/sandbox/counters.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/tokenizer.hpp>
+#include <cstdlib>
+#include <map>
+
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+/// The full set adds roofline charts, which take many passes and say nothing in text.
+constexpr std::array sections{"SpeedOfLight",
+                              "ComputeWorkloadAnalysis",
+                              "MemoryWorkloadAnalysis",
+                              "MemoryWorkloadAnalysis_Tables",
+                              "SchedulerStats",
+                              "WarpStateStats",
+                              "InstructionStats",
+                              "LaunchStats",
+                              "Occupancy",
+                              "WorkloadDistribution",
+                              "SourceCounters"};
+
+struct Table {
+  std::string_view section;
+  std::string_view item;
+  std::string_view title;
+};
+
+constexpr auto tables = std::to_array<Table>(
+    {{"GPU Speed Of Light Throughput", "", "throughput"},
+     {"Compute Workload Analysis", "Pipe Utilization (% of elapsed cycles)", "pipes busy"},
+     {"Compute Workload Analysis",
+      "Pipe Utilization (% of peak instructions executed over elapsed cycles)",
+      "pipes' instructions, of their peak"},
+     {"Warp State Statistics", "Warp State (All Cycles)", "warp cycles for each instruction"},
+     {"Scheduler Statistics", "", "schedulers"},
+     {"Memory Workload Analysis", "", "memory"},
+     {"Launch Statistics", "", "launch"}});
+
+struct Profile {
+  std::string kernel;
+  double nanoseconds = 0;
+  std::array<std::vector<std::string>, tables.size()> figures;
+  std::multimap<double, std::string, std::greater<>> advice;  ///< By its estimate of the gain.
+};
+
+std::vector<std::string> cells_of(std::string_view line) {
+  const std::string text(line);
+  const boost::tokenizer cells(text, boost::escaped_list_separator<char>("", ",", "\""));
+  return {cells.begin(), cells.end()};
+}
+
+double number_in(std::string cell) {
+  std::erase(cell, ',');
+  return std::strtod(cell.c_str(), nullptr);
+}
+
+void take_row(std::map<std::string, std::string>& row, Profile& profile) {
+  profile.kernel = row["Kernel Name"];
+  if (row["Rule Type"] == "OPT" || row["Rule Type"] == "WRN") {
+    const std::string& gain = row["Estimated Speedup"];
+    profile.advice.emplace(number_in(gain),
+                           (gain.empty() ? "" : "up to " + gain + "%: ") + row["Rule Description"]);
+  }
+  const double value = number_in(row["Metric Value"]);
+  if (row["Metric Name"] == "Duration") profile.nanoseconds = value;
+  const auto* table = std::ranges::find_if(tables, [&](const Table& each) {
+    return each.section == row["Section Name"] && each.item == row["Body Item Label"];
+  });
+  if (table == tables.end() || value == 0) return;
+  const std::string& unit = row["Metric Unit"];
+  profile.figures.at(static_cast<std::size_t>(table - tables.begin()))
+      .push_back(fmt::format("{} {}{}", row["Metric Name"], row["Metric Value"],
+                             unit.empty() || unit == "%" ? unit : ' ' + unit));
+}
+
+}  // namespace
+
+std::vector<std::string> counters_command() {
+  std::vector<std::string> words{"ncu", "--clock-control=none", "--profile-from-start=off", "--csv",
+                                 "--print-details=all"};
+  for (const char* section : sections) words.insert(words.end(), {"--section", section});
+  return words;
+}
+
+std::string condense_counters(std::string_view printed) {
+  std::vector<std::string> columns;
+  std::vector<Profile> profiles;
+  std::string launch;
+  for (const std::string_view line : split_lines(printed)) {
+    if (!line.starts_with('"')) continue;
+    const std::vector<std::string> cells = cells_of(line);
+    if (columns.empty()) {
+      columns = cells;
+      continue;
+    }
+    std::map<std::string, std::string> row;
+    for (std::size_t at = 0; at < std::min(cells.size(), columns.size()); ++at) {
+      row[columns[at]] = cells[at];
+    }
+    if (profiles.empty() || row["ID"] != launch) profiles.emplace_back();
+    launch = row["ID"];
+    take_row(row, profiles.back());
+  }
+  std::ranges::stable_sort(profiles, std::greater(), &Profile::nanoseconds);
+  std::string text;
+  for (const Profile& profile : profiles) {
+    text += fmt::format("Nsight Compute on {}\n", clip(profile.kernel, 120));
+    for (std::size_t index = 0; index < tables.size(); ++index) {
+      if (profile.figures[index].empty()) continue;
+      text +=
+          fmt::format("  {}: {}\n", tables[index].title, fmt::join(profile.figures[index], "; "));
+    }
+    for (const auto& [gain, words] : profile.advice) text += fmt::format("  - {}\n", words);
+  }
+  return profiles.empty() ? std::string(printed) : text;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,56 @@
+#include "harness/sandbox/profilers.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/job/statistics.hpp"
+#include "harness/job/worker_protocol.hpp"
+#include "harness/sandbox/counters.hpp"
+#include "platform/errors.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+constexpr std::size_t longest_report_bytes = 64'000;
+
+std::vector<std::string> find_profiler(const TracerChoice& tracer) {
+  std::vector<std::string> words =
+      tracer.kind == TracerChoice::Kind::counters ? counters_command() : tracer.command;
+  const Path named = words.at(0);
+  const auto program = named.is_absolute() ? named : find_on_path(named);
+  words.front() = program ? *program : find_cuda_tool(named).value_or("");
+  if (!is_regular_file(Path(words.front()))) {
+    throw Unavailable(fmt::format("the profiler {} is not installed", named.string()));
+  }
+  return words;
+}
+
+void profile_case(const JobSandbox& sandbox, std::size_t index, bool of_reference, Answer& answer) {
+  const Job& job = sandbox.job();
+  const std::string& shape = job.cases.at(index).label;
+  const Completion profiler = sandbox.exercise(
+      find_profiler(job.tracer), of_reference ? worker_protocol::the_reference : "0", {index});
+  const std::string_view printed = trim(trim(profiler.out).empty() ? profiler.err : profiler.out);
+  if (!profiler.succeeded()) {
+    answer.tracing_problems.push_back(
+        fmt::format("{}: the profiler {}: {}", shape, profiler.describe(), clip(printed, 400)));
+    return;
+  }
+  const bool counts = job.tracer.kind == TracerChoice::Kind::counters;
+  answer.profiles.push_back(
+      {shape, of_reference,
+       clip(counts ? condense_counters(printed) : printed, longest_report_bytes)});
+}
+
+}  // namespace
+
+void profile(const JobSandbox& sandbox, Answer& answer) {
+  const Job& job = sandbox.job();
+  if (job.tracer.makes_traces() || job.tracer.kind == TracerChoice::Kind::none) return;
+  if (job.trace_candidate) profile_case(sandbox, weakest_of(answer.times), false, answer);
+  for (std::size_t index = 0; job.trace_reference && index < answer.times.size(); ++index) {
+    profile_case(sandbox, index, true, answer);
+  }
+}
+
+}  // namespace tuner::harness

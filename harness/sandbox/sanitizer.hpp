@@ -1,0 +1,37 @@
+// compute-sanitizer: which shapes each of its tools checks, and what its result means.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "harness/job/job.hpp"
+#include "platform/process/process.hpp"
+
+namespace tuner::harness {
+
+bool wants_sanitizer(const Job& job, const Answer& answer);
+
+struct SanitizerRun {
+  Completion completion;
+  /// A sanitizer that fails to start its program can still exit with 0.
+  bool reached_the_end = false;
+};
+
+struct SanitizerTarget {
+  std::vector<std::set<std::string>> kernels;  ///< That the challenger launches, for each case.
+  Path log;                                    ///< A file that the run may write.
+  /// Runs the challenger on those cases, with the tool's words in front of its own.
+  std::function<SanitizerRun(const std::vector<std::string>& tool,
+                             const std::vector<std::size_t>& cases)>
+      run;
+};
+
+/// Racecheck is too slow for every full-size shape. It gets those that are not timed, and for each
+/// kernel that none of them launches, the quickest timed shape that does.
+std::vector<std::size_t> choose_racecheck_cases(const Job& job, const Answer& answer,
+                                                const std::vector<std::set<std::string>>& kernels);
+
+/// An answer that it faults becomes `unsafe`; any other is told what was checked, or why not.
+void sanitize(const Job& job, const SanitizerTarget& target, Answer& answer);
+
+}  // namespace tuner::harness

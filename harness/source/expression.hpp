@@ -1,0 +1,36 @@
+// The tree of a C++ expression, as far as kernels' indices need it.
+#pragma once
+
+#include <optional>
+
+#include "harness/source/cuda_file.hpp"
+
+namespace tuner::harness {
+
+struct Expression {
+  enum class Kind : std::uint8_t {
+    literal,
+    name,
+    call,
+    cast,
+    index,
+    member,
+    unary,
+    binary,
+    choice
+  };
+
+  Kind kind = Kind::literal;
+  /// The literal, name, function, type, member or operator. `threadIdx.x` is one name.
+  std::string text;
+  std::vector<Expression> operands{};
+
+  bool is_binary(std::string_view operators) const {
+    return kind == Kind::binary && is_one_of(text, operators);
+  }
+};
+
+/// Nothing if the tokens are no expression that is understood. The file tells types from values.
+std::optional<Expression> parse_expression(TokenSpan tokens, const CudaFile& file);
+
+}  // namespace tuner::harness

@@ -1,0 +1,494 @@
+#include "harness/source/host_values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+namespace {
+
+constexpr std::size_t longest_chain = 8;
+constexpr std::size_t most_chains = 256;
+constexpr int most_steps = 2000;
+
+std::vector<Call> find_calls(const CudaFile& file, const std::string& name) {
+  std::vector<Call> calls;
+  for (const Function& function : file.functions) {
+    const TokenSpan body = function.body;
+    for (std::size_t at = 0; at < body.size(); ++at) {
+      if (body[at] != name || is_one_of(body[at - 1].text, ". ->")) continue;
+      Call call{&function, at, {}};
+      std::size_t next = at + 1;
+      if (is_at(body, next, "<")) {
+        call.template_arguments = split_list(between(body, next + 1, closing_angle(body, next)));
+        next = closing_angle(body, next) + 1;
+      }
+      if (is_at(body, next, "<<<")) {
+        const std::size_t end = find_outside_brackets(body, ">>>", next);
+        call.configuration = split_list(between(body, next + 1, end));
+        next = end + 1;
+      }
+      if (!is_at(body, next, "(")) continue;
+      call.arguments = split_list(between(body, next + 1, closing(body, next)));
+      call.whole = between(body, at, closing(body, next) + 1);
+      calls.push_back(call);
+    }
+  }
+  return calls;
+}
+
+void add_chains(const CudaFile& file, CallChain chain, std::vector<CallChain>& all) {
+  if (chain.size() > longest_chain || all.size() > most_chains) {
+    throw InputError("its launch is reached through too many calls to follow");
+  }
+  const std::vector<Call> callers = find_calls(file, chain.back().caller->name);
+  if (callers.empty()) all.push_back(chain);
+  for (const Call& call : callers) {
+    chain.push_back(call);
+    add_chains(file, chain, all);
+    chain.pop_back();
+  }
+}
+
+/// The bracket that is open at `at`.
+std::size_t enclosing(TokenSpan body, std::size_t at) {
+  for (int depth = 0; at-- > 0;) {
+    if (is_one_of(body[at].text, ") ] }")) ++depth;
+    if (is_one_of(body[at].text, "( [ {") && depth-- == 0) return at;
+  }
+  return 0;
+}
+
+std::size_t statement_start(TokenSpan body, std::size_t at) {
+  while (at > 0 && !is_one_of(body[at - 1].text, "; { ( [")) {
+    if (body[at - 1] == "}" && body[at] != ",") break;
+    at = is_one_of(body[at - 1].text, ") ] }") ? enclosing(body, at - 1) : at - 1;
+  }
+  return at;
+}
+
+TokenSpan rest_of_statement(TokenSpan body, std::size_t first) {
+  const TokenSpan block = body.first(closing(body, enclosing(body, first)));
+  return between(block, first, find_outside_brackets(block, ";", first));
+}
+
+std::string in_brackets(const std::string& value) {
+  const Tokens tokens = tokenize(value);
+  const std::size_t open = find_outside_brackets(tokens, "(");
+  const bool is_call =
+      open < tokens.size() && closing(tokens, open) + 1 == tokens.size() &&
+      (open <= 1 ? open == 0 || tokens[0].is_name()
+                 : tokens[0] == "static_cast" && closing_angle(tokens, 1) + 1 == open);
+  return tokens.size() == 1 || is_call ? value : '(' + value + ')';
+}
+
+std::string converted(const std::string& value, const std::string& type) {
+  if (type == "dim3")
+    return value.starts_with("dim3") && in_brackets(value) == value ? value : "dim3(" + value + ')';
+  const bool keeps_type =
+      type == "auto" || (type == "int" && !find_match(value, R"(\A\d{1,9}\z)").empty());
+  return keeps_type ? in_brackets(value) : fmt::format("static_cast<{}>({})", type, value);
+}
+
+std::optional<std::size_t> axis_at(TokenSpan tokens, std::size_t dot) {
+  if (!is_at(tokens, dot, ".") || dot + 1 == tokens.size() ||
+      !is_one_of(tokens[dot + 1].text, "x y z"))
+    return std::nullopt;
+  return tokens[dot + 1].text[0] - 'x';
+}
+
+TokenSpan without_casts(TokenSpan tokens) {
+  while (tokens.size() > 1) {
+    const std::size_t open = tokens[0].text.ends_with("_cast") ? closing_angle(tokens, 1) + 1 : 0;
+    if (!is_at(tokens, open, "(")) break;
+    const std::size_t end = closing(tokens, open);
+    if (end + 1 == tokens.size()) {
+      tokens = between(tokens, open + 1, end);
+    } else if (open == 0 && tokens[end - 1] == "*") {
+      tokens = tokens.subspan(end + 1);
+    } else {
+      break;
+    }
+  }
+  return tokens;
+}
+
+}  // namespace
+
+std::vector<CallChain> find_launches(const CudaFile& file, const std::string& kernel) {
+  std::vector<CallChain> chains;
+  std::size_t followed = 0;
+  for (const Call& call : find_calls(file, kernel)) {
+    if (call.configuration.size() < 2) continue;
+    ++followed;
+    add_chains(file, {call}, chains);
+  }
+  const std::string code = text_of(file.expand(file.tokens));
+  std::size_t launches = 0;
+  const std::string launch =
+      fmt::format(R"(\b{0}(?: <[^;]*?>)?<<<|\bcudaLaunch\w*[^;]*\b{0}\b)", kernel);
+  for (std::string_view statement : split(code, ";")) {
+    if (contains(tokenize(std::string(statement)), kernel) &&
+        !find_match(std::string(statement), launch).empty())
+      ++launches;
+  }
+  if (launches > followed) {
+    throw InputError(fmt::format(
+        "{0} is launched in a macro, in a class or by cudaLaunchKernel, where its values cannot be "
+        "followed. "
+        "Launch it as {0}<<<grid, block>>>(...) in a plain function, or capture the launch",
+        kernel));
+  }
+  return chains;
+}
+
+std::optional<HostValues::Symbol> HostValues::find_local(const std::string& name, std::size_t frame,
+                                                         std::size_t at) const {
+  const TokenSpan body = chain_[frame].caller->body;
+  std::optional<Symbol> found;
+  std::size_t found_in = 0;
+  for (std::size_t each = 1; each < at; ++each) {
+    if (body[each] != name) continue;
+    std::size_t scope = enclosing(body, each);
+    std::size_t end = closing(body, scope);
+    // What a `for` declares lasts through its statement.
+    if (body[scope] == "(")
+      end = is_at(body, end + 1, "{") ? closing(body, end + 1)
+                                      : find_outside_brackets(body, ";", end + 1);
+    if (end < at) continue;
+    for (const Declaration& declared :
+         read_declarations(rest_of_statement(body, statement_start(body, each)))) {
+      if (declared.offset != body[each].offset) continue;
+      if (found && found_in == scope)
+        throw UnknownValue(fmt::format("`{}` has several definitions", name));
+      found = {declared, frame};
+      found_in = scope;
+    }
+  }
+  return found;
+}
+
+std::optional<HostValues::Symbol> HostValues::find(const std::string& name, std::size_t frame,
+                                                   std::size_t at) const {
+  if (const auto macro = file_.macros.find(name); macro != file_.macros.end()) {
+    if (macro->second.is_undefined_somewhere)
+      throw UnknownValue(fmt::format("the macro `{}` changes within the file", name));
+    // The compiler chooses among several definitions.
+    if (macro->second.parameters || macro->second.definitions != 1) return std::nullopt;
+    return Symbol{{.name = name,
+                   .offset = macro->second.directive.offset,
+                   .type = "auto",
+                   .value = macro->second.body},
+                  frame,
+                  true};
+  }
+  if (frame < chain_.size()) {
+    if (auto local = find_local(name, frame, at)) return local;
+    const Function& function = *chain_[frame].caller;
+    for (const auto* list : {&function.parameters, &function.template_parameters}) {
+      const auto found = std::ranges::find(*list, name, &Declaration::name);
+      if (found != list->end())
+        return Symbol{*found, frame, false, found - list->begin(), list != &function.parameters};
+    }
+  }
+  if (file_.variables.count(name) == 1)
+    return Symbol{file_.variables.find(name)->second, chain_.size()};
+  const auto [first, end] = file_.variables.equal_range(name);
+  if (std::any_of(first, end, [](const auto& each) { return !each.second.is_const; })) {
+    throw UnknownValue(fmt::format("`{}` has several definitions", name));
+  }
+  return std::nullopt;
+}
+
+std::optional<TokenSpan> HostValues::given_for(const Symbol& parameter) const {
+  if (parameter.parameter_number && parameter.frame + 1 < chain_.size()) {
+    const Call& call = chain_[parameter.frame + 1];
+    const auto& given = parameter.is_template_parameter ? call.template_arguments : call.arguments;
+    if (*parameter.parameter_number < given.size()) return given[*parameter.parameter_number];
+  }
+  return std::nullopt;
+}
+
+std::size_t HostValues::place_of(const Symbol& symbol) const {
+  if (symbol.frame == chain_.size()) return 0;
+  if (symbol.is_macro) return chain_[symbol.frame].at;
+  const Tokens& body = chain_[symbol.frame].caller->body;
+  return static_cast<std::size_t>(
+      std::ranges::lower_bound(body, symbol.declaration.offset, {}, &Token::offset) - body.begin());
+}
+
+bool HostValues::is_changed_at(TokenSpan code, std::size_t at) const {
+  const std::size_t next = axis_at(code, at + 1) ? at + 3 : at + 1;
+  if (at == 0 || next >= code.size() || is_one_of(code[at - 1].text, ". ->")) return false;
+  if (is_assignment(code[next].text) || is_one_of(code[next].text, "++ --") ||
+      is_one_of(code[at - 1].text, "++ --"))
+    return true;
+  if (code[at - 1] == "&") return is_one_of(code[at - 2].text, "( , = { )");
+  if (code[at - 1] == ">>") return !contains(between(code, statement_start(code, at), at), "=");
+  const std::size_t open = enclosing(code, at);
+  if (open == 0 || code[open] != "(" || !is_one_of(code[at - 1].text, "( ,")) return false;
+  const Function* callee = file_.find_function(code[open - 1].text);
+  const std::size_t number = split_list(between(code, open + 1, at + 1)).size() - 1;
+  if (callee == nullptr || number >= callee->parameters.size())
+    return is_one_of(code[open - 1].text, "swap tie");
+  return callee->parameters[number].is_reference && !callee->parameters[number].is_const;
+}
+
+std::vector<std::size_t> HostValues::changes_of(const Symbol& symbol) const {
+  const Declaration& declared = symbol.declaration;
+  if (symbol.is_macro || (declared.is_const && declared.indirections == 0)) return {};
+  const bool is_global = symbol.frame == chain_.size();
+  const TokenSpan code = is_global ? file_.tokens : chain_[symbol.frame].caller->body;
+  std::vector<std::size_t> changes;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    if (code[at] != declared.name || code[at].offset <= declared.offset || !is_changed_at(code, at))
+      continue;
+    const auto meant = is_global ? std::nullopt : find_local(declared.name, symbol.frame, at + 1);
+    if (!meant || meant->declaration.offset == declared.offset) changes.push_back(at);
+  }
+  return changes;
+}
+
+std::optional<HostValues::Symbol> HostValues::origin_of(TokenSpan tokens) const {
+  std::optional<Symbol> origin;
+  Tokens name(tokens.begin(), tokens.end());
+  std::size_t frame = 0;
+  std::size_t at = chain_.front().at;
+  for (int step = 0; step < most_steps && without_casts(name).size() == 1; ++step) {
+    const auto symbol = find(without_casts(name).front().text, frame, at);
+    if (!symbol) break;
+    origin = symbol;
+    if (!changes_of(*symbol).empty()) break;
+    const auto given = given_for(*symbol);
+    name = given ? Tokens(given->begin(), given->end()) : symbol->declaration.value;
+    frame = symbol->frame + (given ? 1 : 0);
+    at = given ? chain_[frame].at : place_of(*symbol);
+  }
+  return origin;
+}
+
+Tokens HostValues::pointer_origin(TokenSpan tokens) const {
+  const auto origin = origin_of(tokens);
+  if (origin && !changes_of(*origin).empty()) return {};
+  if (origin) tokens = given_for(*origin).value_or(origin->declaration.value);
+  tokens = without_casts(tokens);
+  return {tokens.begin(), tokens.end()};
+}
+
+std::optional<std::string> HostValues::allocated_bytes(TokenSpan tokens) {
+  const auto origin = origin_of(tokens);
+  if (!origin || origin->frame == chain_.size()) return std::nullopt;
+  const std::vector<std::size_t> changes = changes_of(*origin);
+  if (changes.size() != 1) return std::nullopt;
+  const TokenSpan body = chain_[origin->frame].caller->body;
+  const std::size_t open = enclosing(body, changes.front());
+  const std::vector<TokenSpan> arguments = split_list(between(body, open + 1, closing(body, open)));
+  if (open == 0 ||
+      !is_one_of(body[open - 1].text, "cudaMalloc cudaMallocManaged cudaMallocAsync") ||
+      arguments.size() < 2)
+    return std::nullopt;
+  return resolve(arguments[1], origin->frame, open);
+}
+
+bool HostValues::is_key(const std::string& name) const {
+  return std::ranges::any_of(keys_, [&](const auto& each) { return each.second.name == name; });
+}
+
+std::string HostValues::make_key(const Symbol& symbol, std::string wanted) {
+  if (auto key = key_of(symbol)) return *key;
+  // A task file and the code that `init` writes use these words.
+  while (is_key(wanted) || is_one_of(wanted, "weight max_regression_percent shape buffers stream"))
+    wanted += '_';
+  const std::string type = file_.plain_type(symbol.declaration.type);
+  keys_[symbol.declaration.offset] = {wanted, find_element_type(type) ? type : ""};
+  return wanted;
+}
+
+std::optional<std::string> HostValues::key_of(const Symbol& symbol) const {
+  const auto found = keys_.find(symbol.declaration.offset);
+  return found == keys_.end() ? std::nullopt : std::optional(found->second.name);
+}
+
+std::vector<std::string> HostValues::template_arguments() {
+  std::vector<std::string> all;
+  for (const TokenSpan each : chain_.front().template_arguments) all.push_back(value_of(each));
+  return all;
+}
+
+std::string HostValues::value_of(const Symbol& symbol) {
+  return value_at(symbol, symbol.frame < chain_.size() ? chain_[symbol.frame].at : 0);
+}
+
+void HostValues::require_pure(const std::string& function, int depth) const {
+  const Function* defined = file_.find_function(function);
+  const bool is_known =
+      is_one_of(function,
+                "sizeof alignof dim3 double if while for return switch min max abs ceil_div "
+                "epsilon lowest infinity clamp") ||
+      find_element_type(file_.plain_type(function)) || file_.macros.contains(function) ||
+      !find_match(
+           function,
+           R"(\A(__\w+|make_\w+|(r?sqrt|cbrt|pow|exp2?|log(2|10)?|ceil|floor|round|fabs|fmin|fmax|sin|cos|tanh?|ldexp)f?)\z)")
+           .empty();
+  if (defined == nullptr && !is_known)
+    throw UnknownValue(fmt::format("the result of `{}` is not in the file", function));
+  for (std::size_t at = 0; defined != nullptr && depth < 4 && at < defined->body.size(); ++at) {
+    const Token& token = defined->body[at];
+    if (token.is_name() && is_at(defined->body, at + 1, "(")) require_pure(token.text, depth + 1);
+    const auto global = file_.variables.find(token.text);
+    if (global != file_.variables.end() && !changes_of({global->second, chain_.size()}).empty()) {
+      throw UnknownValue(fmt::format("`{}` changes while the program runs", token.text));
+    }
+  }
+}
+
+std::string HostValues::resolve(TokenSpan written, std::size_t frame, std::size_t at) {
+  if (++steps_ > most_steps) throw UnknownValue("its definitions are too many to follow");
+  // Macros without parameters keep their names, so that they can be knobs.
+  std::map<std::string, Tokens> kept;
+  for (const auto& [name, macro] : file_.macros) {
+    if (!macro.parameters) kept[name] = {{name}};
+  }
+  const Tokens tokens = file_.expand(written, kept);
+  Tokens resolved;
+  for (std::size_t each = 0; each < tokens.size(); ++each) {
+    const Token& token = tokens[each];
+    resolved.push_back(token);
+    if (!token.is_name() || is_at(tokens, each + 1, "::")) continue;
+    const bool is_member = is_at(tokens, each - 1, ".") || is_at(tokens, each - 1, "->");
+    const auto symbol =
+        is_member ? std::nullopt
+                  : find(token.text, is_at(tokens, each - 1, "::") ? chain_.size() : frame, at);
+    if (!symbol && is_at(tokens, each + 1, "(")) require_pure(token.text);
+    if (!symbol) continue;
+    std::string value = resolve_name(*symbol, at);
+    if (const auto axis = axis_at(tokens, each + 1); axis && value.starts_with("dim3")) {
+      value = converted(axes_in(value).at(*axis), "uint32_t");
+      each += 2;
+    }
+    resolved.pop_back();
+    while (value != token.text && !resolved.empty() && resolved.back() == "::") {
+      resolved.pop_back();
+      if (!resolved.empty() && resolved.back().is_name()) resolved.pop_back();
+    }
+    std::ranges::move(tokenize(value), std::back_inserter(resolved));
+  }
+  return text_of(resolved);
+}
+
+std::string HostValues::resolve_name(const Symbol& symbol, std::size_t at) {
+  const Declaration& declared = symbol.declaration;
+  if (auto key = key_of(symbol)) return *key;
+  const auto type = find_element_type(file_.plain_type(declared.type));
+  const bool is_parameter = symbol.parameter_number && !symbol.is_template_parameter &&
+                            !given_for(symbol) && declared.value.empty();
+  const bool is_measured = std::ranges::any_of(declared.value, [](const Token& token) {
+    return is_one_of(token.text, "size numel atoi atol atoll stoi stol stoul");
+  });
+  if (type && !is_real(type->type) && declared.indirections == 0 && (is_parameter || is_measured) &&
+      changes_of(symbol).empty()) {
+    return make_key(symbol, declared.name);
+  }
+  const bool is_visible = symbol.is_macro || symbol.frame == chain_.size();
+  if (is_visible && !symbol.is_macro && declared.is_const && !type &&
+      !is_one_of(declared.type, "dim3 auto"))
+    return declared.name;
+  std::string value = value_at(symbol, at);
+  const bool depends_on_nothing =
+      is_visible && !is_key(declared.name) && !value.starts_with("dim3") &&
+      resolve(declared.value, symbol.frame, place_of(symbol)) == text_of(declared.value);
+  return depends_on_nothing ? declared.name : value;
+}
+
+std::string HostValues::first_value(const Symbol& symbol) {
+  const Declaration& declared = symbol.declaration;
+  const auto given = given_for(symbol);
+  if (!given && declared.value.empty() && declared.type != "dim3") return "";
+  const std::string value = given ? resolve(*given, symbol.frame + 1, chain_[symbol.frame + 1].at)
+                                  : resolve(declared.value, symbol.frame, place_of(symbol));
+  if (symbol.is_macro || is_one_of(declared.type, "typename class")) return value;
+  const bool is_same_key = std::ranges::any_of(keys_, [&](const auto& each) {
+    return each.second.name == value && each.second.type == file_.plain_type(declared.type);
+  });
+  return is_same_key ? value : converted(value, declared.type);
+}
+
+/// It follows `x = ...;`, `x.y += ...;` and `if (...) x = ...;` in the block that declares x.
+std::string HostValues::after_change(const Symbol& symbol, const std::string& before,
+                                     std::size_t change) {
+  const TokenSpan body = chain_[symbol.frame].caller->body;
+  const std::string& type = symbol.declaration.type;
+  const auto axis = axis_at(body, change + 1);
+  const std::size_t sign = change + (axis ? 3 : 1);
+  const TokenSpan given = rest_of_statement(body, sign + 1);
+  const std::size_t start = statement_start(body, change);
+  const bool is_conditional = body[start] == "if" && closing(body, start + 1) + 1 == change;
+  if (!is_assignment(body[sign].text) || (start != change && !is_conditional) ||
+      (before.empty() && (is_conditional || body[sign] != "=")) || split_list(given).size() != 1) {
+    throw UnknownValue(fmt::format("`{}` changes while the program runs", symbol.declaration.name));
+  }
+  std::array<std::string, 3> axes = axis ? axes_in(before) : std::array<std::string, 3>{before};
+  std::string& part = axes.at(axis.value_or(0));
+  std::string value = resolve(given, symbol.frame, change);
+  if (body[sign] != "=")
+    value = fmt::format("{} {} {}", in_brackets(part), split(body[sign].text, "=").front(),
+                        in_brackets(value));
+  if (is_conditional)
+    value =
+        fmt::format("{} ? {} : {}", resolve(between(body, start + 1, change), symbol.frame, start),
+                    in_brackets(value), in_brackets(part));
+  part = value;
+  if (axis) return fmt::format("dim3({})", fmt::join(axes, ", "));
+  return converted(value, type == "auto" ? "decltype(" + before + ')' : type);
+}
+
+std::string HostValues::value_at(const Symbol& symbol, std::size_t at) {
+  const Declaration& declared = symbol.declaration;
+  const bool is_number = find_element_type(file_.plain_type(declared.type)) ||
+                         is_one_of(declared.type, "auto double dim3 typename class");
+  if (!is_number || declared.indirections > 0)
+    throw UnknownValue(fmt::format("what `{}` holds is not in the file", declared.name));
+  const std::vector<std::size_t> changes = changes_of(symbol);
+  std::string value = first_value(symbol);
+  for (const std::size_t change : changes) {
+    const TokenSpan body =
+        symbol.frame < chain_.size() ? TokenSpan(chain_[symbol.frame].caller->body) : TokenSpan();
+    // In an inner block, even a later change may come first, in a loop.
+    if (body.empty() || enclosing(body, change) != enclosing(body, place_of(symbol)) ||
+        body[enclosing(body, change)] == "(") {
+      throw UnknownValue(fmt::format("`{}` changes while the program runs", declared.name));
+    }
+    if (change < at) value = after_change(symbol, value, change);
+  }
+  if (!value.empty()) return value;
+  if (!symbol.parameter_number) throw UnknownValue(fmt::format("`{}` has no value", declared.name));
+  throw UnknownValue(
+      fmt::format("`{0}` is a parameter of `{1}`, and no call of `{1}` in the file gives its value",
+                  declared.name, chain_[symbol.frame].caller->name));
+}
+
+std::array<std::string, 3> HostValues::axes_in(const std::string& value) const {
+  const Tokens tokens = tokenize(value);
+  std::array<std::string, 3> axes{"1", "1", "1"};
+  const std::size_t open = is_at(tokens, 0, "dim3") ? 1 : 0;
+  if ((is_at(tokens, open, "(") || is_at(tokens, open, "{")) &&
+      closing(tokens, open) + 1 == tokens.size()) {
+    const std::vector<TokenSpan> parts = split_list(between(tokens, open + 1, tokens.size() - 1));
+    if (parts.size() == 1) return axes_in(text_of(parts[0]));
+    for (std::size_t axis = 0; axis < std::min(parts.size(), axes.size()); ++axis)
+      axes.at(axis) = text_of(parts[axis]);
+    return axes;
+  }
+  const bool has_axes = std::ranges::any_of(tokens, [&](const Token& token) {
+    const Function* function = file_.find_function(token.text);
+    return token == "dim3" || (function != nullptr && contains(function->head, "dim3"));
+  });
+  if (has_axes) return {"dim3(" + value + ").x", "dim3(" + value + ").y", "dim3(" + value + ").z"};
+  axes[0] = value;
+  return axes;
+}
+
+}  // namespace tuner::harness

@@ -1,0 +1,68 @@
+// A campaign's results, in its file. docs/formats.md describes the tables.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "harness/store/record.hpp"
+
+namespace tuner::harness {
+
+class CampaignFile;
+
+class Store {
+ public:
+  /// These throw InputError as CampaignFile does. Only the first two can run the campaign.
+  static Store create(const Path& folder, const Header& header, const Setup& setup);
+  static Store take(const Path& folder);
+  static Store open(const Path& folder);
+
+  static bool is_in(const Path& folder);
+  static void add_hint(const Path& folder, const std::string& text);
+
+  CampaignFile& file() const { return *file_; }
+
+  // Each of these is a transaction.
+  void reopen(const Header& header, const Setup& setup);
+  void finish(const std::string& stopped);
+  /// Drops the traces of all iterations but the seed and the leader. Their reports stay.
+  void compact();
+
+  // These belong inside one. `job_key` is empty if no GPU was asked. `step` is what led to it.
+  void add(const Iteration& iteration, const agent::Trial& trial, const std::string& step,
+           const std::string& job_key);
+  void add(const agent::SweepPoint& point, const std::string& source, const Answer& answer,
+           const std::string& step, const std::string& job_key);
+  /// Nothing withdraws it, as when there is a new leader.
+  void set_confirmation(const std::optional<Answer>& answer, const std::string& job_key = "");
+  /// Moves the failed confirmation to the leader's iteration. `trial` is the leader, as a failure.
+  void refute(const agent::Trial& trial);
+
+  Header header() const;
+  Setup setup() const;
+  bool is_running() const;  ///< By whoever else has taken it.
+  agent::History history() const;
+  CampaignRecord load() const;
+
+  enum class Traces : std::uint8_t { with, without };
+  Iteration iteration(int number, Traces traces = Traces::with) const;
+  std::optional<int> find_iteration(const std::string& step) const;
+  std::optional<agent::SweepPoint> find_sweep_point(const std::string& step) const;
+  std::optional<Answer> find_answer(const std::string& job_key) const;
+  std::optional<Answer> confirmation() const;
+  std::int64_t sweep_points() const;
+  std::vector<std::string> hints() const;
+
+ private:
+  explicit Store(std::shared_ptr<CampaignFile> file) : file_(std::move(file)) {}
+
+  std::int64_t insert(Answer answer, const std::string& job_key);
+  std::string insert(const std::string& source);
+  std::optional<Answer> find_refutation(int number) const;
+  std::vector<int> refuted() const;
+  Answer load_answer(const std::string& id, Traces traces = Traces::with) const;
+
+  std::shared_ptr<CampaignFile> file_;
+};
+
+}  // namespace tuner::harness

@@ -1,0 +1,112 @@
+#include "harness/study/manifest.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "harness/executors/target.hpp"
+#include "platform/hash.hpp"
+#include "platform/installation.hpp"
+#include "platform/json.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::harness {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arm, name, tracer)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StudyFile, name, task_file, agent, scripted, arms, repeats,
+                                   budget, targets, main_target)
+// NOLINTNEXTLINE(misc-use-internal-linkage): the library finds these by their arguments.
+TUNER_VERSIONED_JSON(StudyManifest, "study", 1, id, design, task, task_sha256, prompts_sha256,
+                     executor, command, started)
+
+namespace {
+
+constexpr const char* file_name = "study.json";
+constexpr std::size_t largest_prompt_bytes = std::size_t{1} << 20;
+
+std::string hash_task(const TaskFile& task) {
+  std::vector<std::string> parts{task.fingerprint(), describe(task)};
+  for (const agent::Knob& knob : task.knobs) {
+    parts.push_back(fmt::format("{} {} {}", knob.name, fmt::join(knob.values, ","),
+                                fmt::join(knob.relieves, ",")));
+  }
+  return hash_of_parts(parts);
+}
+
+std::string hash_prompts(const AgentSettings& agent) {
+  if (agent.kind != AgentSettings::Kind::model) return "";
+  const Path shipped = installation::shared("prompts");
+  std::vector<std::string> texts;
+  for (const Path& file : std::set<Path>(std::filesystem::directory_iterator(shipped), {})) {
+    const Path own = Path(agent.prompts.value_or(shipped)) / file.filename();
+    texts.push_back(read_text_file(exists(own) ? own : file, largest_prompt_bytes));
+  }
+  return hash_of_parts(texts);
+}
+
+/// By the names that the user knows them by.
+Json frozen_parts(const StudyManifest& manifest) {
+  StudyFile design = manifest.design;
+  design.agent.model.endpoint.clear();
+  design.agent.prompts.reset();
+  Json parts = design;
+  parts["task"] = manifest.task_sha256;
+  parts.erase("task_file");
+  parts["prompts"] = manifest.prompts_sha256;
+  return parts;
+}
+
+}  // namespace
+
+StudyManifest make_manifest(const StudyFile& design, const TaskFile& task,
+                            const std::string& command) {
+  return {new_id(),
+          design,
+          task.name,
+          hash_task(task),
+          hash_prompts(design.agent),
+          {},
+          command,
+          utc_minute(std::time(nullptr))};
+}
+
+void require_unchanged(const StudyManifest& frozen, const StudyManifest& now) {
+  const Json before = frozen_parts(frozen);
+  const Json after = frozen_parts(now);
+  std::vector<std::string> changed;
+  for (const auto& [name, value] : before.items()) {
+    if (after.at(name) != value) changed.push_back(name);
+  }
+  if (changed.empty()) return;
+  refuse_change(fmt::format("the study was frozen when it began, and this has changed since: {}",
+                            fmt::join(changed, ", ")));
+}
+
+bool holds_study(const Path& folder) {
+  std::error_code unreadable;
+  return is_regular_file(folder / file_name, unreadable);
+}
+
+StudyManifest read_manifest(const Path& folder) {
+  const Path file = folder / file_name;
+  StudyManifest manifest;
+  try {
+    Json::parse(read_file(file)).get_to(manifest);
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{}: damaged: {}", file.string(), clip(error.what(), 200)));
+  }
+  const StudyFile& design = manifest.design;
+  if (design.arms.empty() || design.repeats < 1 || design.iterations() < 1) {
+    throw InputError(fmt::format("{}: damaged: it leaves nothing to run", file.string()));
+  }
+  return manifest;
+}
+
+void write_manifest(const Path& folder, StudyManifest manifest) {
+  manifest.design.agent = agent_to_store(manifest.design.agent);
+  write_file(folder / file_name, dump(manifest, 2) + '\n');
+}
+
+std::string run_name(const Arm& arm, int repeat) { return fmt::format("{}-{}", arm.name, repeat); }
+
+}  // namespace tuner::harness

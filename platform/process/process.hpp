@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "platform/files.hpp"
+#include "platform/installation.hpp"
+
+namespace tuner {
+
+struct Command {
+  Path program;
+  std::vector<std::string> arguments{};
+  Path folder = ".";
+  /// Added to the few variables that a child inherits, none of which holds a key.
+  std::map<std::string, std::string> environment{};
+  std::chrono::milliseconds deadline = std::chrono::minutes(1);
+  /// For each of stdout and stderr. The rest is read and dropped.
+  std::size_t output_limit_bytes = std::size_t{1} << 20;
+  Path input = "/dev/null";
+  /// For it and its descendants together. With a limit, they are also held to 1,024 processes.
+  std::optional<std::uint64_t> memory_limit_bytes{};
+  std::optional<std::uint64_t> file_limit_bytes{};  ///< For each file that they write.
+  std::stop_token stop{};                           ///< Brings the deadline forward to now.
+};
+
+struct Completion {
+  enum class Ending : std::uint8_t { exited, signalled, timed_out, outgrew };
+
+  Ending ending = Ending::exited;
+  int code = 0;  ///< The exit status, or the signal's number.
+  std::string out;
+  std::string err;
+
+  bool exited_with(int status) const { return ending == Ending::exited && code == status; }
+  bool succeeded() const { return exited_with(0); }
+
+  /// "exited with status 1", "was killed by SIGSEGV", "ran out of time", and so on.
+  std::string describe() const;
+};
+
+/// Waits for the command. At the deadline, or beyond its memory, its whole process group is killed.
+Completion run(const Command& command);
+
+std::optional<Path> find_on_path(const std::string& program);
+
+/// The folders of a list such as PATH.
+std::vector<Path> search_path(const std::string& variable);
+
+}  // namespace tuner

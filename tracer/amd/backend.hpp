@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "tracer/model/backend.hpp"
+
+namespace tuner::tracer::amd {
+
+/// In a build without LLVM, whatever has to decode throws Unavailable.
+std::unique_ptr<Backend> make_backend();
+
+}  // namespace tuner::tracer::amd

@@ -1,0 +1,42 @@
+// One kernel of a code object, decoded, with all that ties its code to its place.
+#pragma once
+
+#include "tracer/amd/binary/code_object.hpp"
+#include "tracer/amd/isa/instruction.hpp"
+#include "tracer/model/control_flow.hpp"
+#include "tracer/model/source_map.hpp"
+
+namespace tuner::tracer::amd {
+
+/// `s_getpc_b64`, and the two additions whose literals make an address of it.
+struct RelativeAddress {
+  std::size_t base = 0;
+  std::size_t low = 0;
+  std::size_t high = 0;
+  std::int64_t target_offset = 0;   ///< From the kernel's start.
+  std::optional<std::size_t> jump;  ///< The `s_setpc_b64`, if this is a long branch.
+};
+
+struct Body {
+  /// Throws InputError, with the reason, for code that cannot be moved.
+  Body(const CodeObject& object, Kernel chosen);
+
+  std::uint32_t lanes() const { return kernel.descriptor.lanes(); }
+
+  const Target& target;
+  Kernel kernel;
+  Bytes stub;  ///< See `Descriptor::stub_bytes`. Both ways in meet behind it, at `code[0]`.
+  Code code;
+  std::vector<RelativeAddress> addresses;
+  ControlFlow flow;
+  /// For each instruction, the one in front of which its probes go: itself, or the start of the
+  /// clause or the stretch of indexed registers that it lies in.
+  std::vector<std::size_t> anchors;
+};
+
+/// What lies behind a kernel's stub, with offsets from the kernel's start.
+Code decode_kernel(const CodeObject& object, const Kernel& kernel);
+
+Listing listing_of(const Code& code);
+
+}  // namespace tuner::tracer::amd

@@ -1,0 +1,24 @@
+// The PTX of every probe.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+
+#include "tracer/baselines/stamp_layout.hpp"
+
+namespace tuner::tracer::nvidia::ptx {
+
+/// Lines count from 1. By them the probes are found again in the machine code.
+struct ProbedModule {
+  std::string text;
+  std::map<std::uint32_t, std::uint32_t> sites_by_line;  ///< That of each clock read.
+  std::set<std::uint32_t> store_lines;
+};
+
+/// Throws InputError if the module already uses a name of the probes.
+ProbedModule write_probed_module(const KernelText& kernel, const SiteGraph& graph,
+                                 const StampLayout& layout);
+
+}  // namespace tuner::tracer::nvidia::ptx

@@ -1,0 +1,98 @@
+// The one analysis of a trace, from which text, JSON, pictures and differences are all made.
+// Totals come from all warps; what overlaps and who waits for whom, from the kept ones.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tracer/diagnose/cause.hpp"
+#include "tracer/diagnose/chip_use.hpp"
+#include "tracer/diagnose/memory_use.hpp"
+#include "tracer/diagnose/stages.hpp"
+
+namespace tuner::tracer {
+
+struct StallShare {
+  std::string reason;
+  double share = 0;
+};
+
+/// What ended most of a wait's blocked time.
+struct Waker {
+  const RoleTimes* role = nullptr;
+  const PhaseTimes* phase = nullptr;
+  bool with_copy = false;
+  std::int64_t latency_cycles = 0;  ///< Median, from the arrival or the copy's issue.
+  // For copies, where the ring ran out.
+  std::uint32_t buffers = 0;
+  const PhaseTimes* release = nullptr;
+  std::int64_t held_cycles = 0;  ///< Median, from a buffer's last use to its release.
+};
+
+struct PhaseAccount {
+  const RoleTimes* role = nullptr;
+  const PhaseTimes* phase = nullptr;
+  Stage stage = Stage::steady;
+  double share = 0;  ///< Of its role's time.
+  /// The share of the kernel's time that it answers for, with no products running beside it.
+  double exposed = 0;
+  std::map<Cause, double> exposed_by_cause;
+  std::optional<double> overlap;  ///< The share of its own time in which products run.
+  std::optional<double> blocked;  ///< The share of its passes, for a wait at a barrier.
+  std::optional<Waker> waker;
+  std::vector<StallShare> stalls;  ///< Largest first.
+};
+
+/// One turn of the pacing role's main loop, on average.
+struct Turn {
+  double cycles = 0;
+  double flops = 0;  ///< Of one warp.
+};
+
+struct TensorUse {
+  double flops = 0;
+  std::optional<double> busy_share;  ///< Of the whole chip's time. Unknown without a peak rate.
+  std::optional<double> softmax_overlap;
+  std::optional<double> epilogue_overlap;
+};
+
+struct PathShare {
+  std::string name;  ///< A role, or "TMA loads in flight".
+  double share = 0;
+};
+
+struct Finding {
+  Cause cause = Cause::math;
+  double gain_share = 0;  ///< The most that it could take off the kernel's time.
+  std::string title;
+  std::string evidence;
+  std::string remedy;
+  const PhaseTimes* phase = nullptr;  ///< The one that loses most, if it is a phase that does.
+};
+
+/// It refers to its trace. Idle SMs, busy tensor cores and exposed phases add up to the whole.
+struct Explanation {
+  const Trace* trace = nullptr;
+  double microseconds = 0;  ///< Of the unprobed launch; if that was not timed, the trace's span.
+  const RoleTimes* pacing = nullptr;
+  std::size_t sampled_sms = 0;
+  std::size_t sampled_blocks = 0;
+  std::vector<PhaseAccount> phases;  ///< By role, in the order of the code.
+  std::optional<Turn> turn;
+  std::vector<PathShare> critical_path;  ///< Through the main loop, largest first.
+  std::optional<TensorUse> tensor;
+  std::optional<std::string> tensor_notice;  ///< Why a kernel with products has no busy share.
+  std::vector<std::uint32_t> tile_turns;     ///< Of the tiles on one SM, in order.
+  std::optional<MemoryUse> memory;
+  std::optional<ChipUse> chip;
+  std::vector<Finding> findings;  ///< Largest first.
+
+  double busy_share() const { return tensor ? tensor->busy_share.value_or(0) : 0; }
+};
+
+Explanation explain(const Trace& trace);
+Explanation explain(const Trace&& trace) = delete;
+
+}  // namespace tuner::tracer

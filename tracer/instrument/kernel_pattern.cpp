@@ -1,0 +1,31 @@
+#include "tracer/instrument/kernel_pattern.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/core/demangle.hpp>
+#include <boost/regex.hpp>
+
+#include "platform/errors.hpp"
+
+namespace tuner::tracer {
+
+/// Not std::regex, which recurses for each character and overflows the stack on a template's name.
+struct KernelPattern::Compiled {
+  boost::regex expression;
+};
+
+KernelPattern::KernelPattern(const std::string& pattern) {
+  try {
+    compiled_ = std::make_shared<Compiled>(Compiled{boost::regex(pattern)});
+  } catch (const boost::regex_error& error) {
+    throw InputError(fmt::format("--kernel is no regular expression: {}", error.what()));
+  }
+}
+
+bool KernelPattern::matches(const std::string& name) const {
+  return boost::regex_search(name, compiled_->expression) ||
+         (name.starts_with("_Z") &&
+          boost::regex_search(boost::core::demangle(name.c_str()), compiled_->expression));
+}
+
+}  // namespace tuner::tracer

@@ -1,0 +1,38 @@
+// What a splicer gives, for any vendor.
+#pragma once
+
+#include "platform/files.hpp"
+#include "tracer/model/records.hpp"
+#include "tracer/model/source_map.hpp"
+
+namespace tuner::tracer {
+
+/// Why a kernel is left untouched.
+struct Refusal {
+  std::string reason;
+};
+
+struct ProbedBinary {
+  /// What an SM's registers hold.
+  struct ResidentWarps {
+    std::uint32_t before = 1;
+    std::uint32_t after = 1;
+
+    double lost_percent() const { return after < before ? 100.0 * (before - after) / before : 0; }
+  };
+
+  Bytes binary;
+  std::string kernel;
+  std::string original_sha256;
+  std::string amd_target;  ///< Empty for NVIDIA's.
+  ProbeTable table;
+  Listing listing;
+  std::vector<std::uint32_t> inserted;  ///< Byte offsets in the new code.
+  double preserved_percent = 0;
+  std::uint32_t registers_added = 0;
+  std::uint32_t sites_dropped = 0;
+  ResidentWarps resident_warps;
+  bool triggers_dependents = false;  ///< It has a `griddepcontrol.launch_dependents`.
+};
+
+}  // namespace tuner::tracer

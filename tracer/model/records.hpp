@@ -1,0 +1,123 @@
+// What probes write to memory. This layout is never stored, so it can change freely.
+//
+// A site only reads the clock into a register. Some sites also flush: they store all stamps since
+// the last flush as one record, in the next slot of the warp's ring. No stamp names its site. The
+// record's tag names the flush, and with the tag before it, that tells the way that the warp took.
+// The exit's record goes to slot 0, and says how much was written in all. It also stands in for the
+// entry's, whose tag is 1: kernels often begin with a fence, which would wait for that store.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tracer/model/access_shape.hpp"
+#include "tracer/model/phase.hpp"
+
+namespace tuner::tracer {
+
+/// A record's 32-bit words.
+namespace record_word {
+constexpr std::uint32_t tag = 0;  ///< One more than an index into `records`; 0 if never written.
+constexpr std::uint32_t first_stamp = 1;
+// The exit's record holds fewer stamps, and then these.
+constexpr std::uint32_t global_time = 4;    ///< Two words.
+constexpr std::uint32_t bytes_written = 6;  ///< It counts slot 0.
+constexpr std::uint32_t sm = 7;
+constexpr std::uint32_t entry_clock = 8;
+constexpr std::uint32_t entry_time = 9;           ///< The low word.
+constexpr std::uint32_t parameters_address = 10;  ///< The low word, for `memory`.
+// A record that captures an address goes on.
+constexpr std::uint32_t active_lanes = 8;  ///< For a copy by the whole warp, only bit 0 counts.
+constexpr std::uint32_t warp_words = 9;
+constexpr std::uint32_t upper_active_lanes = 15;  ///< In a wave of 64.
+constexpr std::uint32_t lane_words = 64;          ///< Two a lane.
+}  // namespace record_word
+
+constexpr std::uint32_t lanes_in_warp = 32;
+
+/// A diagnostic ring is one slot with a word for each lane: its last site's tag, shifted by this.
+constexpr std::uint32_t diagnostic_tag_shift = 7;
+
+constexpr std::uint32_t slot_bytes(ProbeKind kind, std::uint32_t lanes = lanes_in_warp) {
+  if (kind == ProbeKind::diagnostic) return lanes_in_warp * 4;
+  return kind == ProbeKind::memory ? 16 * lanes : 64;
+}
+
+constexpr std::uint32_t last_stamp_word(ProbeKind kind) {
+  return (kind == ProbeKind::memory ? record_word::active_lanes : slot_bytes(kind) / 4) - 1;
+}
+
+struct LaunchShape {
+  std::array<std::uint32_t, 3> grid{1, 1, 1};
+  std::array<std::uint32_t, 3> block{1, 1, 1};
+  std::uint32_t lanes = lanes_in_warp;
+  std::uint32_t cluster_blocks = 1;
+
+  std::uint64_t blocks() const { return std::uint64_t{grid[0]} * grid[1] * grid[2]; }
+  std::uint32_t warps_per_block() const {
+    return (block[0] * block[1] * block[2] + lanes - 1) / lanes;
+  }
+  std::uint64_t warps() const { return blocks() * warps_per_block(); }
+
+  bool operator==(const LaunchShape&) const = default;
+};
+
+struct RingLayout {
+  LaunchShape shape;
+  /// The first so many warps have a ring each. All others share one more, which is never read.
+  std::uint32_t rings = 0;
+  std::uint32_t ring_bytes = 0;  ///< A power of two.
+  std::uint64_t address = 0;
+
+  /// What to allocate. It leaves room to align the first ring.
+  std::uint64_t buffer_bytes() const { return (std::uint64_t{rings} + 2) * ring_bytes; }
+  RingLayout placed_in(std::uint64_t buffer) const;
+};
+
+/// The largest useful rings for which `buffer_bytes` stays in the budget.
+RingLayout plan_rings(ProbeKind kind, const LaunchShape& shape, std::uint64_t budget_bytes);
+
+/// The sites that a warp passes from one flush to the next.
+struct SitePath {
+  struct Step {
+    std::uint32_t phase = 0;
+    std::uint32_t word = 0;  ///< Holds the stamp that ends the phase.
+  };
+
+  std::uint32_t previous_tag = 0;
+  std::vector<Step> steps;
+};
+
+struct RecordForm {
+  std::uint32_t site = 0;
+  std::uint32_t word = 0;  ///< Of the flushing site's own stamp.
+  bool exits = false;
+  /// Longest first. Ways from the same flush use different sets of words, and a word that the warp
+  /// passed by holds no time since that flush. So the first way whose stamps rise is the one taken.
+  std::vector<SitePath> ways;
+};
+
+struct AccessForm {
+  std::string instruction;
+  AccessShape shape;
+  /// Neighbours that differ only in their offset share the address that the first one captures.
+  std::uint32_t capturing_site = 0;
+};
+
+/// Gives records their meaning.
+struct ProbeTable {
+  ProbeKind kind = ProbeKind::pipeline;
+  std::vector<std::uint32_t> site_offsets;  ///< In the original kernel. The entry is first.
+  std::vector<Phase> phases;
+  std::vector<RecordForm> records;
+  std::vector<std::optional<AccessForm>> accesses;  ///< For each site.
+  bool first_lane_only = false;
+  std::uint32_t lanes = lanes_in_warp;
+  bool lane_words_apart = false;  ///< All lanes' first words, and then all their second.
+  std::uint32_t clock_bits = 32;
+};
+
+}  // namespace tuner::tracer

@@ -1,0 +1,21 @@
+// The control flow reduced to its sites.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "tracer/model/site.hpp"
+
+namespace tuner::tracer {
+
+/// All ways from one site to another that pass no third.
+struct Region {
+  std::size_t from_site;
+  std::size_t to_site;
+  std::vector<std::size_t> instructions;  ///< Sorted.
+};
+
+/// Sorted by site. A stretch may pass an EXIT that is not taken.
+std::vector<Region> find_regions(const ControlFlow& flow, const std::vector<Site>& sites);
+
+}  // namespace tuner::tracer

@@ -1,0 +1,71 @@
+#include "tracer/model/roles.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace tuner::tracer {
+namespace {
+
+constexpr IssuedOps mmas = 1;
+constexpr IssuedOps loads = 2;
+
+using SitePaths = std::map<std::uint32_t, std::set<IssuedOps>>;
+
+/// By site: the duties of every way that leads to it, where a phase leads from `tail` to `head`.
+SitePaths follow(const std::vector<Phase>& phases, std::uint32_t Phase::* tail,
+                 std::uint32_t Phase::* head) {
+  std::multimap<std::uint32_t, const Phase*> leaving;
+  std::vector<std::pair<std::uint32_t, IssuedOps>> open;
+  for (const Phase& phase : phases) {
+    leaving.emplace(phase.*tail, &phase);
+    open.emplace_back(phase.*tail, 0);
+    open.emplace_back(phase.*head, 0);
+  }
+  SitePaths ways;
+  while (!open.empty()) {
+    const auto [site, issued] = open.back();
+    open.pop_back();
+    if (!ways[site].insert(issued).second) continue;
+    for (auto [next, end] = leaving.equal_range(site); next != end; ++next) {
+      open.emplace_back(next->second->*head, issued | issued_by(*next->second));
+    }
+  }
+  return ways;
+}
+
+}  // namespace
+
+IssuedOps issued_by(const Phase& phase) {
+  return (phase.issues_mma ? mmas : 0) | (phase.issues_loads ? loads : 0);
+}
+
+Role role_with(IssuedOps issued, bool is_specialised) {
+  if (issued == mmas) return Role::consumer;
+  if (!is_specialised || issued == (mmas | loads)) return Role::worker;
+  return issued == loads ? Role::producer : Role::helper;
+}
+
+std::vector<std::set<Role>> find_roles(const std::vector<Phase>& phases) {
+  const bool is_specialised = std::ranges::any_of(phases, &Phase::issues_mma);
+  const SitePaths before = follow(phases, &Phase::from_site, &Phase::to_site);
+  const SitePaths after = follow(phases, &Phase::to_site, &Phase::from_site);
+  std::vector<std::set<Role>> roles;
+  for (const Phase& phase : phases) {
+    std::set<IssuedOps> whole;
+    for (const IssuedOps earlier : before.at(phase.from_site)) {
+      for (const IssuedOps later : after.at(phase.to_site)) {
+        whole.insert(earlier | issued_by(phase) | later);
+      }
+    }
+    std::set<Role>& own = roles.emplace_back();
+    for (const IssuedOps issued : whole) {
+      const auto exceeds = [&](IssuedOps other) {
+        return other != issued && (other & issued) == issued;
+      };
+      if (std::ranges::none_of(whole, exceeds)) own.insert(role_with(issued, is_specialised));
+    }
+  }
+  return roles;
+}
+
+}  // namespace tuner::tracer

@@ -1,0 +1,220 @@
+#include "tracer/nvidia/analysis/annotations.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <set>
+#include <span>
+#include <utility>
+
+#include "platform/errors.hpp"
+#include "platform/text.hpp"
+#include "tracer/nvidia/analysis/sites.hpp"
+
+namespace tuner::tracer::nvidia {
+namespace {
+
+constexpr std::string_view marker = "tuner phase:";
+constexpr std::size_t longest_name_bytes = 40;
+constexpr std::size_t largest_source_bytes = 8U << 20;
+
+template <class Number>
+bool parse_whole(std::string_view text, Number& number, int base) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+std::optional<std::string> name_in(std::string_view line) {
+  if (!line.starts_with("//") && !line.starts_with('#')) return std::nullopt;
+  line = trim(line.substr(std::min(line.find_first_not_of("/#"), line.size())));
+  if (!line.starts_with(marker)) return std::nullopt;
+  return clip(trim(line.substr(marker.size())), longest_name_bytes);
+}
+
+std::string text_of(const Path& file) {
+  std::error_code unreadable;
+  if (!is_regular_file(file, unreadable)) return {};
+  try {
+    return read_text_file(file, largest_source_bytes);
+  } catch (const InputError&) {
+    return {};  // The phases keep the names that the binary gives them.
+  }
+}
+
+/// The innermost line is often a wrapper's, and the outermost a lone call. The file that lends the
+/// kernel the most lines is the one that its author knows.
+std::vector<const SourceLine*> choose_lines(const std::vector<InlineChain>& lines) {
+  std::map<std::string, std::set<std::uint32_t>> used;
+  for (const InlineChain& chain : lines) {
+    for (const SourceLine& place : chain) used[place.file].insert(place.line);
+  }
+  std::vector<const SourceLine*> chosen;
+  chosen.reserve(lines.size());
+  for (const InlineChain& chain : lines) {
+    const auto best = std::ranges::max_element(
+        chain, {}, [&](const SourceLine& place) { return used[place.file].size(); });
+    chosen.push_back(best == chain.end() ? nullptr : &*best);
+  }
+  return chosen;
+}
+
+SourceMap map_source(const std::vector<InlineChain>& lines, const SourceFiles& sources) {
+  constexpr std::uint32_t lines_around = 2;
+  constexpr std::size_t longest_line_bytes = 300;
+  std::map<std::string, std::vector<std::string_view>> texts;
+  for (const auto& [file, text] : sources) texts[file] = split_lines(text);
+  const std::vector<const SourceLine*> chosen = choose_lines(lines);
+  std::map<SourceLine, std::int32_t> indices;
+  for (const SourceLine* place : chosen) {
+    if (place == nullptr) continue;
+    indices.try_emplace(*place);
+    const std::size_t last =
+        std::min<std::size_t>(place->line + lines_around, texts[place->file].size());
+    for (std::uint32_t line = std::max(place->line, lines_around + 1) - lines_around; line <= last;
+         ++line) {
+      indices.try_emplace({place->file, line});
+    }
+  }
+  SourceMap map;
+  for (auto& [place, index] : indices) {
+    index = static_cast<std::int32_t>(map.lines.size());
+    const std::vector<std::string_view>& text = texts[place.file];
+    map.lines.push_back(
+        {Path(place.file).filename(), place.line,
+         place.line - 1 < text.size() ? clip(text[place.line - 1], longest_line_bytes) : ""});
+  }
+  if (indices.empty()) return map;
+  for (const SourceLine* place : chosen) {
+    map.places.push_back(place == nullptr ? SourceMap::nowhere : indices.at(*place));
+  }
+  return map;
+}
+
+/// The compiler interleaves neighbouring statements. A name takes over at its first instruction
+/// from which it has the majority for the length of a phase.
+void add_label_changes(const ControlFlow& flow, Annotations& annotations) {
+  const std::vector<std::string>& labels = annotations.labels;
+  constexpr std::size_t window = 2 * shortest_phase_instructions;
+  std::string current;
+  for (std::size_t at = 0; at + window <= labels.size(); ++at) {
+    if (labels[at] == current || !flow.reachable(at)) continue;
+    const auto same = std::ranges::count(std::span(labels).subspan(at, window), labels[at]);
+    if (std::cmp_less_equal(same, window / 2)) continue;
+    annotations.sites.push_back(at);
+    current = labels[at];
+  }
+}
+
+/// The line's first instruction in each stretch of straight code that has any.
+std::vector<std::size_t> find_line(const ControlFlow& flow, const std::vector<InlineChain>& lines,
+                                   const SourceLine& wanted) {
+  std::vector<std::size_t> found;
+  bool seen = false;
+  for (std::size_t at = 0; at < lines.size(); ++at) {
+    const bool here = std::ranges::any_of(lines[at], [&](const SourceLine& place) {
+      return place.line == wanted.line &&
+             (place.file == wanted.file || place.file.ends_with('/' + wanted.file));
+    });
+    if (here && !seen && flow.reachable(at)) found.push_back(at);
+    seen = (seen || here) && flow.runs_straight_on(at);
+  }
+  if (!found.empty()) return found;
+  const bool has_lines =
+      std::ranges::any_of(lines, [](const InlineChain& chain) { return !chain.empty(); });
+  throw InputError(has_lines ? fmt::format("it has no code from {}:{}", wanted.file, wanted.line)
+                             : "it has no line information; build it with -lineinfo");
+}
+
+}  // namespace
+
+SiteRequest parse_site(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  std::uint64_t offset = 0;
+  std::uint32_t line = 0;
+  if (colon != std::string_view::npos && colon > 0 &&
+      parse_whole(text.substr(colon + 1), line, 10)) {
+    return SourceLine{Path(text.substr(0, colon)).lexically_normal(), line};
+  }
+  if (lower_case(text).starts_with("0x") && parse_whole(text.substr(2), offset, 16) &&
+      offset % instruction_bytes == 0) {
+    return offset;
+  }
+  throw InputError(
+      fmt::format("--site {} is neither an instruction's offset, such as 0x1a0, nor FILE:LINE",
+                  clip(text, 100)));
+}
+
+std::vector<std::string> read_phase_names(std::string_view source) {
+  struct Open {
+    std::size_t indentation;
+    std::string name;
+  };
+  std::vector<Open> open;
+  std::vector<std::string> names;
+  for (const std::string_view line : split_lines(source)) {
+    const std::string_view text = trim(line);
+    const std::size_t indentation = line.find_first_not_of(" \t");
+    const auto name = name_in(text);
+    // `#pragma unroll` is often not indented.
+    if (name || (!text.empty() && !text.starts_with('#'))) {
+      std::erase_if(open, [&](const Open& block) { return block.indentation > indentation; });
+    }
+    if (name) open.push_back({indentation, *name});
+    names.push_back(open.empty() ? "" : open.back().name);
+  }
+  return names;
+}
+
+SourceFiles find_sources(const std::vector<InlineChain>& lines, const SourceFiles& given) {
+  SourceFiles sources;
+  for (const InlineChain& chain : lines) {
+    for (const SourceLine& place : chain) {
+      const auto [entry, is_new] = sources.try_emplace(place.file);
+      if (!is_new) continue;
+      const auto known = given.find(Path(place.file).filename());
+      if (known != given.end()) entry->second = known->second;
+      if (given.empty()) entry->second = text_of(place.file);
+    }
+  }
+  return sources;
+}
+
+std::vector<std::string> label_lines(const std::vector<InlineChain>& lines,
+                                     const SourceFiles& sources) {
+  std::map<std::string, std::vector<std::string>> names_by_file;
+  for (const auto& [file, text] : sources) names_by_file[file] = read_phase_names(text);
+  std::vector<std::string> labels(lines.size());
+  for (std::size_t at = 0; at < lines.size(); ++at) {
+    for (const SourceLine& place : lines[at]) {
+      const std::vector<std::string>& names = names_by_file[place.file];
+      if (labels[at].empty() && place.line - 1 < names.size()) labels[at] = names[place.line - 1];
+    }
+  }
+  return labels;
+}
+
+Annotations annotate(const Code& code, const std::vector<InlineChain>& lines,
+                     const SourceFiles& sources, const std::vector<SiteRequest>& requests,
+                     ProbeKind kind) {
+  Annotations annotations;
+  if (lines.empty() && requests.empty()) return annotations;
+  const ControlFlow flow = flow_of(code);
+  annotations.source = map_source(lines, sources);
+  if (marks_phases(kind)) {
+    annotations.labels = label_lines(lines, sources);
+    add_label_changes(flow, annotations);
+  }
+  for (const SiteRequest& request : requests) {
+    if (const auto* offset = std::get_if<std::uint64_t>(&request)) {
+      annotations.sites.push_back(*offset / instruction_bytes);
+    } else {
+      std::ranges::copy(find_line(flow, lines, std::get<SourceLine>(request)),
+                        std::back_inserter(annotations.sites));
+    }
+  }
+  return annotations;
+}
+
+}  // namespace tuner::tracer::nvidia

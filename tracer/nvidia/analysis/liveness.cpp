@@ -1,0 +1,168 @@
+#include "tracer/nvidia/analysis/liveness.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "tracer/nvidia/isa/code_offsets.hpp"
+
+namespace tuner::tracer::nvidia {
+namespace {
+
+RegisterSet above_ceiling(std::uint32_t count, std::uint32_t reserved) {
+  return RegisterSet().set() << (std::max(count, reserved) - reserved);
+}
+
+/// A guarded write may not happen, and a call lists all that may be written.
+RegisterSet surely_written(const Instruction& instruction) {
+  const bool sure = !instruction.guarded() && instruction.operation != Operation::call;
+  return sure ? instruction.writes.general : RegisterSet();
+}
+
+/// Registers that are out of bounds for reasons which dataflow liveness does not see.
+class InFlight {
+ public:
+  InFlight() = default;
+  explicit InFlight(RegisterSet beyond) { sets_[beyond_ceiling] = beyond; }
+
+  void step(const Instruction& instruction, RegisterSet touched, std::uint32_t reserved) {
+    const Word word = instruction.word;
+    for (std::size_t scoreboard = 0; scoreboard < scoreboard_count; ++scoreboard) {
+      if (word.waits_for(scoreboard)) sets_.at(scoreboard).reset();
+    }
+    // ptxas overwrites a register only once that is safe.
+    for (std::size_t set = 0; set <= unsignalled; ++set) {
+      sets_.at(set) &= ~surely_written(instruction);
+    }
+
+    if (instruction.operation == Operation::tensor_begin ||
+        instruction.operation == Operation::async_mma) {
+      sets_[tensor_open] |= touched;
+      if (closes_tensor_group(instruction)) {
+        sets_[tensor_committed] |= std::exchange(sets_[tensor_open], {});
+      }
+    } else if (instruction.operation == Operation::tensor_wait) {
+      if (!instruction.guarded() && last_number(instruction) == 0) sets_[tensor_committed].reset();
+    } else if (instruction.operation == Operation::set_register_ceiling) {
+      const RegisterSet beyond = above_ceiling(last_number(instruction), reserved);
+      sets_[beyond_ceiling] = instruction.guarded() ? sets_[beyond_ceiling] | beyond : beyond;
+    } else if (!has_short_fixed_latency(instruction) && instruction.operation != Operation::call) {
+      // ptxas leaves out a scoreboard where queue order makes it redundant. Such an instruction's
+      // registers count as in flight until the kernel overwrites them.
+      const std::size_t written = word.scoreboard(field::write_scoreboard).value_or(unsignalled);
+      const std::size_t read = word.scoreboard(field::read_scoreboard).value_or(written);
+      sets_.at(written) |= instruction.writes.general;
+      sets_.at(read) |= touched & ~instruction.writes.general;
+    }
+  }
+
+  /// Returns whether anything was new.
+  bool merge(const InFlight& other) {
+    const auto before = sets_;
+    for (std::size_t set = 0; set < sets_.size(); ++set) sets_.at(set) |= other.sets_.at(set);
+    return sets_ != before;
+  }
+
+  RegisterSet all() const {
+    RegisterSet joined;
+    for (const RegisterSet& set : sets_) joined |= set;
+    return joined;
+  }
+
+ private:
+  // The first sets are those of the scoreboards.
+  static constexpr std::uint32_t unsignalled = scoreboard_count;
+  static constexpr std::uint32_t tensor_open = unsignalled + 1;
+  static constexpr std::uint32_t tensor_committed = unsignalled + 2;
+  static constexpr std::uint32_t beyond_ceiling = unsignalled + 3;
+
+  std::array<RegisterSet, beyond_ceiling + 1> sets_{};
+};
+
+/// A product's registers are the tensor cores' from the WARPGROUP.ARRIVE before it. On an H200, a
+/// store that was awaited only between the two now and then read the product's results.
+void extend_mma_to_its_fence(const Code& code, std::vector<RegisterSet>& touched) {
+  RegisterSet operands;
+  for (std::size_t at = code.size(); at-- > 0;) {
+    if (code[at].operation == Operation::async_mma) operands |= touched[at];
+    if (code[at].operation == Operation::tensor_begin) touched[at] |= std::exchange(operands, {});
+  }
+}
+
+/// Follows calls into the kernel's own section too, since ptxas may let a function return with a
+/// load or a store still in flight. What any function leaves so counts for every such call.
+std::vector<InFlight> flow_forward(const Code& code, const std::vector<RegisterSet>& touched,
+                                   std::uint32_t register_count, std::uint32_t reserved) {
+  std::vector<InFlight> before(code.size());
+  std::vector<bool> visited(code.size());
+  std::set<std::size_t> stale;
+  InFlight on_return;
+  const auto settle = [&] {
+    while (!stale.empty()) {
+      const std::size_t at = stale.extract(stale.begin()).value();
+      visited[at] = true;
+      InFlight after = before[at];
+      after.step(code[at], touched[at], reserved);
+      if (code[at].operation == Operation::return_from_call) on_return.merge(after);
+      if (code[at].operation == Operation::call && !code[at].targets.empty()) {
+        after.merge(on_return);
+      }
+      for (const std::size_t next : next_instructions(code, at)) {
+        if (before[next].merge(after) || !visited[next]) stale.insert(next);
+      }
+    }
+  };
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    if (code[at].starts_function) stale.insert(at);
+  }
+  settle();
+  if (code.empty()) return before;
+  before[0] = InFlight(above_ceiling(register_count, reserved));
+  stale.insert(0);
+  settle();
+  return before;
+}
+
+}  // namespace
+
+std::optional<std::uint32_t> find_free(const RegisterSet& taken, std::uint32_t count,
+                                       std::uint32_t limit) {
+  for (std::uint32_t end = limit / count * count; end >= count; end -= count) {
+    if ((taken & register_run(end - count, count)).none()) return end - count;
+  }
+  return std::nullopt;
+}
+
+std::vector<RegisterUse> analyse_registers(const Code& code, const ControlFlow& flow,
+                                           std::uint32_t register_count, std::uint32_t reserved) {
+  std::vector<RegisterSet> read;
+  std::vector<RegisterSet> killed;
+  std::vector<RegisterSet> touched;
+  for (const Instruction& instruction : code) {
+    read.push_back(instruction.reads.general);
+    killed.push_back(surely_written(instruction));
+    touched.push_back(instruction.touched());
+    if (instruction.mnemonic.starts_with("USETMAXREG.DEALLOC")) {
+      touched.back() |= above_ceiling(last_number(instruction), reserved);
+    }
+  }
+  extend_mma_to_its_fence(code, touched);
+  const auto live = flow_backward(flow, read, killed);
+  const auto touched_from_here =
+      flow_backward(flow, touched, std::vector<RegisterSet>(code.size()));
+  const auto in_flight = flow_forward(code, touched, register_count, reserved);
+
+  std::vector<RegisterUse> use;
+  use.reserve(code.size());
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    const RegisterSet out_of_bounds = in_flight[at].all();
+    use.push_back({.out_of_bounds = out_of_bounds,
+                   .busy = live[at] | code[at].live_for_decoder | out_of_bounds,
+                   .touched = touched[at],
+                   .touched_from_here = touched_from_here[at]});
+  }
+  return use;
+}
+
+}  // namespace tuner::tracer::nvidia

@@ -1,0 +1,16 @@
+// nvdisasm reads a whole cubin even when asked for one function, which takes a second for a
+// thousand kernels.
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "tracer/nvidia/binary/cubin.hpp"
+
+namespace tuner::tracer::nvidia {
+
+/// A copy for the decoder, not for running, with only the functions that have these symbol indices
+/// and no debug tables. Sections and symbols keep their indices; other functions become external.
+Cubin excerpt(const Cubin& cubin, const std::set<std::uint32_t>& functions);
+
+}  // namespace tuner::tracer::nvidia

@@ -1,0 +1,72 @@
+// The few instructions that probes are made of. Each comes unguarded, with the least stall that it
+// can have and no scoreboard. The fixed bits are those that ptxas emits.
+#pragma once
+
+#include <cstdint>
+
+#include "tracer/nvidia/isa/architecture.hpp"
+#include "tracer/nvidia/isa/word.hpp"
+
+namespace tuner::tracer::nvidia::sass {
+
+struct Register {
+  std::uint32_t number;
+};
+
+struct Uniform {
+  std::uint32_t number;
+};
+
+constexpr Register zero{255};
+
+enum class Special : std::uint8_t {
+  lane = 0,
+  thread_x = 0x21,  ///< Then y and z.
+  block_x = 0x25,   ///< Then y and z.
+  sm = 0x43,
+  clock = 0x50,
+  global_time_low = 0x52,
+  global_time_high = 0x53,
+};
+
+struct Store {
+  Register value;
+  std::uint32_t words = 1;  ///< 1, 2 or 4, from as many aligned registers.
+  std::uint32_t offset_bytes = 0;
+  bool write_through = false;  ///< Visible to the host at once.
+};
+
+Word nop();
+Word idle_shared_load();  ///< Guarded by !PT, so it loads nothing.
+Word memory_fence();      ///< Ends once all the warp's earlier accesses have.
+Word read_timer(Register to, Special timer);
+Word read_special(Register to, Special from);                     ///< Needs a write scoreboard.
+Word load_constant(Register to, std::uint32_t offset_in_bank_0);  ///< Needs a write scoreboard.
+Word vote(Register to, std::uint64_t guard);  ///< The active lanes in which the guard holds.
+Word elect(const Architecture& chip, std::uint32_t predicate);
+Word move(Register to, std::uint32_t value);
+Word move(Register to, Register from);
+Word move(Register to, Uniform from);
+Word move(Uniform to, std::uint32_t value);
+Word move(const Architecture& chip, Uniform to, Register from);
+Word multiply_add(Register to, Register a, std::uint32_t b, Register c);
+Word multiply_add_wide(Register pair, Register a, std::uint32_t b, Register pair_c);
+Word multiply_add_wide_signed(Register pair, Register a, std::int32_t b, Register pair_c);
+Word shift_right(Register to, Register from, std::uint32_t bits);
+Word minimum(Register to, Register a, std::uint32_t b);  ///< It ignores the top bit of `a`.
+Word add(Register to, std::uint32_t value);
+Word add(const Architecture& chip, Uniform to, std::uint32_t value);
+
+/// Replaces the bits of `to` under `mask` by those of `from`.
+Word replace_bits(Register to, std::uint32_t mask, Register from);
+Word replace_bits(Uniform to, std::uint32_t mask, Uniform from);
+
+/// The address is in a pair of registers. Both need a read scoreboard.
+Word store(const Architecture& chip, Register address, const Store& what);
+Word store(const Architecture& chip, Uniform address, Register lane_offset, const Store& what);
+
+/// The next instruction issues no sooner than `cycles` (1 to 15) after this one.
+Word stall(Word word, std::uint32_t cycles);
+Word wait_for(Word word, std::uint32_t scoreboard);
+
+}  // namespace tuner::tracer::nvidia::sass

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tracer/nvidia/isa/word.hpp"
+
+namespace tuner::tracer::nvidia {
+
+using RegisterSet = std::bitset<256>;
+
+inline RegisterSet register_run(std::size_t first, std::size_t count) {
+  return RegisterSet((1U << count) - 1) << first;
+}
+
+struct Registers {
+  RegisterSet general;
+  RegisterSet uniform;
+  RegisterSet predicate;
+  RegisterSet uniform_predicate{};
+
+  Registers& operator|=(const Registers& other) {
+    general |= other.general;
+    uniform |= other.uniform;
+    predicate |= other.predicate;
+    uniform_predicate |= other.uniform_predicate;
+    return *this;
+  }
+  bool operator==(const Registers&) const = default;
+};
+
+/// What an instruction does, as far as the analyses care.
+enum class Operation : std::uint8_t {
+  other,
+  branch,  ///< Also through a jump table, and a CALL that never returns.
+  call,    ///< Direct, through a pointer, or into the driver.
+  return_from_call,
+  exit,
+  unknown_jump,  ///< It uses a code address in a way that is not understood.
+  convergence_setup,
+  collective_begin,
+  collective_end,
+  set_register_ceiling,
+  mbarrier_test,
+  barrier_wait,
+  counted_wait,
+  dependency_wait,  ///< `griddepcontrol.wait`.
+  tensor_begin,
+  async_mma,  ///< A warpgroup's, which holds its registers until a `tensor_wait`.
+  tensor_wait,
+  warp_mma,           ///< `mma.sync`, which ptxas covers with stalls or a scoreboard.
+  tensor_memory_mma,  ///< `tcgen05.mma`: it has no general register, and ends at an mbarrier.
+  bulk_load,
+  bulk_store,
+  global_load,
+  global_store,
+  exponential,
+};
+
+struct Instruction {
+  Word word;
+  std::string mnemonic;  ///< With its modifiers: "SYNCS.PHASECHK.TRANS64.TRYWAIT".
+  std::string operands;
+  Operation operation = Operation::other;
+  Registers reads;               ///< For a call, all that the callee may read.
+  Registers writes;              ///< For a call, all that it may write, even if it restores it.
+  RegisterSet live_for_decoder;  ///< What nvdisasm shows as live on entry.
+  std::uint32_t sm_version = 90;
+  bool starts_function = false;  ///< One that shares the kernel's section.
+  /// Where a jump table may send it, or the functions in the section that it may call.
+  std::vector<std::size_t> targets{};
+
+  bool guarded() const { return word.get(field::guard) != always_true; }
+  std::string_view family() const {
+    return std::string_view(mnemonic).substr(0, mnemonic.find('.'));
+  }
+  RegisterSet touched() const { return reads.general | writes.general; }
+};
+
+/// Instruction i lies at byte 16 i of the kernel's section.
+using Code = std::vector<Instruction>;
+
+/// As the vendor's listing has it, with its guard.
+std::string text_of(const Instruction& instruction);
+
+Operation classify(std::string_view mnemonic);
+
+/// False for all that may use its registers after later instructions have issued, and for every
+/// instruction that is not known to be prompt.
+bool has_short_fixed_latency(const Instruction& instruction);
+
+/// The last product before a `wgmma.commit_group` names the group's scoreboard.
+bool closes_tensor_group(const Instruction& instruction);
+
+/// The number that ends the operands, as in `USETMAXREG UP0, 0xf0` and `DEPBAR.LE gsb0, 0x1`.
+std::uint32_t last_number(const Instruction& instruction);
+
+}  // namespace tuner::tracer::nvidia

@@ -1,0 +1,68 @@
+#include "tracer/nvidia/plan/flush_placer.hpp"
+
+#include <algorithm>
+
+namespace tuner::tracer::nvidia {
+namespace {
+
+/// A slow instruction may still write a predicate that nothing reads.
+constexpr std::size_t instructions_in_flight = 8;
+
+std::vector<RegisterSet> find_live_predicates(const Code& code, const ControlFlow& flow) {
+  std::vector<RegisterSet> read;
+  std::vector<RegisterSet> killed;
+  for (const Instruction& instruction : code) {
+    read.push_back(instruction.reads.predicate);
+    // R2P changes only the predicates under its mask, which may be in a register.
+    const bool sure = !instruction.guarded() && instruction.operation != Operation::call &&
+                      instruction.family() != "R2P";
+    killed.push_back(sure ? instruction.writes.predicate : RegisterSet());
+  }
+  return flow_backward(flow, std::move(read), killed);
+}
+
+}  // namespace
+
+FlushPlacer::FlushPlacer(const SplicePlan& plan, const ControlFlow& flow)
+    : plan_(plan), flow_(flow), live_predicates_(find_live_predicates(plan.code, flow)) {}
+
+bool FlushPlacer::can_pass(std::size_t at, const RegisterSet& held) const {
+  const Operation operation = plan_.code[at].operation;
+  return flow_.runs_straight_on(at) && operation != Operation::collective_begin &&
+         operation != Operation::barrier_wait && operation != Operation::call &&
+         operation != Operation::exit &&
+         ((plan_.use[at].touched | plan_.use[at + 1].busy) & held).none();
+}
+
+void FlushPlacer::place(Flush& flush, const RegisterSet& held, std::size_t end) const {
+  const Code& code = plan_.code;
+  std::size_t reach = flush.store.instruction;
+  std::vector<std::size_t> after_mma;
+  while (flush.store.arrivals == Site::Arrivals::all && reach + 1 < end && after_mma.size() < 2 &&
+         can_pass(reach, held)) {
+    if (code[reach++].operation == Operation::async_mma) after_mma.push_back(reach);
+  }
+  // Of the places tried on an H100, behind a group's first two products cost the least.
+  if (after_mma.size() == 2) {
+    flush.prepare.instruction = after_mma[0];
+    flush.store.instruction = after_mma[1];
+  } else {
+    std::size_t& at = flush.store.instruction;
+    for (std::uint64_t cycles = 0;
+         at < reach && cycles < plan_.architecture.latencies.math_to_store; ++at) {
+      cycles += code[at].word.get(field::stall_cycles);
+    }
+  }
+
+  // With the cursor in general registers, it must be lane 0 that stores.
+  if (!plan_.architecture.has_elect || !plan_.cursor.uniform) return;
+  RegisterSet taken = live_predicates_[flush.prepare.instruction];
+  const std::size_t first =
+      flush.prepare.instruction - std::min(flush.prepare.instruction, instructions_in_flight);
+  for (std::size_t at = first; at < flush.store.instruction; ++at) {
+    taken |= code[at].writes.predicate;
+  }
+  flush.predicate = find_free(taken, 1, always_true);
+}
+
+}  // namespace tuner::tracer::nvidia

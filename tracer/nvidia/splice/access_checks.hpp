@@ -1,0 +1,26 @@
+// The probe of `tuner capture`: in front of each access, it marks the address in a page map.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "tracer/nvidia/plan/plan.hpp"
+#include "tracer/nvidia/rewrite/insert.hpp"
+
+namespace tuner::tracer::nvidia {
+
+struct CheckedKernel {
+  Spliced spliced;
+  std::uint32_t checked = 0;
+  /// Accesses with no registers to spare or in called functions, and calls that leave the section.
+  std::uint32_t unchecked = 0;
+};
+
+std::variant<CheckedKernel, Refusal> splice_access_checks(const Cubin& cubin, const Kernel& kernel,
+                                                          Code code, std::uint64_t map_address,
+                                                          std::uint32_t warps_to_hold);
+
+/// These reach memory through the driver's own tables, where no probe sees them.
+bool uses_textures(const Code& code);
+
+}  // namespace tuner::tracer::nvidia

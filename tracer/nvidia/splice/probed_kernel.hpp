@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "tracer/nvidia/plan/plan.hpp"
+#include "tracer/nvidia/rewrite/insert.hpp"
+
+namespace tuner::tracer::nvidia {
+
+/// One of NVIDIA's, with its plan.
+struct ProbedKernel {
+  std::string original_sha256;
+  std::shared_ptr<const SplicePlan> plan;
+  Spliced spliced;
+};
+
+Listing listing_of(const Code& code, SourceMap source = {});
+
+ProbedBinary without_plan(const ProbedKernel& kernel);
+std::variant<ProbedBinary, Refusal> without_plan(const std::variant<ProbedKernel, Refusal>& result);
+
+}  // namespace tuner::tracer::nvidia

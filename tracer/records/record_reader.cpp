@@ -1,0 +1,160 @@
+#include "tracer/records/record_reader.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <stdexcept>
+#include <thread>
+
+#include "tracer/records/last_sites.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+constexpr std::uint64_t bytes_in_one_read = 4U << 20;
+constexpr unsigned most_threads = 8;
+
+constexpr std::uint32_t no_sm = ~0U;
+
+/// `sms` has each block's. The chosen SMs are those of blocks spread evenly over the first wave.
+std::set<std::uint32_t> choose_blocks(const std::vector<std::uint32_t>& sms,
+                                      const Retention& retention, std::uint32_t sm_count) {
+  const std::size_t wave = std::min<std::size_t>(sms.size(), std::max(sm_count, 1U));
+  const std::size_t wanted = std::min<std::size_t>(retention.sms, wave);
+  std::map<std::uint32_t, std::uint64_t> room;
+  for (std::size_t number = 0; number < wanted; ++number) {
+    std::size_t block = number * wave / wanted;
+    while (block < sms.size() && (sms[block] == no_sm || room.contains(sms[block]))) ++block;
+    if (block < sms.size()) room[sms[block]] = retention.blocks_on_sm;
+  }
+  std::set<std::uint32_t> blocks;
+  for (std::uint32_t block = 0; block < sms.size(); ++block) {
+    const auto left = room.find(sms[block]);
+    if (left == room.end() || left->second == 0) continue;
+    --left->second;
+    blocks.insert(block);
+  }
+  return blocks;
+}
+
+class RecordReader {
+ public:
+  RecordReader(const ProbeTable& table, const RingLayout& rings, const RecordSource& source)
+      : table_(table), rings_(rings), source_(source) {}
+
+  Trace diagnostic() const {
+    std::vector<std::uint32_t> words;
+    Trace trace;
+    const LastSites& found =
+        trace.diagnosis.emplace(diagnose(table_, read(0, rings_.rings, rings_.ring_bytes, words)));
+    trace.records = rings_.rings - found.warps_not_started;
+    return trace;
+  }
+
+  Trace timed(const Retention& retention) const {
+    TensorMaps maps(source_.parameters, [&](std::uint64_t address, std::size_t bytes) {
+      std::vector<std::uint32_t> words(bytes / 4);
+      return source_.read({address, bytes, bytes, 1}, words)
+                 ? Bytes(reinterpret_cast<const char*>(words.data()), bytes)
+                 : Bytes();
+    });
+    const auto [used, sms] = read_heads();
+    const std::set<std::uint32_t> kept_blocks = choose_blocks(sms, retention, source_.sm_count);
+    const std::uint64_t warps_per_block = rings_.shape.warps_per_block();
+    const std::uint64_t batch =
+        std::max<std::uint64_t>(bytes_in_one_read / used / warps_per_block, 1) * warps_per_block;
+    std::atomic<std::uint64_t> next = 0;
+    const auto work = [&, used = used] {
+      Summariser summariser(table_, rings_, source_.tick_ns, retention, kept_blocks, maps);
+      std::vector<std::uint32_t> storage;
+      for (std::uint64_t first = 0; (first = next.fetch_add(batch)) < rings_.rings;) {
+        const std::uint64_t count = std::min(batch, rings_.rings - first);
+        const Words words = read(first, count, used, storage);
+        for (std::uint64_t warp = 0; warp < count; ++warp) {
+          summariser.add_warp(static_cast<std::uint32_t>(first + warp),
+                              words.subspan(warp * used / 4, used / 4));
+        }
+      }
+      return summariser;
+    };
+    const std::uint64_t threads =
+        std::min<std::uint64_t>(rings_.rings / batch + 1,
+                                std::clamp(std::thread::hardware_concurrency(), 1U, most_threads));
+    std::vector<std::future<Summariser>> others;
+    while (others.size() + 1 < threads) others.push_back(std::async(std::launch::async, work));
+    Summariser all = work();
+    for (std::future<Summariser>& other : others) all.merge(other.get());
+    return std::move(all).finish(source_.sm_count);
+  }
+
+ private:
+  Words read(std::uint64_t first, std::uint64_t count, std::uint64_t bytes_each,
+             std::vector<std::uint32_t>& storage) const {
+    storage.resize(count * bytes_each / 4);
+    const Rows rows{rings_.address + first * rings_.ring_bytes, rings_.ring_bytes, bytes_each,
+                    count};
+    if (!source_.read(rows, storage)) throw std::runtime_error("its records cannot be read");
+    return storage;
+  }
+
+  struct Heads {
+    std::uint64_t used_bytes;        ///< Of the fullest ring. Most of the buffer is empty.
+    std::vector<std::uint32_t> sms;  ///< Of each block.
+  };
+
+  Heads read_heads() const {
+    constexpr std::size_t head_words = record_word::sm + 1;
+    constexpr std::uint64_t batch = bytes_in_one_read / head_words / 4;
+    const std::uint32_t slot = slot_bytes(table_.kind, table_.lanes);
+    std::uint32_t used = slot;
+    std::vector<std::uint32_t> sms;
+    std::vector<std::uint32_t> storage;
+    for (std::uint64_t warp = 0; warp < rings_.rings; ++warp) {
+      if (warp % batch == 0) {
+        read(warp, std::min(batch, rings_.rings - warp), head_words * 4, storage);
+      }
+      const Words head = Words(storage).subspan(warp % batch * head_words);
+      used = std::max(used, std::min(head[record_word::bytes_written], rings_.ring_bytes));
+      if (warp % rings_.shape.warps_per_block() == 0) {
+        sms.push_back(head[record_word::tag] == 0 ? no_sm : head[record_word::sm]);
+      }
+    }
+    return {std::uint64_t{used / slot} * slot, sms};
+  }
+
+  const ProbeTable& table_;
+  const RingLayout& rings_;
+  const RecordSource& source_;
+};
+
+}  // namespace
+
+Trace read_records(const ProbeTable& table, const RingLayout& rings, const RecordSource& source,
+                   const Retention& retention) {
+  const RecordReader reader(table, rings, source);
+  Trace trace = table.kind == ProbeKind::diagnostic ? reader.diagnostic() : reader.timed(retention);
+  trace.probes = table.kind;
+  trace.blocks = rings.shape.blocks();
+  trace.warps_per_block = rings.shape.warps_per_block();
+  trace.cluster_blocks = rings.shape.cluster_blocks;
+  trace.lanes = table.lanes;
+  trace.sites = static_cast<std::uint32_t>(table.site_offsets.size());
+  trace.lost_records += rings.shape.warps() - rings.rings;
+  return trace;
+}
+
+Trace read_records(const ProbedBinary& kernel, const RingLayout& rings, const RecordSource& source,
+                   const Retention& retention) {
+  Trace trace = read_records(kernel.table, rings, source, retention);
+  trace.kernel = kernel.kernel;
+  trace.binary_sha256 = kernel.original_sha256;
+  trace.amd_target = kernel.amd_target;
+  trace.preserved_percent = kernel.preserved_percent;
+  trace.registers_added = kernel.registers_added;
+  trace.sites_dropped = kernel.sites_dropped;
+  trace.occupancy_lost_percent = kernel.resident_warps.lost_percent();
+  if (retention.listing) trace.listing = kernel.listing;
+  return trace;
+}
+
+}  // namespace tuner::tracer

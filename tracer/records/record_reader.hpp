@@ -1,0 +1,39 @@
+// From the memory that a launch's probes wrote, wherever that is, to its trace.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "tracer/model/probed_binary.hpp"
+#include "tracer/records/summariser.hpp"
+
+namespace tuner::tracer {
+
+/// So many stretches of memory at even distances.
+struct Rows {
+  std::uint64_t address = 0;
+  std::uint64_t pitch_bytes = 0;
+  std::uint64_t row_bytes = 0;
+  std::uint64_t count = 0;
+};
+
+/// Packs the rows together. Returns whether they could be read.
+using ReadRows = std::function<bool(const Rows&, std::span<std::uint32_t>)>;
+
+struct RecordSource {
+  ReadRows read;  ///< Called from several threads.
+  Bytes parameters;
+  std::uint32_t sm_count = 0;
+  std::uint32_t tick_ns = 1;  ///< Of the GPU's global timer.
+};
+
+/// With all that is known of the kernel and its probes.
+Trace read_records(const ProbedBinary& kernel, const RingLayout& rings, const RecordSource& source,
+                   const Retention& retention);
+
+/// Throws std::runtime_error if the rings cannot be read.
+Trace read_records(const ProbeTable& table, const RingLayout& rings, const RecordSource& source,
+                   const Retention& retention);
+
+}  // namespace tuner::tracer

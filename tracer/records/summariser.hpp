@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "tracer/records/addresses.hpp"
+#include "tracer/records/histogram.hpp"
+#include "tracer/trace/footprint.hpp"
+
+namespace tuner::tracer {
+
+/// Statistics cover every warp. This says what is also kept in full.
+struct Retention {
+  std::uint64_t blocks = 0;  ///< The first so many keep each of their warps' stamps.
+  /// So do the first blocks of this many SMs, which show what shared an SM, and what came next.
+  std::uint32_t sms = 1;
+  std::uint64_t blocks_on_sm = 4;
+  std::size_t steps_in_warp = 800;
+  std::uint64_t block_times = 0;
+  bool listing = false;
+};
+
+/// For a trace that is stored to be looked into: a megabyte or two.
+constexpr Retention full_retention{
+    .sms = 2, .blocks_on_sm = 32, .steps_in_warp = 20'000, .block_times = 65536, .listing = true};
+
+/// Adds up warps, one at a time, so that their rings need not all be in memory.
+class Summariser {
+ public:
+  Summariser(const ProbeTable& table, const RingLayout& rings, std::uint32_t tick_ns,
+             const Retention& retention, const std::set<std::uint32_t>& kept_blocks,
+             TensorMaps& maps);
+
+  /// Warps come in order, and a block's all to the same summariser.
+  void add_warp(std::uint32_t warp, Words ring);
+
+  void merge(Summariser other);
+
+  /// Fills in all that the records tell; the kernel's name and the measured figures are left out.
+  Trace finish(std::uint32_t sm_count) &&;
+
+ private:
+  struct RoleTotals {
+    std::uint32_t warps = 0;
+    std::vector<Histogram> phases;
+  };
+
+  Role role_of(const WarpHistory& history) const;
+  RoleTotals& totals_of(Role role);
+  void note_block(std::uint32_t block, const WarpHistory& history);
+  void keep(std::uint32_t warp, Role role, const WarpHistory& history);
+  void add_accesses(const WarpHistory& history, WarpTimes* kept);
+  void number_phases_by_role();
+  RoleTimes times_of(Role role, const RoleTotals& totals) const;
+
+  const ProbeTable& table_;
+  RingLayout rings_;
+  Retention retention_;
+  const std::set<std::uint32_t>& kept_blocks_;  ///< Besides the first.
+  TensorMaps& maps_;
+  RingReader reader_;
+  std::vector<IssuedOps> issued_by_phase_;
+  bool specialised_ = false;
+
+  /// Until it is finished, its accesses are by site, and its warps' phases are the table's.
+  Trace trace_;
+  std::vector<std::uint32_t> steps_before_;  ///< For each count of the kept warp's intervals.
+  std::map<Direction, SectorSet> sectors_;
+  double timed_cycles_ = 0;
+  double timed_ns_ = 0;
+  std::map<Role, RoleTotals> roles_;
+};
+
+}  // namespace tuner::tracer

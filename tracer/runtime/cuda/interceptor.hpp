@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "tracer/runtime/cuda/probed_function.hpp"
+
+namespace tuner::tracer {
+
+class Watcher;
+
+/// A kernel to run in place of one launch of a sequence.
+struct Substitute {
+  std::size_t launch = 0;
+  CUfunction function = nullptr;
+};
+
+/// Sees and swaps the launches of a library that this process calls, from one thread.
+class Interceptor {
+ public:
+  /// Throws Unavailable if CUPTI is missing or taken.
+  Interceptor();
+  Interceptor(const Interceptor&) = delete;
+  Interceptor& operator=(const Interceptor&) = delete;
+  ~Interceptor();
+
+  /// Runs `work`, and returns the launches that it asked for.
+  std::vector<ObservedLaunch> observe(const std::function<void()>& work,
+                                      Substitute substitute = {});
+
+ private:
+  bool observing_ = false;
+  Substitute substitute_;
+  std::vector<ObservedLaunch> launches_;
+  std::unique_ptr<Watcher> watcher_;
+};
+
+}  // namespace tuner::tracer

@@ -1,0 +1,60 @@
+// The hardware's own sampler, which says why warps do not issue. It needs access to the GPU's
+// counters, which many rented machines withhold.
+#pragma once
+
+#include <cupti_pcsampling.h>
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "platform/process/shared_library.hpp"
+#include "platform/storage/machine_lock.hpp"
+#include "tracer/trace/trace.hpp"
+
+namespace tuner::tracer {
+
+/// For the current context. Make one, and use it for all of that context's launches.
+///
+/// When CUPTI fails to get the counters, it also stops calling its subscriber. So a process that
+/// still has launches to watch should make one only after another process has tried.
+class PcSampler {
+ public:
+  /// More samples could overflow the hardware's buffer.
+  static constexpr std::chrono::milliseconds longest_launch{50};
+  static constexpr const char* too_long = "a launch of over 50 ms is not sampled";
+
+  /// This and `start` throw Unavailable with a short reason.
+  explicit PcSampler(const SharedLibrary& cupti);
+  PcSampler(const PcSampler&) = delete;
+  PcSampler& operator=(const PcSampler&) = delete;
+  ~PcSampler();
+
+  void start();
+
+  /// Call once the kernel has ended.
+  Sampling stop(const std::string& kernel);
+
+ private:
+  template <class Parameters>
+  CUptiResult call(const char* function, Parameters parameters = {}) const;
+
+  void read_reason_names();
+  void configure();
+  /// Returns whether there were any.
+  bool take_counts(const std::string& kernel);
+
+  SharedLibrary cupti_;
+  CUcontext context_;
+  MachineLock lock_;
+  std::uint64_t hidden_samples_ = 0;
+  std::map<std::uint32_t, std::string> reasons_;  ///< By CUPTI's index.
+  std::vector<CUpti_PCSamplingStallReason> reason_room_;
+  std::vector<CUpti_PCSamplingPCData> instruction_room_;
+  CUpti_PCSamplingData data_{};
+  std::map<std::pair<std::uint32_t, std::string>, std::uint64_t> counts_;
+};
+
+}  // namespace tuner::tracer

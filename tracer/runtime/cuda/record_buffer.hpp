@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "tracer/records/record_reader.hpp"
+#include "tracer/runtime/cuda/driver.hpp"
+
+namespace tuner::tracer {
+
+/// The memory that probes write to, in the context that is current when it is made. For diagnostic
+/// probes it is the host's, which can still be read after a hang or a fault.
+class RecordBuffer {
+ public:
+  RecordBuffer(ProbeKind kind, std::uint64_t bytes);
+  RecordBuffer(const RecordBuffer&) = delete;
+  RecordBuffer& operator=(const RecordBuffer&) = delete;
+  ~RecordBuffer();
+
+  CUcontext context() const { return context_; }
+
+  /// In one of so many equal parts.
+  RingLayout lay_out(const LaunchShape& shape, std::uint64_t part = 0,
+                     std::uint64_t parts = 1) const;
+
+  void clear(const RingLayout& rings, CUstream stream) const;
+
+  /// From any thread, and without waiting for any stream of the program's.
+  bool read(const Rows& rows, std::span<std::uint32_t> words) const;
+
+ private:
+  ProbeKind kind_;
+  std::uint64_t bytes_;
+  CUcontext context_ = current_context();
+  CUstream stream_ = nullptr;
+  CUdeviceptr address_ = 0;
+  void* host_ = nullptr;
+};
+
+}  // namespace tuner::tracer

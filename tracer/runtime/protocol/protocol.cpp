@@ -1,0 +1,88 @@
+#include "tracer/runtime/protocol/protocol.hpp"
+
+#include <cstdlib>
+#include <utility>
+
+#include "platform/json.hpp"
+
+namespace tuner::tracer {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block, lanes, cluster_blocks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RingLayout, shape, rings, ring_bytes, address)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rows, address, pitch_bytes, row_bytes, count)
+
+namespace protocol {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hello, process)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, probes, buffer_bytes, repeats, timeout_seconds,
+                                   samples_stalls, captures)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, kernel, binary_hash)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again, skips_left, traces_left)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuIdentity, name, target, card, variables)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpliceRequest, kernel, cubin, rings, warps_to_hold, parameters,
+                                   gpu, sm_count, in_graph, tick_ns, home, is_ahead)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin, triggers_dependents)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent,
+                                   overlap_lost)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Done, launch, span_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckRequest, kernel, cubin, page_map, warps_to_hold, gpu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checked, cubin, unchecked, refusal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timed, launch, plain_microseconds, probed_microseconds,
+                                   launches_in_chain)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Began, launch, parameters, replaces)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampled, launch, sampling)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refused, kernel, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notice, text)
+
+namespace {
+
+template <std::size_t Index = 0>
+Message read_alternative(std::size_t index, const Json& body) {
+  if constexpr (Index + 1 < std::variant_size_v<Message>) {
+    if (index != Index) return read_alternative<Index + 1>(index, body);
+  }
+  return body.get<std::variant_alternative_t<Index, Message>>();
+}
+
+}  // namespace
+
+GpuIdentity identify_gpu(std::string name, std::string target, std::string card) {
+  GpuIdentity gpu{std::move(name), std::move(target), std::move(card)};
+  for (const char* variable : gpu_variables) {
+    if (const char* value = std::getenv(variable)) gpu.variables[variable] = value;
+  }
+  return gpu;
+}
+
+// CBOR, since its strings can hold a cubin as it is.
+void send(const Channel& channel, const Message& message) {
+  Bytes bytes;
+  Json::to_cbor(Json::array({message.index(),
+                             std::visit([](const auto& body) { return Json(body); }, message)}),
+                bytes);
+  channel.send(bytes);
+}
+
+std::optional<Message> receive(const Channel& channel) {
+  const std::optional<Bytes> bytes = channel.receive();
+  if (!bytes) return std::nullopt;
+  const Json pair = Json::from_cbor(*bytes);
+  return read_alternative(pair.at(0).get<std::size_t>(), pair.at(1));
+}
+
+std::uint64_t report(const Channel& channel, const Ended& ended, const ReadRows& read) {
+  send(channel, ended);
+  std::vector<std::uint32_t> words;
+  while (const auto message = receive(channel)) {
+    const auto* request = std::get_if<Read>(&*message);
+    if (request == nullptr) return std::get<Done>(*message).span_ns;
+    words.resize(request->rows.row_bytes * request->rows.count / 4);
+    const std::size_t bytes = read(request->rows, words) ? words.size() * 4 : 0;
+    channel.send({reinterpret_cast<const char*>(words.data()), bytes});
+  }
+  return 0;
+}
+
+}  // namespace protocol
+}  // namespace tuner::tracer

@@ -1,0 +1,60 @@
+// The side of `tuner capture` that the injected library of every process talks to.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "platform/process/socket_server.hpp"
+#include "tracer/capture/capture_folder.hpp"
+#include "tracer/session/gpu_check.hpp"
+#include "tracer/session/launch_selection.hpp"
+
+namespace tuner::tracer {
+
+struct CaptureSetup {
+  KernelPattern kernel;
+  std::uint64_t skip = 0;
+  Path nvdisasm;
+  std::string driver;
+  std::string command;
+  std::function<void(const std::string&)> say;
+  GpuCheck check_gpu;
+};
+
+struct CaptureOutcome {
+  std::optional<Capture> capture;
+  std::vector<std::string> problems;
+};
+
+/// Takes the first launch that is chosen. If that fails, it tries a few later ones.
+class CaptureServer {
+ public:
+  CaptureServer(CaptureSetup setup, const Path& folder);
+
+  Path socket() const { return server_.socket(); }
+
+  /// Once the program has ended.
+  CaptureOutcome finish();
+
+ private:
+  void serve(const Channel& channel);
+  void answer(const Channel& channel, const protocol::Message& message);
+  protocol::Decision decide(const Channel& channel, const protocol::Offer& offer);
+  protocol::Checked splice(const protocol::CheckRequest& request) const;
+  void store(const Channel& channel, Capture capture);
+  void complain(const std::string& problem);
+  void give_up_on(const Channel& channel, const std::string& problem);
+
+  CaptureSetup setup_;
+  CaptureWriter writer_;
+  std::mutex mutex_;
+  LaunchSelection selection_;
+  const Channel* attempting_ = nullptr;
+  int attempts_ = 0;
+  CaptureOutcome outcome_;
+  SocketServer server_{std::bind_front(&CaptureServer::serve, this)};
+};
+
+}  // namespace tuner::tracer

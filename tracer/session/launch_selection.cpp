@@ -1,0 +1,45 @@
+#include "tracer/session/launch_selection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "platform/errors.hpp"
+#include "platform/text.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+constexpr std::size_t names_suggested = 10;
+
+}  // namespace
+
+protocol::Decision LaunchSelection::decide(const protocol::Offer& offer) {
+  const std::pair key(offer.kernel, offer.binary_hash);
+  if (!launches_.contains(key) && !pattern_.matches(offer.kernel)) {
+    if (passed_over_.size() < names_suggested) passed_over_.push_back(clip(offer.kernel, 100));
+    return {};
+  }
+  const std::uint64_t number = launches_[key]++;
+  const std::uint64_t skipped = std::min(number + 1, skip_);
+  const std::uint64_t traced = std::min(number + 1 - skipped, count_);
+  return {.trace = number >= skip_ && number - skip_ < count_,
+          .ask_again = traced < count_,
+          .skips_left = skip_ - skipped,
+          .traces_left = count_ - traced};
+}
+
+std::optional<std::string> LaunchSelection::explain_emptiness() const {
+  if (std::ranges::any_of(launches_, [&](const auto& entry) { return entry.second > skip_; })) {
+    return std::nullopt;
+  }
+  if (!launches_.empty()) {
+    return fmt::format("no matching kernel ran more than {} times, which --skip passes over",
+                       skip_);
+  }
+  if (passed_over_.empty()) return "the program launched no kernel";
+  return fmt::format("no kernel matches --kernel; among those launched are {}",
+                     fmt::join(passed_over_, ", "));
+}
+
+}  // namespace tuner::tracer

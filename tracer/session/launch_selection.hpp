@@ -1,0 +1,33 @@
+// Chooses launches by their kernel's name, and by their number among that kernel's launches.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "tracer/instrument/kernel_pattern.hpp"
+#include "tracer/runtime/protocol/protocol.hpp"
+
+namespace tuner::tracer {
+
+class LaunchSelection {
+ public:
+  LaunchSelection(KernelPattern pattern, std::uint64_t skip, std::uint64_t count)
+      : pattern_(std::move(pattern)), skip_(skip), count_(count) {}
+
+  protocol::Decision decide(const protocol::Offer& offer);
+
+  /// Why no launch was chosen, if none was.
+  std::optional<std::string> explain_emptiness() const;
+
+ private:
+  KernelPattern pattern_;
+  std::uint64_t skip_;
+  std::uint64_t count_;
+  std::map<std::pair<std::string, std::uint64_t>, std::uint64_t> launches_;
+  std::vector<std::string> passed_over_;
+};
+
+}  // namespace tuner::tracer

@@ -1,0 +1,54 @@
+#include "tracer/session/launch_tracer.hpp"
+
+#include <cmath>
+
+namespace tuner::tracer {
+
+std::variant<ProbedBinary, Refusal> LaunchTracer::add_probes(const Bytes& binary,
+                                                             const std::string& kernel,
+                                                             const RingLayout& rings,
+                                                             const SpliceOptions& options,
+                                                             const std::string& ptx) {
+  if (!ptx.empty()) return without_plan(recompiler_.probe(ptx, binary, kernel, rings, options));
+  return backends_.of(binary).splice(binary, binary, kernel, rings, options);
+}
+
+std::variant<Trace, Refusal> LaunchTracer::read_trace(const ProbedBinary& probed,
+                                                      const RingLayout& rings,
+                                                      const RecordSource& source,
+                                                      const LaunchOutcome& outcome) const {
+  Trace trace;
+  try {
+    trace = read_records(probed, rings, source, retention_);
+  } catch (const std::runtime_error& error) {
+    return Refusal{error.what()};
+  }
+  if (trace.records == 0 && outcome.ending == Ending::finished)
+    return Refusal{"its probes never ran"};
+  trace.gpu = outcome.gpu;
+  trace.ending = outcome.ending;
+  trace.overlap_lost = outcome.overlap_lost;
+  trace.occupancy_lost_percent =
+      outcome.occupancy_lost_percent.value_or(trace.occupancy_lost_percent);
+  return trace;
+}
+
+bool PairedTimes::are_comparable() const {
+  constexpr std::size_t fewest_pairs = 3;
+  constexpr double widest_spread = 0.05;
+  return plain_microseconds.size() >= fewest_pairs &&
+         median_deviation(plain_microseconds) < widest_spread * median(plain_microseconds) &&
+         median_deviation(ratios(probed_microseconds, plain_microseconds)) <= widest_spread;
+}
+
+void PairedTimes::add_to(Trace& trace) const {
+  // For normal noise, a median's standard error is this many median deviations over the root of n.
+  constexpr double deviations = 1.858;
+  const Samples paired = ratios(probed_microseconds, plain_microseconds);
+  trace.overhead_percent = 100 * (median(paired) - 1);
+  trace.overhead_error_percent =
+      100 * deviations * median_deviation(paired) / std::sqrt(static_cast<double>(paired.size()));
+  trace.microseconds = median(plain_microseconds);
+}
+
+}  // namespace tuner::tracer

@@ -1,0 +1,65 @@
+// The steps of tracing one launch. `tuner trace` and the judge both use them, and differ only in
+// who launches the probed kernel between the two steps.
+#pragma once
+
+#include "platform/medians.hpp"
+#include "tracer/baselines/recompiler.hpp"
+#include "tracer/instrument/backends.hpp"
+#include "tracer/records/record_reader.hpp"
+
+namespace tuner::tracer {
+
+/// A tool that will not be needed may be left empty.
+struct Tools {
+  Path nvdisasm;
+  Path ptxas{};
+};
+
+/// What the launching side saw of a probed launch.
+struct LaunchOutcome {
+  std::string gpu;
+  Ending ending = Ending::finished;
+  std::optional<double> occupancy_lost_percent{};  ///< Set if the driver reports it.
+  bool overlap_lost = false;
+};
+
+class LaunchTracer {
+ public:
+  LaunchTracer(const Tools& tools, const Retention& retention)
+      : backends_(tools.nvdisasm),
+        recompiler_(tools.ptxas, tools.nvdisasm),
+        retention_(retention) {}
+
+  /// Starts decoding all of the binary's kernels in the background.
+  void prefetch(const Bytes& binary) { backends_.of(binary).prefetch(binary, {}); }
+
+  /// Step 1. If `ptx` is given, the probes are compiled into that instead of being spliced.
+  std::variant<ProbedBinary, Refusal> add_probes(const Bytes& binary, const std::string& kernel,
+                                                 const RingLayout& rings,
+                                                 const SpliceOptions& options,
+                                                 const std::string& ptx = {});
+
+  /// Step 2, once the probed kernel has ended.
+  std::variant<Trace, Refusal> read_trace(const ProbedBinary& probed, const RingLayout& rings,
+                                          const RecordSource& source,
+                                          const LaunchOutcome& outcome) const;
+
+ private:
+  Backends backends_;
+  nvidia::Recompiler recompiler_;
+  Retention retention_;
+};
+
+/// The times of pairs of launches, one with probes and one without.
+struct PairedTimes {
+  Samples plain_microseconds;
+  Samples probed_microseconds;
+
+  /// False if the pairs are too few, or so uneven that the launches must do different work.
+  bool are_comparable() const;
+
+  /// Sets the trace's overhead and its unprobed time.
+  void add_to(Trace& trace) const;
+};
+
+}  // namespace tuner::tracer

@@ -1,0 +1,73 @@
+// The side of `tuner trace` that the injected library of every process talks to.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "platform/process/socket_server.hpp"
+#include "tracer/session/gpu_check.hpp"
+#include "tracer/session/launch_selection.hpp"
+#include "tracer/session/launch_tracer.hpp"
+#include "tracer/trace/trace_folder.hpp"
+
+namespace tuner::tracer {
+
+struct TraceSetup {
+  protocol::Settings settings;
+  LaunchSelection selection;
+  std::vector<SiteRequest> sites;
+  Retention retention;
+  TraceIndex index;
+  std::function<void(const std::string&)> say;
+  GpuCheck check_gpu;
+  Sampling unsampled{};  ///< What each trace gets if the settings ask for no samples.
+  /// If any are given, no other is read: a confined program's line tables could name a file of
+  /// ours.
+  SourceFiles sources{};
+  std::optional<Chip> chip{};  ///< For the launches on its card.
+};
+
+class TraceServer {
+ public:
+  TraceServer(TraceSetup setup, const Path& folder, const Path& nvdisasm);
+
+  Path socket() const { return server_.socket(); }
+
+  /// Once the program has ended. Processes that outlive it go on untraced.
+  TracedProgram finish(const std::string& program_ending);
+
+ private:
+  struct Launch {
+    protocol::SpliceRequest request;
+    std::optional<ProbedBinary> probed;  ///< Until it has ended.
+    std::string binary_sha256;
+    std::optional<std::size_t> trace;
+    PairedTimes times{};
+    std::optional<Sampling> sampling{};
+    std::uint32_t launches_in_chain = 0;  ///< See Timed.
+    std::optional<std::uint32_t> replaces{};
+  };
+
+  void serve(const Channel& channel);
+  void answer(const Channel& channel, const protocol::Message& message);
+  protocol::Probed splice(protocol::SpliceRequest request);
+  /// Returns how long the launch took.
+  std::uint64_t collect(const Channel& channel, const protocol::Ended& ended);
+  void store(Launch& launch, Trace trace);
+  void refuse(const std::string& kernel, const std::string& reason);
+  void notice(const std::string& text);
+  /// The repeats of the last traced launch stand for all of that kernel and shape.
+  void add_repeats(const Launch& repeated);
+
+  TraceSetup setup_;
+  TraceFolder folder_;
+  LaunchTracer tracer_;
+  std::mutex mutex_;  ///< One message is dealt with at a time.
+  TracedProgram program_;
+  std::vector<Launch> launches_;
+  SocketServer server_{std::bind_front(&TraceServer::serve, this)};
+};
+
+}  // namespace tuner::tracer
