@@ -30,7 +30,7 @@ ExitCode hint(const std::string& folder, const std::string& text, const Console&
 
 struct McpOptions {
   std::optional<std::size_t> gpu;
-  double wait_seconds = 45;  ///< Most clients give up on a call after 60.
+  double wait_seconds = 45;  ///< Most clients give up on a call after 60 seconds.
 };
 ExitCode mcp(const RunOptions& options, const McpOptions& server, const std::string& version);
 
@@ -126,7 +126,7 @@ ExitCode splice(const BinaryOptions& options, const std::string& out, const Cons
 
 struct TraceOptions {
   std::vector<std::string> program;
-  std::string capture;  ///< In the program's place.
+  std::string capture;  ///< A capture's folder, to trace instead of `program`.
   std::optional<std::string> vendor;
   std::string out;
   ProbeOptions probes;
@@ -143,7 +143,7 @@ struct TraceOptions {
   std::string command_line;
 };
 ExitCode trace(const TraceOptions& options, const Console& console);
-/// The work of `trace`. Also returns whether the program succeeded.
+/// Records the traces for `trace` and `diff`. Also returns whether the program succeeded.
 std::pair<tracer::TracedProgram, bool> record_traces(const TraceOptions& options,
                                                      const Console& console);
 

@@ -27,7 +27,7 @@ void require_room(const Path& folder, const StudyFile& design) {
   require_free(folder, names);
 }
 
-/// Runs that wait in one spool give the same reason, which is said once.
+/// Runs that wait on the same spool have the same reason, which is printed only once.
 void say_what_is_awaited(const StudyResults& results, const Path& folder) {
   std::set<std::string> reasons;
   for (const RunResult* run : results.runs()) {

@@ -43,7 +43,7 @@ tracer::TracedProgram load(const std::string& path, const std::string& kernel,
   return program;
 }
 
-/// The longest of those that are most like `other`.
+/// Returns the longest trace, preferring those with the label and then the kernel of `other`.
 const Trace& choose(const tracer::TracedProgram& program, const Trace* other) {
   return *std::ranges::max_element(program.traces, {}, [&](const Trace& trace) {
     return std::tuple(other != nullptr && trace.label == other->label,

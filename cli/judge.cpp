@@ -17,7 +17,7 @@ namespace {
 
 using namespace harness;
 
-/// The reference's go into a folder of their own, so that `tuner diff` can take the two.
+/// The reference's traces go into a subfolder, so that `tuner diff` can compare the two folders.
 void save_traces(const Path& folder, const Answer& answer, tracer::TraceIndex index) {
   index.notices = answer.tracing_problems;
   index.program_ending = "was judged " + name_of(answer.verdict);
@@ -32,7 +32,7 @@ void save_traces(const Path& folder, const Answer& answer, tracer::TraceIndex in
   }
 }
 
-/// The seed, if the task protects a shape.
+/// Returns the --against kernel. The default is the seed if any shape has a regression limit.
 std::optional<Incumbent> choose_rival(const JudgeOptions& options, const TaskFile& task) {
   if (options.against && options.against != "seed") {
     return Incumbent{Incumbent::from_a_file, read_kernel_file(*options.against, task, {})};
@@ -59,7 +59,7 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
   const std::vector candidates{read_kernel_file(options.kernel, task, options.knobs)};
   const std::optional<Incumbent> rival = choose_rival(options, task);
   ExecutorSettings settings = choose_executor(options.executor);
-  // Of this machine's GPUs, the job goes to a free one.
+  // A local executor keeps all its GPUs, so that the job can go to a free one.
   using Kind = ExecutorSettings::Kind;
   if (settings.kind != Kind::local && settings.kind != Kind::automatic) settings.gpus = 1;
   const Target target(

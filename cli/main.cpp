@@ -17,7 +17,7 @@
 namespace tuner::cli {
 namespace {
 
-/// The command as typed, less what follows `--endpoint`: an address can hold a password.
+/// Returns the command as typed, but hides the `--endpoint` URL, which can hold a password.
 std::string recorded_command_line(std::span<char*> words) {
   std::string line = "tuner";
   bool hidden = false;
@@ -94,7 +94,8 @@ class CommandLine {
   static constexpr std::uint64_t billion = 1'000'000'000;
   static constexpr const char* task_help = "A task file, or the name of a shipped one";
 
-  /// CLI11 would split a word such as [1,2], and take `run` for a command. So it never sees them.
+  /// Removes the program's arguments after `--`. CLI11 would split a word such as [1,2], and take
+  /// `run` for a command.
   std::span<char*> take_program(std::span<char*> words) {
     const auto dashes = std::ranges::find(words, std::string_view("--"));
     const auto takes_one = [](std::string_view word) {
@@ -149,7 +150,7 @@ class CommandLine {
     command->add_option_function<std::string>(
         "--endpoint",
         [=](const std::string& url) {
-          // As from a variable that is not set. The default address is not what was meant.
+          // An empty URL probably comes from an unset variable, so it must not select the default.
           if (url.empty()) throw InputError("--endpoint is empty");
           endpoint().url = url;
         },

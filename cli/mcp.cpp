@@ -87,7 +87,7 @@ class McpSession {
     CallProposer proposer(call, *session_);
     const agent::Stop stop = session_->campaign().run(proposer);
     if (proposer.result) return *proposer.result;
-    // Opening it again takes in a spool's answers, and looks for lost workers anew.
+    // Reopening the session reads new answers from the spool, and retries lost workers.
     if (!stop.is_final()) session_.reset();
     return {"error: " + stop.reason, true};
   }
@@ -116,7 +116,7 @@ class McpSession {
   std::unique_ptr<CampaignSession> session_;
 };
 
-/// Clients start a server with few of their variables, so the choice cannot come from there.
+/// MCP clients pass few environment variables to a server, so --gpu sets the visible device here.
 void show_only_gpu(std::size_t number, Vendor vendor, const ExecutorSettings& executor) {
   if (executor.kind != ExecutorSettings::Kind::automatic &&
       executor.kind != ExecutorSettings::Kind::local) {

@@ -6,7 +6,7 @@
 
 namespace tuner::cli {
 
-// These are CLI11 validators: they return the complaint, or nothing.
+// These functions are CLI11 validators: they return an error message, or an empty string.
 
 /// Rewrites a decimal or `0x` number as plain decimal.
 std::string read_whole_number(std::string& text, bool is_signed);

@@ -36,7 +36,7 @@ void report_traces(const ReportOptions& options, const Console& console) {
   console.result(report.text(), console.json ? report.document() : Json());
 }
 
-/// Its pictures and filters are of the winner and the reference, on the weakest shape.
+/// Pictures and filters use the traces of the winner and the reference on the weakest shape.
 void report_campaign(const ReportOptions& options, const Console& console) {
   if (!options.kernel.empty()) {
     throw InputError("--kernel chooses among traces, and this is a campaign");

@@ -9,10 +9,10 @@ namespace {
 
 using namespace tracer;
 
-/// An ELF file is read through its headers, so bytes behind its end do no harm.
+/// An ELF file is read through its headers, so the appended checksum does no harm.
 constexpr OutputKind spliced_binary{"a spliced binary", "\ntuner splice, SHA-256 ", "\n"};
 
-/// OUT is one binary. Of the same kernels for several targets, it is the newest's.
+/// The output is one binary. If the kernels exist for several targets, the newest is chosen.
 std::optional<DeviceBinary> choose_binary(const BinaryOptions& options) {
   std::optional<DeviceBinary> choice;
   std::size_t rivals = 0;

@@ -113,7 +113,7 @@ Injection prepare(const std::optional<std::string>& chosen, tracer::TraceSetup& 
 /// Returns how its process ended.
 Completion run_capture(const tracer::CaptureFolder& capture, const TraceOptions& options,
                        const Variables& environment) {
-  // Beside the repeats, one launch is traced and one is sampled.
+  // Besides the repeats, one launch is traced and one is sampled.
   const auto runs = static_cast<int>(std::min<std::uint64_t>(
       options.skip + options.count + options.repeats + 2, std::numeric_limits<int>::max()));
   Completion ending;

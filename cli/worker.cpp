@@ -19,7 +19,7 @@ std::vector<JobRequest> read_requests(const Path& folder) {
   std::error_code unreadable;
   std::set<Path> files;
   for (const Path& file : std::filesystem::recursive_directory_iterator(folder, unreadable)) {
-    // A copy from a Mac has a ._ file beside each.
+    // Files that are copied from macOS each come with a `._` metadata file.
     if (file.extension() == job_ending && !file.filename().string().starts_with('.')) {
       files.insert(file);
     }
@@ -37,7 +37,7 @@ std::vector<JobRequest> read_requests(const Path& folder) {
   return requests;
 }
 
-/// What an earlier worker answered of these orders, before it was cut off.
+/// Returns the answers that an interrupted worker already gave to these requests.
 AnswerSet earlier_answers(const Path& archive, const std::vector<JobRequest>& requests) {
   AnswerSet answered = load_replaceable_archive(archive).value_or(AnswerSet());
   answered.outages.clear();

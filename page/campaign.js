@@ -1,4 +1,4 @@
-// A campaign's morning page, whose kernels' traces follow below, or a study of many campaigns.
+// Shows the report of a campaign, above its kernels' traces, or of a study of many campaigns.
 
 const CHART = { width: 1000, height: 260, left: 52, bottom: 24 };
 const ARM_COLOURS = ["#64748b", "#f59e0b", "#16a34a", "#2563eb", "#dc2626", "#9333ea", "#0e7490", "#f472b6"];
@@ -10,7 +10,7 @@ function shape(tag, attributes, ...children) {
   return made;
 }
 
-/** Each iteration is [score or null, description]. Slow outliers and failures lie on the floor. */
+/** Each iteration is [score or null, description]. Slow outliers and failures are drawn at the bottom edge. */
 function scoreChart(iterations) {
   const seed = iterations[0][0];
   const high = iterations.reduce((most, [score]) => Math.max(most, score), 1);
@@ -33,7 +33,7 @@ function scoreChart(iterations) {
     points, ticks.map((number) => shape("text", { x: x(number), y: CHART.height - 4, fill: "#667085", "text-anchor": "middle" }, number || "seed")));
 }
 
-/** The best so far: each run as a thin line, and each arm's median as a thick one. */
+/** Plots the best score so far: each run as a thin line, and each arm's median as a thick one. */
 function curveChart({ arms, targets, budget }) {
   const height = 1.5 * CHART.height;
   const scores = arms.flatMap((arm) => arm.runs.flatMap((run) => run.best_so_far)).filter((score) => score > 0);
@@ -44,7 +44,7 @@ function curveChart({ arms, targets, budget }) {
   const level = (score, dashes) => [
     shape("line", { x1: CHART.left, x2: CHART.width, y1: y(score), y2: y(score), stroke: "#c3cad6", "stroke-dasharray": dashes }),
     shape("text", { x: 0, y: y(score) + 4, fill: "#667085" }, `${score.toFixed(3)}×`)];
-  // Arms are set a little apart, since they often take the very same steps.
+  // The arms' curves are offset slightly, since they often coincide.
   const curve = ({ name, best_so_far: best }, at, style) => best.length === 0 ? [] : shape("path", {
     d: `M${x(0)} ${y(best[0])}${best.map((score, number) => `H${x(number)}V${y(score)}`).join("")}`,
     transform: `translate(${2.5 * (at - (arms.length - 1) / 2)} ${2.5 * (at - (arms.length - 1) / 2)})`,

@@ -1,4 +1,4 @@
-// A chip's SMs: a box for each group, in a column for each partition of L2.
+// Draws a chip's SMs: a box for each GPC, in a column for each partition of L2.
 
 const orUnknown = (number) => number ?? "unknown";
 

@@ -1,4 +1,4 @@
-// One or two kernels side by side, under their gaps.
+// Shows one kernel, or two side by side below a table of their gaps.
 
 const FINDINGS_SHOWN = 3;
 const GAPS_SHOWN = 7;

@@ -1,9 +1,9 @@
-// The table of phases, and all that is known of the chosen one.
+// The table of phases, and the details of the selected phase.
 
 const LEAST_SHARE_LISTED = 0.002;
 const LONGEST_CYCLES_DRAWN = 1e6;
 
-/** On a logarithmic axis from 10 to a million cycles. Each box holds a twentieth of the passes. */
+/** Draws a phase's durations on a log axis from 10 to a million cycles. Each quantile step is 5% of the passes. */
 function distribution(phase, width, height) {
   const canvas = element("canvas", { width: 2 * width, height: 2 * height, style: `width: ${width}px; height: ${height}px` });
   const pen = canvas.getContext("2d");

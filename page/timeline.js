@@ -1,4 +1,4 @@
-// A frame costs one search for each pixel of each row in sight, however many intervals there are.
+// The zoomable timeline. Drawing a frame costs at most one binary search per pixel of each visible row.
 
 const LABEL_WIDTH = 128;
 const AXIS_HEIGHT = 20;
@@ -107,7 +107,7 @@ class Timeline {
     this.redraw();
   }
 
-  /** A few turns of the main loop, from the middle of the first kept block. */
+  /** Shows a few iterations of the main loop, from the middle of the first kept block. */
   showLoop(span) {
     const sm = this.trace.sms.find((each) => each.kept);
     const track = sm?.kept.lanes.flat().find((each) => each.role === this.trace.pacing_role);
@@ -125,7 +125,7 @@ class Timeline {
     return this.span / Math.max(this.canvas.clientWidth - LABEL_WIDTH, 1);
   }
 
-  /** What lies under the pointer. */
+  /** Returns what lies under the pointer. */
   hit(event) {
     const box = this.canvas.getBoundingClientRect();
     const x = event.clientX - box.left - LABEL_WIDTH;

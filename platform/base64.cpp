@@ -7,7 +7,7 @@
 namespace tuner {
 namespace {
 
-/// OpenSSL's two functions have one signature. Both may write a little past their result.
+/// OpenSSL's encoder and decoder share a signature. Both may write a little past their result.
 std::string convert(decltype(EVP_EncodeBlock)* function, std::string_view from) {
   std::string to(from.size() / 3 * 4 + 8, '\0');
   const int size =

@@ -8,7 +8,7 @@ namespace tuner {
 
 std::string to_base64(std::string_view bytes);
 
-/// Throws InputError.
+/// Throws InputError if the text is not valid base64.
 Bytes from_base64(std::string_view text);
 
 }  // namespace tuner

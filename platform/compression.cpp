@@ -34,7 +34,7 @@ Bytes decompress(std::string_view frames) {
   if (frames.empty()) damaged();
   const std::size_t most = std::min(largest_bytes, frames.size() * best_ratio);
   // A frame from a pipe states no size, and more frames may follow, so the first size is a guess.
-  // zstd's streaming call needs none, but allocates whatever window a frame asks for.
+  // zstd's streaming API needs no size, but allocates whatever window a frame asks for.
   const std::size_t stated = ZSTD_getFrameContentSize(frames.data(), frames.size());
   for (std::size_t room = stated > 0 && stated <= most ? stated : usual_ratio * frames.size();;
        room *= 2) {

@@ -6,17 +6,17 @@
 
 namespace tuner {
 
-/// One zstd frame.
+/// Returns one zstd frame.
 Bytes compress(std::string_view bytes);
 
-/// Any number of zstd frames, with or without their sizes. Throws InputError if one is damaged, or
-/// the result would exceed 1 GiB.
+/// Accepts any number of zstd frames, with or without stated sizes. Throws InputError if one is
+/// damaged, or if the result would exceed 1 GiB.
 Bytes decompress(std::string_view frames);
 
-/// A zlib stream, which may be followed by anything. Throws InputError likewise.
+/// Ignores any bytes after the zlib stream. Throws InputError as `decompress` does.
 Bytes decompress_zlib(std::string_view stream, std::size_t size);
 
-/// A bare LZ4 block, which does not know its own size. Throws InputError likewise.
+/// A bare LZ4 block does not store its `size`. Throws InputError as `decompress` does.
 Bytes decompress_lz4_block(std::string_view block, std::size_t size);
 
 }  // namespace tuner

@@ -18,8 +18,8 @@ Bytes read_file(const Path& path, std::size_t limit_bytes = std::size_t{1} << 30
 /// Replaces the file in one step, so a reader sees the old contents or the new, never a part.
 void write_file(const Path& path, std::string_view contents);
 
-/// Makes the folder and an empty file in it, which keeps a second writer out. Throws InputError if
-/// that fails, saying that it already holds `contents` if the file is there.
+/// Creates the folder and an empty file in it, which keeps a second writer out. Throws InputError
+/// on failure. If the file exists, the message says that the folder already holds `contents`.
 void claim_folder(const Path& folder, const Path& file_name, std::string_view contents);
 
 /// A new private folder, removed with all that it holds.
@@ -36,8 +36,8 @@ class TemporaryFolder {
   Path path_;
 };
 
-/// Makes an empty file, so that the name is the caller's to replace. Returns false if anything has
-/// that name, even a dangling link. Throws std::filesystem::filesystem_error for other failures.
+/// Creates an empty file to reserve its name for the caller. Returns false if anything has that
+/// name, even a dangling link. Throws std::filesystem::filesystem_error for other failures.
 bool make_new_file(const Path& path);
 
 /// Like `exists`, but false instead of an exception for a path that cannot be examined.

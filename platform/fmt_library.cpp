@@ -1,6 +1,5 @@
-// The compiled part of fmt. Debian and Ubuntu ship it only as a shared library, which a GPU's
-// machine may lack, and in header-only mode every file that formats takes two seconds longer to
-// compile.
+// The compiled part of fmt. Debian and Ubuntu ship it only as a shared library, which a GPU machine
+// may lack, and header-only mode adds two seconds of compile time to every file that formats.
 #include <fmt/format-inl.h>
 
 #include <locale>

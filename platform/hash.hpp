@@ -10,10 +10,10 @@ namespace tuner {
 /// SHA-256, in lower-case hexadecimal.
 std::string sha256(std::string_view bytes);
 
-/// Reads it in pieces, so it may be larger than the memory. Throws InputError if it cannot be read.
+/// Streams the file, which may be larger than memory. Throws InputError if it cannot be read.
 std::string sha256_of_file(const std::filesystem::path& file);
 
-/// Differs for any two lists that differ, also if their parts join to the same text.
+/// Different lists get different hashes, even if their parts concatenate to the same text.
 std::string hash_of_parts(const std::vector<std::string>& parts);
 
 }  // namespace tuner

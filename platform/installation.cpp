@@ -18,7 +18,7 @@ std::string environment_variable(const std::string& name) {
 namespace tuner::installation {
 namespace {
 
-/// The program is bin/tuner or libexec/tuner-worker.
+/// The running program is bin/tuner or libexec/tuner-worker under the prefix.
 Path prefix() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
 }

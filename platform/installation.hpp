@@ -12,10 +12,11 @@ std::string environment_variable(const std::string& name);
 
 namespace tuner::installation {
 
-/// configs/, kernels/, prompts/, results/, sdk/, templates/, and cudnn-frontend in include/.
+/// Locates shipped data: configs/, kernels/, prompts/, results/, sdk/, templates/, and
+/// cudnn-frontend in include/.
 Path shared(const Path& name);
 
-/// The worker and its helpers.
+/// Locates the worker and its helpers in libexec/.
 Path internal(const Path& name);
 
 /// $TUNER_CACHE, or tuner/ in the user's cache folder.

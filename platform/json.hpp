@@ -12,12 +12,12 @@ namespace tuner {
 
 using Json = nlohmann::json;
 
-/// Compiler output and models' words can hold invalid UTF-8, on which a plain `dump` throws.
+/// Replaces invalid UTF-8, on which a plain `dump` throws. Compilers and models can emit it.
 inline std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-/// For text from outside. Copying and printing recurse, so what lies deeper is dropped.
+/// Parses untrusted text. It drops values below depth `deepest`, as copying and printing recurse.
 inline Json parse_json(const std::string& text, int deepest) {
   return Json::parse(text, [=](int depth, Json::parse_event_t, Json&) { return depth <= deepest; });
 }
@@ -70,7 +70,7 @@ struct nlohmann::adl_serializer<Enum> {
   void to_json(nlohmann::json& json, const Type& value) { TUNER_WRITE(__VA_ARGS__) } \
   void from_json(const nlohmann::json& json, Type& value) { TUNER_READ(__VA_ARGS__) }
 
-/// The same for a document: the listed members and a `version`.
+/// Like TUNER_JSON, but also writes and checks a `version`.
 #define TUNER_VERSIONED_JSON(Type, format, newest, ...)     \
   void to_json(nlohmann::json& json, const Type& value) {   \
     json["version"] = newest;                               \

@@ -17,17 +17,17 @@ std::string read_text_file(const Path& path, std::size_t limit_bytes);
 
 std::vector<std::string_view> split_lines(std::string_view text);
 
-/// Never empty: text without the separator is one part.
+/// The result is never empty: text without the separator gives one part.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
 std::string_view trim(std::string_view text);
 
 std::string lower_case(std::string_view text);
 
-/// At most about `limit` bytes, cut between characters, with a count of what was left out.
+/// Cuts the text to `limit` bytes at a character boundary, and appends how many were left out.
 std::string clip(std::string_view text, std::size_t limit);
 
-/// Replaces control characters other than `\n`, so that foreign text cannot steer a terminal.
+/// Replaces control characters other than `\n`, so that untrusted text cannot control a terminal.
 std::string printable(std::string_view text);
 
 /// "2026-01-31 23:59 UTC".

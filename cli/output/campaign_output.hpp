@@ -8,8 +8,8 @@ namespace tuner::cli {
 /// The keys `failed_requests` and `failures`.
 nlohmann::json failures_document(const harness::Spending& spending);
 
-/// The text, or the campaign's JSON with the keys of `more`. Iterations are read and printed one at
-/// a time.
+/// Prints the text, or with --json the campaign's document plus the keys of `more`. Iterations are
+/// read and printed one at a time.
 void print_campaign(const Console& console, const std::string& text,
                     const harness::CampaignRecord& record, const harness::Store& store,
                     const nlohmann::json& more);

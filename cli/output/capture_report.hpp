@@ -16,7 +16,7 @@ class RelaunchReport {
  public:
   RelaunchReport(const tracer::Capture& capture, tracer::RelaunchResult result);
 
-  /// Bit for bit, or else within the kernel's own spread.
+  /// True if the runs match the capture bit for bit, or within the kernel's run-to-run variation.
   bool reproduces() const;
 
   std::string text() const;

@@ -30,7 +30,7 @@ void Console::warn(std::string_view message) {
 
 void Console::reserve_standard_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    // It is read-only, so that writing still fails.
+    // The placeholder is read-only, so that writes to the stream still fail.
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
   }
 }

@@ -27,11 +27,11 @@ class Console {
 
   ExitCode fail(ExitCode code, std::string_view message) const;
 
-  /// For a failure that comes after the result.
+  /// Prints to stderr only, so it can report a failure after the result.
   static void warn(std::string_view message);
 
-  /// Call first. A file that is opened later would take the number of a closed standard stream, and
-  /// get all that is printed.
+  /// Call this first. Otherwise a file that is opened later could take the descriptor of a closed
+  /// standard stream, and receive all that is printed.
   static void reserve_standard_streams();
 
   /// Call last. Returns `code`, unless something could not be written to stdout.

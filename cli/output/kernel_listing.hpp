@@ -11,7 +11,7 @@ class KernelListing {
  public:
   void refuse(const tracer::KernelInfo& kernel, const tracer::Refusal& refusal);
 
-  /// Returns its entry, for more keys.
+  /// Returns the kernel's JSON entry, to which the caller can add keys.
   Json& add(const tracer::KernelInfo& kernel, const tracer::ProbedBinary& probed);
 
   void add_text(const std::string& text) { text_ += text; }

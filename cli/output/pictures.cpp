@@ -13,10 +13,10 @@ namespace tuner::cli {
 namespace {
 
 constexpr OutputKind page{"a page", "<!-- tuner page, SHA-256 ", " -->\n"};
-/// The trace event format keeps `otherData` for metadata. This also closes the document.
+/// The trace event format reserves `otherData` for metadata. The trailer also closes the JSON.
 constexpr OutputKind perfetto{"a file for Perfetto", R"(,"otherData":{"tuner_sha256":")", "\"}}\n"};
 
-/// Without its closing brace.
+/// Omits the closing brace, which the checksum trailer supplies.
 std::string perfetto_body(const std::vector<tracer::PageTrace>& page_traces) {
   std::vector<const tracer::Trace*> traces;
   traces.reserve(page_traces.size());
@@ -35,7 +35,7 @@ void check_pictures(const PictureOptions& options) {
   if (options.perfetto) const OutputFile checked(*options.perfetto, perfetto);
   if (!options.html || !options.perfetto) return;
   const auto resolved = [](const Path& file) {
-    std::error_code no_path;  // As for a pipe behind /dev/fd.
+    std::error_code no_path;  // Set for a pipe behind /dev/fd, for example.
     const Path found = weakly_canonical(absolute(file), no_path);
     return no_path ? file : found;
   };

@@ -18,16 +18,16 @@ std::string describe_origin(const tracer::TraceIndex& index);
 /// it matches none.
 void keep_matching(tracer::TracedProgram& program, const std::string& pattern);
 
-/// It refers to its program.
+/// The TracedProgram must outlive the report.
 class ProgramReport {
  public:
-  /// Throws InputError if the filter asks for what the leading trace does not have.
+  /// Throws InputError if the filter asks for something that the most important trace lacks.
   explicit ProgramReport(const tracer::TracedProgram& program, tracer::Filter filter = {});
 
-  /// Launches that hung or faulted lead, and then the longest.
+  /// Launches that hung or faulted come first, and then the longest.
   std::vector<const tracer::Explanation*> by_importance() const;
 
-  /// The leading trace in full, and a line for each of the next.
+  /// Describes the first trace of `by_importance` in full, and each other one in a line.
   std::string text() const;
   nlohmann::json document() const;
 

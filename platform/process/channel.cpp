@@ -19,8 +19,8 @@ constexpr std::uint64_t largest_message_bytes = std::uint64_t{4} << 30;
   throw std::system_error(error, std::generic_category(), what);
 }
 
-/// Binds or connects a new socket. An address holds 107 bytes, so it names the folder by a
-/// descriptor.
+/// Binds or connects a new socket. A socket address holds only 107 bytes, so the folder is named
+/// through /proc/self/fd.
 int open_socket(const Path& path, int (*attach)(int, const sockaddr*, socklen_t)) {
   const int folder = open(path.parent_path().c_str(), O_PATH | O_CLOEXEC);
   if (folder < 0) fail(errno, path);

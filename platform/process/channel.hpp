@@ -1,4 +1,4 @@
-// Whole messages between two processes of this machine, over a Unix socket.
+// Sends whole messages between two local processes, over a Unix socket.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,7 @@
 
 namespace tuner {
 
-/// It starts no thread and handles no signal, so it is safe inside someone else's program.
+/// A channel starts no thread and handles no signal, so it is safe inside the traced program.
 class Channel {
  public:
   /// Throws std::system_error, as does `send`.
@@ -22,10 +22,10 @@ class Channel {
 
   void send(std::string_view message) const;
 
-  /// Nothing once the other side is gone.
+  /// Returns nothing once the other side has disconnected.
   std::optional<Bytes> receive() const;
 
-  /// What was sent before can still be received. After that, both sides see the other as gone.
+  /// Messages already sent can still be received. After those, both sides see a disconnect.
   void hang_up() const;
 
  private:
@@ -39,7 +39,7 @@ class Listener {
   Listener& operator=(const Listener&) = delete;
   ~Listener();
 
-  /// Null after `hang_up`.
+  /// Returns null after `hang_up`.
   std::unique_ptr<Channel> accept() const;
   void hang_up() const;
 

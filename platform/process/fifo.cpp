@@ -12,7 +12,7 @@
 namespace tuner {
 namespace {
 
-/// What Linux lets anyone ask for.
+/// The largest pipe buffer that Linux grants an unprivileged process by default.
 constexpr int pipe_bytes = 1 << 20;
 
 template <class Result>
@@ -21,7 +21,7 @@ Result require(Result result, const char* what) {
   return result;
 }
 
-/// Returns what `read` does.
+/// Returns the result of `read`.
 ssize_t append_from(int descriptor, Bytes& bytes) {
   static thread_local Bytes chunk(pipe_bytes, 0);
   const ssize_t count = read(descriptor, chunk.data(), chunk.size());

@@ -7,8 +7,8 @@
 
 namespace tuner {
 
-/// A named pipe. It is held by a descriptor, so a program that puts something else under its name
-/// cannot make us read that.
+/// A named pipe. It is accessed through a descriptor, so another program cannot redirect our reads
+/// by replacing the file.
 class Fifo {
  public:
   explicit Fifo(const Path& path);
@@ -16,15 +16,15 @@ class Fifo {
   Fifo& operator=(const Fifo&) = delete;
   ~Fifo();
 
-  /// From now on, its readers see no end, and its writers never wait for a reader.
+  /// After this call, readers never see end of file, and writers never wait for a reader.
   void hold_open();
 
-  // These two need `hold_open`, and never wait.
+  // `write` and `take_waiting` require `hold_open`, and never block.
   void write(std::string_view text) const;
   Bytes take_waiting() const;
 
-  /// All that the next writer sends before it closes, up to a little more than `limit_bytes`.
-  /// Nothing if `give_up` says so first.
+  /// Returns what the next writer sends before it closes, stopping a little past `limit_bytes`.
+  /// Returns nothing if `give_up` returns true first.
   std::optional<Bytes> receive(std::size_t limit_bytes, const std::function<bool()>& give_up) const;
 
  private:

@@ -18,7 +18,7 @@ namespace {
 // A signal handler reads it.
 std::atomic<pid_t> running = 0;
 
-/// The terminal sends its signals to the program too, so only those from a process are passed on.
+/// The terminal signals the program directly, so only signals sent by a process are forwarded.
 void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
   if (const pid_t id = running; id != 0 && origin->si_code != SI_KERNEL) kill(id, signal);
 }

@@ -10,8 +10,8 @@
 
 namespace tuner {
 
-/// The user's own program. Unlike a `Command`, it has the terminal and the whole environment, and
-/// while it lives, Ctrl-C and a request to end go to it and not to us. There is one at a time.
+/// Runs the user's program, one at a time. Unlike a `Command`, it gets the terminal and the whole
+/// environment. While it runs, SIGINT, SIGTERM and SIGQUIT go to it instead of tuner.
 class ForegroundProgram {
  public:
   /// Throws InputError if there is no such program.

@@ -53,7 +53,7 @@ struct Isolate {
   template <class... Ignored>
   boost::system::error_code on_exec_setup(Ignored&... /*launcher and command*/) const {
     setpgid(0, 0);
-    // In a group of its own, the child no longer hears the terminal's Ctrl-C.
+    // In its own process group the child misses Ctrl-C, so it must die with its parent.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // Boost 1.81 leaks open descriptors into the child.
     close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
@@ -106,7 +106,7 @@ bool has_ended(pid_t child) {
          state.si_pid != 0;
 }
 
-/// No resource limit adds up a tree's memory, and one on address space would break CUDA.
+/// Polls the memory use, since no rlimit covers a process tree, and RLIMIT_AS would break CUDA.
 class Watchdog {
  public:
   Watchdog(pid_t root, std::optional<std::uint64_t> limit_bytes)

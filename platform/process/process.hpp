@@ -18,16 +18,16 @@ struct Command {
   Path program;
   std::vector<std::string> arguments{};
   Path folder = ".";
-  /// Added to the few variables that a child inherits, none of which holds a key.
+  /// Added to the few variables that a child inherits, none of which holds an API key.
   std::map<std::string, std::string> environment{};
   std::chrono::milliseconds deadline = std::chrono::minutes(1);
   /// For each of stdout and stderr. The rest is read and dropped.
   std::size_t output_limit_bytes = std::size_t{1} << 20;
   Path input = "/dev/null";
-  /// For it and its descendants together. With a limit, they are also held to 1,024 processes.
+  /// Covers the child and its descendants together. If set, it also limits them to 1,024 processes.
   std::optional<std::uint64_t> memory_limit_bytes{};
   std::optional<std::uint64_t> file_limit_bytes{};  ///< For each file that they write.
-  std::stop_token stop{};                           ///< Brings the deadline forward to now.
+  std::stop_token stop{};                           ///< A stop request acts like the deadline.
 };
 
 struct Completion {
@@ -45,7 +45,7 @@ struct Completion {
   std::string describe() const;
 };
 
-/// Waits for the command. At the deadline, or beyond its memory, its whole process group is killed.
+/// Waits for the command. At the deadline or the memory limit, its whole process group is killed.
 Completion run(const Command& command);
 
 std::optional<Path> find_on_path(const std::string& program);

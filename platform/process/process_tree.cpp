@@ -19,8 +19,8 @@ struct Process {
 };
 
 std::multimap<pid_t, Process> processes_by_parent() {
-  // proc_pid_stat(5) has these as fields 4 and 24. They are counted here from the one after the
-  // name, which can hold any character.
+  // These are fields 4 and 24 in proc_pid_stat(5). Here they are counted from the field after the
+  // name, since the name can hold any character.
   constexpr std::size_t parent_field = 1;
   constexpr std::size_t resident_field = 21;
   std::multimap<pid_t, Process> all;

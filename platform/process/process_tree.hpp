@@ -8,10 +8,10 @@ namespace tuner {
 
 struct TreeSize {
   std::uint64_t processes = 0;
-  std::uint64_t resident_bytes = 0;  ///< A page that several of them share counts for each.
+  std::uint64_t resident_bytes = 0;  ///< A shared page counts once for each process.
 };
 
-/// Of a process and all its descendants, just now.
+/// Measures the current size of a process and all its descendants.
 TreeSize measure_tree(pid_t root);
 
 }  // namespace tuner

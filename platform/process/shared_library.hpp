@@ -4,10 +4,10 @@
 
 namespace tuner {
 
-/// Never unloaded: CUDA's libraries leave threads and exit handlers behind.
+/// The library is never unloaded, since CUDA's libraries leave threads and exit handlers behind.
 class SharedLibrary {
  public:
-  /// Whether libraries that are loaded later can use them.
+  /// Whether libraries that are loaded later can use this library's symbols.
   enum class Symbols : bool { local, global };
 
   /// Throws Unavailable with the loader's reason.

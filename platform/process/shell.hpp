@@ -5,7 +5,7 @@
 
 namespace tuner {
 
-/// So that a POSIX shell reads it as one word, unchanged. It is quoted only if it needs that.
+/// Quotes the text, if needed, so that a POSIX shell reads it unchanged as one word.
 std::string shell_word(std::string_view text);
 
 }  // namespace tuner

@@ -9,7 +9,7 @@
 
 namespace tuner {
 
-/// A socket for the injected library. Each process that calls is served on a thread of its own.
+/// Listens for the injected library. Each process that connects is served on its own thread.
 class SocketServer {
  public:
   /// `serve` must not throw.
@@ -20,7 +20,7 @@ class SocketServer {
 
   Path socket() const { return folder_.path() / "socket"; }
 
-  /// Returns once all that was sent before has been dealt with.
+  /// Returns once every message that was already sent has been handled.
   void stop();
 
  private:

@@ -8,7 +8,7 @@
 namespace tuner {
 namespace {
 
-/// No semaphore, since that of GCC 12 can miss a wake-up.
+/// This avoids std::counting_semaphore, which can miss a wake-up in GCC 12.
 struct Cores {
   std::mutex mutex;
   std::condition_variable freed;

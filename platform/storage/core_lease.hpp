@@ -2,7 +2,7 @@
 
 namespace tuner {
 
-/// Waits until fewer of these exist in this process than the machine has cores.
+/// The constructor blocks until this process holds fewer leases than the machine has cores.
 class CoreLease {
  public:
   CoreLease();

@@ -6,13 +6,14 @@
 
 namespace tuner {
 
-/// It ends with its process, however that ends.
+/// An exclusive lock that is released when its process ends, even by a crash.
 class FileLock {
  public:
-  /// Makes the file if need be. Null if another holds it. Throws InputError if it cannot be opened.
+  /// Creates the file if needed. Returns null if the lock is held elsewhere. Throws InputError if
+  /// the file cannot be opened.
   static std::unique_ptr<FileLock> take(const Path& file);
 
-  /// Asking takes no lock, so it never gets in a taker's way.
+  /// Takes no lock itself, so it never makes a concurrent `take` fail.
   static bool is_held(const Path& file);
 
   explicit FileLock(int descriptor) : descriptor_(descriptor) {}

@@ -4,8 +4,8 @@
 
 namespace tuner {
 
-/// Holds a name against all other processes of this machine, whoever owns them. It leaves no file,
-/// and ends with its process.
+/// Locks a name against all other processes on this machine, whoever owns them. The lock leaves no
+/// file, and is released when its process ends.
 class MachineLock {
  public:
   explicit MachineLock(const std::string& name);

@@ -29,7 +29,7 @@ constexpr std::uintmax_t largest_listed_bytes = std::uintmax_t{1} << 30;
                                std::generic_category().message(errno)));
 }
 
-/// A link that leads nowhere counts too.
+/// A dangling symbolic link counts as taken.
 bool is_taken(const Path& path) {
   std::error_code unreadable;
   return exists(symlink_status(path, unreadable));
@@ -41,7 +41,7 @@ bool is_plain_file(const Path& path) {
          file_size(path) <= largest_listed_bytes;
 }
 
-/// It looks at the end first, since a foreign file can have any size.
+/// Checks the trailer before reading the whole file, since an unrelated file can have any size.
 bool has_checksum(const Path& path, const OutputKind& kind) {
   const std::size_t size = file_size(path);
   std::string end(kind.before_checksum.size() + checksum_digits + kind.after_checksum.size(), ' ');
@@ -151,7 +151,7 @@ Path OutputFolder::write(const Path& name, std::string_view contents,
   };
   Path file = name;
   for (int number = 2; !is_replaceable(file); ++number) file = numbered(name, number);
-  // The list comes first, or a kill in between would leave an output that looks edited.
+  // The list is written first, or a kill in between would leave an output that looks edited.
   write_file(folder_ / list_name, list + list_line(contents, name, file));
   write_file(folder_ / file, contents);
   return folder_ / file;

@@ -24,10 +24,10 @@ struct OutputKind {
 /// character device is written into.
 class OutputFile {
  public:
-  /// Throws InputError if writing would lose something or cannot work, so make it before the work.
+  /// Throws InputError if writing would fail or destroy data, so construct it before the work.
   OutputFile(Path path, OutputKind kind);
 
-  /// Checks again, since the work may have taken long.
+  /// Repeats the constructor's check, since the file may have changed during the work.
   void write(std::string body) const;
 
  private:
@@ -41,8 +41,8 @@ class OutputFile {
 /// names.
 void require_free(const Path& folder, const std::vector<std::string>& names);
 
-/// A folder whose files are written again and again, and have no room for a checksum. A hidden file
-/// lists the checksums instead. Only one process may write at a time.
+/// A folder whose files are rewritten repeatedly and cannot embed a checksum. A hidden file lists
+/// the checksums instead. Only one process may write at a time.
 class OutputFolder {
  public:
   using Recogniser = std::function<bool(const Bytes& contents)>;
@@ -53,11 +53,11 @@ class OutputFolder {
   /// `is_output` recognises an unedited output that the list lacks.
   Path write(const Path& name, std::string_view contents, const Recogniser& is_output = {}) const;
 
-  /// The same for a report. One from before the list may or may not have been edited, so it is
-  /// renamed to `report-earlier.txt`.
+  /// Like `write`, for a report. An existing report that the list does not mention may have been
+  /// edited, so it is first renamed, as in `report-earlier.txt`.
   Path write_report(const Path& name, std::string_view contents) const;
 
-  /// Where `write` last put it.
+  /// Returns the path to which `write` last wrote `name`.
   Path find(const Path& name) const;
 
  private:
@@ -67,8 +67,8 @@ class OutputFolder {
 /// Contents by relative path.
 using FileSet = std::map<std::string, std::string>;
 
-/// Throws InputError, and writes nothing, if any of them is there already. Only the owner can
-/// enter `private_part`, a folder inside.
+/// Throws InputError, and writes nothing, if any of the files exists. The subfolder `private_part`
+/// is made accessible only to its owner.
 void write_new_files(const Path& folder, const FileSet& files, const Path& private_part = {});
 
 }  // namespace tuner

@@ -6,7 +6,7 @@
 
 namespace tuner {
 
-/// Disk space that is kept in a file, to be given up when the disk is full.
+/// Reserves disk space in a file, which can be deleted to make room when the disk is full.
 class ReservedSpace {
  public:
   ReservedSpace(Path file, std::size_t bytes) : file_(std::move(file)), bytes_(bytes) {}
@@ -14,10 +14,10 @@ class ReservedSpace {
   ReservedSpace& operator=(const ReservedSpace&) = delete;
   ~ReservedSpace() { drop(); }
 
-  /// Returns whether there is room for it.
+  /// Returns whether the space could be reserved.
   bool acquire();
 
-  /// Returns whether there was any.
+  /// Frees the space. Returns whether any was reserved.
   bool drop() noexcept;
 
  private:

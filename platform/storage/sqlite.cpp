@@ -25,8 +25,8 @@ void bind_value(SQLite::Statement& statement, int position, const Database::Valu
 }  // namespace
 
 Database::Database(const Path& file, Access access) : file_(file) {
-  // Even a reader asks to write, since it may have to roll back what a killed writer left. On a
-  // write-protected file SQLite falls back to reading.
+  // Even a reader opens the file for writing, since it may have to roll back the transaction of a
+  // killed writer. On a write-protected file, SQLite falls back to read-only.
   const int flags = SQLite::OPEN_READWRITE | (access == Access::create ? SQLite::OPEN_CREATE : 0);
   try {
     connection_ =
@@ -39,8 +39,8 @@ Database::Database(const Path& file, Access access) : file_(file) {
 
 void Database::fail(const SQLite::Exception& error, int cause) const {
   const int status = error.getErrorCode();
-  // A quota, or a file system that reports late, shows as an I/O error. With no room for its
-  // journal, SQLite says that it cannot open it.
+  // An exceeded quota, or a file system that reports a full disk late, shows as SQLITE_IOERR. No
+  // room for the journal shows as SQLITE_CANTOPEN.
   if (status == SQLITE_FULL || ((status == SQLITE_IOERR || status == SQLITE_CANTOPEN) &&
                                 (cause == ENOSPC || cause == EDQUOT))) {
     throw DiskFull(fmt::format("{}: the disk is full", file_.string()));

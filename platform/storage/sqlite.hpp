@@ -34,16 +34,16 @@ class Database {
   /// Every column as text or bytes; NULL is empty.
   using Row = std::vector<std::string>;
 
-  /// Here and below, a file that is damaged or no database throws InputError.
+  /// The constructor and the methods throw InputError if the file is damaged or is not a database.
   Database(const Path& file, Access access);
 
-  /// Several statements, with no parameters.
+  /// Runs several statements, which take no parameters.
   void execute(const std::string& script);
 
-  /// One statement. Values are only ever bound, never pasted in.
+  /// Runs one statement. The values are bound, and never pasted into the SQL.
   std::vector<Row> query(const std::string& sql, const std::vector<Value>& values = {}) const;
 
-  /// Whatever transaction is open, if any.
+  /// Rolls back the open transaction, if there is one.
   void roll_back() noexcept;
 
   std::int64_t last_inserted_id() const;

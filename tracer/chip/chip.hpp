@@ -1,4 +1,4 @@
-// The layout of one chip. Two cards of one name differ, since each has other units disabled.
+// The layout of one chip. Cards of the same model differ, since each has different units disabled.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace tuner::tracer {
 
-/// Groups and partitions are numbered in the order of their lowest SMs. Nothing means unknown.
+/// GPCs and partitions are numbered in the order of their lowest SM ids. An empty value is unknown.
 struct SmPlace {
   std::uint32_t id = 0;
   std::optional<std::uint32_t> group{};      ///< Its GPC.
@@ -18,13 +18,13 @@ struct SmPlace {
   bool operator==(const SmPlace&) const = default;
 };
 
-/// Medians. Where no halves could be told apart, all accesses count as near.
+/// Median latencies. If no L2 partitions were detected, all accesses count as near.
 struct Latency {
   std::uint32_t near_cycles = 0;
   std::optional<std::uint32_t> far_cycles{};
 };
 
-/// The SMs that have one group and one partition.
+/// The SMs that share a GPC and an L2 partition.
 struct SmGroup {
   std::optional<std::uint32_t> group;
   std::optional<std::uint32_t> partition;
@@ -34,7 +34,7 @@ struct SmGroup {
 struct Chip {
   static constexpr std::uint32_t page_bytes = 2U << 20;
   std::string gpu;
-  std::string card;          ///< Tells it from others of that name.
+  std::string card;          ///< Distinguishes cards of the same model.
   std::vector<SmPlace> sms;  ///< In the order of their ids.
   Latency atomic{};
   Latency l2{};
@@ -43,7 +43,7 @@ struct Chip {
   /// bits.
   std::optional<std::uint32_t> partition_mask{};
 
-  /// In order, with the unknown last.
+  /// Sorted by GPC and then by partition, with unknown ones last.
   std::vector<SmGroup> groups() const;
 };
 

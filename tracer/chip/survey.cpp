@@ -20,11 +20,11 @@ constexpr std::uint32_t line_bytes = 128;
 constexpr std::uint32_t pages = 4;
 constexpr std::uint32_t lines_in_page = 48;
 
-/// A TPC. Some take no larger cluster, and then nothing shows which GPC they are in.
+/// The SMs in a TPC. Some TPCs never join a larger cluster, which leaves their GPC unknown.
 constexpr std::size_t sms_in_pair = 2;
-/// Within a partition, distances make latencies differ too, but by less.
+/// The least far-to-near latency ratio that shows two partitions. Latencies vary less within one.
 constexpr double least_far_ratio = 1.3;
-/// The share of lines on which an SM must agree with a partition to be counted to it.
+/// An SM is assigned to a partition if this share of its lines is fast or slow as expected there.
 constexpr double least_agreement = 0.9;
 
 void find_groups(const Survey& survey, Chip& chip) {
@@ -117,7 +117,7 @@ void find_partitions(const Survey& survey, const std::vector<bool>& homes, Chip&
   for (SmPlace& sm : chip.sms) sm.partition.reset();
 }
 
-/// Nothing unless it foretells the home of every line in every page.
+/// Returns nothing unless the mask predicts the partition of every surveyed line.
 std::optional<std::uint32_t> find_mask(const std::vector<std::uint32_t>& offsets,
                                        const std::vector<bool>& homes) {
   std::map<std::uint32_t, bool> home_of;
@@ -136,7 +136,7 @@ std::optional<std::uint32_t> find_mask(const std::vector<std::uint32_t>& offsets
 }  // namespace
 
 std::vector<std::uint32_t> lines_to_survey() {
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): every survey is to take the same lines.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every survey must use the same lines.
   std::minstd_rand random(1);
   std::vector<std::uint32_t> offsets;
   for (std::uint32_t page = 0; page < pages; ++page) {

@@ -11,20 +11,20 @@ namespace tuner::tracer {
 struct SmTimings {
   std::uint32_t id = 0;
   std::vector<std::uint32_t> memory;  ///< A load, with the line in no cache.
-  std::vector<std::uint32_t> atomic;  ///< The fastest of a few. It always goes to the line's home.
-  std::vector<std::uint32_t> l2;      ///< The load after those, before L2 has made a nearer copy.
+  std::vector<std::uint32_t> atomic;  ///< Fastest of a few; atomics go to the home partition.
+  std::vector<std::uint32_t> l2;      ///< The next load, before the near partition has a copy.
 };
 
 struct Survey {
   std::string gpu;
   std::string card;
-  std::set<std::set<std::uint32_t>> clusters;  ///< The SMs of each one that ran.
+  std::set<std::set<std::uint32_t>> clusters;  ///< The SMs of each cluster that ran.
   std::vector<std::uint32_t> line_offsets;     ///< From the start of a page.
   std::vector<SmTimings> sms;                  ///< In the order of their ids.
 };
 
-/// Over a few pages: the first line, each line whose offset is one bit, and some others, which put
-/// to the test what those seem to say.
+/// Returns line offsets in a few pages. Each page has its first line and every power-of-two offset,
+/// which give the partition mask, and some random lines, which verify it.
 std::vector<std::uint32_t> lines_to_survey();
 
 Chip map_chip(const Survey& survey);

@@ -7,10 +7,10 @@ namespace tuner::tracer {
 namespace {
 
 constexpr double least_slowness = 1.015;
-/// Where slow SMs took less work, it is already handed out as it should be.
+/// If slow SMs took less work, the kernel already balances its load.
 constexpr double even_work_margin = 0.01;
-/// Of the variance in the SMs' pace, the share that must lie between groups. By chance it is about
-/// the number of groups over that of SMs.
+/// At least this share of the variance in the SMs' pace must lie between GPCs. By chance alone, the
+/// share is about the number of GPCs divided by the number of SMs.
 constexpr double least_explained_share = 0.5;
 
 using Loads = std::vector<const SmLoad*>;

@@ -1,4 +1,4 @@
-// How a launch fared on each group of SMs, and what of that is the chip's doing.
+// How a launch performed on each GPC, and which losses the chip causes and not the code.
 #pragma once
 
 #include "tracer/trace/trace.hpp"
@@ -9,21 +9,21 @@ struct GroupUse {
   SmGroup place;
   std::uint32_t sms_used = 0;
   std::uint64_t blocks = 0;
-  std::uint64_t end_ns = 0;  ///< Of its last block.
-  /// Its time for a step, over that of the whole chip. Only pipeline probes measure work.
+  std::uint64_t end_ns = 0;  ///< When its last block ended.
+  /// Its time per step, relative to the chip's mean. Only pipeline probes measure work.
   std::optional<double> slowness{};
 };
 
 struct ChipUse {
-  std::vector<GroupUse> groups;  ///< Those of the chip, in its order.
-  /// The group of the SM that ended last, if that SM had the same work as others, and is slow as
-  /// its whole group is.
+  std::vector<GroupUse> groups;  ///< In the order of `Chip::groups`.
+  /// The GPC of the SM that ended last, if that SM had an average amount of work and its whole GPC
+  /// is slow.
   std::optional<std::size_t> straggling_group{};
-  /// SMs that got no block though there were enough, since no whole cluster fits beside the others.
+  /// SMs left without a block, despite enough blocks, because no further cluster fit in their GPC.
   std::uint32_t sms_lost_to_clusters = 0;
 };
 
-/// Nothing unless the trace has its chip's map.
+/// Returns nothing unless the trace includes the chip's map.
 std::optional<ChipUse> find_chip_use(const Trace& trace);
 
 }  // namespace tuner::tracer

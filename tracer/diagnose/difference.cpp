@@ -9,7 +9,7 @@ namespace {
 
 constexpr double least_gap_share = 0.001;
 
-/// The two pacing roles stand for each other, whatever their names.
+/// The two kernels' pacing roles are matched with each other, whatever their names.
 struct Group {
   std::optional<Role> other_role;
   Stage stage;

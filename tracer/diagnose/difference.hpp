@@ -1,4 +1,4 @@
-// Why one kernel takes longer than another, though they share no code.
+// Explains why one kernel takes longer than another, even if they share no code.
 #pragma once
 
 #include <optional>
@@ -12,17 +12,17 @@ namespace tuner::tracer {
 /// One kernel's side of a gap.
 struct GapSide {
   double microseconds = 0;
-  /// What the role spends in these phases, exposed or not, for each million flops of a warp.
+  /// The role's cycles in these phases, exposed or not, per million flops of a warp.
   std::optional<double> cycles_per_megaflop;
   std::vector<const PhaseTimes*> phases;  ///< The most exposed first.
 };
 
 struct Gap {
   std::string name;
-  std::optional<Role> role;  ///< The first kernel's name for it. Nothing for the chip as a whole.
+  std::optional<Role> role;  ///< As named in the first kernel. Empty for a chip-wide gap.
   std::optional<Stage> stage;
   GapSide first;
-  GapSide second;  ///< Scaled to the first one's work.
+  GapSide second;  ///< Scaled to the first kernel's flops.
 
   double microseconds() const { return first.microseconds - second.microseconds; }
 };
@@ -32,7 +32,7 @@ struct Difference {
   const Explanation* first = nullptr;
   const Explanation* second = nullptr;
   double work_ratio = 1;  ///< The first one's flops over the second's; 1 if either has none.
-  std::vector<Gap> gaps;  ///< From where the first loses most to where it gains most.
+  std::vector<Gap> gaps;  ///< Sorted from the first kernel's largest loss to its largest gain.
   double remainder_microseconds = 0;  ///< Gaps too small to list, and time that no phase explains.
 
   double microseconds() const { return first->microseconds - second->microseconds; }

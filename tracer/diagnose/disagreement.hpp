@@ -1,4 +1,4 @@
-// Where two tracers tell different stories of one kernel.
+// Finds where two tracers' traces of the same kernel disagree.
 #pragma once
 
 #include <cmath>
@@ -11,7 +11,7 @@ namespace tuner::tracer {
 struct Disagreement {
   Role role = Role::worker;
   PhaseKind kind = PhaseKind::math;
-  /// Of that role's time in each trace, from 0 to 1; 0 where it has no such role or phase.
+  /// Shares of the role's time in each trace, from 0 to 1; 0 if a trace lacks the role or phase.
   double first_share = 0;
   double second_share = 0;
 

@@ -35,7 +35,7 @@ std::optional<Waker> find_waker(const Trace& trace, const PhaseSample& sample) {
   return waker;
 }
 
-/// Its exposure is in cycles of an SM, until `scale_exposure`.
+/// The result's exposure is in SM cycles until `scale_exposure` turns it into a share.
 PhaseAccount account_for(const Trace& trace, PhaseAccount account, const PhaseSample& sample) {
   for (const auto& [cause, cycles] : sample.exposed_by_cause) {
     account.exposed_by_cause[cause] =

@@ -1,5 +1,5 @@
-// The one analysis of a trace, from which text, JSON, pictures and differences are all made.
-// Totals come from all warps; what overlaps and who waits for whom, from the kept ones.
+// The analysis of a trace from which all text, JSON, pictures and differences are made. Totals come
+// from all warps; overlap and wait edges come from the kept warps.
 #pragma once
 
 #include <map>
@@ -24,8 +24,8 @@ struct Waker {
   const RoleTimes* role = nullptr;
   const PhaseTimes* phase = nullptr;
   bool with_copy = false;
-  std::int64_t latency_cycles = 0;  ///< Median, from the arrival or the copy's issue.
-  // For copies, where the ring ran out.
+  std::int64_t latency_cycles = 0;  ///< Median, from the arrival or the TMA load's issue.
+  // These are set for TMA loads whose producer ran out of buffers.
   std::uint32_t buffers = 0;
   const PhaseTimes* release = nullptr;
   std::int64_t held_cycles = 0;  ///< Median, from a buffer's last use to its release.
@@ -36,16 +36,16 @@ struct PhaseAccount {
   const PhaseTimes* phase = nullptr;
   Stage stage = Stage::steady;
   double share = 0;  ///< Of its role's time.
-  /// The share of the kernel's time that it answers for, with no products running beside it.
+  /// The share of the kernel's time that is charged to this phase while no MMA runs.
   double exposed = 0;
   std::map<Cause, double> exposed_by_cause;
-  std::optional<double> overlap;  ///< The share of its own time in which products run.
-  std::optional<double> blocked;  ///< The share of its passes, for a wait at a barrier.
+  std::optional<double> overlap;  ///< The share of its own time in which MMAs run.
+  std::optional<double> blocked;  ///< For a barrier wait, the share of passes that blocked.
   std::optional<Waker> waker;
   std::vector<StallShare> stalls;  ///< Largest first.
 };
 
-/// One turn of the pacing role's main loop, on average.
+/// The average iteration of the pacing role's main loop.
 struct Turn {
   double cycles = 0;
   double flops = 0;  ///< Of one warp.
@@ -65,17 +65,17 @@ struct PathShare {
 
 struct Finding {
   Cause cause = Cause::math;
-  double gain_share = 0;  ///< The most that it could take off the kernel's time.
+  double gain_share = 0;  ///< The largest share of the kernel's time that a fix could save.
   std::string title;
   std::string evidence;
   std::string remedy;
-  const PhaseTimes* phase = nullptr;  ///< The one that loses most, if it is a phase that does.
+  const PhaseTimes* phase = nullptr;  ///< The phase that loses most, if a phase is the cause.
 };
 
-/// It refers to its trace. Idle SMs, busy tensor cores and exposed phases add up to the whole.
+/// The trace must outlive it. Idle SMs, busy tensor cores and exposed phases add up to 100%.
 struct Explanation {
   const Trace* trace = nullptr;
-  double microseconds = 0;  ///< Of the unprobed launch; if that was not timed, the trace's span.
+  double microseconds = 0;  ///< The unprobed launch's time, or else the trace's span.
   const RoleTimes* pacing = nullptr;
   std::size_t sampled_sms = 0;
   std::size_t sampled_blocks = 0;
@@ -83,8 +83,8 @@ struct Explanation {
   std::optional<Turn> turn;
   std::vector<PathShare> critical_path;  ///< Through the main loop, largest first.
   std::optional<TensorUse> tensor;
-  std::optional<std::string> tensor_notice;  ///< Why a kernel with products has no busy share.
-  std::vector<std::uint32_t> tile_turns;     ///< Of the tiles on one SM, in order.
+  std::optional<std::string> tensor_notice;  ///< Why a kernel with MMAs has no busy share.
+  std::vector<std::uint32_t> tile_turns;     ///< Loop iterations of each tile on one SM.
   std::optional<MemoryUse> memory;
   std::optional<ChipUse> chip;
   std::vector<Finding> findings;  ///< Largest first.

@@ -6,8 +6,8 @@
 
 namespace tuner::tracer {
 
-/// Shares out each moment equally among the warps that live in it. A moment is exposed if nothing
-/// covers it: only those are lost.
+/// Divides each cycle equally among the warps that are alive in it. A cycle is exposed if no range
+/// in `covers` contains it, and only exposed cycles count as lost.
 class Exposure {
  public:
   struct Share {
@@ -17,7 +17,7 @@ class Exposure {
 
   Exposure(const std::vector<CycleRange>& lives, const std::vector<CycleRange>& covers);
 
-  /// What one warp gets of a stint of its life, in cycles.
+  /// Returns one warp's share of a cycle range within its lifetime, in cycles.
   Share of(CycleRange range) const;
 
  private:

@@ -11,7 +11,7 @@ namespace tuner::tracer {
 namespace {
 
 constexpr double least_gain_share = 0.005;
-/// Blocks whose lives differ by less are alike.
+/// Blocks whose lifetimes differ by less than this ratio count as equally long.
 constexpr double alike_ratio = 1.35;
 constexpr double fullest_tail_wave = 0.9;
 constexpr double rarely_blocked_share = 0.02;
@@ -119,7 +119,7 @@ void add_phase_findings(const Explanation& all, std::vector<Finding>& findings) 
       }
     }
   }
-  // Without the products' own time, a wait for them cannot be told from a gap between them.
+  // If the MMAs' duration is unknown, a wait for them looks the same as a gap between them.
   if (all.busy_share() == 0) sums.erase(Cause::mma_gaps);
   for (const auto& [cause, sum] : sums) {
     findings.push_back(finding(cause, sum.share, phase_evidence(all, cause, *sum.worst, sum.phases),
@@ -171,7 +171,7 @@ void add_tail_findings(const Explanation& all, Schedule schedule, std::vector<Fi
                 fmt::format("a cluster must lie within one group of SMs, and those of {} blocks "
                             "reach only {} of {} SMs",
                             trace.cluster_blocks, schedule.sms_used, schedule.sms)));
-    // The rest of the tail is that of a chip without those SMs.
+    // The remaining tail is analysed as if the chip lacked those SMs.
     schedule.sms = schedule.sms_used;
     schedule.tail_share -= share;
   }

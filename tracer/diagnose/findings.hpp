@@ -7,7 +7,7 @@
 
 namespace tuner::tracer {
 
-/// From all else in the explanation. Those that could gain less than 0.5% are left out.
+/// Derives findings from the rest of the explanation, omitting any that would gain under 0.5%.
 std::vector<Finding> rank_findings(const Explanation& explanation);
 
 /// "softmax at 0x09b0 (kernel.cu:236-254)".

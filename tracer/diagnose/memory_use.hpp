@@ -8,13 +8,13 @@
 
 namespace tuner::tracer {
 
-/// Of all warps, in one direction.
+/// The totals of all warps, for one direction of access.
 struct Traffic {
   Footprint footprint;
   std::uint64_t bytes_asked = 0;
   std::uint64_t bytes_moved = 0;  ///< In whole sectors.
 
-  /// How often the average sector is reached.
+  /// How many times the average sector is accessed.
   double reuse() const {
     return footprint.bytes == 0
                ? 0
@@ -22,23 +22,23 @@ struct Traffic {
   }
 };
 
-/// The commonest distance, and the share of all that it has.
+/// The most common distance between addresses, and its share of all distances.
 struct Stride {
   std::int64_t bytes = 0;
   double share = 0;
 };
 
-/// Of one instruction, in the kept warps.
+/// One instruction's address pattern in the kept warps.
 struct AccessOrder {
   const AccessTotals* access = nullptr;
   std::optional<Stride> across_lanes;
-  std::optional<Stride> along_warp;  ///< From one time that a warp runs it to the next.
+  std::optional<Stride> along_warp;  ///< Between a warp's consecutive executions.
 };
 
 struct MemoryUse {
   std::vector<Traffic> traffic;
   std::vector<AccessOrder> orders;  ///< One for each of the trace's accesses.
-  /// Of the kept loads, those that start in a sector where an earlier one on their SM did.
+  /// The share of kept loads that start in the same sector as an earlier load on their SM.
   double repeated_on_sm_share = 0;
   std::uint64_t median_repeat_cycles = 0;
 };

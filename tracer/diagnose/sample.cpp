@@ -12,10 +12,11 @@ namespace {
 constexpr std::size_t most_sms = 8;
 constexpr std::size_t most_steps = 1'000'000;
 constexpr Cycle never = std::numeric_limits<Cycle>::max();
-/// A release takes a few instructions, and a neighbour can keep a warp from them for a while.
+/// A release takes a few instructions, which other warps can delay for a while.
 constexpr Cycle shortest_late_release_cycles = 300;
 
-/// Past the first warp that is cut short, the picture of the SM is not whole.
+/// Returns the cycle at which analysis stops: where the first truncated warp ends, or earlier if
+/// there are too many steps.
 Cycle find_horizon(const SmTracks& sm) {
   Cycle horizon = never;
   std::size_t steps = 0;
@@ -27,7 +28,7 @@ Cycle find_horizon(const SmTracks& sm) {
   return std::min(horizon, life_of(sm.tracks).end / static_cast<Cycle>(steps / most_steps + 1));
 }
 
-/// After this, the block computes and stores nothing.
+/// Returns the cycle after which the block issues no MMA and no store.
 Cycle end_of_work(std::span<const Track> block) {
   std::optional<Cycle> end;
   for (const Track& track : block) {
@@ -68,8 +69,8 @@ class Sampler {
     return stage_of(phase, loops_.at(track.role->name));
   }
 
-  /// The pacing warps answer for their tensor core's idle time. The others answer only for the
-  /// time in which the SM has no pacing warp. The last of the result is theirs.
+  /// Returns one Exposure per scheduler, which charges its tensor core's idle time to the pacing
+  /// warps, and a last one, which charges the other warps only while the SM has no pacing warp.
   std::vector<Exposure> expose(const SmTracks& sm) const {
     std::vector<std::vector<CycleRange>> lives(schedulers_in_sm + 1);
     std::vector<CycleRange> pacing_lives;
@@ -154,7 +155,7 @@ class Sampler {
     if (found == nullptr) return plain_cause(phase.kind, its_stage);
     const WaitEdge& edge = *found;
     if (edge.supply) return cause_of(*edge.supply, range.end - range.start);
-    // The wait is for whatever the other warp did on its way to the arrival.
+    // The wait is blamed on whatever the other warp did just before it arrived.
     const Track& other = block.tracks[edge.arrival.track];
     std::size_t step = edge.arrival.step;
     if (step > 0 && edge.time - other.edges[step] < longest_free_pass_cycles) --step;
@@ -169,7 +170,7 @@ class Sampler {
     return late ? Cause::late_release : Cause::few_stages;
   }
 
-  /// Back from the end. At a wait that blocked, the path goes on in the warp that ended it.
+  /// Walks back from the end. At a wait that blocked, the path continues in the warp that ended it.
   void walk_critical_path(const Block& block, std::size_t index) {
     Cycle time = std::min(horizon_, block.tracks[index].edges.back());
     while (time > block.tracks[index].edges.front()) {

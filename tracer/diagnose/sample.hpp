@@ -1,4 +1,4 @@
-// What only the kept warps can tell: what ran beside what, and who waited for whom.
+// Statistics from the kept warps' steps: which phases overlapped, and which warp waited for which.
 #pragma once
 
 #include <map>
@@ -10,12 +10,12 @@
 
 namespace tuner::tracer {
 
-/// The passes through one wait that blocked, and were ended from one phase.
+/// The blocked passes through one wait that were ended by the same phase.
 struct MatchedWaits {
   bool with_copy = false;
   std::uint32_t buffers = 0;
   double blocked_cycles = 0;
-  std::vector<Cycle> latencies;  ///< From the arrival, or the copy's issue, to the wait's end.
+  std::vector<Cycle> latencies;  ///< From the arrival, or the TMA load's issue, to the wait's end.
   std::vector<Cycle> holds;
   std::map<const PhaseTimes*, std::size_t> releases;
 };
@@ -24,7 +24,7 @@ struct PhaseSample {
   std::uint64_t passes = 0;
   std::uint64_t blocked = 0;
   double cycles = 0;
-  Exposure::Share share;  ///< Of its SM's time.
+  Exposure::Share share;  ///< The phase's share of its SM's cycles.
   std::map<Cause, double> exposed_by_cause;
   std::map<const PhaseTimes*, MatchedWaits> edges;
 };
@@ -33,16 +33,16 @@ struct Sample {
   std::size_t sms = 0;
   std::size_t blocks = 0;
   std::map<const PhaseTimes*, PhaseSample> phases;
-  /// The critical path's cycles in the main loops: in each role, and with copies in flight.
+  /// The critical path's cycles in the main loops: by role, and waiting for TMA loads in flight.
   std::map<Role, double> path_by_role;
   double path_in_copies = 0;
-  std::vector<std::uint32_t> tile_turns;  ///< Of the tiles on the first SM, in order.
+  std::vector<std::uint32_t> tile_turns;  ///< Loop iterations of each tile on the first SM.
 };
 
-/// It reads up to about a million steps, of up to 8 SMs.
+/// Reads at most 8 SMs, and about a million steps.
 Sample sample_warps(const Trace& trace);
 
-/// For a phase as such, with nothing known of a single pass.
+/// Returns the cause that follows from a phase's kind and stage alone, without any wait edge.
 Cause plain_cause(PhaseKind kind, Stage stage);
 
 }  // namespace tuner::tracer

@@ -8,7 +8,7 @@
 
 namespace tuner::tracer {
 
-/// A resident block passes through all three for each of its tiles.
+/// A block of a persistent kernel passes through all three for each of its tiles.
 enum class Stage : std::uint8_t { prologue, steady, tail };
 
 constexpr auto names(Stage /*tag*/) { return std::array{"prologue", "steady", "tail"}; }
@@ -19,18 +19,18 @@ struct Loop {
   std::uint32_t foot = 0;
 };
 
-/// Of the loops that hold much of the role's time, the one that turns most often.
+/// Returns the loop with the most iterations among those that take much of the role's time.
 std::optional<Loop> find_main_loop(const RoleTimes& role);
 
-/// It goes by the order of the code. Without a loop, all is steady.
+/// Classifies a phase by its position in the code. Without a loop, every phase is steady.
 Stage stage_of(const PhaseTimes& phase, const std::optional<Loop>& loop);
 
 inline bool begins_turn(const PhaseTimes& phase, const std::optional<Loop>& loop) {
   return loop && phase.from_offset == loop->head;
 }
 
-/// The role whose time is the kernel's time: the consumers, or else the one with the most cycles.
-/// A producer that waits for a free buffer is ahead, not slow. Null for a trace with no records.
+/// Returns the role that determines the kernel's time: the consumers, or else the role with the
+/// most cycles. A producer that waits for a buffer is ahead, not slow. Null without records.
 const RoleTimes* pacing_role(const Trace& trace);
 
 }  // namespace tuner::tracer

@@ -7,7 +7,7 @@
 namespace tuner::tracer {
 namespace {
 
-/// Fewer say more about chance than about the phase.
+/// With fewer samples, a phase's stall shares are mostly noise.
 constexpr double fewest_samples = 20;
 constexpr double least_share_shown = 0.1;
 

@@ -6,10 +6,10 @@
 
 namespace tuner::tracer {
 
-/// An instruction that several phases hold is shared out by how often each ran.
+/// The samples of an instruction in several phases are split in proportion to the phases' counts.
 void add_stall_reasons(const Sampling& sampling, std::vector<PhaseAccount>& accounts);
 
-/// "wait 41%, selected 30%": the largest, down to a tenth.
+/// Lists the largest stall reasons, down to a share of 10%: "wait 41%, selected 30%".
 std::string describe_stalls(const std::vector<StallShare>& stalls, std::size_t most);
 
 }  // namespace tuner::tracer

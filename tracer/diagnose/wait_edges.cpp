@@ -9,8 +9,8 @@ namespace {
 constexpr std::ptrdiff_t arrivals_searched = 64;  ///< To either side of a wait's end.
 constexpr std::size_t steps_searched = 64;
 constexpr Cycle wake_up_cycles = 20;
-/// A neighbour can stretch a free pass. If the copy was issued long before, that is the likelier
-/// story.
+/// Other warps can slow down a wait that does not block. That is the likelier explanation for a
+/// short wait whose TMA load was issued long before.
 constexpr Cycle longest_slow_pass_cycles = 2 * longest_free_pass_cycles;
 constexpr Cycle long_landed_cycles = 3000;
 
@@ -20,12 +20,12 @@ struct Event {
   Barrier barrier;
 };
 
-/// The copies that one array of mbarriers announces, and the waits for them. Several are in flight
-/// at once, so time alone cannot pair the two. Their numbers can.
+/// The TMA loads that complete on one array of mbarriers, and the waits for them. Several loads are
+/// in flight at once, so they are paired with waits by sequence number and not by time.
 struct Ring {
   std::map<std::size_t, std::vector<Event>> loads;  ///< By track.
   std::map<std::size_t, std::vector<std::size_t>> waits;
-  std::map<Place, std::size_t> load_numbers;  ///< Of the waits.
+  std::map<Place, std::size_t> load_numbers;  ///< The load that each wait is for.
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> steps_by_track_and_number;
 };
 
@@ -53,7 +53,7 @@ class WaitMatcher {
   }
 
  private:
-  /// A named barrier's number is often in a register, so all of those share a list.
+  /// A named barrier's id is often in a register, so only mbarriers are listed by id.
   static Barrier list_for(Barrier barrier) {
     if (barrier.kind != Barrier::Kind::memory) barrier.id.reset();
     return barrier;
@@ -84,7 +84,7 @@ class WaitMatcher {
     }
   }
 
-  /// Over all warps of the launch, since a kept one may be cut short.
+  /// Counts over all warps of the launch, since a kept warp may be truncated.
   double waits_for_each_load(const Barrier& barrier, const Ring& ring) const {
     double waits = 0;
     double loads = 0;
@@ -102,10 +102,10 @@ class WaitMatcher {
            (loads / static_cast<double>(ring.loads.size()));
   }
 
-  /// Either each warp waits for every copy, or the warps of a scheduler share them out in turn.
+  /// Either each warp waits for every load, or the warps of a scheduler wait for alternate loads.
   void number_waits(const Barrier& barrier, Ring& ring) const {
     if (ring.waits.empty()) return;
-    // A loop that loads ahead passes a few more loads than it issues.
+    // A prefetching loop passes its load sites a few more times than it issues loads.
     const auto is_one = [](double ratio) { return ratio > 0.8 && ratio < 1.05; };
     const double ratio = waits_for_each_load(barrier, ring);
     std::map<std::size_t, std::vector<Place>> teams;
@@ -126,9 +126,10 @@ class WaitMatcher {
     }
   }
 
-  /// An arrival's time is known only to within its phase, so the nearest may lie a little late.
+  /// An arrival's time is only known to within its phase, so the match may seem to follow the wait.
   void match_with_nearest(const Event& wait) {
-    // An address in another block of the cluster is never known. Those blocks keep step with this.
+    // A remote mbarrier's address is never known. The cluster's blocks run in step, so this block's
+    // remote arrivals stand in for those of the others.
     const bool is_listed = arrivals_.contains(list_for(wait.barrier));
     const auto list =
         arrivals_.find(is_listed ? list_for(wait.barrier) : Barrier{wait.barrier.kind, {}});
@@ -143,7 +144,7 @@ class WaitMatcher {
     for (const Event& event :
          std::span(middle - std::min(arrivals_searched, middle - events.begin()),
                    middle + std::min(arrivals_searched, events.end() - middle))) {
-      // In a wait, an arrival is the first thing or the last.
+      // An arrival inside a wait phase is at its very start or end, so its time is exact.
       const CycleRange window = is_wait(phase(event.place)->kind)
                                     ? CycleRange{event.time, event.time}
                                     : range(event.place);
@@ -157,7 +158,7 @@ class WaitMatcher {
         WaitEdge{nearest->place, std::min(nearest->time, wait.time - 1), std::nullopt};
   }
 
-  /// The last wait for another warp that held up this load, since the ring's load before it.
+  /// Returns the producer's last blocked wait for another warp since the previous load.
   std::optional<Place> wait_before(const std::vector<Event>& loads, std::size_t number) const {
     const std::size_t first = number == 0 ? 0 : loads[number - 1].place.step + 1;
     for (Place place = loads[number].place; place.step-- > first;) {
@@ -170,7 +171,7 @@ class WaitMatcher {
     return std::nullopt;
   }
 
-  /// A producer fills all of them before it first has to wait, right in front of a load.
+  /// A producer fills every buffer before it first blocks directly ahead of a load.
   std::uint32_t count_buffers(const Ring& ring) const {
     const std::vector<Event>& loads = ring.loads.begin()->second;
     for (std::uint32_t number = 1; number < loads.size(); ++number) {
@@ -180,7 +181,7 @@ class WaitMatcher {
     return 0;
   }
 
-  /// The first products after the wait for a buffer are those that read it.
+  /// Returns the step in which the buffer's readers finish. They are the first MMAs after `wait`.
   std::optional<std::size_t> end_of_use(Place wait) const {
     const Track& track = block_[wait.track];
     std::optional<std::uint32_t> later_groups;
@@ -246,7 +247,7 @@ class WaitMatcher {
   std::span<const Track> block_;
   std::map<Barrier, std::vector<Event>> arrivals_;
   std::map<Barrier, Ring> rings_;
-  std::vector<Event> blocked_;  ///< With the times of their ends.
+  std::vector<Event> blocked_;  ///< Each `time` is the end of the wait.
   WaitEdges ties_;
 };
 

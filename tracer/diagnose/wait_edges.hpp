@@ -1,4 +1,4 @@
-// Ties each wait that blocked to the arrival that ended it, within one block.
+// Matches each wait that blocked with the arrival that ended it, within one block.
 #pragma once
 
 #include <map>
@@ -9,7 +9,7 @@
 
 namespace tuner::tracer {
 
-/// A wait that passes at once takes up to about 80 cycles on an H100, beside busy neighbours.
+/// On an H100, a wait that does not block takes up to about 80 cycles when other warps are busy.
 constexpr Cycle longest_free_pass_cycles = 150;
 
 struct Place {
@@ -19,16 +19,16 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
-/// Why a copy that a warp waited for was not issued sooner.
+/// Why a TMA load that a warp waited for was not issued sooner.
 struct Supply {
   enum class Limit : std::uint8_t {
-    first_fill,  ///< Nothing came before it.
-    buffer,      ///< Its producer was waiting for one.
-    producer,    ///< A buffer was free, but its producer was not yet there.
+    first_fill,  ///< The load is part of the pipeline's first fill.
+    buffer,      ///< The producer was waiting for a free buffer.
+    producer,    ///< A buffer was free, but the producer was still busy.
   };
 
   Limit limit = Limit::producer;
-  std::uint32_t buffers = 0;  ///< In its ring; 0 if the ring never ran out.
+  std::uint32_t buffers = 0;  ///< The pipeline's stages; 0 if the producer never ran out.
   /// From the end of the MMAs that read the buffer to its release.
   Cycle held_cycles = 0;
   std::optional<Place> release;
@@ -36,8 +36,8 @@ struct Supply {
 
 struct WaitEdge {
   Place arrival;
-  Cycle time = 0;                ///< Of the arrival, or of the copy's issue.
-  std::optional<Supply> supply;  ///< If the wait was for a copy.
+  Cycle time = 0;                ///< When the warp arrived, or issued the load.
+  std::optional<Supply> supply;  ///< Set if the wait was for a TMA load.
 };
 
 struct WaitEdges {
@@ -50,7 +50,7 @@ struct WaitEdges {
   }
 };
 
-/// An arrival from another block of the cluster is not seen.
+/// Arrivals from other blocks of the cluster are not seen.
 WaitEdges match_waits(const Trace& trace, std::span<const Track> block);
 
 }  // namespace tuner::tracer

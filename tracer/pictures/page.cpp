@@ -12,7 +12,7 @@
 namespace tuner::tracer {
 namespace {
 
-/// About 30 MB of page.
+/// This many steps make a page of about 30 MB.
 constexpr std::size_t most_steps = 4'000'000;
 
 Json warps_document(const SmTracks& sm) {
@@ -84,7 +84,7 @@ Json page_trace_document(const PageTrace& shown, std::size_t& steps_left) {
   return document;
 }
 
-/// Inside a script element, only a `<` can end it. In JSON, that stands only in strings.
+/// Escapes `<`, the only character that can end a script element. JSON has it only inside strings.
 std::string as_script_data(const Json& json) {
   std::string text;
   for (const char letter : dump(json)) {

@@ -16,8 +16,9 @@ struct PageTrace {
   const Explanation* explanation = nullptr;
 };
 
-/// With `compared`, the first two stand side by side under their gaps. `parts` is the folder of
-/// the page's own files. `campaign` is null, or what page/campaign.js shows above all that.
+/// With `compared`, the first two traces are shown side by side, below a table of their gaps.
+/// `parts` is the folder with the script and style. `campaign` is null, or the data that
+/// page/campaign.js shows at the top.
 std::string write_page(const std::vector<PageTrace>& page_traces, bool compared,
                        const nlohmann::json& campaign, const Path& parts);
 

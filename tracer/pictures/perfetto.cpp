@@ -16,8 +16,8 @@ namespace {
 
 std::string quote(const std::string& text) { return dump(text); }
 
-/// Perfetto rounds a start and a duration apart, so both come from whole nanoseconds, or
-/// neighbours would overlap.
+/// Perfetto rounds a slice's start and duration separately. Both must be whole nanoseconds, or
+/// adjacent slices would overlap.
 std::string microseconds(std::uint64_t ns) { return fmt::format("{}.{:03}", ns / 1000, ns % 1000); }
 
 Span span_of(const SmTracks& sm, CycleRange range) {
@@ -114,7 +114,7 @@ class Writer {
 
   std::ostream& out_;
   const char* separator_ = "\n";
-  // 0 would mean the idle task.
+  // Perfetto treats id 0 as the idle task.
   std::size_t process_ = 0;
   std::size_t thread_ = 1;
 };

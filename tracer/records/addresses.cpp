@@ -8,7 +8,7 @@
 namespace tuner::tracer {
 namespace {
 
-/// A damaged record must not cost a read of the GPU's memory for each of millions of addresses.
+/// Damaged records could otherwise cause a read of GPU memory for each of millions of addresses.
 constexpr std::size_t most_tensor_maps = 4096;
 
 std::uint64_t join(Words words) {

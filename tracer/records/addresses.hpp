@@ -1,4 +1,4 @@
-// From the words that a probe captured to the addresses that an instruction reached.
+// Reconstructs the addresses that an instruction accessed from the words that its probe captured.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@
 
 namespace tuner::tracer {
 
-/// Finds a launch's tensor maps, among its parameters or in the GPU's memory. Threads share it.
+/// Finds a launch's tensor maps, in its parameters or in GPU memory. It is shared between threads.
 class TensorMaps {
  public:
   /// Gives no bytes for an address that cannot be read.
@@ -28,7 +28,7 @@ class TensorMaps {
   TensorMaps(Bytes parameters, ReadMemory read_memory)
       : parameters_(std::move(parameters)), read_memory_(std::move(read_memory)) {}
 
-  /// `parameters_address` is only the low word. Null if the map cannot be decoded.
+  /// `parameters_address` is only the low word. Returns null if the map cannot be decoded.
   const Found* find(std::uint64_t address, std::uint32_t parameters_address);
 
   const TensorMap& at(std::uint32_t index);
@@ -48,15 +48,15 @@ struct AddressSource {
   std::uint32_t parameters_address;
 };
 
-/// Fills in `access`, but for its step, and returns whether any lane was active. It is left with no
-/// address if its tensor map is unknown.
+/// Fills in `access`, except for its offset and step, and returns whether any lane was active. The
+/// access gets no address if its tensor map is unknown.
 bool decode_access(const AccessShape& shape, Words record, const AddressSource& source,
                    Access& access);
 
 void add_access(AccessTotals& totals, const Access& access);
 void add_totals(AccessTotals& totals, const AccessTotals& more);
 
-/// The form that is stored: evenly spaced addresses become the first and a stride.
+/// Returns the stored form, in which evenly spaced addresses become the first one and a stride.
 Access compacted(Access access);
 
 }  // namespace tuner::tracer

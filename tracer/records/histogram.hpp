@@ -7,8 +7,8 @@
 
 namespace tuner::tracer {
 
-/// Quantiles of millions of durations in a few kilobytes: exact below 128, and with 64 buckets for
-/// each power of two above.
+/// Gives quantiles of millions of durations from a few kilobytes. Values below 128 are exact; above
+/// that, each power of two has 64 buckets.
 class Histogram {
  public:
   void add(std::uint32_t value) {
@@ -47,7 +47,7 @@ class Histogram {
     return max_;
   }
 
-  /// From the least value to the greatest, in so many even steps.
+  /// Returns `count + 1` evenly spaced quantiles, from the minimum to the maximum.
   std::vector<std::uint32_t> quantiles(std::uint32_t count) const {
     std::vector<std::uint32_t> values(count + 1, max_);
     for (std::uint32_t step = 0; step < count; ++step) {

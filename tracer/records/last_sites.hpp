@@ -5,8 +5,8 @@
 
 namespace tuner::tracer {
 
-/// From the diagnostic rings of all warps, one after the other. A warp whose lanes are apart is
-/// listed at each of their sites.
+/// `rings` holds the diagnostic rings of all warps, back to back. A warp whose lanes have diverged
+/// is listed at the site of each lane.
 LastSites diagnose(const ProbeTable& table, Words rings);
 
 }  // namespace tuner::tracer

@@ -16,7 +16,7 @@ constexpr unsigned most_threads = 8;
 
 constexpr std::uint32_t no_sm = ~0U;
 
-/// `sms` has each block's. The chosen SMs are those of blocks spread evenly over the first wave.
+/// `sms` holds each block's SM. The kept SMs are those of blocks spread over the first wave.
 std::set<std::uint32_t> choose_blocks(const std::vector<std::uint32_t>& sms,
                                       const Retention& retention, std::uint32_t sm_count) {
   const std::size_t wave = std::min<std::size_t>(sms.size(), std::max(sm_count, 1U));
@@ -98,8 +98,8 @@ class RecordReader {
   }
 
   struct Heads {
-    std::uint64_t used_bytes;        ///< Of the fullest ring. Most of the buffer is empty.
-    std::vector<std::uint32_t> sms;  ///< Of each block.
+    std::uint64_t used_bytes;        ///< In the fullest ring. Most of the buffer is empty.
+    std::vector<std::uint32_t> sms;  ///< The SM of each block.
   };
 
   Heads read_heads() const {

@@ -1,4 +1,4 @@
-// From the memory that a launch's probes wrote, wherever that is, to its trace.
+// Builds a launch's trace from the memory that its probes wrote, on the GPU or elsewhere.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace tuner::tracer {
 
-/// So many stretches of memory at even distances.
+/// A strided memory region: `count` rows, `pitch_bytes` apart.
 struct Rows {
   std::uint64_t address = 0;
   std::uint64_t pitch_bytes = 0;
@@ -18,17 +18,17 @@ struct Rows {
   std::uint64_t count = 0;
 };
 
-/// Packs the rows together. Returns whether they could be read.
+/// Copies the rows into the span without padding. Returns whether they could be read.
 using ReadRows = std::function<bool(const Rows&, std::span<std::uint32_t>)>;
 
 struct RecordSource {
   ReadRows read;  ///< Called from several threads.
   Bytes parameters;
   std::uint32_t sm_count = 0;
-  std::uint32_t tick_ns = 1;  ///< Of the GPU's global timer.
+  std::uint32_t tick_ns = 1;  ///< The period of the GPU's global timer.
 };
 
-/// With all that is known of the kernel and its probes.
+/// Also fills in the kernel's name, its listing and the splice statistics.
 Trace read_records(const ProbedBinary& kernel, const RingLayout& rings, const RecordSource& source,
                    const Retention& retention);
 

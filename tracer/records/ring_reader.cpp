@@ -52,7 +52,7 @@ const WarpHistory* RingReader::read(Words ring) {
   std::ranges::fill(untimed_, 0);
 
   for (std::uint32_t number = oldest; number < end; ++number) {
-    // In a ring that wrapped, the exit's record took the place of another.
+    // The exit record is in slot 0, so in a ring that wrapped it replaced another record.
     const std::size_t start = std::size_t{number & (slots_ - 1)} * slot_words_;
     const Words record = start != 0 && start < ring.size() ? ring.subspan(start) : Words();
     const RecordForm* form = form_of(record);

@@ -1,4 +1,4 @@
-// Turns one warp's ring back into the sites that it passed.
+// Decodes one warp's ring into the sequence of sites that the warp passed.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ struct Interval {
   std::uint32_t cycles;
 };
 
-/// A captured address counts even where diverging lanes leave its stamp unmatched.
+/// A captured address counts even if lane divergence leaves its timestamp unmatched.
 struct AccessRecord {
   std::uint32_t site;
   std::uint32_t
@@ -43,13 +43,13 @@ class RingReader {
  public:
   RingReader(const ProbeTable& table, std::uint32_t ring_bytes, std::uint32_t tick_ns);
 
-  /// `ring` may be cut short after the last slot that was written. Null if the warp never ended.
-  /// The result lasts until the next call, and refers to the ring.
+  /// `ring` may be truncated after the last written slot. Returns null if the warp never ended. The
+  /// result points into the ring, and is valid until the next call.
   const WarpHistory* read(Words ring);
 
  private:
   const RecordForm* form_of(Words record) const;
-  /// A clock that has fewer bits is carried on from the last stamp.
+  /// Extends a clock that is narrower than 32 bits, using the previous timestamp.
   std::uint32_t clock_in(Words record, std::uint32_t word) const;
   void read_record(Words record);
   bool follow(const SitePath& way, Words record);
@@ -62,10 +62,10 @@ class RingReader {
   WarpHistory history_;
   std::uint32_t last_tag_ = 0;
   std::uint32_t last_clock_ = 0;
-  // By site, and empty but for `memory` probes.
-  std::vector<std::vector<std::uint32_t>> sharing_;  ///< The accesses whose address it captures.
+  // Both are indexed by site, and are empty unless these are `memory` probes.
+  std::vector<std::vector<std::uint32_t>> sharing_;  ///< The accesses that the site captures.
   std::vector<std::size_t>
-      untimed_;  ///< One more than the index of the capture that lacks its stamp.
+      untimed_;  ///< 1 + the index of the capture that awaits its timestamp, or 0.
 };
 
 }  // namespace tuner::tracer

@@ -11,10 +11,10 @@
 
 namespace tuner::tracer {
 
-/// Statistics cover every warp. This says what is also kept in full.
+/// Selects the warps whose steps are kept in full. Statistics always cover every warp.
 struct Retention {
-  std::uint64_t blocks = 0;  ///< The first so many keep each of their warps' stamps.
-  /// So do the first blocks of this many SMs, which show what shared an SM, and what came next.
+  std::uint64_t blocks = 0;  ///< The first this many blocks keep all their warps' timestamps.
+  /// The first blocks on this many SMs are also kept, to show which shared an SM or followed.
   std::uint32_t sms = 1;
   std::uint64_t blocks_on_sm = 4;
   std::size_t steps_in_warp = 800;
@@ -22,7 +22,7 @@ struct Retention {
   bool listing = false;
 };
 
-/// For a trace that is stored to be looked into: a megabyte or two.
+/// For traces that are stored for later inspection. Such a trace takes a megabyte or two.
 constexpr Retention full_retention{
     .sms = 2, .blocks_on_sm = 32, .steps_in_warp = 20'000, .block_times = 65536, .listing = true};
 
@@ -33,12 +33,12 @@ class Summariser {
              const Retention& retention, const std::set<std::uint32_t>& kept_blocks,
              TensorMaps& maps);
 
-  /// Warps come in order, and a block's all to the same summariser.
+  /// Warps must be added in order, and all warps of a block must go to the same summariser.
   void add_warp(std::uint32_t warp, Words ring);
 
   void merge(Summariser other);
 
-  /// Fills in all that the records tell; the kernel's name and the measured figures are left out.
+  /// Fills in what the records determine, but not the kernel's name or the measured overhead.
   Trace finish(std::uint32_t sm_count) &&;
 
  private:
@@ -58,15 +58,15 @@ class Summariser {
   const ProbeTable& table_;
   RingLayout rings_;
   Retention retention_;
-  const std::set<std::uint32_t>& kept_blocks_;  ///< Besides the first.
+  const std::set<std::uint32_t>& kept_blocks_;  ///< Kept in addition to `retention_.blocks`.
   TensorMaps& maps_;
   RingReader reader_;
   std::vector<IssuedOps> issued_by_phase_;
   bool specialised_ = false;
 
-  /// Until it is finished, its accesses are by site, and its warps' phases are the table's.
+  /// Until `finish`, `accesses` is indexed by site, and the warps' phases index the probe table.
   Trace trace_;
-  std::vector<std::uint32_t> steps_before_;  ///< For each count of the kept warp's intervals.
+  std::vector<std::uint32_t> steps_before_;  ///< The kept warp's step count after n intervals.
   std::map<Direction, SectorSet> sectors_;
   double timed_cycles_ = 0;
   double timed_ns_ = 0;

@@ -8,14 +8,14 @@
 namespace tuner::tracer {
 namespace {
 
-/// The timer's steps can make a block seem to start before the last one ended.
+/// The global timer is coarse, so a block can seem to start before its predecessor ended.
 constexpr std::uint64_t timer_step_ns = 64;
 
 double life_of(const BlockTimes* block) {
   return static_cast<double>(block->span.end_ns - block->span.start_ns);
 }
 
-/// In the order of their starts.
+/// One SM's blocks, sorted by start time.
 using SmBlocks = std::vector<const BlockTimes*>;
 
 void add_sm(Schedule& schedule, const SmBlocks& blocks, std::uint64_t span_ns) {
@@ -108,7 +108,7 @@ void settle_timeline(Trace& trace, std::uint32_t sm_count) {
   for (const BlockTimes& block : trace.block_times) {
     origin = std::min(origin, block.span.start_ns);
   }
-  // Only a record that the kernel has overwritten lies so far off.
+  // A time beyond these limits can only come from a record that the kernel overwrote.
   const auto shift = [&](Span& span) {
     span.end_ns = std::min(span.end_ns - origin, Span::latest_ns);
     span.start_ns = std::min(span.start_ns - origin, span.end_ns);

@@ -1,5 +1,5 @@
-// SM clocks share no origin. The global timer, read at each warp's entry and exit, ties them
-// together.
+// SM clocks have no common origin, so they are aligned by the global timer, which each warp reads
+// at its entry and exit.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,8 @@
 
 namespace tuner::tracer {
 
-/// Takes the trace's blocks and warps with the timer's own readings. Moves their origin to the
-/// first entry, and fills in the span, the idle share, the loads and the schedule.
+/// Expects raw global timer values in the trace's blocks and warps. Makes them relative to the
+/// first entry, and fills in the span, the idle share, the SM loads and the schedule.
 void settle_timeline(Trace& trace, std::uint32_t sm_count);
 
 }  // namespace tuner::tracer

@@ -6,7 +6,7 @@ namespace tuner::tracer {
 
 std::string describe(const Chip& chip);
 
-/// A row for each group.
+/// Prints a row for each GPC.
 std::string describe(const ChipUse& use);
 
 }  // namespace tuner::tracer

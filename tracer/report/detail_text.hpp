@@ -7,7 +7,7 @@
 
 namespace tuner::tracer {
 
-/// All that is known of the part that the filter picks. A phase that is named comes with its code.
+/// Describes in full what the filter selects. Phases chosen by `phase` are shown with their code.
 std::string describe_detail(const Explanation& explanation, const Filter& filter);
 
 }  // namespace tuner::tracer

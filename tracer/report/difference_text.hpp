@@ -9,7 +9,7 @@ namespace tuner::tracer {
 /// "consumer, steady: softmax".
 std::string title_of(const Gap& gap);
 
-/// The gaps that matter most. The table's last rows make it add up.
+/// Tabulates the largest gaps. A remainder row makes the table add up to the difference.
 std::string describe(const Difference& difference, const std::string& first_name,
                      const std::string& second_name);
 

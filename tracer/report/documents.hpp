@@ -8,7 +8,7 @@
 
 namespace tuner::tracer {
 
-/// The trace's summary, and its explanation. A filter drops phases, or adds a `selection`.
+/// Returns the trace's summary and explanation. A filter drops phases, or adds a `selection`.
 nlohmann::json explanation_document(const Explanation& explanation, const Filter& filter = {});
 
 nlohmann::json difference_document(const Difference& difference);

@@ -17,7 +17,7 @@ struct Filter {
   std::optional<double> from_microseconds;
   std::optional<double> to_microseconds;
 
-  /// Only the kept warps can answer these.
+  /// True if the filter selects individual steps, which only kept warps have.
   bool picks_steps() const { return block || from_microseconds || to_microseconds; }
   bool picks_anything() const { return role || !phase.empty() || picks_steps(); }
 
@@ -41,7 +41,7 @@ struct PhaseSteps {
   Cycle total_cycles = 0;
 };
 
-/// The kept steps that a filter admits. One that overlaps the time range counts whole.
+/// The kept steps that a filter admits. A step that overlaps the time range counts in full.
 struct Selection {
   static constexpr std::size_t steps_listed = 200;
 
@@ -50,7 +50,7 @@ struct Selection {
   std::vector<Step> earliest;
 };
 
-/// Throws InputError if the trace has no such role, phase or kept block, and says what it has.
+/// Throws InputError, listing the choices, if the trace has no such role, phase or kept block.
 void check_filter(const Trace& trace, const Filter& filter);
 
 Selection select_steps(const Trace& trace, const Filter& filter);

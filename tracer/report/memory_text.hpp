@@ -6,7 +6,7 @@
 
 namespace tuner::tracer {
 
-/// Footprint, reuse, and the order of the `most_rows` accesses that move the most.
+/// Describes footprint, reuse, and the strides of the `most_rows` accesses with the most bytes.
 std::string describe_memory(const Trace& trace, const MemoryUse& use, std::size_t most_rows);
 
 }  // namespace tuner::tracer

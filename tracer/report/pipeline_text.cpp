@@ -12,7 +12,7 @@ namespace {
 
 constexpr double least_share_shown = 0.005;
 constexpr double least_helper_share = 0.05;
-/// The time of a role that does not set the pace says less about the kernel's.
+/// Phases outside the pacing role rank lower, since they affect the kernel's time less.
 constexpr double weight_of_other_roles = 0.2;
 
 bool only_starts_and_exits(const Explanation& all, const RoleTimes& role) {

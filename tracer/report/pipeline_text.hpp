@@ -7,15 +7,15 @@
 
 namespace tuner::tracer {
 
-/// Who sets the pace, and how busy the tensor cores are.
+/// Describes the main loop's time and critical path, and how busy the tensor cores are.
 std::string describe_pace(const Explanation& explanation);
 
-/// By role and stage. Only the `most_rows` phases that matter most are listed.
+/// Lists the `most_rows` most important phases, grouped by role and stage.
 std::string describe_phases(const Explanation& explanation, std::size_t most_rows);
 
 std::string describe_waits(const Explanation& explanation, std::size_t most_rows);
 
-/// "blocks in 12% of passes, until ...". Empty if it is no wait at a barrier.
+/// Returns "blocks in 12% of passes, until ...", or "" if the phase is not a barrier wait.
 std::string describe_wait(const Explanation& explanation, const PhaseAccount& account);
 
 }  // namespace tuner::tracer

@@ -11,7 +11,7 @@ namespace tuner::tracer {
 /// Every kind of phase, and `idle_sm`.
 std::vector<std::string> stall_causes();
 
-/// Shares of the kernel's time by cause, which add up to 1: idle SMs, and the pacing role's phases.
+/// Splits the kernel's time into idle SMs and the pacing role's phase kinds. The shares sum to 1.
 std::map<std::string, double> stall_shares(const Trace& trace);
 
 struct NamedTrace {
@@ -19,7 +19,7 @@ struct NamedTrace {
   const Trace* trace;
 };
 
-/// Those shares as a table, with a column for each trace.
+/// Formats `stall_shares` as a table, with a column for each trace.
 std::string compare_stalls(const std::vector<NamedTrace>& traces);
 
 }  // namespace tuner::tracer

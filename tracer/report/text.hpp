@@ -12,7 +12,7 @@ constexpr std::size_t default_report_characters = 8000;
 /// The kernel's name, and its label if it has one.
 std::string title_of(const Trace& trace);
 
-/// Its tables shrink until it fits. The trust line is never dropped.
+/// Shrinks the report's tables until it fits in `most_characters`. The trust line is never dropped.
 std::string describe(const Explanation& explanation,
                      std::size_t most_characters = default_report_characters);
 

@@ -63,7 +63,7 @@ CycleRange middle_turns(std::span<const Track> block, const RoleTimes* pacing) {
     if (phase != nullptr && begins_turn(*phase, loop)) starts.push_back(track->edges[step]);
   }
   if (starts.size() <= turns_shown) return life_of(block);
-  // Of the windows around the middle the shortest, since another may span the end of a tile.
+  // Take the shortest window near the middle, since a longer one may span the end of a tile.
   CycleRange best = life_of(block);
   const std::size_t middle = (starts.size() - turns_shown) / 2;
   for (std::size_t first = middle;

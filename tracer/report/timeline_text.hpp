@@ -7,8 +7,8 @@
 
 namespace tuner::tracer {
 
-/// One block in letters, with a row for each of its warpgroups. Unless the filter says otherwise,
-/// it shows a few turns from the middle of the main loop. Empty if no warp was kept.
+/// Draws one block as text, with a row for each warpgroup. By default it shows a few iterations
+/// from the middle of the main loop. The result is empty if no warp was kept.
 std::string draw_timeline(const Explanation& explanation, const Filter& filter = {});
 
 }  // namespace tuner::tracer

@@ -6,7 +6,7 @@ namespace tuner::tracer {
 namespace {
 
 constexpr std::size_t most_pages = std::size_t{1} << 20;
-/// No copy is larger than shared memory, so a larger one is a damaged record.
+/// A TMA box must fit in shared memory, so a larger one comes from a damaged record.
 constexpr std::uint64_t largest_box_bytes = 256U << 10;
 
 bool is_sound(const TensorMap& map, const Access& copy) {
@@ -57,7 +57,7 @@ void SectorSet::add_range(std::uint64_t address, std::uint64_t bytes) {
   }
 }
 
-/// What lies outside the tensor is never fetched.
+/// Clips the box to the tensor, since TMA does not access out-of-bounds elements.
 void SectorSet::add_box(const TensorMap& map, const Access& copy, std::size_t axis,
                         std::uint64_t address) {
   const std::int64_t start = copy.coordinates[axis];

@@ -10,15 +10,15 @@ namespace tuner::tracer {
 
 constexpr std::uint64_t sector_bytes = 32;
 
-/// A set of sectors, at about one bit each where they lie together.
+/// A set of sectors, which takes about one bit per sector where addresses are dense.
 class SectorSet {
  public:
-  /// The access must have all its addresses listed. `map` is its tensor map, if it has one.
+  /// `access` must not be compacted to a stride. `map` is its tensor map, or null.
   void add(const Access& access, const TensorMap* map);
   void add(const SectorSet& other);
 
   std::uint64_t bytes() const;
-  /// It stops growing at about 100 MB, which holds 16 GiB of dense addresses.
+  /// False once the set has hit its limit of about 100 MB, which covers 16 GiB of dense addresses.
   bool is_whole() const { return whole_; }
 
  private:

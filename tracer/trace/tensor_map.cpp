@@ -5,13 +5,13 @@
 namespace tuner::tracer {
 namespace {
 
-/// NVIDIA does not document this. It is what cuTensorMapEncodeTiled wrote on an H100.
+/// NVIDIA does not document this layout. It is what cuTensorMapEncodeTiled wrote on an H100.
 struct Encoded {
   std::uint64_t address;
   std::uint32_t modes;
-  std::array<std::uint32_t, 4> strides_low;  ///< In 16 bytes.
+  std::array<std::uint32_t, 4> strides_low;  ///< In units of 16 bytes.
   std::uint32_t strides_high;                ///< 4 bits each.
-  std::array<std::uint32_t, 5> extents;      ///< This and all below are one less than they say.
+  std::array<std::uint32_t, 5> extents;      ///< Extents, steps and box are stored minus one.
   std::array<std::uint8_t, 3> steps;         ///< 3 bits each.
   std::array<std::uint8_t, 5> box;
 };

@@ -1,5 +1,5 @@
-// What a TMA descriptor says, read from its 128 bytes: libraries often fill one in themselves,
-// without the driver call that could be watched.
+// Decodes a TMA descriptor from its 128 bytes. Intercepting the driver's encode call would not be
+// enough, since libraries often fill in descriptors themselves.
 #pragma once
 
 #include <cstdint>
@@ -18,16 +18,16 @@ struct TensorMap {
   // One for each axis, the innermost first.
   std::vector<std::uint64_t> extents;
   std::vector<std::uint64_t> strides_bytes;
-  std::vector<std::uint32_t> box;  ///< The elements that one copy moves.
+  std::vector<std::uint32_t> box;  ///< The elements that one TMA load or store moves.
 
-  /// Of the box's first element, which may lie outside the tensor.
+  /// Returns the address of the box's first element, which may lie outside the tensor.
   std::uint64_t address_of(std::span<const std::int32_t> coordinates) const;
   std::uint32_t box_bytes() const;
 
   bool operator==(const TensorMap&) const = default;
 };
 
-/// Nothing for an im2col or interleaved map, or one of packed elements.
+/// Returns nothing for an im2col or interleaved map, or for packed element types.
 std::optional<TensorMap> decode_tensor_map(std::string_view bytes);
 
 }  // namespace tuner::tracer

@@ -8,18 +8,18 @@
 namespace tuner::tracer {
 namespace {
 
-/// The H20 does 148 dense 16-bit TFLOP/s on 78 SMs: a quarter of an H100's rate for an SM and
-/// cycle. No other GPU of sm_80 or sm_90 has that many SMs.
+/// The H20 does 148 dense 16-bit TFLOP/s on 78 SMs, a quarter of an H100's rate per SM and cycle.
+/// No other sm_80 or sm_90 GPU has exactly 78 SMs.
 constexpr double h20_slowdown = 4;
 constexpr std::uint32_t h20_sms = 78;
 
 struct Model {
-  std::string_view name;  ///< It begins a word of the driver's name, as in "H20-3e" and "A100X".
+  std::string_view name;  ///< A prefix of a word in the GPU's name: "H20" in "H20-3e".
   double slowdown = 1;
 };
 
-/// The first that fits counts, so H200 stands before H20. A GPU that is not listed may be slower:
-/// the CMP 170HX is an sm_80, and a GeForce runs code for sm_80.
+/// The first match wins, so H200 must precede H20. A GPU that is not listed may be slower: the CMP
+/// 170HX is an sm_80, and GeForce cards run sm_80 code.
 constexpr auto models = std::to_array<Model>({{"A100"},
                                               {"A800"},
                                               {"AX800"},

@@ -1,5 +1,5 @@
-// A trace's `mma_cycles` come from the binary, so they are those of the fastest GPU of its sm
-// version. Other GPUs run the same binary more slowly.
+// A trace's `mma_cycles` are derived from the binary, so they assume the fastest GPU of its SM
+// version. Other GPUs run the same MMAs more slowly.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace tuner::tracer {
 
-/// What the trace's `mma_cycles` must be multiplied by. Nothing if its GPU's rate is unknown.
+/// Returns the factor for the trace's `mma_cycles`, or nothing if the GPU's rate is unknown.
 std::optional<double> tensor_slowdown(const Trace& trace);
 
 }  // namespace tuner::tracer

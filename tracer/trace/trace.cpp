@@ -60,7 +60,7 @@ constexpr int trace_version = 3;
       sites_dropped, occupancy_lost_percent, output_identical, overhead_percent,               \
       overhead_error_percent, microseconds
 
-// Bounds that keep sums and products of stored numbers within 64 bits.
+// These bounds keep arithmetic on stored numbers from overflowing 64 bits.
 constexpr double fastest_megahertz = 1e5;
 constexpr double most_mma_cycles = 1e9;
 

@@ -1,4 +1,4 @@
-// One traced launch. It stands alone: reading it needs no binary. docs/formats.md has the JSON.
+// One traced launch, which can be read without the kernel's binary. docs/formats.md has the JSON.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ struct PhaseTimes {
   std::uint32_t to_offset = 0;
   std::uint64_t count = 0;
   std::uint64_t total_cycles = 0;
-  std::uint32_t median_cycles = 0;  ///< This and the next are rounded down by at most 1/64.
+  std::uint32_t median_cycles = 0;  ///< Median and p95 are rounded down by at most 1/64.
   std::uint32_t p95_cycles = 0;
   std::uint32_t max_cycles = 0;
   std::vector<std::uint32_t> quantile_cycles{};  ///< At 0%, 5% and so on, to 100%.
@@ -45,33 +45,33 @@ struct AccessTotals {
   std::string instruction;
   Direction direction = Direction::load;
   std::uint64_t count = 0;      ///< Times that a warp ran it with any lane active.
-  std::uint64_t undecoded = 0;  ///< Of those, the ones whose address is unknown.
+  std::uint64_t undecoded = 0;  ///< Executions whose address is unknown.
   std::uint64_t bytes = 0;
-  std::uint64_t sectors = 0;  ///< Of 32 bytes. Lanes that share one count once; copies count none.
+  std::uint64_t sectors = 0;  ///< 32-byte sectors, distinct per execution; 0 for TMA.
   std::uint64_t lowest_address = 0;
-  std::uint64_t highest_address = 0;  ///< At which a lane's access or a copy starts.
+  std::uint64_t highest_address = 0;  ///< The highest start address of any access.
 };
 
 /// The distinct memory that all warps' accesses of one direction reached, in whole sectors.
 struct Footprint {
   Direction direction = Direction::load;
   std::uint64_t bytes = 0;
-  bool whole = true;  ///< Or else there was more than could be counted.
+  bool whole = true;  ///< False if `bytes` is only a lower bound.
 };
 
 struct Access {
   std::uint32_t offset = 0;
-  std::uint32_t step = 0;   ///< How many of the warp's steps lie before it; 0 if that is unknown.
-  std::uint64_t lanes = 0;  ///< A bit for each active lane; 0 for a copy by the whole warp.
+  std::uint32_t step = 0;   ///< The number of the warp's steps before it; 0 if unknown.
+  std::uint64_t lanes = 0;  ///< A bit for each active lane; 0 for a TMA load or store.
   std::uint32_t bytes = 0;  ///< For each address.
   /// One for each active lane. With a stride, only the first.
   std::vector<std::uint64_t> addresses;
   std::optional<std::int64_t> stride_bytes;
-  std::optional<std::uint32_t> tensor_map;  ///< An index into the trace's.
+  std::optional<std::uint32_t> tensor_map;  ///< An index into `Trace::tensor_maps`.
   std::vector<std::int32_t> coordinates;
 };
 
-/// On the time line that all SMs share, which starts at the first warp's entry.
+/// An interval on the timeline that all SMs share, which starts at the first warp's entry.
 struct Span {
   static constexpr std::uint64_t latest_ns = std::uint64_t{1} << 48;
 
@@ -89,7 +89,7 @@ struct WarpTimes {
   Role role = Role::worker;
   Span span;
   std::uint32_t start_clock = 0;       ///< The low word of the SM's clock, before the first step.
-  std::vector<std::int32_t> phases{};  ///< For each step, an index into the role's, or `gap`.
+  std::vector<std::int32_t> phases{};  ///< Per step, an index into the role's phases, or `gap`.
   std::vector<std::uint32_t> cycles{};
   bool cut = false;  ///< Its later steps were not kept.
   std::vector<Access> accesses{};
@@ -99,7 +99,7 @@ struct BlockTimes {
   std::uint32_t block = 0;
   std::uint32_t sm = 0;
   Span span;
-  std::uint64_t steps = 0;  ///< Of all its warps: a measure of its work.
+  std::uint64_t steps = 0;  ///< Summed over its warps, as a measure of its work.
 };
 
 /// The sums over one SM's blocks.
@@ -108,10 +108,10 @@ struct SmLoad {
   std::uint64_t blocks = 0;
   std::uint64_t steps = 0;
   std::uint64_t life_ns = 0;
-  std::uint64_t end_ns = 0;  ///< Of the last.
+  std::uint64_t end_ns = 0;  ///< When its last block ended.
 };
 
-/// How all blocks fell on the chip.
+/// How the launch's blocks were distributed over the SMs and over time.
 struct Schedule {
   static constexpr std::size_t quantiles = 11;
 
@@ -123,32 +123,32 @@ struct Schedule {
   double gap_share = 0;
   double tail_share = 0;
   std::vector<std::uint64_t> life_ns;  ///< The quantiles at 0%, 10% and so on, to 100%.
-  std::uint64_t last_life_ns = 0;      ///< Of the block that ended last.
-  /// The steps of the SM that had the most, and the fewest, over the mean of those in use.
+  std::uint64_t last_life_ns = 0;      ///< The lifetime of the block that ended last.
+  /// The step counts of the busiest and the least busy SM, divided by the mean of the SMs in use.
   double most_work = 0;
   double least_work = 0;
-  /// Of the lives of blocks that follow each other on an SM: 1 if long follows long.
+  /// Correlates the lifetimes of consecutive blocks on an SM: 1 if long blocks follow long ones.
   double life_correlation = 0;
 };
 
-/// How often the hardware's sampler found a warp at an instruction, for one reason.
+/// How often PC sampling found a warp at one instruction with one stall reason.
 struct StallCount {
   std::uint32_t offset = 0;
   std::string reason;
   std::uint64_t samples = 0;
 };
 
-/// Of another launch, without probes.
+/// Stall samples, which come from a separate launch without probes.
 struct Sampling {
   std::vector<StallCount> counts;
-  std::string problem = "it was not asked for";  ///< Why there are none.
+  std::string problem = "it was not asked for";  ///< Why `counts` is empty.
 };
 
 /// Where warps last were, when a launch faulted or hung.
 struct LastSite {
   std::uint32_t offset = 0;
   std::string phase;
-  std::vector<std::uint32_t> warps;  ///< Numbered through the grid.
+  std::vector<std::uint32_t> warps;  ///< Grid-wide warp indices.
 };
 
 struct LastSites {
@@ -163,10 +163,10 @@ constexpr auto names(Ending /*tag*/) { return std::array{"finished", "fault", "h
 
 struct Trace {
   std::string kernel;
-  std::string label;  ///< Tells it from other launches, where a judge made it.
+  std::string label;  ///< The shape's name, if the judge made this trace.
   std::string binary_sha256;
-  std::string gpu;           ///< Its name. Empty if that was not stored.
-  std::string amd_target;    ///< Empty for NVIDIA's.
+  std::string gpu;           ///< The GPU's name; empty if it was not stored.
+  std::string amd_target;    ///< Empty for NVIDIA GPUs.
   std::uint32_t lanes = 32;  ///< In a warp.
   ProbeKind probes = ProbeKind::pipeline;
   std::uint64_t blocks = 0;
@@ -174,17 +174,17 @@ struct Trace {
   std::uint32_t cluster_blocks = 1;
   std::uint32_t sites = 0;
   std::uint64_t records = 0;
-  /// Overwritten in a full ring. A warp that had no ring, or never ended, counts as one.
+  /// Records overwritten in a full ring. A warp that had no ring, or never ended, counts as one.
   std::uint64_t lost_records = 0;
-  std::uint64_t unmatched_stamps = 0;  ///< Out of sequence, as where a warp's lanes diverge.
+  std::uint64_t unmatched_stamps = 0;  ///< Timestamps out of sequence, as when lanes diverge.
   std::vector<RoleTimes> roles;
   std::uint64_t span_ns = 0;  ///< From the first entry to the last exit.
-  /// The share of that in which the average SM held no block.
+  /// The share of `span_ns` in which the average SM held no block.
   double idle_sm_share = 0;
   double sm_megahertz = 0;  ///< 0 if unknown.
   std::optional<Schedule> schedule;
   std::optional<Chip> chip;
-  std::vector<SmLoad> sm_loads;  ///< Of those that got a block.
+  std::vector<SmLoad> sm_loads;  ///< Only for SMs that got a block.
   Sampling sampling;
   std::optional<Listing> listing;
   std::vector<AccessTotals> accesses;
@@ -199,17 +199,17 @@ struct Trace {
   std::uint32_t registers_added = 0;
   std::uint32_t sites_dropped = 0;
   double occupancy_lost_percent = 0;
-  /// It is a programmatic dependent launch, and tracing delayed it behind the kernel before it.
+  /// True if tracing kept this programmatic dependent launch from overlapping the previous kernel.
   bool overlap_lost = false;
   std::optional<bool> output_identical;  ///< Unknown where only the probed kernel ran.
   std::optional<double> overhead_percent;
   std::optional<double> overhead_error_percent;  ///< One standard error.
-  std::optional<double> microseconds;            ///< Of the unprobed run.
+  std::optional<double> microseconds;            ///< The duration without probes.
 
   const RoleTimes* find_role(Role name) const;
 };
 
-/// Throws InputError if the warp names what the trace does not have.
+/// Throws InputError if the warp is inconsistent, or names a role or phase that the trace lacks.
 void check_warp(const Trace& trace, const WarpTimes& warp);
 
 void to_json(nlohmann::json& json, const PhaseTimes& value);
@@ -221,7 +221,7 @@ void from_json(const nlohmann::json& json, Sampling& value);
 void to_json(nlohmann::json& json, const WarpTimes& value);
 void from_json(const nlohmann::json& json, WarpTimes& value);
 void to_json(nlohmann::json& json, const Trace& value);
-/// Throws InputError if its parts do not fit together.
+/// Throws InputError if the trace is inconsistent.
 void from_json(const nlohmann::json& json, Trace& value);
 
 /// The JSON with no warps in it.

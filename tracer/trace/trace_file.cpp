@@ -15,8 +15,8 @@ namespace {
 constexpr int deepest_nesting = 16;
 constexpr std::size_t batch_bytes = 4U << 20;
 
-/// Nearly all of a file is such lists, on which the JSON parser is five times slower. This empties
-/// the list in the line, unless it is written in any other way than we write it.
+/// Parses a list of numbers and empties it in `line`, if it is formatted as we write it. Such lists
+/// are nearly all of a file, and the JSON parser is five times slower on them.
 template <class Number>
 std::optional<std::vector<Number>> take_numbers(std::string& line, std::string_view opening) {
   const std::size_t key = line.find(opening);
@@ -35,14 +35,14 @@ std::optional<std::vector<Number>> take_numbers(std::string& line, std::string_v
   return numbers;
 }
 
-/// Those of the lines that are whole.
+/// Skips lines that are truncated or damaged.
 std::vector<WarpTimes> read_warps(const Trace& trace, std::vector<std::string> lines) {
   std::vector<WarpTimes> warps;
   for (std::string& line : lines) {
     auto phases = take_numbers<std::int32_t>(line, R"("phases":[)");
     auto cycles = take_numbers<std::uint32_t>(line, R"("cycles":[)");
     try {
-      // Neither this parser nor the reading of a warp recurses.
+      // No depth limit is needed: neither the parser nor the conversion to a warp recurses.
       auto warp = Json::parse(line).get<WarpTimes>();
       if (phases) warp.phases = *std::move(phases);
       if (cycles) warp.cycles = *std::move(cycles);
@@ -83,7 +83,7 @@ ReadTrace read_trace(std::istream& lines) {
   std::size_t promised = 0;
   try {
     std::string line;
-    // What is no trace may have no line's end in gigabytes.
+    // A file that is not a trace could go on for gigabytes without a newline.
     if ((lines >> std::ws).peek() == '{') std::getline(lines, line);
     if (!json_nests_within(line, deepest_nesting)) {
       throw InputError("its first line is damaged: it nests too deeply");

@@ -1,5 +1,5 @@
-// A trace as JSON Lines: all but the warps in the first line, then a line for each kept warp. So a
-// large one is read a piece at a time, and what is left of a cut one can still be read.
+// A trace is stored as JSON Lines: the first line has everything but the warps, and each kept warp
+// has its own line. A large file can thus be parsed in pieces, and a truncated one is still usable.
 #pragma once
 
 #include <istream>
@@ -16,7 +16,7 @@ struct ReadTrace {
   std::string warning;  ///< What was left out, if anything.
 };
 
-/// Of any version. Throws InputError if the first line is not whole.
+/// Skips damaged warp lines. Throws InputError for a damaged first line or an unknown version.
 ReadTrace read_trace(std::istream& lines);
 
 }  // namespace tuner::tracer

@@ -36,25 +36,26 @@ void from_json(const nlohmann::json& json, TraceIndex& value);
 struct TracedProgram {
   TraceIndex index;
   std::vector<Trace> traces;            ///< One for each file.
-  std::vector<std::string> warnings{};  ///< Of what could not be read.
+  std::vector<std::string> warnings{};  ///< One for each file that was not read in full.
 };
 
 /// The index changes only after the files that it names, so the folder can be read at any time.
 class TraceFolder {
  public:
-  /// These two also take a single trace's file.
+  /// `holds_traces` and `load` also accept the path of a single trace file.
   static bool holds_traces(const Path& path);
 
-  /// As much as is whole. Throws InputError if nothing is, or it is from a later release.
+  /// Loads every readable trace. Throws InputError if all of them are unreadable, or if the index
+  /// is damaged or from a later release.
   static TracedProgram load(const Path& path);
 
-  /// Throws InputError if it cannot be made, or holds traces already.
+  /// Throws InputError if the folder cannot be created, or already holds traces.
   explicit TraceFolder(Path folder);
 
   void save_index(const TraceIndex& index) const;
   void save_trace(const TracedProgram& program, std::size_t number) const;
 
-  /// All at once. The index's list of files is filled in here.
+  /// Writes all traces and then the index, whose list of files it fills in.
   void save(TracedProgram program) const;
 
   /// Reserves a name for the trace that no file in the folder has.

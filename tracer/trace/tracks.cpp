@@ -50,7 +50,7 @@ SmTracks tracks_on(const Trace& trace, std::uint32_t sm) {
                              }).warp;
   found.origin_ns = origin.span.start_ns;
   for (Track& track : found.tracks) {
-    // The timer says roughly where the warp starts, and the clock's low word says exactly.
+    // The global timer gives the warp's rough start, and the SM clock's low word refines it.
     const WarpTimes& warp = *track.warp;
     const auto rough = static_cast<Cycle>(
         static_cast<double>(warp.span.start_ns - found.origin_ns) * found.cycles_per_ns);

@@ -10,7 +10,7 @@
 
 namespace tuner::tracer {
 
-/// Since the first kept entry on the SM.
+/// Counted from the entry of the SM's first kept warp.
 using Cycle = std::int64_t;
 
 struct CycleRange {
@@ -18,11 +18,11 @@ struct CycleRange {
   Cycle end = 0;
 };
 
-/// It refers to its trace.
+/// One kept warp on its SM's clock. The trace must outlive it.
 struct Track {
   const WarpTimes* warp = nullptr;
   const RoleTimes* role = nullptr;
-  std::vector<Cycle> edges;  ///< One more than there are steps.
+  std::vector<Cycle> edges;  ///< Step boundaries: one more than there are steps.
 
   std::size_t steps() const { return edges.size() - 1; }
   CycleRange range(std::size_t step) const { return {edges[step], edges[step + 1]}; }
@@ -33,11 +33,11 @@ struct Track {
     return index == WarpTimes::gap ? nullptr : &role->phases[static_cast<std::size_t>(index)];
   }
 
-  /// The warps of a block are dealt to the SM's schedulers in turn.
+  /// A block's warps are assigned to the SM's schedulers round-robin.
   std::uint32_t scheduler() const { return warp->warp % schedulers_in_sm; }
 };
 
-/// From the first entry to the last kept step of one or more warps.
+/// Returns the cycles from the first entry of these warps to the end of their last kept step.
 CycleRange life_of(std::span<const Track> block);
 
 struct SmTracks {
@@ -45,9 +45,9 @@ struct SmTracks {
   std::uint64_t origin_ns = 0;
   double cycles_per_ns = 1;
   std::vector<Track> tracks;   ///< By block, then by warp. Each has a step or more.
-  double tensor_slowdown = 1;  ///< 0 if the rate is unknown, so that products take no time.
+  double tensor_slowdown = 1;  ///< 0 if the rate is unknown; MMAs then take no time.
 
-  /// On the time line that all SMs share.
+  /// Converts a cycle of this SM to the timeline that all SMs share.
   double nanoseconds(Cycle cycle) const {
     return static_cast<double>(origin_ns) + static_cast<double>(cycle) / cycles_per_ns;
   }
@@ -61,8 +61,8 @@ std::vector<std::uint32_t> kept_sms(const Trace& trace);
 
 SmTracks tracks_on(const Trace& trace, std::uint32_t sm);
 
-/// When a scheduler's tensor core works, in order and without overlaps. This is a model: each
-/// phase's products queue up as the phase begins, and run at the peak rate.
+/// Returns the sorted, disjoint ranges in which a scheduler's tensor core is busy. They are
+/// modelled: each phase's MMAs are queued when the phase begins, and run at the peak rate.
 std::vector<CycleRange> tensor_busy_ranges(const SmTracks& sm, std::uint32_t scheduler);
 
 }  // namespace tuner::tracer
