@@ -12,7 +12,7 @@
 namespace tuner::agent {
 namespace {
 
-/// Keeps knobs in play whose causes the report does not show.
+/// Gives a knob some priority even if the report shows none of the stall causes that it relieves.
 constexpr double least_share = 0.01;
 
 struct Move {
@@ -25,7 +25,8 @@ struct Move {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Move, parent, knob, value, promise, hypothesis)
 
-/// Stored before it is submitted: after a restart, a half-judged batch would be chosen otherwise.
+/// A batch is stored before it is submitted, because choosing again after a restart could give
+/// different moves once part of the batch has been judged.
 struct Batch {
   std::size_t first_number = 0;
   std::vector<Move> moves;
@@ -38,13 +39,13 @@ KnobValues after(KnobValues knobs, const std::string& knob, std::int64_t value) 
   return knobs;
 }
 
-/// All that it knows comes from the history.
+/// The search derives all its state from the history.
 class Search {
  public:
   Search(const std::vector<Knob>& knobs, const History& history)
       : knobs_(knobs), history_(history) {}
 
-  /// Empty once every reachable combination is tried.
+  /// Returns no moves once every reachable combination has been tried.
   std::vector<Move> choose(int count) {
     for (; learnt_ < history_.size(); ++learnt_) learn(history_[learnt_]);
     for (; !open_.empty(); open_.erase(open_.begin())) {
@@ -67,7 +68,7 @@ class Search {
     }
   }
 
-  /// A change that helped elsewhere is likely to help here, and one that hurt, to hurt.
+  /// Returns a priority factor. A change tends to help or hurt as it did on other candidates.
   double experience(const std::string& knob, std::int64_t value) const {
     const auto found = gains_.find({knob, value});
     if (found == gains_.end()) return 1;
@@ -95,7 +96,7 @@ class Search {
             relieved * experience(knob.name, value) / static_cast<double>(steps), hypothesis};
   }
 
-  /// The most promising untried value of each knob, best first.
+  /// Returns the most promising untried value of each knob, best first.
   std::vector<Move> best_moves(const Trial& from, int count) const {
     std::vector<Move> moves;
     for (const Knob& knob : knobs_) {

@@ -5,11 +5,11 @@
 namespace tuner::agent {
 
 /// Changes one knob at a time, starting from the best candidate that still has an untried change.
-/// It turns first the knobs that may relieve the largest shares of that candidate's report. It uses
-/// no randomness, so the same answers give the same path.
+/// It first tries the knobs that may relieve that candidate's largest stall shares. The search is
+/// deterministic: the same answers give the same path.
 class KnobSearch : public Agent {
  public:
-  /// `batch` candidates are built side by side.
+  /// `batch` candidates are built in parallel.
   explicit KnobSearch(int batch) : batch_(batch) {}
 
   std::string name() const override { return "knob search"; }

@@ -25,20 +25,20 @@ constexpr std::size_t hints_recalled = 10;
 constexpr std::int64_t usual_reply_tokens = 4000;
 
 struct ConversationState {
-  int conversation = 0;  ///< From 1.
+  int conversation = 0;  ///< Counts from 1; 0 before the first conversation.
   std::vector<ToolDescription> tools;
   WorkingCopy copy;
   std::vector<ToolCall> unanswered;
   bool cut_off = false;
-  bool has_failed_call = false;  ///< In the reply that is being answered.
+  bool has_failed_call = false;  ///< A call of the current reply has failed.
   PromptSize size;
   int replies = 0;  ///< In this conversation.
   int replies_without_a_call = 0;
   int replies_without_a_submission = 0;
-  std::string failure;  ///< The last one among the replies without a call.
-  int cut_prompts = 0;  ///< Since the last submission.
-  /// The server's count for the last request. 0 after a user's message, at which a server may drop
-  /// earlier reasoning.
+  std::string failure;  ///< The latest failure among the replies without a call.
+  int cut_prompts = 0;  ///< Prompts that the server truncated since the last submission.
+  /// The server's token count for the last prompt. A user message resets it to 0, because a server
+  /// may drop earlier reasoning at that point.
   std::int64_t prompt_tokens = 0;
   int iterations_without_gain = 0;
   std::size_t hints_heard = 0;
@@ -56,20 +56,20 @@ void from_json(const Json& json, ConversationState& value) {
   TUNER_READ(conversation, tools, copy, unanswered, cut_off, size, replies, replies_without_a_call,
              replies_without_a_submission, iterations_without_gain, hints_heard);
   TUNER_READ_IF_THERE(has_failed_call, failure, cut_prompts, prompt_tokens);
-  // A state without that key cannot tell a model that gave up from one that failed, so it is asked
-  // again.
+  // A stored state without "failure" cannot tell a model that gave up from one that failed, so the
+  // counters are reset and the model is asked again.
   if (!json.contains("failure"))
     value.replies_without_a_call = value.replies_without_a_submission = 0;
 }
 
-/// Such a reply stays out of the conversation: servers refuse an empty turn, and a model that sees
-/// its refusal repeats it.
+/// A refused, filtered or empty reply stays out of the conversation: servers reject an empty turn,
+/// and a model that sees its own refusal repeats it.
 bool is_void(const Reply& reply) {
   return reply.stop == Reply::Stop::refusal || reply.stop == Reply::Stop::content_filter ||
          (reply.calls.empty() && trim(reply.text).empty());
 }
 
-/// Empty for a whole reply, even one that calls no tool.
+/// Returns an empty string for a complete reply, even if it calls no tool.
 std::string describe_failure(const Reply& reply) {
   const std::string_view text = trim(reply.text);
   switch (reply.stop) {
@@ -89,7 +89,7 @@ std::string describe_failure(const Reply& reply) {
 
 }  // namespace
 
-/// Each step ends with one entry in the journal, and can be taken again until then.
+/// Each step ends by writing one journal entry, and is safe to repeat until it has done so.
 class ModelAgent::Conversation : public Proposer {
  public:
   Conversation(const ModelAgent& agent, Environment& environment, Journal& journal, int index)
@@ -159,7 +159,7 @@ class ModelAgent::Conversation : public Proposer {
           user_message(opening)});
   }
 
-  /// Another lane may have taken the same lineage further.
+  /// Looks up the lineage's head again, since another proposer may have advanced it.
   void begin_again() {
     const std::optional<int> id = state_.copy.lineage;
     begin_conversation(id ? find_lineage(environment_.history(), *id)
@@ -282,7 +282,7 @@ class ModelAgent::Conversation : public Proposer {
     if (state_.cut_off) {
       return ToolResult{"error: the reply hit the token limit, so none of its calls was run", true};
     }
-    // After a failed edit, it would spend the budget on a kernel that the model did not mean.
+    // After a failed edit, these tools would spend budget on a kernel the model did not intend.
     if (state_.has_failed_call && (call.name == "submit" || call.name == "sweep")) {
       return ToolResult{"error: an earlier call of this reply failed, so this one was not run",
                         true};
@@ -290,7 +290,7 @@ class ModelAgent::Conversation : public Proposer {
     return use_tool(call, request_name(), state_.copy, environment_);
   }
 
-  /// A call that needs the GPU returns its proposal and stays unanswered, to be made again.
+  /// A call that needs the GPU returns a proposal, and runs again once that has been judged.
   std::optional<Proposal> answer_call() {
     const ToolCall call = state_.unanswered.front();
     const auto best_score = [&] {

@@ -9,13 +9,13 @@
 namespace tuner::agent {
 
 struct Strategy {
-  int conversations = 1;  ///< Side by side.
+  int conversations = 1;  ///< How many run in parallel.
   int lineages = 3;
   int patience = 8;  ///< Iterations without a gain, after which a lineage has stalled.
 };
 
-/// A language model that edits the kernel through tool calls. A conversation only ever grows, since
-/// providers tie reasoning to all that precedes it. When it is full, a new one begins.
+/// A language model that edits the kernel through tool calls. A conversation is append-only, since
+/// providers tie reasoning to all preceding messages. When the context is full, a new one begins.
 class ModelAgent : public Agent {
  public:
   ModelAgent(std::unique_ptr<Model> model, ModelSettings settings, Strategy strategy,

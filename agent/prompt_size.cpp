@@ -3,10 +3,10 @@
 namespace tuner::agent {
 namespace {
 
-/// Ollama has cut prompts to half of a context of 2,048. A smaller count is no context's size: that
-/// server leaves out cached tokens, or does not count.
+/// Ollama can cut a prompt to half of a 2,048-token context. A smaller count does not indicate
+/// truncation: such a server omits cached tokens, or does not count at all.
 constexpr std::int64_t smallest_cut_tokens = 1024;
-/// English has 4 or 5, and code has fewer.
+/// English averages 4 or 5 bytes per token, and code fewer.
 constexpr std::int64_t most_bytes_in_a_token = 6;
 
 /// A run of one character counts once, since one token can hold all of it.
@@ -31,7 +31,7 @@ std::optional<std::int64_t> find_cut_prompt(const Request& request, std::int64_t
   };
   for (const ToolDescription& tool : request.tools)
     add(tool.purpose + tool.parameters_schema, true);
-  // A server may rightly leave out the reasoning in the model's own turns.
+  // A server may legitimately drop the reasoning from assistant turns.
   for (const Message& message : request.messages) add(message.json, message.role != "assistant");
   const bool is_too_few = counted_tokens < certain_bytes / most_bytes_in_a_token;
   const bool has_not_grown =

@@ -1,4 +1,4 @@
-// How long a conversation is, and whether a server has read all of it.
+// Estimates a conversation's length, and detects a server that truncated it.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace tuner::agent {
 
-/// What a server has counted of a conversation, and what was added since.
+/// The tokens that the server last counted in a conversation, and the bytes added since.
 struct PromptSize {
   std::int64_t counted_tokens = 0;
   std::int64_t new_bytes = 0;
@@ -19,9 +19,9 @@ struct PromptSize {
   std::int64_t likely_tokens() const { return counted_tokens + (new_bytes + 2) / 3; }
 };
 
-/// Ollama drops what does not fit its context, and only its count of the prompt's tokens shows
-/// that. Returns about how many there are, if `counted_tokens` is too few. `earlier_tokens` is the
-/// count of the request before, or 0 if the two cannot be compared.
+/// Ollama silently drops what does not fit its context, and only its prompt token count reveals
+/// that. Returns an estimate of the true count if `counted_tokens` is too low. `earlier_tokens` is
+/// the previous request's count, or 0 if the two cannot be compared.
 std::optional<std::int64_t> find_cut_prompt(const Request& request, std::int64_t counted_tokens,
                                             std::int64_t earlier_tokens);
 

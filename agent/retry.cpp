@@ -12,9 +12,9 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-/// For what a server wraps around the messages and tools.
+/// An allowance for the chat template that a server wraps around the messages and tools.
 constexpr std::int64_t template_tokens = 1000;
-/// For a host's name that was never found. It is misspelt, or this machine is offline.
+/// A host name that has never resolved is misspelt, or this machine is offline, so retries are few.
 constexpr int attempts_for_unknown_host = 3;
 
 Usage worst_case(const ModelSettings& settings, PromptSize size) {

@@ -1,4 +1,4 @@
-// One request to a model, with its retries, within the budget.
+// Sends one request to a model, and retries it within the budget.
 #pragma once
 
 #include "agent/interface/environment.hpp"
@@ -9,7 +9,7 @@ namespace tuner::agent {
 
 struct PaidReply {
   Reply reply;
-  Settlement settlement;  ///< To be stored together with the reply.
+  Settlement settlement;  ///< The caller must store this together with the reply.
 };
 
 /// The conversation is too long for the model.

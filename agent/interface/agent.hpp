@@ -14,8 +14,8 @@ class Proposer {
  public:
   virtual ~Proposer() = default;
 
-  /// By the next call, the environment holds the results of this proposal. Throws Unavailable if
-  /// the model cannot be reached.
+  /// The caller judges the proposal and stores its results in the environment before it calls
+  /// again. Throws Unavailable if the model cannot be reached.
   virtual OrStop<Proposal> propose() = 0;
 };
 
@@ -25,7 +25,7 @@ class Agent {
 
   virtual std::string name() const = 0;
 
-  /// How many proposers run side by side.
+  /// Returns how many proposers run in parallel.
   virtual int proposers() const { return 1; }
 
   /// The proposer continues from its last entry in the journal.

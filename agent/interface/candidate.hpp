@@ -12,7 +12,7 @@ struct Knob {
   std::string name;
   std::vector<std::int64_t> values;
   std::int64_t default_value = 0;
-  std::vector<std::string> relieves;  ///< The stall causes that it may shrink.
+  std::vector<std::string> relieves;  ///< The stall causes that this knob may reduce.
 };
 
 using KnobValues = std::map<std::string, std::int64_t>;
@@ -24,11 +24,11 @@ struct Candidate {
   bool operator==(const Candidate&) const = default;
 };
 
-/// "A=1 B=2".
+/// Formats the values as "A=1 B=2".
 std::string describe(const KnobValues& knobs);
 
-/// Sets the knob, or returns why it cannot be set. Beyond the task's knobs, any name in capitals
-/// that the source uses is one, with any value.
+/// Sets the knob, or returns why it cannot be set. Besides the task's knobs, any upper-case
+/// identifier in the source counts as a knob and accepts any value.
 std::optional<std::string> set_knob(Candidate& candidate, const std::vector<Knob>& knobs,
                                     const std::string& name, std::int64_t value);
 

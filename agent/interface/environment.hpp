@@ -12,14 +12,14 @@
 
 namespace tuner::agent {
 
-/// One iteration, in brief. The seed is number 0.
+/// A summary of one iteration. The seed is number 0.
 struct Trial {
   int number = 0;
   int parent = 0;
   int lineage = 0;  ///< The number of its lineage's first iteration.
   std::string source_sha256;
   KnobValues knobs;
-  std::string hypothesis;  ///< Its start.
+  std::string hypothesis;  ///< Truncated, and on one line.
   std::optional<double> predicted_gain_percent;
   Verdict verdict = Verdict::correct;
   std::string complaint;        ///< One line, if it failed.
@@ -29,7 +29,7 @@ struct Trial {
 
 using History = std::deque<Trial>;
 
-/// A setting of knobs that was checked and timed, but is no iteration.
+/// A knob setting that was checked and timed, but does not count as an iteration.
 struct SweepPoint {
   KnobValues knobs;
   std::optional<double> score;
@@ -37,7 +37,7 @@ struct SweepPoint {
 };
 
 struct CodeQuery {
-  std::string kernel;  ///< Empty for the first.
+  std::string kernel;  ///< Empty selects the first kernel launched.
   std::uint32_t from_offset = 0;
   std::optional<std::uint32_t> to_offset;
 };
@@ -45,7 +45,7 @@ struct CodeQuery {
 struct TraceQuery {
   int iteration = 0;
   bool of_reference = false;
-  std::string shape;  ///< Empty for the weakest.
+  std::string shape;  ///< Empty selects the shape with the lowest speed-up.
   std::string role;
   std::string phase;
   std::optional<std::uint32_t> block;
@@ -57,14 +57,14 @@ struct Briefing {
   std::string task;
   std::vector<Knob> knobs;
   bool has_traces = true;
-  bool traces_are_spliced = true;  ///< Otherwise they are of a recompiled kernel.
+  bool traces_are_spliced = true;  ///< If false, the traces come from a recompiled kernel.
   bool is_project = false;
   bool is_amd = false;
   bool can_sweep = true;       ///< The budget has sweep points.
   std::string architecture{};  ///< What candidates are compiled for: "sm_90a", "gfx942".
 };
 
-/// A question about something that does not exist throws ToolError.
+/// A query about something that does not exist throws ToolError.
 class Environment {
  public:
   virtual ~Environment() = default;
@@ -76,21 +76,21 @@ class Environment {
 
   virtual int iterations_left() const = 0;
 
-  /// Nothing means that there is no limit.
+  /// Returns nullopt if there is no limit.
   virtual std::optional<std::int64_t> sweep_points_left() const = 0;
 
-  /// Set once a budget is used up or the target is reached.
+  /// Returns a Stop once a budget is used up or the target speed-up is reached.
   virtual std::optional<Stop> find_stop() const = 0;
 
-  // The result of a submission, once the campaign has judged it.
+  // These return a submission's result once the campaign has judged it.
   virtual std::optional<int> find_iteration(const Submission& submission) const = 0;
   virtual std::optional<SweepPoint> find_sweep_point(const Submission& submission) const = 0;
 
-  // These four answer in words, and use no GPU.
+  // These four return text for the agent, and use no GPU.
   virtual std::string build(const Candidate& candidate) = 0;
   virtual std::string disassemble(const Candidate& candidate, const CodeQuery& query) = 0;
   virtual std::string query_trace(const TraceQuery& query) const = 0;
-  /// Without `other`, with the reference.
+  /// Compares with the reference if `other` is not given.
   virtual std::string compare(int iteration, std::optional<int> other,
                               const std::string& shape) const = 0;
 

@@ -1,4 +1,4 @@
-// What an agent keeps, so that it can be killed at any moment.
+// The journal persists an agent's state, so that the process can be killed at any moment.
 #pragma once
 
 #include <cstdint>
@@ -12,17 +12,17 @@ namespace tuner::agent {
 
 struct Message {
   std::string role;
-  std::string json;  ///< In the provider's own form.
+  std::string json;  ///< In the provider's wire format.
 };
 
-/// No token is counted twice.
+/// The four token counts do not overlap.
 struct Usage {
   std::int64_t input_tokens = 0;
   std::int64_t cache_read_tokens = 0;
   std::int64_t cache_write_tokens = 0;
   std::int64_t output_tokens = 0;
   double dollars = 0;
-  bool estimated = false;  ///< No server stated it.
+  bool estimated = false;  ///< The server reported no usage, so these figures are estimates.
 
   std::int64_t prompt_tokens() const {
     return input_tokens + cache_read_tokens + cache_write_tokens;
@@ -36,13 +36,13 @@ enum class Reservation : std::int64_t {};
 struct Settlement {
   Reservation reservation{};
   Usage usage;
-  std::string failure{};  ///< For the user, if the request gave nothing of use.
+  std::string failure{};  ///< Tells the user why the request failed; empty on success.
 };
 
-/// Stored whole or not at all.
+/// An entry is stored atomically.
 struct Entry {
   int proposer = 0;
-  std::string state;  ///< JSON. It replaces the lane's last.
+  std::string state;  ///< JSON that replaces the proposer's previous state.
   int conversation = 0;
   std::vector<Message> messages{};
   std::optional<Settlement> settlement{};
@@ -56,10 +56,10 @@ class Journal {
   virtual std::vector<Message> messages(int proposer, int conversation) const = 0;
   virtual void add(const Entry& entry) = 0;
 
-  /// What the user has said, in order.
+  /// Returns the user's hints, oldest first.
   virtual std::vector<std::string> hints() const = 0;
 
-  /// Reserves the worst case of one request, if the budget covers it.
+  /// Reserves the worst-case cost of one request, if the budget covers it.
   virtual OrStop<Reservation> reserve(const Usage& at_most) = 0;
   virtual void settle(const Settlement& settlement) = 0;
 };

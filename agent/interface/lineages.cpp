@@ -10,7 +10,7 @@
 namespace tuner::agent {
 namespace {
 
-/// What each fruitless iteration takes off a lineage's standing.
+/// When lineages are ranked, each iteration without a gain lowers the score by this fraction.
 constexpr double fatigue = 0.004;
 
 const Trial& at(const History& history, int number) {

@@ -1,4 +1,4 @@
-// What the history says: what is best, what has stalled, and what was tried in vain.
+// Queries on the history: the best iteration, stalled lineages and dead ends.
 #pragma once
 
 #include "agent/interface/environment.hpp"
@@ -8,32 +8,33 @@ namespace tuner::agent {
 /// A smaller gain is within the noise of screening.
 constexpr double least_gain = 1.002;
 
-/// A line of work that goes on from its own best, though another may be ahead.
+/// A chain of iterations that builds on its own best, even if another lineage scores higher.
 struct Lineage {
-  std::optional<int> id;  ///< Nothing until its first iteration.
+  std::optional<int> id;  ///< Unset until the lineage's first iteration.
   int head = 0;           ///< Its best iteration, or the one that it forked from.
   int iterations_without_gain = 0;
 };
 
-/// The highest score; the earliest of equals.
+/// Returns the trial with the highest score. The earliest wins a tie.
 const Trial& best_of(const History& history);
 
-/// Over the trial's parent. Nothing if either failed.
+/// Returns the trial's gain over its parent, or nullopt if either failed.
 std::optional<double> gain_percent(const History& history, const Trial& trial);
 
 Lineage find_lineage(const History& history, int id);
 
-/// Where to go on once `stalled` has. While there are fewer than `kept` lineages, a new one forks
-/// from the best source that heads none. After that, the best `kept` take turns.
+/// Picks the lineage to work on after `stalled` has stopped gaining. While there are fewer than
+/// `kept` lineages, a new one forks from the best source that is not already a lineage's head.
+/// After that, the best `kept` lineages take turns.
 Lineage choose_lineage(const History& history, std::optional<int> stalled, int kept);
 
-/// "7, from 3: -1.2% (predicted +5%): deeper ring".
+/// Formats a trial like "7, from 3: 1.050x, -1.2% (predicted +5.0%): deeper ring".
 std::string describe(const History& history, const Trial& trial);
 
-/// The iterations that led from the seed to this one.
+/// Returns the iterations that lead from the seed to iteration `number`.
 std::vector<const Trial*> ancestry(const History& history, int number);
 
-/// The latest that failed or gained nothing, oldest first.
+/// Returns the last `most` trials that failed or gained nothing, oldest first.
 std::vector<const Trial*> dead_ends(const History& history, std::size_t most);
 
 }  // namespace tuner::agent

@@ -9,16 +9,16 @@
 namespace tuner::agent {
 
 struct Submission {
-  /// Names the step that submits it, so that the step finds its result again after a restart.
+  /// Identifies the submitting step, so that the step finds its result again after a restart.
   std::string key;
   Candidate candidate;
   std::string hypothesis;
   std::optional<double> predicted_gain_percent{};
   int parent = 0;
-  std::optional<int> lineage{};  ///< Nothing begins a new one.
+  std::optional<int> lineage{};  ///< If unset, the submission starts a new lineage.
 };
 
-/// Candidates that an agent wants judged. They are built side by side, and stored in this order.
+/// Candidates that an agent wants judged. They are built in parallel, and stored in this order.
 struct Proposal {
   enum class Kind : std::uint8_t {
     iterations,

@@ -6,7 +6,7 @@
 
 namespace tuner::agent {
 
-/// Why a campaign does not go on. `resume` repeats whichever step this interrupted.
+/// The reason why a campaign stopped. `resume` repeats the step that was interrupted.
 struct Stop {
   /// Ordered from best to worst.
   enum class Kind : std::uint8_t {

@@ -14,7 +14,7 @@ struct ToolDescription {
 struct ToolCall {
   std::string id;
   std::string name;
-  std::string arguments;  ///< Meant to be JSON, but as the model wrote it.
+  std::string arguments;  ///< The model's raw text, which may not be valid JSON.
 };
 
 /// A model called a tool wrongly. The message goes back to the model, and the campaign goes on.

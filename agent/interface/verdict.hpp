@@ -14,9 +14,9 @@ enum class Verdict : std::uint8_t {
   crash,
   hang,
   not_recorded,
-  stray_write,  ///< Outside its outputs and its scratch.
-  too_fast,     ///< Below the physical floor.
-  unsafe,       ///< By compute-sanitizer.
+  stray_write,  ///< It wrote outside its outputs and its scratch buffers.
+  too_fast,     ///< Its time is lower than the hardware allows.
+  unsafe,       ///< compute-sanitizer reported an error.
   off_limits,  ///< A command task's program did work where it is not timed, or had a library do it.
   regression,  ///< Too slow on a distribution, or on a protected shape.
 };

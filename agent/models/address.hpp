@@ -4,25 +4,25 @@
 
 namespace tuner::agent {
 
-/// An HTTP or HTTPS URL, as libcurl reads it, so that a check and a request agree on the host.
+/// An HTTP or HTTPS URL. libcurl parses it, so that checks and requests agree on the host.
 struct Address {
   /// Throws InputError.
   explicit Address(const std::string& url);
 
-  /// "https://example.com:443".
+  /// Returns, for example, "https://example.com:443".
   std::string origin() const;
 
-  /// `localhost` or a name under it.
+  /// Returns whether the host is `localhost` or a subdomain of it.
   bool is_localhost_name() const;
 
-  /// That, or an IP address that only leads to this machine. No name is looked up.
+  /// Returns whether the host is a localhost name or a loopback address. It does no DNS lookup.
   bool is_loopback() const;
 
-  /// The same origin, and the same path or one below it.
+  /// Returns whether this URL has the origin of `base`, and a path at or below that of `base`.
   bool is_under(const Address& base) const;
 
   bool is_encrypted = false;
-  bool has_password = false;  ///< Or a user's name, which can be a token.
+  bool has_password = false;  ///< Also true for a user name alone, which can be a token.
   std::string host;           ///< In lower case. IPv6 keeps its brackets.
   std::string port;
   std::string path;

@@ -25,7 +25,7 @@ void add_delta(Block& block, const Json& delta) {
   }
 }
 
-/// Later counts are totals, and leave out what has not changed.
+/// The counts in later events are running totals, and unchanged counts are omitted.
 void add_usage(Usage& usage, const Json& stated) {
   for (const auto& [count, name] : {std::pair{&usage.input_tokens, "/input_tokens"},
                                     {&usage.cache_read_tokens, "/cache_read_input_tokens"},
@@ -35,7 +35,7 @@ void add_usage(Usage& usage, const Json& stated) {
   }
 }
 
-/// Thinking goes back unchanged. The server refuses an empty text, and an empty message.
+/// Thinking blocks must go back unchanged. The server rejects empty text blocks and messages.
 Reply reply_from_blocks(std::map<int, Block> blocks) {
   constexpr int deepest_input = 16;
   Reply reply;
@@ -81,8 +81,8 @@ class AnthropicMessages : public Dialect {
   }
 
   Json body(const ModelSettings& settings, const Request& request) const override {
-    // One mark keeps the tools and the system's text for the next conversation. The other moves
-    // along with the last message.
+    // The cache breakpoint on the system prompt keeps it and the tools cached across conversations.
+    // The top-level breakpoint follows the last message.
     const Json cached{{"type", "ephemeral"}};
     const Json system{{"type", "text"},
                       {"text", Json::parse(request.messages.front().json).at("content")},
@@ -101,7 +101,7 @@ class AnthropicMessages : public Dialect {
                                {"description", tool.purpose},
                                {"input_schema", Json::parse(tool.parameters_schema)}});
     }
-    // All results of one reply must stand in a single message.
+    // All tool results for one reply must be in a single message.
     Json& turns = body["messages"];
     for (const Message& message : std::span(request.messages).subspan(1)) {
       Json turn = Json::parse(message.json);

@@ -15,14 +15,14 @@ bool comes_in_pieces(const std::string& key) {
          key == "arguments" || key == "text" || key == "summary";
 }
 
-/// Servers mean the same by a null and by an empty string.
+/// Servers use null and the empty string interchangeably.
 bool is_blank(const Json& value) {
   return value.is_string() ? value.get_ref<const std::string&>().empty() : value.is_null();
 }
 
 void merge(Json& whole, const Json& piece);
 
-/// A piece without an index continues the last item, unless it has an id of its own.
+/// A streamed fragment without an index continues the last item, unless it has a different id.
 void merge_list(Json& list, const Json& pieces) {
   for (const Json& piece : pieces) {
     const auto is_same = [&](const Json& item) {
@@ -40,7 +40,7 @@ void merge_list(Json& list, const Json& pieces) {
   }
 }
 
-/// Every field is kept, since servers want their reasoning back under their own names.
+/// Every field is kept, since each server expects its reasoning back under its own field name.
 void merge(Json& whole, const Json& piece) {
   if (!piece.is_object()) return;
   for (const auto& [key, value] : piece.items()) {
@@ -69,7 +69,7 @@ std::vector<ToolCall> complete_calls(Json& message, const Request& request) {
     Json& arguments = call.at("function")["arguments"];
     if (!arguments.is_string()) arguments = arguments.is_null() ? "{}" : dump(arguments);
     calls.push_back({call["id"], call["function"].at("name"), arguments});
-    // Some servers parse the arguments of earlier calls, and would refuse all that follows.
+    // Some servers parse earlier calls' arguments, so invalid JSON would fail every later request.
     if (!Json::accept(calls.back().arguments)) arguments = "{}";
   }
   if (calls.empty()) {

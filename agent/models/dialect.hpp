@@ -1,4 +1,4 @@
-// The wire formats. They turn values into JSON and back, and know nothing of HTTP.
+// Each dialect converts requests and replies to and from one API's JSON. None performs HTTP.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -11,18 +11,19 @@ class Dialect {
  public:
   virtual ~Dialect() = default;
 
-  /// Behind `/v1`.
+  /// Returns the part of the URL's path that follows `/v1`.
   virtual std::string path() const = 0;
   virtual std::vector<std::string> headers(const std::string& key) const;
 
   virtual Message tool_message(const ToolCall& call, const ToolResult& result) const = 0;
   virtual nlohmann::json body(const ModelSettings& settings, const Request& request) const = 0;
 
-  /// How much of the model's text, reasoning and calls this event brings.
+  /// Returns how many bytes of the model's text, reasoning and tool calls this event carries.
   virtual std::int64_t output_bytes(const nlohmann::json& event) const = 0;
 
-  /// From a stream's events, none of which is an error; `[DONE]` is a string. Nothing if the stream
-  /// lacks its end. Throws a JSON exception if an event has the wrong shape.
+  /// Builds the reply from a stream's events, which must hold no error; `[DONE]` is passed as a
+  /// JSON string. Returns nullopt if the stream is incomplete. Throws a JSON exception on a
+  /// malformed event.
   virtual std::optional<Reply> assemble(const std::vector<nlohmann::json>& events,
                                         const Request& request) const = 0;
 };
@@ -31,19 +32,19 @@ const Dialect& chat_completions();
 const Dialect& anthropic_messages();
 const Dialect& openai_responses();
 
-/// All three take this form.
+/// All three dialects accept this message format.
 Message plain_message(const std::string& role, const std::string& text);
 
-/// What lies at a JSON pointer, or null. Servers leave out and null their fields at will.
+/// Returns the value at a JSON pointer, or null. Servers omit fields or set them to null freely.
 nlohmann::json field(const nlohmann::json& json, const char* pointer);
 
-/// Empty unless a string lies there.
+/// Returns the string at `pointer`, or an empty string if there is none.
 std::string text_at(const nlohmann::json& json, const char* pointer);
 
-/// 0 unless it is a plausible count.
+/// Returns 0 unless the value at `pointer` is a plausible count.
 std::int64_t token_count(const nlohmann::json& json, const char* pointer);
 
-/// Where cached tokens are counted inside the input, as OpenAI does it.
+/// Converts OpenAI-style usage, in which the input count includes the cached tokens.
 Usage split_usage(const nlohmann::json& usage, const std::string& input, const std::string& output);
 
 }  // namespace tuner::agent

@@ -85,7 +85,7 @@ std::string default_url(Provider provider, const Variables& variables) {
     return provider == Provider::chat ? "" : fmt::format("{}/v1", vendor_of(provider).origin);
   }
   while (url.ends_with('/')) url.pop_back();
-  // Anthropic's SDKs add /v1 to their variable, and OpenAI's expect it there.
+  // Anthropic's SDKs append /v1 to the base URL, while OpenAI's expect the URL to include it.
   return provider == Provider::anthropic && !url.ends_with("/v1") ? url + "/v1" : url;
 }
 

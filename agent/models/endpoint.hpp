@@ -1,4 +1,4 @@
-// Where a model's server is, and which key may go there.
+// The address of a model's server, and the rules for which API key may be sent to it.
 #pragma once
 
 #include <array>
@@ -16,35 +16,36 @@ constexpr auto names(Provider /*tag*/) {
 
 struct Endpoint {
   std::string url{};
-  /// A variable that the user named, and the origin that it was named for. Its key goes to no other
-  /// origin, so `url` can change freely.
+  /// The environment variable that the user named for the API key, and the origin that it was named
+  /// for. The key is sent to no other origin, so `url` can change safely.
   std::string api_key_env{};
   std::string api_key_origin{};
 
   bool empty() const { return url.empty(); }
   void clear() { *this = {}; }
 
-  /// Takes what `given` sets. A variable without an origin is for the URL that results.
+  /// Copies the fields that `given` sets. A variable with no origin is bound to the resulting URL.
   void update(const Endpoint& given);
 };
 
-/// Returns a variable's value, or nothing if it is not set.
+/// Returns an environment variable's value, or an empty string if it is not set.
 using Variables = std::function<std::string(const std::string& name)>;
 
 struct ApiKey {
-  std::string variable;  ///< Empty if none may be used for this endpoint.
-  std::string value;     ///< Empty if none is sent.
+  std::string variable;  ///< Empty if no variable may be used for this endpoint.
+  std::string value;     ///< Empty if no key is sent.
 };
 
-/// The variable that the user named for this origin, or else a vendor's own, if the endpoint is the
-/// vendor's address or under its `*_BASE_URL`. Throws InputError if the key or a password would go
-/// to another machine in clear.
+/// Takes the key from the variable that the user named for this origin. Otherwise it uses a
+/// vendor's variable, if the endpoint is that vendor's address or under its `*_BASE_URL`. Throws
+/// InputError if the key or a password would go to another machine unencrypted.
 ApiKey choose_key(const Endpoint& endpoint, Provider provider, const Variables& variables);
 
-/// `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`.
+/// Returns `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`.
 std::string vendor_key_variable(Provider provider);
 
-/// The vendor's `*_BASE_URL`, or else its address. `chat` has only the former, and may get nothing.
+/// Returns the vendor's `*_BASE_URL` if it is set. Otherwise it returns the vendor's own address,
+/// or an empty string for `chat`.
 std::string default_url(Provider provider, const Variables& variables);
 
 }  // namespace tuner::agent

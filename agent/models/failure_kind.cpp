@@ -12,14 +12,14 @@ namespace {
 
 constexpr int deepest_error = 8;
 
-/// No two providers share a code for a full context.
+/// Each provider reports a context overflow in its own words.
 constexpr std::array overflow_phrases{"prompt is too long",     "context_length_exceeded",
                                       "maximum context length", "exceed_context_size_error",
                                       "exceed context limit",   "request_too_large"};
-/// These can come with 429, which otherwise passes.
+/// These billing errors are permanent, but can come with status 429, which is otherwise retried.
 constexpr std::array unpaid_phrases{"insufficient_quota", "billing_hard_limit_reached",
                                     "billing_not_active", "credit balance is too low"};
-/// The types and codes of Anthropic's, OpenAI's and Google's errors that stand for a lasting 4xx.
+/// These error types and codes of Anthropic, OpenAI and Google correspond to a permanent 4xx.
 constexpr std::array lasting_names{
     "invalid_request_error", "authentication_error", "permission_error", "not_found_error",
     "billing_error",         "invalid_api_key",      "model_not_found",  "invalid_prompt",
@@ -35,7 +35,7 @@ bool may_pass(int status) {
          (status >= 500 && status != 501 && status != 505);
 }
 
-/// The status that an error inside a 200 stands for. 200 if it does not say.
+/// Returns the HTTP status that an error inside a 200 response implies, or 200 if that is unknown.
 int inner_status(const std::string& complaint) {
   if (!Json::accept(complaint)) return 200;
   const Json event = parse_json(complaint, deepest_error);
@@ -61,7 +61,7 @@ Failure::Kind failure_kind(const HttpResponse& response, const std::string& comp
   const int status = response.status == 200 ? inner_status(complaint) : response.status;
   if (status == 413 || mentions(complaint, overflow_phrases)) return overflow;
   if (mentions(complaint, unpaid_phrases)) return lasting;
-  // The header of a 200 was sent before the error happened.
+  // A 200 response sent its headers before the error happened, so x-should-retry does not apply.
   if (response.status == 200) return may_pass(status) ? passing : lasting;
   return response.should_retry.value_or(may_pass(status)) ? passing : lasting;
 }

@@ -5,7 +5,7 @@
 
 namespace tuner::agent {
 
-/// Whether asking again can help. `complaint` is the body, or the error event inside a 200.
+/// Decides whether a retry can help. `complaint` is the body, or the error event in a 200 response.
 Failure::Kind failure_kind(const HttpResponse& response, const std::string& complaint);
 
 }  // namespace tuner::agent

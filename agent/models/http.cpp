@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t largest_response_bytes = std::size_t{48} << 20;
 constexpr long connect_timeout_seconds = 20;
-/// Against a server that pings for ever.
+/// Bounds a request whose server sends keep-alive pings forever.
 constexpr long longest_request_seconds = 2L * 3600;
 
 struct Transfer {
@@ -61,7 +61,7 @@ void read_advice(CURL* curl, HttpResponse& response) {
   if (verdict == "true" || verdict == "false") response.should_retry = verdict == "true";
 }
 
-/// libcurl leaves these variables to its caller.
+/// libcurl does not read these environment variables itself.
 void trust_users_certificates(CURL* curl) {
   std::string file = environment_variable("CURL_CA_BUNDLE");
   if (file.empty()) file = environment_variable("SSL_CERT_FILE");
@@ -104,11 +104,11 @@ HttpResponse post(const std::string& url, const std::vector<std::string>& header
   for (const std::string& header : headers) {
     lines.reset(curl_slist_append(lines.release(), header.c_str()));
   }
-  // Otherwise libcurl waits for a go-ahead before a large body, which some servers never send.
+  // Otherwise libcurl waits for "100 Continue" before a large body, and some servers never send it.
   lines.reset(curl_slist_append(lines.release(), "Expect:"));
 
-  // A resolver could send a name such as `a.localhost.` anywhere. libcurl never looks up
-  // `localhost`.
+  // DNS could resolve a name such as `a.localhost.` to any address, so the connection goes to
+  // `localhost`, which libcurl never looks up.
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> to_localhost(
       curl_slist_append(nullptr, "::localhost:"), &curl_slist_free_all);
   const Address address(url);

@@ -15,7 +15,8 @@ namespace tuner::agent {
 namespace {
 
 constexpr int deepest_event = 100;
-/// Local servers take keys such as "none", which a reply can hold by chance.
+/// Shorter keys are not redacted from replies and tool results: local servers take keys such as
+/// "none", which can occur there by chance.
 constexpr std::size_t shortest_secret = 12;
 
 std::string url_of(std::string endpoint, const std::string& path) {
@@ -27,7 +28,7 @@ std::string url_of(std::string endpoint, const std::string& path) {
   return endpoint + (has_path ? "" : "/v1") + path + query;
 }
 
-/// Server-sent events, or else one JSON document. They end at the first that is not whole.
+/// Parses server-sent events, or a single JSON document. Stops at the first incomplete event.
 std::vector<Json> read_events(const std::string& body) {
   if (trim(body).starts_with('{')) {
     return Json::accept(body) ? std::vector(1, parse_json(body, deepest_event))
@@ -100,7 +101,7 @@ class HttpModel : public Model {
       return break_off(response, fmt::format("its reply has the wrong shape: {}", error.what()),
                        output_bytes);
     }
-    // What the model wrote is left out, since it could be taken for the server's complaint.
+    // The model's output is left out, since it could be mistaken for the server's error message.
     const bool shows_body = response.mishap.empty() && output_bytes == 0;
     return break_off(response,
                      "its reply broke off. " + (shows_body ? response.body : response.mishap),
@@ -108,7 +109,7 @@ class HttpModel : public Model {
   }
 
  private:
-  /// Servers quote a rejected key, and all this text is stored with the campaign.
+  /// Redacts the key, since servers quote a rejected key and this text is stored with the campaign.
   std::string without_key(std::string text) const {
     for (std::size_t at = 0;
          !key_.value.empty() && (at = text.find(key_.value, at)) != std::string::npos; at += 5) {

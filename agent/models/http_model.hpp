@@ -4,7 +4,7 @@
 
 namespace tuner::agent {
 
-/// Takes its key from the environment, and keeps it out of all that it returns.
+/// The model reads its API key from an environment variable, and redacts it from all it returns.
 std::unique_ptr<Model> make_http_model(const ModelSettings& settings, const Dialect& dialect);
 
 }  // namespace tuner::agent

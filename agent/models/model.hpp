@@ -1,4 +1,4 @@
-// A language model with tools, whatever way leads to it.
+// The interface to a language model with tools, independent of provider and transport.
 #pragma once
 
 #include <chrono>
@@ -13,7 +13,7 @@
 
 namespace tuner::agent {
 
-/// In dollars for a million tokens.
+/// Prices are in dollars per million tokens.
 struct Prices {
   double input = 0;
   double cache_read = 0;
@@ -29,34 +29,34 @@ struct ModelSettings {
   std::string model;
   Endpoint endpoint;
   std::optional<std::int64_t> max_tokens;
-  std::string max_tokens_field = "max_tokens";  ///< For `chat`, whose servers disagree.
+  std::string max_tokens_field = "max_tokens";  ///< `chat` servers differ in this field's name.
   std::int64_t context_tokens = 128'000;
   std::string effort;
   std::string extra_body = "{}";  ///< JSON.
   std::optional<Prices> prices;
-  double timeout_seconds = 600;  ///< Of silence.
+  double timeout_seconds = 600;  ///< The longest wait without any data.
   int attempts = 6;
   double first_pause_seconds = 0.5;  ///< Doubles with each failed attempt.
   double longest_pause_seconds = 120;
 };
 
 struct Request {
-  std::string name;  ///< The same whenever this request is made again, and no other's.
+  std::string name;  ///< Unique to this request, and unchanged when it is repeated.
   const std::vector<ToolDescription>& tools;
-  const std::vector<Message>& messages;  ///< The first is the system's.
+  const std::vector<Message>& messages;  ///< The first is the system prompt.
 };
 
 struct Reply {
   enum class Stop : std::uint8_t {
     finished,
-    token_limit,  ///< A call may be incomplete.
+    token_limit,  ///< A tool call may be incomplete.
     refusal,
     content_filter,
   };
 
   Message message;
   std::vector<ToolCall> calls;
-  std::string text;  ///< Without its reasoning. For a refusal, the reason, if it gives one.
+  std::string text;  ///< Excludes reasoning. For a refusal, it holds the reason, if one was given.
   bool has_reasoning = false;
   Stop stop = Stop::finished;
   std::optional<Usage> usage;
@@ -66,21 +66,21 @@ struct Failure {
   enum class Kind : std::uint8_t {
     passing,
     lasting,
-    unknown_host,  ///< It passes only if the name has been found before.
+    unknown_host,  ///< Treated as transient only if the name has resolved before.
     overflow,      ///< The conversation is too long.
-    unanswered,    ///< So far. The request stands.
+    unanswered,    ///< No reply has come yet, and the request stays open.
   };
 
   Kind kind = Kind::passing;
   std::string reason;
-  std::int64_t output_bytes = 0;  ///< What the model had written by then.
-  bool broke_off = false;  ///< The server did not end it, so the model may have written more.
+  std::int64_t output_bytes = 0;  ///< The model's output before the failure.
+  bool broke_off = false;  ///< The stream was cut off, so the model may have written more.
   std::optional<std::chrono::milliseconds> retry_after{};
 };
 
 using Attempt = std::variant<Reply, Failure>;
 
-/// It holds no conversation, and serves several threads.
+/// A Model keeps no conversation state, and several threads may use it at once.
 class Model {
  public:
   virtual ~Model() = default;
@@ -88,7 +88,7 @@ class Model {
   virtual Message tool_message(const ToolCall& call, const ToolResult& result) const = 0;
   virtual Attempt ask(const Request& request) const = 0;
 
-  /// Whether someone may be working on an earlier copy of this request.
+  /// Returns whether this request was already sent, so that someone may be working on its reply.
   virtual bool is_asked(const std::string& /*name*/) const { return false; }
 };
 

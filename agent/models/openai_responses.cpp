@@ -8,7 +8,7 @@
 namespace tuner::agent {
 namespace {
 
-/// A reply is kept as the list of its items. They all go back as they came.
+/// A reply is stored as its list of output items, which later requests send back unchanged.
 Reply reply_of(Json items, const Json& response) {
   if (items.empty()) items = response.at("output");
   Reply reply;
@@ -23,7 +23,7 @@ Reply reply_of(Json items, const Json& response) {
       if (field(part, "/type") == "refusal") reply.stop = Reply::Stop::refusal;
     }
   }
-  // The server refuses reasoning that nothing follows.
+  // The server rejects a reasoning item that no other item follows.
   while (!items.empty() && items.back().at("type") == "reasoning") items.erase(items.size() - 1);
   reply.message = {"assistant", dump(items)};
   if (field(response, "/usage").is_object()) {
@@ -67,7 +67,7 @@ class OpenAiResponses : public Dialect {
   }
 
   std::int64_t output_bytes(const Json& event) const override {
-    // A finished item repeats its deltas, but only it shows that there was hidden reasoning.
+    // A finished item repeats its deltas, but is the only sign of hidden reasoning, so it counts 1.
     const bool ends_item = field(event, "/type") == "response.output_item.done";
     return ends_item ? 1 : std::ssize(text_at(event, "/delta"));
   }
@@ -77,7 +77,7 @@ class OpenAiResponses : public Dialect {
     Json items = Json::array();
     for (const Json& event : events) {
       const Json type = field(event, "/type");
-      // Only here does reasoning have all its encrypted content.
+      // Only this event carries a reasoning item's complete encrypted content.
       if (type == "response.output_item.done") items.push_back(event.at("item"));
       if (type != "response.completed" && type != "response.incomplete") continue;
       Reply reply = reply_of(std::move(items), event.at("response"));

@@ -49,7 +49,7 @@ std::string as_markdown(const Json& request) {
   return text;
 }
 
-/// Models like to put a Markdown fence around it.
+/// Ignores text outside the outermost braces, since models often wrap JSON in a Markdown fence.
 std::optional<Reply> parse_reply(const std::string& text, const Request& request) {
   const std::size_t start = std::min(text.find('{'), text.size());
   const Json written = parse_json(text.substr(start, text.rfind('}') + 1 - start), deepest_reply);
@@ -159,7 +159,7 @@ std::vector<Path> open_requests(const Path& folder) {
 void close_relay(const Path& folder, const std::string& reason) {
   if (!exists(folder)) return;
   write_file(folder / "ended.md", fmt::format("No more requests will come: {}.\n", reason));
-  // In this order, or a request would look open for a moment.
+  // Requests are removed first; otherwise a request would briefly look unanswered.
   for (const char* role : {".request", ".reply"}) {
     for (const Path& file : std::filesystem::directory_iterator(folder)) {
       if (file.stem().extension() == role) remove(file);

@@ -65,7 +65,7 @@ class Server {
   struct Waiter {
     Json request;
     Clock::time_point since = Clock::now();
-    int ticks = 0;  ///< Notices of progress so far.
+    int ticks = 0;  ///< Progress notifications sent so far.
   };
 
   struct Call {
@@ -110,7 +110,7 @@ class Server {
       for (Call& call : calls_) {
         if (!call.waiter || call.waiter->request["id"] != field(message, "/params/requestId"))
           continue;
-        // To cancel a `wait` leaves the call that it waits for alone.
+        // Cancelling a `wait` does not cancel the call that it waits for.
         call.is_cancelled = call.waiter->request["params"]["name"] != wait_tool;
         call.waiter.reset();
       }
@@ -257,15 +257,15 @@ class Server {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Call> calls_;
-  std::deque<ToolResult> unfetched_;  ///< Of calls that nobody waited for when they ended.
-  bool is_working_ = false;           ///< On the first of the calls.
+  std::deque<ToolResult> unfetched_;  ///< Results of calls that finished with no waiter.
+  bool is_working_ = false;           ///< The worker is running `calls_.front()`.
   bool ended_ = false;
 };
 
 }  // namespace
 
 void serve_mcp(const McpOffer& offer, std::istream& in, std::ostream& out) {
-  in.tie(nullptr);  // Or the reader would flush the output while the worker writes to it.
+  in.tie(nullptr);  // A tied input would flush the output while the worker writes to it.
   Server(offer, out).serve(in);
 }
 

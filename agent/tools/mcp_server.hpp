@@ -1,4 +1,4 @@
-// The Model Context Protocol over two streams, in both its styles: with `initialize`, and without.
+// Serves the Model Context Protocol over two streams, with or without the `initialize` handshake.
 #pragma once
 
 #include <chrono>
@@ -15,14 +15,15 @@ struct McpOffer {
   std::string version;
   std::string instructions;
   std::vector<ToolDescription> tools;
-  /// Called for one at a time, on a thread of its own.
+  /// Runs one tool call at a time, on a worker thread.
   std::function<ToolResult(const ToolCall&)> use;
-  /// A call that takes longer is answered without its result, and goes on. The server's own tool
-  /// `wait` fetches the result. Progress would not do: many clients time a call out despite it.
+  /// A call that takes longer gets a "still running" reply and continues; the server's own `wait`
+  /// tool fetches its result. Progress notifications are not enough, since many clients time out
+  /// despite them.
   std::chrono::duration<double> longest_wait;
 };
 
-/// Until the input ends and all that it asked for is answered, or until the output fails.
+/// Returns once the input has ended and every request is answered, or once the output fails.
 void serve_mcp(const McpOffer& offer, std::istream& in, std::ostream& out);
 
 }  // namespace tuner::agent

@@ -6,14 +6,14 @@
 
 namespace tuner::agent {
 
-/// If the copy's head has failed a second check since, the next best takes its place. Returns what
-/// to tell the model then.
+/// If the working copy's head has failed its confirmation, replaces it with the next best iteration
+/// and returns a message that tells the model so.
 std::optional<std::string> replace_refuted_head(const Prompts& prompts,
                                                 const Environment& environment, WorkingCopy& copy);
 
 std::string system_prompt(const Prompts& prompts, const Briefing& briefing);
 
-/// All that a model needs to begin: the task, the working copy and its report, and what was tried.
+/// Returns the first user message: the task, the working copy and its report, and what was tried.
 std::string opening_prompt(const Prompts& prompts, const Environment& environment,
                            const WorkingCopy& copy);
 

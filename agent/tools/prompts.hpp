@@ -11,11 +11,11 @@ namespace tuner::agent {
 /// The prompt templates, by name.
 class Prompts {
  public:
-  /// A file in `own` takes the place of the shipped one of that name. Throws InputError for one
-  /// that has no such name, or a field that the shipped one lacks.
+  /// A file in `own` overrides the shipped template of the same name. Throws InputError if no
+  /// shipped template has that name, or if the file uses a field that the shipped template lacks.
   explicit Prompts(const Path& shipped, const std::optional<Path>& own = std::nullopt);
 
-  /// `name` is the file's, without `.md`.
+  /// `name` is the template's file name without `.md`.
   std::string render(const std::string& name, const Fields& fields = {}) const;
 
  private:

@@ -38,7 +38,7 @@ bool has_type(const Json& value, const std::string& type) {
 
 void check(Json& given, const Json& schema) {
   const Json& properties = schema["properties"];
-  // Offsets are asked for as text, since models write them in hexadecimal.
+  // The schema declares offsets as strings, since models write them in hex. Integers also work.
   for (const char* name : {"from", "to"}) {
     if (given.contains(name) && given[name].is_number_integer()) given[name] = dump(given[name]);
   }
@@ -48,7 +48,7 @@ void check(Json& given, const Json& schema) {
                                 type == "integer" ? "a whole number from 0" : "a JSON " + type));
   };
   for (const std::string name : schema.value("required", Json::array())) {
-    // A prediction is asked for, but a submission without one is still judged.
+    // The schema requires a prediction, but a submission without one is still judged.
     if (!given.contains(name) && name != "predicted_gain_percent") fail(name);
   }
   std::vector<std::string> names;

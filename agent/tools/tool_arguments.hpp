@@ -5,7 +5,7 @@
 
 namespace tuner::agent {
 
-/// The arguments of any tool.
+/// The union of all tools' arguments.
 struct ToolArguments {
   std::string old_text;
   std::string new_text;
@@ -28,7 +28,7 @@ struct ToolArguments {
   std::optional<double> to_microseconds;
 };
 
-/// Throws ToolError with what a model needs to mend its call.
+/// Throws ToolError with a message that tells the model how to fix its call.
 ToolArguments parse_arguments(const ToolDescription& tool, const std::string& text);
 
 }  // namespace tuner::agent

@@ -22,7 +22,7 @@ constexpr std::size_t longest_answer_bytes = 24'000;
 constexpr std::size_t longest_hypothesis_bytes = 4000;
 constexpr std::size_t most_sweep_points = 32;
 
-/// One call. Each tool throws ToolError before it changes anything.
+/// Runs one tool call. A tool that throws ToolError does so before it changes anything.
 class ToolRunner {
  public:
   ToolRunner(ToolArguments arguments, std::string key, WorkingCopy& copy, Environment& environment)

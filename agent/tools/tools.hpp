@@ -11,8 +11,8 @@ namespace tuner::agent {
 
 struct WorkingCopy {
   Candidate candidate;
-  int parent = 0;  ///< The last iteration on its way here that was correct; the tools' default.
-  int head = 0;    ///< The best of its lineage.
+  int parent = 0;  ///< The last correct iteration that the copy derives from. Tools default to it.
+  int head = 0;    ///< The best iteration of its lineage.
   std::optional<int> lineage;
 };
 
@@ -27,7 +27,7 @@ std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep = 
 /// with the same `key` returns the result.
 using ToolOutcome = std::variant<ToolResult, Proposal>;
 
-/// A wrong call changes nothing, and its result is "error: " and the reason.
+/// An invalid call changes nothing, and its result is "error: " followed by the reason.
 ToolOutcome use_tool(const ToolCall& call, const std::string& key, WorkingCopy& copy,
                      Environment& environment);
 

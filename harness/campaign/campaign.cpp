@@ -16,10 +16,11 @@ namespace {
 using agent::Proposal;
 using agent::Stop;
 
-/// The running time is stored this often, so a kill loses no more of it.
+/// The running time is stored at this interval, which bounds how much of it a kill can lose.
 constexpr std::chrono::seconds heartbeat{10};
 
-/// No time budget stops a confirmation, and one fault can run through a whole lineage.
+/// Confirmations ignore the time budget, and one bug can affect every leader of a lineage, so their
+/// number is capped.
 constexpr int most_confirmations = 5;
 
 class SeedProposer : public agent::Proposer {
@@ -54,15 +55,14 @@ Stop Campaign::loop(agent::Proposer& proposer) {
     const auto& proposal = std::get<Proposal>(proposed);
     if (const auto stop = state_.reserve(proposal)) return *stop;
 
-    // All of them are built side by side.
+    // All candidates are built in parallel.
     JobQueue jobs(evaluator_, gpu_budget_, state_, plan_jobs(proposal, state_, setup_));
     for (std::size_t left = proposal.submissions.size();
          const auto& submission : proposal.submissions) {
       // A worker on the GPU judges and traces each one.
       const agent::OrStop<FinishedJob> finished = jobs.next();
       if (const auto* stop = std::get_if<Stop>(&finished)) {
-        // A spooled job keeps its iteration, so that no other proposer writes a job for the same
-        // one.
+        // A spooled job keeps its iteration reserved, so that no other proposer spends it.
         if (stop->kind != Stop::Kind::waiting) state_.release(proposal.kind, left);
         return *stop;
       }
@@ -174,7 +174,7 @@ Stop Campaign::run_proposers(const agent::Agent& agent) {
   return std::ranges::max(stops, {}, &Stop::kind);
 }
 
-/// The leader is the best of many noisy scores, so its gain counts only on new samples.
+/// The leader is the best of many noisy scores, so its gain must be confirmed on fresh samples.
 Campaign::MaybeStop Campaign::confirm_leader() {
   const std::optional<Answer> earlier = store_.confirmation();
   const auto request = plan_confirmation(state_, earlier);

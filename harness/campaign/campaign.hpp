@@ -11,14 +11,14 @@ struct ProgressListener {
   std::function<void(const std::string&)> say = [](const std::string&) {};
 };
 
-/// Continues from whatever its store holds, and stores each result as it arrives.
+/// A campaign continues from whatever its store holds, and stores each result as it arrives.
 class Campaign {
  public:
   Campaign(const Evaluator& evaluator, Store& store, const Setup& setup,
            ProgressListener listener = {});
 
-  /// Judges the seed, runs the agent, and confirms the leader. If the leader fails that, the next
-  /// best takes its place. After an outage it still confirms what it can.
+  /// Judges the seed, runs the agent, and confirms the leader. If the leader fails confirmation,
+  /// the next best takes its place. Confirmation is attempted even after an outage.
   agent::Stop run(const agent::Agent& agent);
 
   /// Judges the seed and runs one proposer, with no confirmation. This is for an MCP client.

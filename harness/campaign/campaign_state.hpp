@@ -14,13 +14,13 @@ class CampaignState : public agent::Environment {
 
   const Answer& seed() const { return seed_; }
 
-  /// Null until the seed is judged.
+  /// Returns null until the seed is judged.
   const agent::Trial* leader() const { return leader_; }
 
-  /// Takes the proposal out of the budget, so that no other proposer can spend the same part.
+  /// Reserves the proposal's iterations or sweep points, so that no other proposer can spend them.
   std::optional<agent::Stop> reserve(const agent::Proposal& proposal);
 
-  /// Call for submissions that were stored, or will not be judged.
+  /// Releases the reservation of submissions that were stored, or will not be judged.
   void release(agent::Proposal::Kind kind, std::size_t submissions);
 
   void add(const agent::Trial& trial, const Answer& answer);
@@ -29,7 +29,7 @@ class CampaignState : public agent::Environment {
   /// Makes every proposer stop at its next step.
   void halt() { halted_ = true; }
 
-  /// Like `find_stop`, but ignores the count of iterations.
+  /// Works like `find_stop`, but ignores the iteration budget.
   std::optional<agent::Stop> find_early_stop() const;
 
   const agent::Briefing& briefing() const override { return briefing_; }
@@ -68,7 +68,7 @@ class CampaignState : public agent::Environment {
   bool halted_ = false;
 };
 
-/// The name under which a submission's result is stored.
+/// Returns the key under which a submission's result is stored.
 std::string step_of(const agent::Submission& submission);
 
 }  // namespace tuner::harness

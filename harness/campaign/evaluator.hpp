@@ -23,13 +23,14 @@ struct JobOptions {
   Depth depth = Depth::brief;
   TracerChoice tracer{};
   bool sanitize = false;
-  std::optional<std::uint64_t> input_seed{};  ///< To repeat a job. Otherwise it is a new secret.
+  /// Set this to repeat a job. Otherwise a new secret seed is drawn.
+  std::optional<std::uint64_t> input_seed{};
   bool times_all_distributions = false;
   bool returns_memos = false;
   Memos memos{};
 };
 
-/// A kernel that was judged before. It is timed beside the candidates, and changes nothing else.
+/// A kernel that was judged before. The job only times it beside the candidates, for comparison.
 struct Incumbent {
   static constexpr int from_a_file = -1;
 
@@ -37,34 +38,34 @@ struct Incumbent {
   agent::Candidate candidate;
 };
 
-/// One job's worth of work: all candidates on new random inputs, with their timing interleaved.
+/// Describes one job, which runs all candidates on new random inputs and interleaves their timing.
 struct EvaluationRequest {
   std::vector<agent::Candidate> candidates;
   JobOptions options;
-  std::string step{};  ///< The same whenever this errand is run again, and no other's.
+  std::string step{};  ///< Unique to this request, and unchanged when it is repeated.
   std::optional<Incumbent> incumbent{};
 };
 
 struct Evaluation {
   Answer answer;
-  std::string job_key;       ///< Empty if no GPU was asked.
-  std::string cubin_sha256;  ///< Of the first candidate; empty if it was not built.
+  std::string job_key;       ///< Empty if the build failed, so that no job ran.
+  std::string cubin_sha256;  ///< The first candidate's hash; empty if it was not built.
 };
 
-/// Takes candidates from source to answer. Any number of threads may use it.
+/// Builds candidates and has an executor judge them. Any number of threads may use it.
 class Evaluator {
  public:
-  /// `campaign` is its id, if there is one.
+  /// `campaign` is the campaign's id, or empty outside a campaign.
   Evaluator(const TaskFile& task, const Toolchain& toolchain, Executor& executor,
             std::string campaign = "");
 
   const TaskFile& task() const { return task_; }
   Executor& executor() const { return executor_; }
 
-  /// In the whole process, as many run at once as there are cores.
+  /// At most one build per CPU core runs at a time, across the whole process.
   Built build(const agent::Candidate& candidate) const;
 
-  /// The job, or the answer of a candidate that needs none to fail.
+  /// Builds the candidates and returns their job, or the failure of one that does not build.
   std::variant<Job, Answer> prepare(const EvaluationRequest& request) const;
 
   Evaluation evaluate(const std::variant<Job, Answer>& prepared) const;

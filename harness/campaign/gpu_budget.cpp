@@ -7,15 +7,15 @@
 namespace tuner::harness {
 namespace {
 
-// Stored campaigns hold these texts.
+// Stored campaigns contain these strings, so they must not change.
 constexpr const char* screening_purpose = "a job on the GPU";
 constexpr const char* confirming_purpose = "the confirming job";
 
-/// The estimate until a job has shown how long one takes.
+/// This estimate applies until the first job has finished.
 constexpr double first_guess_seconds = 10;
 
-/// A confirming job has six times the rounds and one more kernel, but it traces nothing and starts
-/// only once.
+/// A confirming job costs about this many screening jobs. It has six times the rounds and one more
+/// kernel, but it traces nothing and pays for start-up only once.
 constexpr double confirming_factor = 4;
 
 }  // namespace

@@ -13,7 +13,7 @@ class GpuBudget {
   /// A screening job is refused unless enough is left for a confirming job after it.
   agent::OrStop<agent::Reservation> reserve(JobKind kind);
 
-  /// For a job that waits in a spool.
+  /// Call this instead of `settle` for a job that waits in a spool.
   void postpone(agent::Reservation reservation) { ledger_.postpone(reservation); }
 
   /// Books the job's real time, and runs `store_result` in the same transaction. A candidate that

@@ -32,7 +32,7 @@ agent::OrStop<FinishedJob> JobQueue::next() {
     std::rethrow_exception(error_);
   } catch (const InputError& error) {
     discard_running();
-    // The task was sound when its seed was judged, so the machine has changed since.
+    // If the seed was judged, the task is valid, so the error means that the machine has changed.
     if (state_.history().empty()) throw;
     throw Unavailable(error.what());
   } catch (...) {
@@ -43,7 +43,7 @@ agent::OrStop<FinishedJob> JobQueue::next() {
 
 void JobQueue::start_jobs() {
   while (!builds_.empty() && !stop_ && !error_) {
-    // A finished job is stored before a long build, and not after it.
+    // Return as soon as a job finishes, so that its result is stored without waiting for a build.
     if (running_.size() >= evaluator_.executor().capacity() || !await_build_or_job()) return;
     Build build = std::move(builds_.front());
     builds_.pop_front();
@@ -90,7 +90,7 @@ FinishedJob JobQueue::finish_oldest() {
   return {job.result.get(), job.reservation};
 }
 
-/// Results are stored in order, so those behind a failed job are only paid for.
+/// Results are stored in order, so jobs queued after a failed job are paid for but not stored.
 void JobQueue::discard_running() {
   while (!running_.empty()) {
     const JobKind kind = running_.front().kind;

@@ -14,8 +14,8 @@ struct FinishedJob {
   std::optional<agent::Reservation> reservation;
 };
 
-/// Builds candidates and runs their jobs. Later candidates are compiled while earlier ones are on
-/// the GPUs. Hold the state's mutex while it lives: it unlocks that whenever it waits.
+/// Builds candidates and runs their jobs. Later candidates compile while earlier ones run on the
+/// GPUs. Hold the state's mutex for the queue's lifetime; the queue releases it while it waits.
 class JobQueue {
  public:
   /// Starts all the builds.
@@ -55,7 +55,8 @@ class JobQueue {
   std::deque<Build> builds_;
   std::deque<Running> running_;
   std::optional<agent::Stop>
-      waiting_;  ///< Later jobs are still spooled, to be carried with the first.
+      /// Set once a job is spooled. Later jobs are spooled too, so that all are carried together.
+      waiting_;
   std::optional<agent::Stop> stop_;
   std::exception_ptr error_;
 };

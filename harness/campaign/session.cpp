@@ -109,7 +109,7 @@ Path CampaignSession::report_file() const { return OutputFolder(folder_).find(re
 
 bool CampaignSession::is_earlier_winner(const Bytes& text) const {
   return std::ranges::any_of(store_->history(), [&](const agent::Trial& trial) {
-    // The line of knobs is cheap to compare, and a patch is not.
+    // Compare the line of knobs first, since building the full text of a patch is slow.
     return text.starts_with(kernel_file_text({"", trial.knobs})) &&
            text == winner_file_text(
                        task_, store_->iteration(trial.number, Store::Traces::without).candidate);

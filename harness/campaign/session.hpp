@@ -1,4 +1,4 @@
-// One process's turn at a campaign: its task, machines, agent and store, found and checked.
+// A session starts or resumes a campaign: it loads and checks the task, executor, agent and store.
 #pragma once
 
 #include "harness/campaign/campaign.hpp"
@@ -6,7 +6,7 @@
 
 namespace tuner::harness {
 
-/// What the command line says. In `resume`, what it leaves out stays as it was.
+/// Options from the command line. On `resume`, an unset option keeps its stored value.
 struct CampaignOptions {
   std::optional<std::string> task;
   std::optional<std::string> executor;
@@ -16,9 +16,9 @@ struct CampaignOptions {
   std::optional<agent::Prices> prices{};
 };
 
-/// What a study gives each of its runs, in place of an executor of its own.
+/// A study passes this to each of its runs, so that they all share the study's executor.
 struct StudyShare {
-  std::string study;  ///< Its id.
+  std::string study;  ///< The study's id.
   ExecutorSettings settings;
   std::unique_ptr<Executor> executor;
 };
@@ -33,11 +33,11 @@ class CampaignSession {
     std::string command;
   };
 
-  /// Nothing is written unless all is sound.
+  /// Starts a new campaign. It writes no campaign files until every check has passed.
   CampaignSession(const Start& start, const ProgressListener& listener,
                   std::optional<StudyShare> share = {});
 
-  /// Throws InputError if what the campaign's figures depend on has changed.
+  /// Resumes a campaign. Throws InputError if anything that its figures depend on has changed.
   CampaignSession(const Path& folder, const CampaignOptions& options,
                   const ProgressListener& listener, std::optional<StudyShare> share = {});
 
@@ -50,12 +50,12 @@ class CampaignSession {
   const Store& store() const { return *store_; }
   Campaign& campaign() { return *campaign_; }
 
-  /// Where `run` has written them.
+  /// These return the paths that `run` wrote.
   Path winner_file() const;
   Path report_file() const;
 
-  /// Runs the campaign, and writes report.txt and the winner's file beside it. One that the user
-  /// has edited stays, and the new one gets another name.
+  /// Runs the campaign, and writes report.txt and the winner's file into its folder. A file that
+  /// the user has edited is kept, and the new file gets another name.
   agent::Stop run();
 
  private:

@@ -14,7 +14,7 @@
 namespace tuner::harness {
 namespace {
 
-/// The algorithm now and at the start, on the first shape where they differ.
+/// Returns the reference algorithms of `answer` and `seed` on the first shape where they differ.
 std::optional<std::pair<std::string, std::string>> find_other_algorithm(const Answer& answer,
                                                                         const Answer& seed) {
   for (const ShapeTimes& now : answer.times) {
@@ -27,7 +27,7 @@ std::optional<std::pair<std::string, std::string>> find_other_algorithm(const An
   return std::nullopt;
 }
 
-/// No other check can turn a sound measurement of no gain into a win.
+/// A confirmation that reliably measured no gain is not repeated, even if it lacks a check.
 bool wants_another_try(const Answer& confirmation) {
   if (confirmation.verdict != Verdict::correct) return !refutes_leader(confirmation);
   return find_missing_check(confirmation) &&
@@ -47,7 +47,7 @@ std::vector<EvaluationRequest> plan_jobs(const agent::Proposal& proposal,
     if (!is_seed) incumbent = {leader->number, state.candidate(leader->number)};
     options.tracer = setup.tracer;
     options.trace_candidate = setup.tracer.kind != TracerChoice::Kind::none;
-    // Later jobs are compared with the seed's, so only that one measures the reference in full.
+    // Later jobs are compared with the seed's job, so only that job measures the reference in full.
     options.trace_reference = is_seed && options.trace_candidate;
     options.times_all_distributions = options.returns_memos = is_seed;
     // A study scores only kernels that have passed the sanitizer.
@@ -80,7 +80,7 @@ void require_same_reference(const Answer& answer, const CampaignState& state,
                             const Header& header) {
   if (state.history().empty() || answer.verdict != Verdict::correct) return;
   const Answer& seed = state.seed();
-  // Release 0.1 stored no memos with a campaign, so its algorithm cannot be brought back.
+  // Campaigns from release 0.1 have no memos to pin the algorithm, so they skip this check.
   auto other = header.task_files.empty() ? std::nullopt : find_other_algorithm(answer, seed);
   if (answer.reference != seed.reference) other = {answer.reference, seed.reference};
   if (!other) return;

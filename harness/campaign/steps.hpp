@@ -1,16 +1,16 @@
-// The steps of the campaign's loop that change nothing.
+// The steps of the campaign's loop that have no side effects.
 #pragma once
 
 #include "harness/campaign/campaign_state.hpp"
 
 namespace tuner::harness {
 
-/// One request for each of the proposal's submissions.
+/// Returns one request for each of the proposal's submissions.
 std::vector<EvaluationRequest> plan_jobs(const agent::Proposal& proposal,
                                          const CampaignState& state, const Setup& setup);
 
-/// Measures the seed and the leader together on new inputs. Returns nothing if the leader is the
-/// seed, or if another measurement could not change the result of `earlier`.
+/// Plans a job that measures the seed and the leader together on new inputs. Returns nullopt if the
+/// leader is the seed, or if another measurement could not change the result of `earlier`.
 std::optional<EvaluationRequest> plan_confirmation(const CampaignState& state,
                                                    const std::optional<Answer>& earlier);
 

@@ -6,7 +6,7 @@
 
 namespace tuner::harness {
 
-/// An agent's journal, in its campaign's file.
+/// Stores an agent's journal in the campaign's database.
 class StoredJournal : public agent::Journal {
  public:
   /// `say` gets a line for each request that fails.

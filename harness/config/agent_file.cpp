@@ -13,7 +13,7 @@ namespace {
 
 using agent::Provider;
 
-/// Whoever speaks to `tuner mcp` does the work, so there is nothing to run.
+/// The client of `tuner mcp` does the work, so this agent has no proposers.
 class OutsideAgent : public agent::Agent {
  public:
   std::string name() const override { return "an outside agent"; }
@@ -36,7 +36,7 @@ void read_count(const Setting& top, const std::string& key, std::int64_t most, i
   if (const auto given = top.find(key)) count = static_cast<int>(given->whole_number(1, most));
 }
 
-/// The file's `api_key_env` is for the file's `endpoint`, or if it has none, for the one in use.
+/// The file's `api_key_env` applies to the file's `endpoint` if any, or else to the one in use.
 agent::Endpoint read_endpoint(const Setting& top, Provider provider, const agent::Endpoint& given) {
   agent::Endpoint endpoint;
   if (const auto variable = top.find("api_key_env")) {
@@ -51,7 +51,7 @@ agent::Endpoint read_endpoint(const Setting& top, Provider provider, const agent
   } else {
     endpoint.url = agent::default_url(provider, environment_variable);
     if (endpoint.empty() && given.empty()) endpoint.url = top.at("endpoint").text();
-    // With its vendor's kind, a vendor's variable only repeats the default.
+    // The vendor's own variable is already the default, so naming it binds it to no other origin.
     if (provider != Provider::chat && endpoint.api_key_env == vendor_key_variable(provider)) {
       endpoint.api_key_env.clear();
     }

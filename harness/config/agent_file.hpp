@@ -8,7 +8,7 @@
 
 namespace tuner::harness {
 
-/// What the command line says. It overrides the file.
+/// Options from the command line. They override the agent file.
 struct AgentChoice {
   std::optional<std::string> file;
   std::optional<std::string> model;
@@ -23,19 +23,20 @@ struct AgentSettings {
   int batch = 2;
   agent::ModelSettings model{};
   agent::Strategy strategy{};
-  std::optional<std::string> prompts{};  ///< A folder.
+  /// A folder of templates that override the shipped prompts.
+  std::optional<std::string> prompts{};
 };
 
 constexpr auto names(AgentSettings::Kind /*tag*/) {
   return std::array{"search", "model", "outside"};
 }
 
-/// With nothing chosen, the knob search. Throws InputError.
+/// Defaults to the knob search. Throws InputError.
 AgentSettings choose_agent(const AgentChoice& choice);
 
 agent::Prompts load_prompts(const AgentSettings& settings);
 
-/// `folder` is the campaign's. Throws InputError.
+/// `folder` is the campaign's folder. Throws InputError.
 std::unique_ptr<agent::Agent> make_agent(const AgentSettings& settings, const Path& folder);
 
 }  // namespace tuner::harness

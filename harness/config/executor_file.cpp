@@ -43,7 +43,7 @@ ExecutorSettings read_executor(const Path& file) {
   if (settings.kind == ExecutorKind::ssh) settings.hosts = read_words(top.at("hosts"));
   if (settings.kind == ExecutorKind::command) {
     if (settings.command.empty()) top.at("command").fail("the command is empty");
-    // A campaign may be resumed from any folder.
+    // The path is made absolute, since a campaign may be resumed from any folder.
     if (Path(settings.command.front()).has_parent_path()) {
       settings.command.front() = absolute(file.parent_path() / settings.command.front());
     }

@@ -20,11 +20,13 @@ struct ExecutorSettings {
 
   Kind kind = Kind::automatic;
   std::vector<std::string> hosts{};
-  int gpus = 0;            ///< On each host, or in all. 0 means one, and for `local`, all.
-  int first_gpu = 0;       ///< For `local`.
-  bool is_pinned = false;  ///< To `first_gpu`, even if another process uses it. It is not stored.
-  std::vector<std::string> options{};  ///< For ssh or srun.
-  std::vector<std::string> command{};  ///< What runs there, up to and including `worker -`.
+  /// GPUs per host for ssh, otherwise in total. 0 means all GPUs for `local`, and one for the rest.
+  int gpus = 0;
+  int first_gpu = 0;       ///< Only `local` uses this.
+  /// Forces `first_gpu`, even if another process is using that GPU. This field is not stored.
+  bool is_pinned = false;
+  std::vector<std::string> options{};  ///< Extra arguments for ssh or srun.
+  std::vector<std::string> command{};  ///< The remote command, up to and including `worker -`.
   int attempts = 3;
   double pause_seconds = 10;
   double timeout_seconds = 6 * 3600;
@@ -34,7 +36,7 @@ constexpr auto names(ExecutorSettings::Kind /*tag*/) {
   return std::array{"automatic", "local", "replay", "spool", "ssh", "slurm", "command"};
 }
 
-/// From a kind's name, `ssh:HOST,HOST`, or a file. Throws InputError.
+/// `choice` is a kind's name, `ssh:HOST,HOST`, or a file. Throws InputError.
 ExecutorSettings choose_executor(const std::string& choice);
 
 }  // namespace tuner::harness

@@ -13,7 +13,7 @@ namespace tuner::agent {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Prices, input, cache_read, cache_write, output)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Strategy, conversations, lineages, patience)
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): the library finds these by their arguments.
+// NOLINTNEXTLINE(misc-use-internal-linkage): nlohmann::json finds these by ADL.
 void to_json(Json& json, const ModelSettings& value) {
   json = {{"endpoint", value.endpoint.url},
           {"api_key_env", value.endpoint.api_key_env},
@@ -29,8 +29,8 @@ void from_json(const Json& json, ModelSettings& value) {
   Endpoint& endpoint = value.endpoint;
   endpoint = {json.at("endpoint"), json.at("api_key_env"), json.value("api_key_origin", "")};
   if (json.contains("api_key_origin")) return;
-  // Settings without that key hold the vendor's variable even if the user never named it, and may
-  // hold prices of zero.
+  // Stored settings without "api_key_origin" hold the vendor's variable even if the user never
+  // named it, and may hold prices of zero.
   if (endpoint.api_key_env == vendor_key_variable(value.provider)) endpoint.api_key_env.clear();
   endpoint.update({});
   if (value.prices && (value.prices->input == 0 || value.prices->output == 0)) value.prices.reset();

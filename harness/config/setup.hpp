@@ -1,4 +1,4 @@
-// All that `resume` needs to go on as `run` began.
+// The settings that `run` stores, so that `resume` can continue with them.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -9,11 +9,11 @@
 
 namespace tuner::harness {
 
-/// Each is for the whole campaign, over all restarts.
+/// Each limit applies to the whole campaign, across all restarts.
 struct Budget {
   std::optional<int> iterations{};
   std::optional<int> sweep_points{};
-  std::optional<double> hours{};  ///< While a process runs the campaign.
+  std::optional<double> hours{};  ///< Counts only time in which a process runs the campaign.
   std::optional<double> gpu_minutes{};
   std::optional<std::int64_t> tokens{};
   std::optional<double> dollars{};
@@ -22,38 +22,39 @@ struct Budget {
 
   static Budget usual(int iterations);
 
-  /// Takes those that `other` sets.
+  /// Copies the limits that `other` sets.
   void update(const Budget& other);
 };
 
 struct Setup {
   std::string id;         ///< Random.
-  std::string task_file;  ///< Absolute, or the name of a shipped one.
+  std::string task_file;  ///< An absolute path, or the name of a shipped task.
   AgentSettings agent;
   ExecutorSettings executor;
   Budget budget;
   TracerChoice tracer{};
-  std::string study{};  ///< The id of the study that it is a run of, if any.
+  std::string study{};  ///< The id of the study that this campaign belongs to, if any.
 };
 
 std::string new_id();
 
-/// The task that the user names, as `Setup::task_file` holds it.
+/// Converts the task name that the user gave to the form of `Setup::task_file`.
 std::string task_to_store(const std::string& name);
 
-/// Throws InputError if it is gone.
+/// Returns the task file's path. Throws InputError if the file does not exist.
 std::string find_stored_task(const std::string& task_file);
 
-/// Less an endpoint that could hold a secret.
+/// Removes the endpoint's URL if it could contain a secret.
 AgentSettings agent_to_store(AgentSettings agent);
 
 /// Throws InputError if the agent takes no endpoint, or is left without the one that it needs.
 void set_endpoint(AgentSettings& agent, const std::optional<agent::Endpoint>& endpoint);
 
-/// Throws InputError if the agent is no model.
+/// Throws InputError if prices are given for an agent that is not a model.
 void set_prices(AgentSettings& agent, const std::optional<agent::Prices>& prices);
 
-/// A request can be paid for beforehand only if it has a worst case.
+/// A request's cost can be reserved only if it is bounded, so a token or dollar budget gives
+/// `max_tokens` a default. Throws InputError for a dollar budget without prices.
 void fit_to_budget(AgentSettings& agent, const Budget& budget);
 
 void to_json(nlohmann::json& json, const AgentSettings& value);

@@ -13,11 +13,11 @@
 namespace tuner::harness {
 namespace {
 
-// Each run has a few threads and open files, all at once.
+// All runs execute at once, and each needs a few threads and open files.
 constexpr std::size_t most_arms = 8;
 constexpr int most_repeats = 30;
 
-/// It becomes the name of a folder.
+/// The name becomes a folder's name, so its characters are restricted.
 std::string read_name(const Setting& setting) {
   std::string name = setting.text();
   const auto is_plain = [](unsigned char letter) {
@@ -29,7 +29,7 @@ std::string read_name(const Setting& setting) {
   return name;
 }
 
-/// Beside the study file, or else among the shipped ones.
+/// Looks beside the study file first, and then among the shipped files.
 std::string find_named_file(const Setting& setting, const Path& study, const Path& shipped) {
   const std::string name = setting.text();
   std::error_code absent;

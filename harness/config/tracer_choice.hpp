@@ -1,4 +1,4 @@
-// What a campaign's agent learns of a kernel, beside its time.
+// Selects what a campaign's agent learns about a kernel besides its time.
 #pragma once
 
 #include <array>
@@ -16,7 +16,7 @@ struct TracerChoice {
   Kind kind = Kind::splice;
   std::vector<std::string> command{};  ///< An outside profiler, to which the program is appended.
 
-  /// ptx and splice.
+  /// Returns true for `ptx` and `splice`.
   bool makes_traces() const;
 };
 
@@ -24,7 +24,7 @@ constexpr auto names(TracerChoice::Kind /*tag*/) {
   return std::array{"none", "counters", "ptx", "splice", "command"};
 }
 
-/// From the flags --tracer and --profiler. Throws InputError.
+/// Parses the flags --tracer and --profiler. Throws InputError.
 TracerChoice choose_tracer(const std::string& name, const std::optional<std::string>& profiler);
 
 void to_json(nlohmann::json& json, const TracerChoice& value);

@@ -1,4 +1,4 @@
-// The far end of the executors `spool`, `ssh` and `slurm`.
+// The remote side of the executors `spool`, `ssh` and `slurm`.
 #pragma once
 
 #include <functional>
@@ -8,8 +8,8 @@
 
 namespace tuner::harness {
 
-/// Answers, into `answered`, those of the orders that it does not answer yet. `on_progress` gets a
-/// line after each. Throws Unavailable if there is no GPU.
+/// Runs each request that has no answer in `answered` yet, and adds its answer there. `on_progress`
+/// gets a line after each job. Throws Unavailable if there is no GPU.
 void answer_requests(const std::vector<JobRequest>& requests, const ExecutorSettings& settings,
                      AnswerSet& answered,
                      const std::function<void(const std::string&)>& on_progress);

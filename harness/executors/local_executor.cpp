@@ -75,7 +75,8 @@ Answer LocalExecutor::answer(const Job& job) {
       plugin_.project ? judge_project(*plugin_.project, job, gpu_) : ask_worker(job, chip);
   if (answer.verdict == Verdict::crash || answer.verdict == Verdict::hang) gpu_.require_health();
 
-  // A job that is carried is made anew when its answer comes back, so only here is all this known.
+  // A spooled job is rebuilt with a new input seed when its answer returns, so the answer must
+  // record what actually ran.
   answer.input_seed = job.input_seed;
   answer.confinement = find_confinement();
   answer.incumbent = job.candidates.back().incumbent;

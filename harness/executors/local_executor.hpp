@@ -6,7 +6,7 @@
 
 namespace tuner::harness {
 
-/// New processes for every job, so that no fault outlives its candidate.
+/// Starts new processes for every job, so that one candidate's fault cannot affect the next.
 class LocalExecutor : public Executor {
  public:
   LocalExecutor(LocalGpu gpu, Plugin plugin) : gpu_(std::move(gpu)), plugin_(std::move(plugin)) {}

@@ -20,7 +20,7 @@ Pool::Pool(std::vector<std::unique_ptr<Executor>> members, Patience patience)
 std::size_t Pool::take(const std::vector<int>& failures, const std::vector<int>& passed_over) {
   std::unique_lock lock(mutex_);
   for (;; freed_.wait(lock)) {
-    // A busy member in good standing is worth waiting for.
+    // Waiting for a busy, healthy member is preferred to using an idle, suspect one.
     const Clock::time_point now = Clock::now();
     const auto rank = [&](std::size_t at) {
       return std::tuple(failures[at], passed_over[at], members_[at].suspect_until > now,

@@ -10,13 +10,13 @@
 
 namespace tuner::harness {
 
-/// Several executors with like GPUs, each given one job at a time. A job whose worker is lost goes
-/// to another, and the one that failed is passed over for a while. So is a GPU that another process
-/// uses.
+/// Spreads jobs over executors with equivalent GPUs, one job per member at a time. If a member
+/// fails, its job moves to another, and the pool avoids that member for a while. It also avoids a
+/// GPU that another process uses.
 class Pool : public Executor {
  public:
   struct Patience {
-    int attempts = 1;  ///< For one job; at least one on each member.
+    int attempts = 1;  ///< Attempts per job. Every member is tried at least once regardless.
     std::chrono::duration<double> pause{0};
   };
 
@@ -38,7 +38,7 @@ class Pool : public Executor {
     Clock::time_point suspect_until{};
   };
 
-  /// `failures` has this job's on each member.
+  /// Waits for the best member and claims it. `failures` counts this job's failures per member.
   std::size_t take(const std::vector<int>& failures, const std::vector<int>& passed_over);
   void give_back(std::size_t member, bool is_suspect);
 

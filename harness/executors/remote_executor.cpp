@@ -22,20 +22,21 @@ using Words = std::vector<std::string>;
 
 constexpr std::size_t largest_answers_bytes = std::size_t{64} << 20;
 
-/// Beyond what every child inherits. srun hands all of them to the job, so none may hold a key.
+/// These variables are passed in addition to those that every child process inherits. srun forwards
+/// all of them to the job, so none may hold an API key.
 constexpr std::array passed_variables{
-    // The login, and where ssh's ControlPath or ProxyCommand and a container's client look.
+    // These serve the login, ssh's ControlPath or ProxyCommand, and container clients.
     "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME", "KRB5_CONFIG", "XDG_RUNTIME_DIR",
     "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS", "XDG_DATA_DIRS", "XDG_STATE_HOME", "AWS_PROFILE",
     "AWS_REGION", "DOCKER_CONTEXT", "DOCKER_HOST", "KUBECONFIG",
-    // Of srun(1)'s input variables, those that name the cluster and where a job belongs. Others
-    // would size each step like the whole allocation (SLURM_NTASKS, SLURM_GPUS), or redirect or
-    // label its output.
+    // These input variables of srun(1) select the cluster and where a job belongs. Others are left
+    // out: they would size each step like the whole allocation (SLURM_NTASKS, SLURM_GPUS), or
+    // redirect or label its output.
     "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_CLUSTERS", "SLURM_JOB_ID",
     "SLURM_STEPMGR", "SLURM_ACCOUNT", "SLURM_PARTITION", "SLURM_QOS", "SLURM_RESERVATION",
     "SLURM_CONSTRAINT", "SLURM_CLUSTER_CONSTRAINT", "SLURM_WCKEY", "SLURM_MPI_TYPE",
     "SRUN_CONTAINER",
-    // Where the worker finds its cache, its tools and a project's packages.
+    // These tell the worker where its cache, its tools and a project's packages are.
     "TUNER_CACHE", "TUNER_NVIDIA", "XDG_CACHE_HOME", "XDG_DATA_HOME", "CUDA_HOME", "ROCM_PATH",
     "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "LANG"};
 
@@ -44,7 +45,7 @@ struct Route {
   Words command;
 };
 
-/// ssh hands its words to a shell. That starts in the home folder, so `~/` can go.
+/// ssh passes its arguments to a shell, which starts in the home folder, so `~/` can be dropped.
 std::string for_shell(const Words& words) {
   std::string line;
   for (const std::string& word : words) {
@@ -60,7 +61,7 @@ Words worker_command(const ExecutorSettings& settings) {
                                           : "tuner",
              "worker", "-"};
   }
-  // Any other command might not know the flag. It gets the variable.
+  // A custom command might not accept the flag, so it gets only the environment variable.
   const bool takes_flags =
       settings.kind != Kind::command || !std::ranges::search(words, Words{"worker", "-"}).empty();
   if (is_confinement_given_up() && takes_flags) words.emplace_back("--unconfined");
@@ -70,7 +71,7 @@ Words worker_command(const ExecutorSettings& settings) {
 Words srun_command() {
   Words words{"srun",      "--nodes=1",        "--ntasks=1", "--gres=gpu:1",
               "--time=30", "--job-name=tuner", "--quiet"};
-  // Or a step takes all the CPUs that the allocation has on its node, and the next one waits.
+  // Without --exact, a step takes all of the allocation's CPUs on its node, and the next one waits.
   if (!environment_variable("SLURM_JOB_ID").empty()) words.emplace_back("--exact");
   return words;
 }
@@ -84,11 +85,11 @@ Route route_to(const ExecutorSettings& settings, const std::string& host, int gp
     }
     return first;
   };
-  // Of two options the later counts.
+  // srun uses the last value of a repeated option, so the user's options follow the defaults.
   if (settings.kind == Kind::slurm)
     return {"Slurm", joined(srun_command(), settings.options, there)};
   if (gpu > 0) there.insert(there.end(), {"--gpu", std::to_string(gpu)});
-  // Here the earlier counts.
+  // ssh uses the first value of a repeated option, so the user's options come first.
   return {host, joined({"ssh"}, settings.options,
                        {"-TC", "-oBatchMode=yes", "-oConnectTimeout=30", "-oServerAliveInterval=30",
                         "--", host, for_shell(there)})};

@@ -7,10 +7,10 @@
 
 namespace tuner::harness {
 
-/// For `ssh`, `slurm` and `command`. Each job starts one command, which reads the order on its
-/// input and prints the delivery, so no file system need be shared.
+/// Implements `ssh`, `slurm` and `command`. Each job starts one command, which reads a JobRequest
+/// from stdin and prints an AnswerSet, so no shared file system is needed.
 ///
-/// Asks for the GPU's description at once, and throws Unavailable if none comes.
+/// Queries the remote GPU's description immediately, and throws Unavailable if that fails.
 std::unique_ptr<Executor> make_remote_executor(const ExecutorSettings& settings,
                                                const PortableTask& task);
 

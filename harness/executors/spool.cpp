@@ -23,7 +23,7 @@ class Spool : public Executor {
   std::size_t capacity() const override { return jobs_at_once; }
 
   Answer answer(const Job& job) override {
-    // The file goes at once, since someone may carry the folder again while other work goes on.
+    // Remove the file at once, since someone may carry the folder again while other work goes on.
     remove(folder_ / (job.id + job_ending));
     return answered_.answers.at(job.id);
   }
@@ -34,7 +34,7 @@ class Spool : public Executor {
     const Path file = folder_ / (job.id + job_ending);
     waiting_.insert(file);
     create_directories(folder_);
-    // A file that is there already may have been cut or damaged on its way.
+    // An existing file is overwritten, since it may have been truncated or damaged in transit.
     write_file(file, write_request({task_, job, gpu()}));
     const std::string earlier = answered_.outages.contains(job.id)
                                     ? "; the last try failed: " + answered_.outages[job.id]
@@ -78,7 +78,7 @@ std::optional<AnswerSet> load_replaceable_archive(const Path& file) {
   if (!exists(symlink_status(file))) return std::nullopt;
   try {
     if (!is_regular_file(file)) throw InputError("it is no regular file");
-    // A reader would also find an answer among the lines of somebody's log.
+    // Require zstd, since `read_answers` alone would also accept a log that contains an answer.
     return read_answers(decompress(read_file(file)));
   } catch (const InputError&) {
     throw InputError(fmt::format(

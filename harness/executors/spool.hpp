@@ -1,4 +1,5 @@
-// A folder of jobs that someone carries to a machine with no network, and one archive back.
+// A spool is a folder of jobs that someone carries to an offline machine. The answers come back in
+// one archive.
 #pragma once
 
 #include <memory>
@@ -12,17 +13,17 @@ constexpr const char* spool_name = "spool";
 constexpr const char* job_ending = ".job";
 constexpr const char* archive_name = "answers.zst";
 
-/// Throws InputError, with the file's name.
+/// Throws InputError with the file's name in the message.
 AnswerSet load_archive(const Path& file);
 void save_archive(const Path& file, const AnswerSet& answered);
 
-/// What `file` holds, if it is there. Throws InputError if it is anything but an archive of
-/// answers, which alone a new archive may replace.
+/// Returns the archive in `file`, or nullopt if the file does not exist. Throws InputError for any
+/// other kind of file, since a new archive may overwrite only an archive.
 std::optional<AnswerSet> load_replaceable_archive(const Path& file);
 
-/// Answers come from the folder's archive, or from `archive` if that is given. Until one
-/// names its GPU, jobs are planned for `expected`. Throws InputError if the archive serves only
-/// others than the campaign or study whose id is `owner`.
+/// Answers come from `archive` if it is given, or else from the folder's archive. Until an archive
+/// names its GPU, jobs are planned for `expected`. Throws InputError if the archive does not belong
+/// to the campaign or study whose id is `owner`.
 std::unique_ptr<Executor> make_spool(const Path& folder, const std::optional<Path>& archive,
                                      const PortableTask& task, const std::string& owner,
                                      AnswerSet expected);

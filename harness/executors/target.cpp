@@ -29,8 +29,8 @@ std::unique_ptr<Executor> make_local_executor(const PortableTask& task,
   return std::make_unique<Pool>(std::move(members), Pool::Patience());
 }
 
-/// The id that jobs from this folder carry: its campaign's, or that of the study whose runs it
-/// holds.
+/// Returns the id that jobs from this folder carry: the campaign's id, or the study's if the folder
+/// holds a study's runs.
 std::string owner_of(const Path& folder) {
   if (Store::is_in(folder)) return Store::open(folder).setup().id;
   std::error_code absent;

@@ -59,7 +59,7 @@ std::string list_shapes(const TaskFile& task) {
   return text;
 }
 
-/// A mangled name that no plan uses may belong to a kernel that cannot be linked to.
+/// Skips kernels with mangled names unless a plan launches them, since they may not be linkable.
 std::set<std::string> kernels_of(const Toolchain& toolchain, const TaskFile& task,
                                  const CampaignRecord& record, const agent::Candidate& winner) {
   const Built built = build_candidate(toolchain, winner, task.cases, record.header.gpu.device);

@@ -1,4 +1,4 @@
-// `tuner export`: a campaign's winner, as a folder that needs nothing of tuner.
+// `tuner export` writes a campaign's winner as a folder that does not depend on tuner.
 #pragma once
 
 #include "harness/store/record.hpp"

@@ -25,7 +25,7 @@ bool is_compiled(const SourceFile& source) {
 
 std::string list_tested_shapes(const Toolchain& toolchain, const TaskFile& task,
                                const Device& device) {
-  // What only the reference needs stays unresolved.
+  // Symbols that only the reference needs stay unresolved.
   Recipe recipe{.files = oracle_sources(task),
                 .arguments = {"-Xlinker=--unresolved-symbols=ignore-all,--export-dynamic,-z,lazy",
                               "-o", "describer"},

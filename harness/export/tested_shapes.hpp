@@ -7,12 +7,12 @@
 
 namespace tuner::harness {
 
-/// The plug-in's sources, less those that need cuDNN: only the reference calls them.
+/// Returns the plug-in's sources except those that need cuDNN, which only the reference calls.
 std::vector<SourceFile> oracle_sources(const TaskFile& task);
 
 bool is_compiled(const SourceFile& source);
 
-/// A `tuned::Tested` for each of the task's shapes, as lines of C++. Throws Unavailable.
+/// Returns C++ lines with a `tuned::Tested` for each of the task's shapes. Throws Unavailable.
 std::string list_tested_shapes(const Toolchain& toolchain, const TaskFile& task,
                                const Device& device);
 

@@ -14,8 +14,8 @@
 namespace tuner::harness {
 namespace {
 
-/// A reference can be exact by luck. Two roundings of a 16-bit output are always allowed, and in
-/// fp32, what another order of summing does.
+/// The bound has a floor, since a reference can be exact by luck. The floor allows two roundings of
+/// a 16-bit output, and a different summation order in fp32.
 double least_bound(DataType type) {
   if (!is_real(type)) return 0;
   if (type == DataType::bf16) return 0x1p-7;

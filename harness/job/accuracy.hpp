@@ -1,5 +1,5 @@
-// How wrong an output is, and how wrong it may be. A real's error is its distance from the right
-// value, over that value's size plus the root mean square of its row. An integer must be exact.
+// Measures and bounds an output's error. A floating-point element's error is |found - expected| /
+// (|expected| + the root mean square of its row). An integer must be exact.
 #pragma once
 
 #include <optional>
@@ -12,14 +12,14 @@ namespace tuner::harness {
 
 struct Accuracy {
   double worst_error = 0;
-  std::optional<std::string> complaint;  ///< Where and by how much, if beyond the bound.
+  std::optional<std::string> complaint;  ///< Describes the mismatch, if the bound is exceeded.
 };
 
 struct Mismatch {
   std::string tensor;
   std::uint64_t wrong_elements = 0;
   std::uint64_t elements = 0;
-  std::string place;  ///< Of the worst, as are the next three.
+  std::string place;  ///< This field and the next three describe the worst element.
   double found = 0;
   double wanted = 0;
   double error = 0;
@@ -31,7 +31,7 @@ struct IntegerMismatch {
   DataType type = DataType::int32;
   std::uint64_t wrong_elements = 0;
   std::uint64_t elements = 0;
-  std::string place;  ///< Of the last, as are the next two.
+  std::string place;  ///< This field and the next two describe the last wrong element.
   std::uint64_t found_bits = 0;
   std::uint64_t wanted_bits = 0;
 };
@@ -39,10 +39,10 @@ struct IntegerMismatch {
 std::string describe(const Mismatch& mismatch);
 std::string describe(const IntegerMismatch& mismatch);
 
-/// The tolerance, or less where the reference shows that less is enough.
+/// Returns the tolerance, or a tighter bound if the reference's own error is small enough.
 double error_bound(double tolerance, const Method& method, DataType type, double reference_error);
 
-/// For outputs that a program wrote, which does not say how long their rows are.
+/// Compares the output that a command task's program wrote, whose row length is unknown.
 Accuracy compare_values(const Bytes& actual, const Bytes& expected, DataType type, double bound);
 
 }  // namespace tuner::harness

@@ -10,8 +10,8 @@ namespace {
 /// Consumer cards boost beyond the clock that they report.
 constexpr double boost = 1.25;
 
-/// Dense 16-bit products on one SM's tensor cores, from NVIDIA's white papers on the A100, H100 and
-/// B200, and AMD's on CDNA 4. No other chip of a generation does more.
+/// Returns the dense 16-bit MMA FLOPs per cycle of one SM, from NVIDIA's white papers on the A100,
+/// H100 and B200, and AMD's on CDNA 4. No other chip of the same generation does more.
 double operations_in_a_cycle(const Gpu& gpu) {
   if (gpu.sm_version >= 100) return 8192;
   return gpu.sm_version >= 90 || gpu.vendor() == Vendor::amd ? 4096 : 2048;

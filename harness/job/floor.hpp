@@ -1,4 +1,4 @@
-// The time that no kernel can beat on a GPU. Every limit errs on the kernel's side.
+// A lower bound on any kernel's time on a GPU. Every hardware limit errs in the kernel's favour.
 #pragma once
 
 #include <optional>
@@ -10,12 +10,12 @@ namespace tuner::harness {
 
 struct Demand {
   double operations = 0;
-  double bytes = 0;  ///< That must be read or written.
+  double bytes = 0;  ///< Bytes that must be read or written.
 };
 
 double floor_microseconds(const Gpu& gpu, const Demand& demand);
 
-/// Says so, if any of the samples lies below the floor.
+/// Returns a message if any sample is below the floor.
 std::optional<std::string> find_impossible_time(const Samples& samples, const Gpu& gpu,
                                                 const Demand& demand);
 

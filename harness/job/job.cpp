@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, sm_count, shared_bytes_per_block, l2_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scalar, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pointer, buffer)
-// NOLINTNEXTLINE(misc-use-internal-linkage): the library finds it by its argument's namespace
+// NOLINTNEXTLINE(misc-use-internal-linkage): nlohmann::json finds it by ADL.
 inline void to_json(Json& json, Chip /*chip*/) { json["chip"] = true; }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMap, buffer, type, extents, strides_bytes, box,
                                    swizzle_bytes)
@@ -46,7 +46,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, launches, scratch)
 
 namespace tuner::harness {
 
-// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by their arguments.
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann::json finds these by ADL.
 
 void to_json(Json& json, const Case& value) { TUNER_WRITE(label, shape, scored, hidden); }
 

@@ -1,4 +1,4 @@
-// All GPU work is a job: a question that stands by itself, and its answer.
+// All GPU work is a job: a self-contained request that yields one answer.
 #pragma once
 
 #include <array>
@@ -21,58 +21,58 @@ namespace tuner::harness {
 /// The name that a candidate has in messages and in line tables.
 constexpr const char* candidate_file = "kernel.cu";
 
-/// That of a command task has only source and knobs.
+/// For a command task, only `source` and `knobs` describe the candidate; it has no cubin or plans.
 struct BuiltCandidate {
   Bytes cubin;
   std::vector<Plan> plans;  ///< One for each case.
   std::string source{};     ///< The text of `candidate_file`.
   agent::KnobValues knobs{};
-  std::string ptx{};  ///< It travels only for the tracer `ptx`.
-  /// The iteration that it is, if it was judged before, and is here only to be raced. It comes
-  /// last.
+  std::string ptx{};  ///< Sent to the worker only for the tracer `ptx`.
+  /// If set, the candidate was already judged as this iteration, and is only timed beside the
+  /// others. It comes last in the job.
   std::optional<int> incumbent{};
-  std::string log{};  ///< The compiler's. It does not travel.
+  std::string log{};  ///< The compiler's output. It is not sent to the worker.
 };
 
 /// How much a trace holds beyond its totals.
 enum class Depth : std::uint8_t {
   brief,    ///< A few blocks of one SM.
-  sampled,  ///< Stall reasons too.
-  full,     ///< And all that `tuner trace` keeps.
+  sampled,  ///< Adds sampled stall reasons.
+  full,     ///< Adds everything that `tuner trace` keeps.
 };
 
 constexpr auto names(Depth /*tag*/) { return std::array{"brief", "sampled", "full"}; }
 
-/// What the reference has kept, such as its fastest plan: compressed and in base64, by the number
-/// of the shape.
+/// Data that the reference caches, such as its fastest plan. Keys are shape indices, and values are
+/// compressed and base64-encoded.
 using Memos = std::map<std::string, std::string>;
 
 struct Job {
-  /// Made of sources, knobs and shapes, not of binaries, so a recording outlives its toolkit.
+  /// A hash of sources, knobs and shapes. It omits binaries, so a recording works with any toolkit.
   std::string key{};
-  std::string id{};        ///< No other job of any campaign has it.
-  std::string campaign{};  ///< Its jobs share their memos. Empty for none.
+  std::string id{};        ///< Unique across all campaigns.
+  std::string campaign{};  ///< Jobs with the same campaign id share their memos. May be empty.
   DataType dtype = DataType::fp32;
   std::vector<Case> cases;
   double tolerance = 0;
   Method method{};
-  agent::KnobValues default_knobs{};  ///< For a command task's reference.
+  agent::KnobValues default_knobs{};  ///< A command task's reference runs with these.
   int launch_timeout_seconds = 0;
-  std::uint64_t input_seed = 0;  ///< A secret, from which all its inputs and hidden shapes come.
+  std::uint64_t input_seed = 0;  ///< The secret that generates all inputs and hidden shapes.
   int rounds = 0;
-  bool until_precise = false;  ///< Play as many again, while `wants_more_rounds`.
-  bool sanitize = false;       ///< The challenger.
+  bool until_precise = false;  ///< Adds `rounds` more rounds while `wants_more_rounds` is true.
+  bool sanitize = false;       ///< Runs compute-sanitizer on `challenger()`.
   TracerChoice tracer{};
-  bool trace_candidate = false;  ///< The first.
+  bool trace_candidate = false;  ///< Traces the first candidate.
   bool trace_reference = false;
   Depth depth = Depth::brief;
   std::vector<BuiltCandidate> candidates{};
   bool times_all_distributions = false;
   bool returns_memos = false;
-  /// From the campaign's first job, so that every machine times the same algorithm.
+  /// These come from the campaign's first job, so that every machine times the same algorithm.
   Memos memos{};
 
-  /// The entrant that is to win: the first beside an incumbent, or else the last.
+  /// Returns the candidate under test: the first if the job has an incumbent, otherwise the last.
   std::size_t challenger() const { return candidates.back().incumbent ? 0 : candidates.size() - 1; }
 };
 
@@ -117,32 +117,34 @@ struct ShapeProfile {
 struct Answer {
   Verdict verdict = Verdict::correct;
   std::string reason;
-  std::string reference;  ///< With the version that was loaded.
+  std::string reference;  ///< The reference's name, with the version that was loaded.
   double worst_error = 0;
-  double error_bound = 0;  ///< On the timed distribution.
+  double error_bound = 0;  ///< The bound on the timed distribution.
   std::string timer;
-  std::string sanitizer;  ///< What it checked, or why it did not; empty if it was not asked.
+  /// What the sanitizer checked, or why it did not; empty if not requested.
+  std::string sanitizer;
   std::string confinement;
-  bool less_trusted = false;  ///< The candidate's host code ran beside the timer.
+  bool less_trusted = false;  ///< The candidate's host code ran in the timer's process.
   std::uint64_t input_seed = 0;
   std::vector<std::string> hidden_shapes;
-  std::optional<int> incumbent;                 ///< The iteration that the last entrant is.
-  std::optional<std::size_t> failed_candidate;  ///< Unless the worker died among timed calls.
+  std::optional<int> incumbent;                 ///< The last candidate's iteration, if it is an incumbent.
+  /// Unset if the worker died during the timed calls.
+  std::optional<std::size_t> failed_candidate;
   std::vector<ShapeTimes> times;  ///< On the first distribution, which gives the score.
   std::vector<DistributionTimes> other_distributions;
   bool timed_all_distributions = false;
-  std::optional<Sharing> sharing;  ///< Nothing in the answers of the release 0.1.
+  std::optional<Sharing> sharing;  ///< Unset in answers from release 0.1.
   Memos memos;
   std::vector<ShapeTrace> traces;
   std::vector<ShapeProfile> profiles;
   std::vector<std::string> tracing_problems;
-  std::uint32_t sites_spliced = 0;  ///< In the first entrant's kernels, each counted once.
-  double seconds = 0;               ///< The worker's whole life.
+  std::uint32_t sites_spliced = 0;  ///< Distinct probe sites in the first candidate's kernels.
+  double seconds = 0;               ///< The job's wall time, including start-up.
   std::optional<tracer::Chip> chip;
 };
 
-/// What `Answer::sanitizer` holds if both tools ran to their end and found nothing. Stored
-/// campaigns hold this text.
+/// `Answer::sanitizer` holds this if both tools finished and found nothing. Stored campaigns
+/// contain this string, so it must not change.
 constexpr const char* sanitizer_clean = "memcheck clean; racecheck clean";
 
 inline bool passed_sanitizer(const Answer& answer) {
@@ -156,12 +158,11 @@ inline Answer failure(Verdict verdict, std::string reason) {
   return answer;
 }
 
-/// The job as a folder of job.json and cubins. The executor adds plugin.so; the worker,
-/// answer.json.
+/// Writes job.json and the cubins. The executor adds plugin.so, and the worker adds answer.json.
 void write_job(const Job& job, const Path& folder);
 Job read_job(const Path& folder);
 
-/// Throws InputError if the text is no plan.
+/// Throws InputError if the text is not a valid plan.
 Plan parse_plan(const std::string& text);
 
 void to_json(nlohmann::json& json, const Gpu& value);

@@ -9,13 +9,13 @@
 namespace tuner::harness {
 namespace {
 
-/// Or a limit of 0 would refuse every second copy of the seed.
+/// Without a noise allowance, a limit of 0 would refuse an exact copy of the seed half of the time.
 constexpr double noise_between_jobs_percent = 1;
 constexpr double noise_in_a_job_percent = 0.2;
 
 double percent_slower(double speedup) { return 100 * (1 / speedup - 1); }
 
-/// `speedup` is over the seed, and `at_best` is the most that the samples allow it to be.
+/// `speedup` is relative to the seed, and `at_best` is the upper end of its confidence interval.
 struct Evidence {
   double speedup = 1;
   double at_best = 1;
@@ -74,7 +74,7 @@ void refuse_regression(Answer& answer, std::size_t candidate, std::size_t seed) 
     if (!times.max_regression_percent) continue;
     refuse_beyond(*times.max_regression_percent, weigh({times}), times.shape, answer);
   }
-  // A kernel that is no faster on the scored inputs is no winner, and needs no refusal.
+  // A kernel that is not faster on the scored inputs cannot win, so it need not be refused.
   if (answer.other_distributions.empty() || weigh(answer.times).speedup <= 1) return;
   for (const DistributionTimes& inputs : answer.other_distributions) {
     refuse_beyond(inputs.max_regression_percent, weigh(inputs.times), name_inputs(inputs), answer);

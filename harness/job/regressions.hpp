@@ -6,10 +6,10 @@
 
 namespace tuner::harness {
 
-/// For a job without the seed, which is known by its ratios to the reference.
+/// Use this if the job did not time the seed. It compares their speed-ups over the reference.
 void refuse_regression(Answer& answer, const Answer& seed);
 
-/// For a job with both. Only what the samples prove counts.
+/// Use this if the job timed both. It refuses only a statistically significant regression.
 void refuse_regression(Answer& answer, std::size_t candidate, std::size_t seed);
 
 }  // namespace tuner::harness

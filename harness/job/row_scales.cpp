@@ -9,7 +9,7 @@ namespace tuner::harness {
 namespace {
 
 constexpr std::size_t longest_row = 4096;
-/// A shorter run of zeros can be chance, as behind a ReLU.
+/// A shorter run of zeros can occur by chance, for example after a ReLU.
 constexpr std::size_t shortest_row_of_zeros = 64;
 
 /// The mean square of `count` normal values falls below their variance by more than this factor
@@ -59,7 +59,7 @@ void lower_to_pieces(std::span<const float> values, std::size_t length, std::spa
 std::vector<float> estimate_row_scales(std::span<const float> values) {
   std::vector scales(values.size(), static_cast<float>(std::sqrt(sum_squares(values).mean)));
   for (std::size_t length = 2; length <= longest_row; ++length) {
-    // The last serves longer rows, such as a vocabulary's, whose length may have no small divisor.
+    // `longest_row` is always tried, since a longer row (a vocabulary) may have no small divisor.
     if (values.size() % length == 0 || length == longest_row) {
       lower_to_pieces(values, length, scales);
     }

@@ -5,12 +5,12 @@
 
 namespace tuner::harness {
 
-/// Random numbers, all from one seed, of which none gives the next away. It fits <random>.
+/// A seeded generator whose outputs do not reveal later outputs. It works with <random>.
 class SecretRng {
  public:
   using result_type = std::uint64_t;
 
-  /// Exact in a double, and so in any reader of JSON.
+  /// Seeds up to this value are exact in a double, and so in any JSON reader.
   static constexpr std::uint64_t largest_seed = (std::uint64_t{1} << 53) - 1;
 
   static std::uint64_t new_seed();

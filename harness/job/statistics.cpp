@@ -41,8 +41,9 @@ Comparison Interval::comparison() const {
   return high < 1 / least_difference ? Comparison::worse : Comparison::undecided;
 }
 
-/// A trimmed mean, with the interval of Tukey and McLaughlin (1963), so that one disturbed call
-/// neither makes a gain nor hides one. Under ten rounds nothing is trimmed, and it is Student's.
+/// Uses a trimmed mean with the interval of Tukey and McLaughlin (1963), so that one outlier
+/// neither fakes a gain nor hides one. Below ten rounds nothing is trimmed, which gives Student's t
+/// interval.
 Interval speedup_over(const std::vector<ShapeTimes>& times, std::size_t candidate,
                       std::size_t other) {
   std::vector<double> logarithms(times.at(0).reference.size());
@@ -72,7 +73,7 @@ Interval speedup_over_reference(std::vector<ShapeTimes> times, std::size_t candi
 }
 
 bool may_take_lead(const Job& job, const std::vector<ShapeTimes>& times) {
-  // The leader is chosen by scores from different jobs, which vary by about half as much.
+  // The leader is chosen by scores from different jobs, which vary by about half of this 2% margin.
   constexpr double least_share_of_lead = 0.98;
   const BuiltCandidate& rival = job.candidates.back();
   if (job.campaign.empty() || !rival.incumbent || rival.source == job.candidates.front().source) {

@@ -1,5 +1,5 @@
-// How libtuner-timer.so, inside a command task's program, reports what it measured: it appends one
-// line of JSON to a file for each stretch between the marks that start and stop a profiler.
+// libtuner-timer.so runs inside a command task's program, and reports by appending one line of JSON
+// to a file for each region between the profiler's start and stop calls.
 #pragma once
 
 #include <string>
@@ -19,7 +19,7 @@ struct Region {
   double microseconds = 0;
   double megahertz = 0;
   std::vector<std::string> kernels;
-  std::size_t kernels_outside = 0;  ///< Since the stretch before.
+  std::size_t kernels_outside = 0;  ///< Kernels launched between the previous region and this one.
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, microseconds, megahertz, kernels, kernels_outside)

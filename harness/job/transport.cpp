@@ -13,7 +13,7 @@ namespace tuner::harness {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text)
 
-// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by their arguments.
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann::json finds these by ADL.
 
 void to_json(Json& json, const PortableTask& value) {
   TUNER_WRITE(name, fingerprint, architecture, plugin_sources, libraries);
@@ -62,7 +62,7 @@ auto unpack(const Bytes& bytes, Convert convert) {
   }
 }
 
-/// These become the names of files, and nvcc passes those through a shell.
+/// These names become file names, which nvcc passes through a shell.
 void require_plain(const std::string& name) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '-';

@@ -1,4 +1,4 @@
-// Jobs and answers on their way to and from another machine. docs/formats.md has both.
+// Serializes jobs and answers for another machine. docs/formats.md describes both formats.
 #pragma once
 
 #include <map>
@@ -9,20 +9,20 @@
 
 namespace tuner::harness {
 
-/// It needs nothing else but the toolkit and the task's libraries.
+/// A request is self-contained: the receiver needs only the toolkit and the task's libraries.
 struct JobRequest {
   PortableTask task;
-  std::optional<Job> job;  ///< Without one, it only asks what GPU is there.
+  std::optional<Job> job;  ///< If unset, the request only asks for the GPU's description.
   Gpu planned_for;
 };
 
 struct AnswerSet {
   Gpu gpu;
   std::optional<std::string> recording;
-  // By the job's id. A job that was planned for another GPU is in neither.
+  // Both maps are keyed by job id. A job that was planned for another GPU is in neither.
   std::map<std::string, Answer> answers;
   std::map<std::string, std::string> outages;
-  /// The ids of the campaigns and studies whose jobs were asked. Empty where that is not known.
+  /// The ids of the campaigns and studies that sent the jobs. Empty if they are unknown.
   std::set<std::string> campaigns{};
 };
 
@@ -31,8 +31,8 @@ void from_json(const nlohmann::json& json, JobRequest& value);
 void to_json(nlohmann::json& json, const AnswerSet& value);
 void from_json(const nlohmann::json& json, AnswerSet& value);
 
-/// Each is one line of JSON. The readers pass over lines that a login shell may have printed, take
-/// zstd too, and throw InputError.
+/// Each format is one line of JSON. The readers skip lines that a login shell may have printed,
+/// also accept zstd, and throw InputError.
 std::string write_request(const JobRequest& request);
 JobRequest read_request(const Bytes& text);
 std::string write_answers(const AnswerSet& answered);

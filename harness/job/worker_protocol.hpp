@@ -1,22 +1,22 @@
-// How an executor and tuner-worker talk.
+// The protocol between an executor and tuner-worker.
 //
-//     tuner-worker describe                  writes gpu.json, of the first, and gpus.txt
+//     tuner-worker describe                  writes gpu.json (first GPU) and gpus.txt (GPU count)
 //     tuner-worker sample CUPTI              exits with 0 if stall reasons can be sampled
 //     tuner-worker survey                    writes survey.json
 //     tuner-worker health                    exits with 0 if the GPU still computes
 //     tuner-worker answer NVDISASM PTXAS MEMOS
 //                                            reads the job, writes answer.json
 //     tuner-worker exercise MEMOS WHO CASE...
-//                                            only runs an entrant, by its number, or `reference` on
+//                                            only runs WHO (a candidate's index, or `reference`) on
 //                                            these cases, for a sanitizer or a profiler to watch
 //
-// All work in the current folder. The worker rewrites its answer before each risky step, to what
-// should stand if it dies there. Nothing that it or a kernel prints is ever parsed.
+// Every command works in the current folder. Before each risky step, the worker writes the answer
+// that should apply if it dies in that step. Nothing that it or a kernel prints is ever parsed.
 #pragma once
 
 namespace tuner::harness::worker_protocol {
 
-/// `amd` for HIP; otherwise it uses CUDA.
+/// The worker uses HIP if this variable is `amd`, and CUDA otherwise.
 constexpr const char* vendor_variable = "TUNER_WORKER_VENDOR";
 
 constexpr const char* gpu_file = "gpu.json";
@@ -30,12 +30,12 @@ constexpr const char* plugin_file = "plugin.so";
 /// Holds the reason when the machine or the task is at fault. It overrules any answer.
 constexpr const char* outage_file = "outage.txt";
 
-/// The exit status that goes with an outage when the plug-in rejects what the task file says.
+/// The worker writes the outage file and exits with this if the plug-in rejects the task file.
 constexpr int bad_task_status = 11;
 
 constexpr const char* the_reference = "reference";
 
-/// The exit status of `describe` on a machine with no driver of the vendor's.
+/// `describe` exits with this status if the vendor's driver is not installed.
 constexpr int no_driver_status = 10;
 
 }  // namespace tuner::harness::worker_protocol

@@ -84,7 +84,7 @@ std::string how_to_reproduce(const CampaignRecord& record, const Path& folder) {
       record.header.command);
 }
 
-/// Those that both forms of the page have, behind the result.
+/// Returns the sections that follow the result in both the text report and the HTML page.
 std::vector<Section> shared_sections(const CampaignRecord& record, const Path& folder) {
   std::vector<Section> sections;
   if (const auto outcome = find_outcome(record)) {
@@ -108,7 +108,7 @@ std::vector<Section> shared_sections(const CampaignRecord& record, const Path& f
   return sections;
 }
 
-/// Each column has the best of its iterations. Slow outliers lie on the floor.
+/// Each column shows the best score of its iterations. Slow outliers are clamped to the bottom row.
 std::string draw_scores(const agent::History& history) {
   const std::size_t each = (history.size() + chart_columns - 1) / chart_columns;
   std::vector<std::optional<double>> columns((history.size() + each - 1) / each);

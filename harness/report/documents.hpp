@@ -9,12 +9,12 @@ namespace tuner::harness {
 
 nlohmann::json task_document(const TaskFile& task);
 
-/// The verdict, with times and traces where there are any.
+/// Returns the verdict, with any times and traces.
 nlohmann::json answer_document(const Answer& answer);
 
 nlohmann::json iteration_document(const Iteration& iteration, const agent::History& history);
 
-/// All but `iterations`.
+/// Returns everything except the key `iterations`.
 nlohmann::json campaign_document(const CampaignRecord& record);
 
 }  // namespace tuner::harness

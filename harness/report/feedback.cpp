@@ -22,7 +22,7 @@ double speedup(const ShapeTimes& times) {
   return median_ratio(times.reference, times.candidates.at(0));
 }
 
-/// Only one launch can be set against one.
+/// Differences are listed only if the candidate and the reference have one launch each.
 std::string explain_traces(const std::vector<tracer::NamedTrace>& traces) {
   std::string text;
   std::vector<tracer::Explanation> explanations;
@@ -40,7 +40,7 @@ std::string explain_traces(const std::vector<tracer::NamedTrace>& traces) {
   return text;
 }
 
-/// They get as much room as traces do, so that tracers can be compared.
+/// Profiles get the same character budget as traces, so that tracers can be compared fairly.
 std::string quote_profiles(const Answer& answer, const Answer& seed, const std::string& shape) {
   std::string text;
   for (const bool of_reference : {false, true}) {

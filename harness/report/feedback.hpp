@@ -19,7 +19,7 @@ struct WeakestShape {
 /// The reference is traced once in a campaign, so its traces come from `seed`.
 WeakestShape weakest_shape(const Answer& answer, const Answer& seed, const std::string& title);
 
-/// The candidate's speed-up over the incumbent, if one was timed beside it.
+/// Returns the candidate's speed-up over the incumbent, if one was timed beside it.
 std::optional<Interval> against_incumbent(const Answer& answer);
 
 struct DistributionSpeed {
@@ -28,35 +28,35 @@ struct DistributionSpeed {
   std::optional<Interval> vs_rival;
 };
 
-/// Of one entrant, from the slowest against the reference to the fastest.
+/// Returns one candidate's speeds, sorted by ascending speed-up over the reference.
 std::vector<DistributionSpeed> speeds_on_other_distributions(const Answer& answer,
                                                              std::size_t candidate,
                                                              std::optional<std::size_t> rival);
 
-/// The same of the first entrant, with the incumbent as its rival.
+/// Does the same for the first candidate, with the incumbent as its rival.
 std::vector<DistributionSpeed> speeds_on_other_distributions(const Answer& answer);
 
-/// To follow a score: ", and 0.881x on rising inputs, the worst of the others".
+/// Returns a suffix for a score: ", and 0.881x on rising inputs, the worst of the others".
 std::string describe_worst(const std::vector<DistributionSpeed>& speeds);
 
-/// One line for each.
+/// Formats one line for each distribution.
 std::string describe(const std::vector<DistributionSpeed>& speeds, const std::string& reference,
                      const std::string& rival);
 
-/// Never `better` or `worse` if another process used the GPU.
+/// Returns `undecided` if another process used the GPU.
 Comparison compare_with_incumbent(const Answer& answer, const Interval& gain);
 
-/// "the seed", "iteration 3", or "the other kernel" for a file.
+/// Returns "the seed", "iteration 3", or "the other kernel" if the incumbent came from a file.
 std::string name_of_incumbent(int iteration);
 
-/// For a sceptic: the timer, the clocks, the sanitizer, and what lowers trust.
+/// Describes the timer, the clocks, the sanitizer, and any reason to distrust the result.
 std::string describe_conditions(const Answer& answer);
 
-/// The verdict, the times on every shape, and on the weakest: the candidate explained, its gaps to
-/// the reference, and the reference explained.
+/// Reports the verdict and the times on every shape. For the weakest shape, it explains the
+/// candidate's trace, its gaps to the reference, and the reference's trace.
 std::string write_report(const Answer& answer, const Answer& seed);
 
-/// The candidate's, averaged over the shapes.
+/// Returns the candidate's stall shares, averaged over the shapes.
 std::map<std::string, double> mean_stall_shares(const Answer& answer);
 
 }  // namespace tuner::harness

@@ -52,7 +52,7 @@ std::string choose_shape(const Answer& answer, const std::string& asked) {
                                      fmt::join(shapes, "; ")));
 }
 
-/// Of several launches, the longest.
+/// If the shape has several launches, returns the trace of the longest.
 const tracer::Trace& find_trace(const Answer& answer, const std::string& shape, bool of_reference) {
   const tracer::Trace* longest = nullptr;
   for (const ShapeTrace& each : answer.traces) {

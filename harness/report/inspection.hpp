@@ -1,5 +1,5 @@
-// What an agent can ask about a build or a trace. Each throws ToolError if it asks for what is not
-// there.
+// These functions answer an agent's queries about a build or a trace. They throw ToolError if the
+// query names something that does not exist.
 #pragma once
 
 #include "agent/interface/environment.hpp"
@@ -14,7 +14,7 @@ std::string disassemble(const Built& built, const agent::CodeQuery& query);
 /// The reference is traced once in a campaign, so its traces come from `seed`.
 std::string query_trace(const Answer& answer, const Answer& seed, const agent::TraceQuery& query);
 
-/// With the reference's trace in `other`, if `with_reference`.
+/// `with_reference` selects the reference's trace in `other` instead of the candidate's.
 std::string compare_traces(const Answer& answer, const Answer& other, bool with_reference,
                            const std::string& shape);
 

@@ -3,7 +3,7 @@
 namespace tuner::harness {
 namespace {
 
-/// One entrant of one answer.
+/// Selects one candidate's times in an answer.
 struct Measured {
   const std::vector<ShapeTimes>* times;
   std::size_t candidate;

@@ -1,4 +1,4 @@
-// What a campaign may claim.
+// Derives the result that a campaign's measurements support.
 #pragma once
 
 #include <optional>
@@ -22,11 +22,11 @@ struct ShapeOutcome {
 };
 
 struct Outcome {
-  /// The leader, unless a second measurement failed to confirm it; then the seed.
+  /// The leader, or the seed if a second measurement refuted the leader or found it no faster.
   const Iteration* best = nullptr;
   bool confirmed = false;
-  /// Why the leader is not confirmed, also where the seed stands. Nothing if it is, or if no
-  /// candidate ever led.
+  /// Why the leader is not confirmed, even when `best` is the seed. Unset if the leader is
+  /// confirmed, or if no candidate ever led.
   std::optional<std::string> unconfirmed;
   std::optional<Interval> leader_gain;  ///< From the second measurement.
   double speedup_vs_seed = 1;
@@ -36,7 +36,7 @@ struct Outcome {
   std::vector<DistributionSpeed> other_distributions;
 };
 
-/// Figures come from the second measurement where there is one. Nothing if the seed has no time.
+/// Uses the second measurement's figures if there is one. Returns nullopt if the seed has no time.
 std::optional<Outcome> find_outcome(const CampaignRecord& record);
 
 }  // namespace tuner::harness

@@ -13,7 +13,7 @@ constexpr const char* file_name = "campaign.sqlite";
 constexpr const char* lock_name = ".lock";
 constexpr const char* reserved_space_name = ".reserved-space";
 constexpr int schema_version = 3;
-/// Room for the replies and answers that can be on their way when the disk fills.
+/// This space holds the replies and answers that may still be in flight when the disk fills.
 constexpr std::size_t reserved_bytes = std::size_t{16} << 20;
 
 constexpr const char* schema = R"(

@@ -1,4 +1,4 @@
-// campaign.sqlite, as a file that survives a kill at any moment, and a full disk.
+// Wraps campaign.sqlite so that it survives a kill at any moment, and a full disk.
 #pragma once
 
 #include <chrono>
@@ -16,8 +16,8 @@ class CampaignFile {
  public:
   enum class Use : std::uint8_t {
     read,
-    annotate,  ///< Write, beside the process that runs it.
-    run,       ///< Only one process at a time.
+    annotate,  ///< Writes while another process may be running the campaign.
+    run,       ///< Runs the campaign, which only one process may do at a time.
   };
 
   /// The file appears only once `fill` has run. Throws InputError if there is one already.
@@ -28,8 +28,8 @@ class CampaignFile {
   /// Throws InputError if `create` would.
   static void require_none_in(const Path& folder);
 
-  /// To be run, an earlier format is brought up to date.
-  /// Throws InputError if the folder holds no campaign, a damaged one, or one of a later release.
+  /// `Use::run` upgrades an older schema. Throws InputError if the folder holds no campaign, a
+  /// damaged one, or one from a later release.
   CampaignFile(const Path& folder, Use use);
 
   const Path& folder() const { return folder_; }
@@ -53,14 +53,13 @@ class CampaignFile {
     }
   }
 
-  /// All of it is stored, or none. On a full disk, `work` runs again, in space that was kept for
-  /// that.
+  /// Runs `work` in one transaction. If the disk is full, it frees the reserved space and retries.
   void transact(const std::function<void()>& work);
 
-  /// Call before anything is spent. Throws DiskFull if its result might not be stored.
+  /// Call this before spending anything. Throws DiskFull if the result might not fit on disk.
   void require_room();
 
-  /// In which a process has run the campaign. Each transaction stores it.
+  /// Returns the total time for which processes have run the campaign. Each transaction stores it.
   std::chrono::duration<double> running_time() const;
 
   [[noreturn]] void fail(const std::string& damage) const;

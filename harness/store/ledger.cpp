@@ -104,7 +104,7 @@ agent::OrStop<agent::Reservation> Ledger::reserve(const std::string& purpose, co
     write(reservation, "open", at_most);
   });
   try {
-    file_.require_room();  // That very transaction may have used up the ballast.
+    file_.require_room();  // The transaction above may have consumed the reserved space.
   } catch (const DiskFull&) {
     postpone(reservation);
     throw;

@@ -14,21 +14,21 @@ class CampaignFile;
 
 Spending read_spending(const CampaignFile& file);
 
-/// Belongs in the transaction that stores an iteration.
+/// Call this in the transaction that stores an iteration.
 void mark_iteration(const CampaignFile& file);
 
-/// Belongs in the transaction that settles the request.
+/// Call this in the transaction that settles the request.
 void mark_failure(const CampaignFile& file, const std::string& reason);
 
-/// Running totals: one for each iteration, from the seed on, and a last one for now. Requests that
-/// a kill broke off are left out, since they say nothing of the agent.
+/// Returns cumulative token counts: one for each iteration from the seed on, then the current
+/// total. Requests that a kill interrupted are left out, since they say nothing about the agent.
 std::vector<std::int64_t> read_tokens_by_iteration(const CampaignFile& file);
 
 class Ledger {
  public:
   static constexpr const char* request = "a request to the model";
 
-  /// Earlier requests that had no price get `prices`, since a budget is for the whole campaign.
+  /// Earlier unpriced requests are charged at `prices`, since a budget covers the whole campaign.
   Ledger(CampaignFile& file, const Budget& budget, const std::optional<agent::Prices>& prices = {});
 
   /// The budget must cover `held_back` as well, which is not reserved.
@@ -39,7 +39,8 @@ class Ledger {
   void settle(
       agent::Reservation reservation, const Cost& cost, const std::function<void()>& with = [] {});
 
-  /// For a job that waits to be carried: it is reserved again by `resume`, but counts until then.
+  /// Drops a spooled job's reservation from disk, since `resume` reserves it again. It still counts
+  /// against the budget in this process.
   void postpone(agent::Reservation reservation);
 
  private:

@@ -23,7 +23,7 @@ struct Header {
   std::string command;
   std::string started;                   ///< "2026-12-25 06:30 UTC".
   std::optional<std::string> recording;  ///< Set if the GPU's answers were replayed.
-  FileHashes task_files{};               ///< Empty in a campaign of the release 0.1.
+  FileHashes task_files{};               ///< Empty in a campaign from release 0.1.
 };
 
 void to_json(nlohmann::json& json, const Header& value);
@@ -36,31 +36,32 @@ struct Iteration {
   std::string cubin_sha256;
   Answer answer;
   std::string report;
-  std::optional<Answer> refutation{};  ///< It led, and then failed this second check.
+  std::optional<Answer> refutation{};  ///< The confirmation that this iteration failed as leader.
 
-  /// The speed-up over the reference; nothing unless it is correct and not refuted.
+  /// Returns the speed-up over the reference, or nullopt if the iteration failed or was refuted.
   std::optional<double> score() const;
 };
 
-/// Whether the second measurement of the seed and the leader found a fault in the leader.
+/// Returns whether the second measurement of the seed and the leader found a fault in the leader.
 bool refutes_leader(const std::optional<Answer>& confirmation);
 
-/// Why a second measurement that found no fault still confirms nothing, if so.
+/// Returns why a second measurement that found no fault still cannot confirm the leader, if so.
 std::optional<std::string> find_missing_check(const Answer& confirmation);
 
-/// Of a compiler's log, the first error; of other text, the first line.
+/// Returns the first line that contains "error", as in a compiler's log, or else the first line.
 std::string headline(const std::string& text);
 
-/// Its size does not grow with the iterations' sources and traces.
+/// Only the seed and the leader are loaded in full, so other sources and traces use no memory.
 struct CampaignRecord {
   Header header;
   Setup setup;
   agent::History history;
-  Iteration seed;                      ///< These two only if there is a history.
-  Iteration leader;                    ///< The highest score; the earliest of equals.
+  Iteration seed;                      ///< `seed` and `leader` are valid only if `history` is not empty.
+  Iteration leader;                    ///< Has the highest score; the earliest wins a tie.
   std::optional<Answer> confirmation;  ///< The seed and the leader, measured anew in one job.
   std::vector<int> refuted;            ///< Earlier leaders, in the order in which they failed.
-  std::optional<std::string> stopped;  ///< Why; nothing while it runs, or if it was cut short.
+  /// The reason; unset while running or after an interruption.
+  std::optional<std::string> stopped;
   bool running = false;
   Spending spending;
   std::int64_t sweep_points = 0;

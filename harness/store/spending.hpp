@@ -21,11 +21,11 @@ struct FailedRequest {
 struct Spending {
   Cost total;
   std::int64_t requests = 0;
-  /// The part of the total that no server stated: requests that broke off, at their worst case.
+  /// The part of the total that no server reported. Interrupted requests count at their worst case.
   std::int64_t estimated_tokens = 0;
   double estimated_dollars = 0;
   double seconds = 0;
-  std::vector<std::string> under_way;  ///< "a request to the model, for 12 s".
+  std::vector<std::string> under_way;  ///< For example "a request to the model, for 12 s".
   std::int64_t failed_requests = 0;
   std::vector<FailedRequest> last_failures;  ///< The oldest first.
 };

@@ -191,7 +191,7 @@ std::optional<Answer> Store::confirmation() const {
 
 CampaignRecord Store::load() const {
   CampaignRecord record;
-  file_->query("BEGIN");  // So that all of it is of one moment.
+  file_->query("BEGIN");  // One transaction gives a consistent snapshot.
   record.header = header();
   record.history = history();
   if (!record.history.empty()) {
@@ -224,7 +224,7 @@ std::optional<agent::SweepPoint> Store::find_sweep_point(const std::string& step
 }
 
 std::optional<Answer> Store::find_answer(const std::string& job_key) const {
-  // One that has traces serves every question about the candidate.
+  // Prefer an answer with traces, since it serves both traced and untraced jobs.
   const auto rows = file_->query(
       "SELECT id FROM answers WHERE job_key = ? "
       "ORDER BY NOT EXISTS (SELECT 1 FROM traces WHERE answer = answers.id), id LIMIT 1",

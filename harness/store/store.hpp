@@ -1,4 +1,4 @@
-// A campaign's results, in its file. docs/formats.md describes the tables.
+// Reads and writes a campaign's results in its database. docs/formats.md describes the tables.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,8 @@ class CampaignFile;
 
 class Store {
  public:
-  /// These throw InputError as CampaignFile does. Only the first two can run the campaign.
+  /// These throw InputError as CampaignFile does. `create` and `take` lock the campaign in order to
+  /// run it; `open` is read-only.
   static Store create(const Path& folder, const Header& header, const Setup& setup);
   static Store take(const Path& folder);
   static Store open(const Path& folder);
@@ -22,25 +23,26 @@ class Store {
 
   CampaignFile& file() const { return *file_; }
 
-  // Each of these is a transaction.
+  // Each of these runs its own transaction.
   void reopen(const Header& header, const Setup& setup);
   void finish(const std::string& stopped);
   /// Drops the traces of all iterations but the seed and the leader. Their reports stay.
   void compact();
 
-  // These belong inside one. `job_key` is empty if no GPU was asked. `step` is what led to it.
+  // Call these inside a transaction. `job_key` is empty if no job ran. `step` is the key from
+  // `step_of`, by which the result is found again.
   void add(const Iteration& iteration, const agent::Trial& trial, const std::string& step,
            const std::string& job_key);
   void add(const agent::SweepPoint& point, const std::string& source, const Answer& answer,
            const std::string& step, const std::string& job_key);
-  /// Nothing withdraws it, as when there is a new leader.
+  /// Passing nullopt clears the confirmation, as is needed when the leader changes.
   void set_confirmation(const std::optional<Answer>& answer, const std::string& job_key = "");
   /// Moves the failed confirmation to the leader's iteration. `trial` is the leader, as a failure.
   void refute(const agent::Trial& trial);
 
   Header header() const;
   Setup setup() const;
-  bool is_running() const;  ///< By whoever else has taken it.
+  bool is_running() const;  ///< Returns whether another process is running the campaign.
   agent::History history() const;
   CampaignRecord load() const;
 

@@ -14,7 +14,7 @@
 namespace tuner::harness {
 namespace {
 
-/// Each triples the fingerprints that are tried.
+/// Each output file triples the number of fingerprints to try.
 constexpr std::size_t most_outputs_tried = 7;
 
 void drop_added_files(TaskFile& task, const Header& header) {
@@ -46,7 +46,7 @@ std::string describe_changes(const TaskFile& task, const Header& header) {
   return clip(fmt::format("{}", fmt::join(changes, ", ")), 600);
 }
 
-/// The task's file, and for a shipped task, those that earlier releases shipped under its name.
+/// Returns the task's file and, for a shipped task, its versions from earlier releases.
 std::vector<Path> list_editions(const std::string& name) {
   const Path shipped = installation::shared("configs");
   std::vector files{absolute(find_config_file(name, shipped))};
@@ -58,7 +58,8 @@ std::vector<Path> list_editions(const std::string& name) {
   return files;
 }
 
-/// The release 0.1 left `plugin.data` out of a fingerprint, and took in a project's logs and pages.
+/// Matches a fingerprint from release 0.1, which left out `plugin.data` and included a project's
+/// logs and pages.
 std::optional<TaskFile> match_as_released(TaskFile task, const std::string& fingerprint) {
   if (!task.project) {
     task.folder_sha256.clear();
@@ -68,7 +69,7 @@ std::optional<TaskFile> match_as_released(TaskFile task, const std::string& fing
   for (const auto& [name, file] : task.project->files) {
     if (!task.folder_sha256.contains(name)) outputs.emplace_back(name, sha256(file.contents));
   }
-  // When the campaign began, each was as it is now, or empty, or not there.
+  // When the campaign began, each output file had its current contents, was empty, or was absent.
   const auto ways =
       static_cast<std::size_t>(std::pow(3, std::min(outputs.size(), most_outputs_tried)));
   for (std::size_t way = 0; way < ways; ++way) {

@@ -6,9 +6,8 @@
 
 namespace tuner::harness {
 
-/// A shipped task is taken as the campaign's release shipped it. Files that have come into a
-/// project's folder since are left out of it. Throws InputError, with the names of the files that
-/// have changed.
+/// Loads a shipped task in the version that the campaign's release shipped. Ignores files that were
+/// added to a project's folder later. Throws InputError with the names of the files that changed.
 TaskFile load_stored_task(const std::string& name, const Header& header);
 
 }  // namespace tuner::harness

@@ -18,7 +18,7 @@ Contrast contrast(const ArmResult& first, const ArmResult& second, const StudyFi
                         second.costs_to(design.main_target, Measure::iterations))};
 }
 
-/// Why its runs say nothing of how a tracer helps a model, if so.
+/// Returns why the study's runs cannot show how a tracer helps a model, or nullopt if they can.
 std::optional<std::string> find_stand_in(const StudyResults& results) {
   const StudyFile& design = results.manifest.design;
   if (design.agent.kind == AgentSettings::Kind::search) return "the agent is the knob search";
@@ -37,7 +37,7 @@ std::optional<std::string> find_stand_in(const StudyResults& results) {
   return std::nullopt;
 }
 
-/// Why no arm may be called better, whatever the figures.
+/// Returns the reasons why no arm may be called better, whatever the figures.
 std::vector<std::string> find_obstacles(const StudyResults& results, const Conclusion& conclusion) {
   std::vector<std::string> obstacles;
   if (const auto stand_in = find_stand_in(results)) {

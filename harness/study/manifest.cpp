@@ -15,7 +15,7 @@ namespace tuner::harness {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arm, name, tracer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StudyFile, name, task_file, agent, scripted, arms, repeats,
                                    budget, targets, main_target)
-// NOLINTNEXTLINE(misc-use-internal-linkage): the library finds these by their arguments.
+// NOLINTNEXTLINE(misc-use-internal-linkage): nlohmann::json finds these by ADL.
 TUNER_VERSIONED_JSON(StudyManifest, "study", 1, id, design, task, task_sha256, prompts_sha256,
                      executor, command, started)
 
@@ -44,7 +44,7 @@ std::string hash_prompts(const AgentSettings& agent) {
   return hash_of_parts(texts);
 }
 
-/// By the names that the user knows them by.
+/// Returns the frozen settings, under names that the user knows, for use in error messages.
 Json frozen_parts(const StudyManifest& manifest) {
   StudyFile design = manifest.design;
   design.agent.model.endpoint.clear();

@@ -21,19 +21,20 @@ double middle(const std::vector<double>& values) {
   return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
 }
 
-/// Of the range that is left when so many values are dropped at each end.
+/// Returns the chance that the true median is in the range left after `dropped` values are removed
+/// at each end.
 double coverage(std::size_t size, std::size_t dropped) {
   const boost::math::binomial below_the_median(static_cast<double>(size), 0.5);
   return 1 - 2 * cdf(below_the_median, static_cast<double>(dropped));
 }
 
-/// 1 if the first is surely higher, and -1 if it is surely lower.
+/// Returns 1 if `first` is certainly higher, -1 if it is certainly lower, and 0 otherwise.
 int order(const Bounds& first, const Bounds& second) {
   if (first.least > second.most) return 1;
   return first.most < second.least ? -1 : 0;
 }
 
-/// In how many ways so many of the scores add up to each sum.
+/// Returns, for each sum, how many subsets of `chosen` scores add up to it.
 std::map<int, double> count_sums(const std::vector<int>& scores, std::size_t chosen) {
   std::vector<std::map<int, double>> ways(chosen + 1);
   ways.front()[0] = 1;
@@ -74,7 +75,7 @@ RankTest compare_ranks(const std::vector<Bounds>& first, const std::vector<Bound
     int& score = scores.emplace_back();
     for (const Bounds& other : all) score += order(value, other);
   }
-  // Within a sample the orders cancel, so its scores add up to this.
+  // Comparisons within a sample cancel, so the first sample's scores add up to this value.
   const int observed = test.first_higher - test.first_lower;
   double ways = 0;
   double as_extreme = 0;

@@ -1,5 +1,5 @@
-// Statistics for a few runs, some of which never arrive. They use only the order of the values, so
-// they assume no distribution.
+// Statistics for small samples of runs, some of which never reach the target. They use only the
+// order of the values, so they assume no distribution.
 #pragma once
 
 #include <limits>
@@ -9,8 +9,8 @@ namespace tuner::harness {
 
 constexpr double endless = std::numeric_limits<double>::infinity();
 
-/// What is known of a value. A run that never arrived has both ends `endless`; one that still may,
-/// only the upper.
+/// Bounds on a possibly censored value. If a run ended short of the target, both bounds are
+/// `endless`. If it may still reach the target, only the upper bound is.
 struct Bounds {
   double least = 0;
   double most = 0;
@@ -29,7 +29,7 @@ struct MedianEstimate {
 /// Needs one value or more.
 MedianEstimate estimate_median(const std::vector<Bounds>& sample);
 
-/// Counts are of the pairs with one value from each sample. The rest tie, or are not yet known.
+/// The counts are over pairs with one value from each sample. Other pairs are tied or undecided.
 struct RankTest {
   int pairs = 0;
   int first_higher = 0;
@@ -37,10 +37,10 @@ struct RankTest {
   double p_value = 1;
 };
 
-/// Gehan's form of the rank-sum test: two-sided, and exact over all ways to deal the values out.
+/// Runs Gehan's form of the rank-sum test, two-sided, with an exact permutation p-value.
 RankTest compare_ranks(const std::vector<Bounds>& first, const std::vector<Bounds>& second);
 
-/// The smallest size of two samples at which `compare_ranks` can reach this p-value.
+/// Returns the smallest size of two equal samples at which `compare_ranks` can reach this p-value.
 int fewest_repeats_for(double p_value);
 
 }  // namespace tuner::harness

@@ -14,7 +14,7 @@ struct ArmResult {
   std::vector<Bounds> costs_to(double target, Measure measure) const;
   std::vector<Bounds> areas(int iterations) const;
 
-  /// Of the best so far, as far as all its runs have come.
+  /// Returns the median best score at each iteration, up to the last that all runs have reached.
   std::vector<double> median_curve(int iterations) const;
 };
 
@@ -26,11 +26,11 @@ struct StudyResults {
   bool has_ended() const;
   std::string agent() const;
 
-  /// That of any run with a figure: they all agree on the GPU's kind and the toolkit.
+  /// Returns the header of any run with a result. All agree on the GPU model and the toolkit.
   std::optional<Header> header() const;
 };
 
-/// It also reads a study that is being run.
+/// This also works while the study is running.
 StudyResults load_results(const Path& folder);
 
 }  // namespace tuner::harness

@@ -19,7 +19,8 @@ double amount(const Effort& effort, Measure measure) {
   return amounts.at(static_cast<std::size_t>(measure));
 }
 
-/// The seed is the task's own, and a replay has no sanitizer and gives no verdict.
+/// The seed is exempt as part of the task. A replay is exempt because it has no sanitizer and
+/// yields no study verdict.
 bool has_passed(const CampaignRecord& record, int number, const Answer& answer) {
   if (number == 0 || record.header.recording) return true;
   if (number == record.leader.number && record.confirmation) {
@@ -44,7 +45,7 @@ void take_answers(const CampaignFile& file, const CampaignRecord& record, RunRes
     }
     run.spent.gpu_seconds += answer.seconds;
     if (row[1] == "1") ++run.spent.sweep_points;
-    // A process that runs it may have added more since the history was read.
+    // A running process may have added iterations since the history was read.
     if (const std::size_t number = run.steps.size(); row[2] == "1" && number < history.size()) {
       run.spent.iterations = history[number].number;
       run.spent.tokens = tokens[number];

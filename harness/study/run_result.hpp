@@ -30,30 +30,31 @@ struct RunResult {
   struct Step {
     std::optional<double> score;  ///< Speed-up over the reference, if it passed every check.
     Effort effort;
-    std::optional<double> measured{};  ///< The same, whatever the sanitizer said.
+    std::optional<double> measured{};  ///< The speed-up, ignoring the sanitizer's result.
   };
 
   std::string name;
   RunStatus status;
-  std::optional<Header> header;  ///< Nothing until the seed is judged.
+  std::optional<Header> header;  ///< Unset until the seed is judged.
   std::vector<Step> steps;       ///< The seed, and each iteration.
   Effort spent;
   bool has_estimated_tokens = false;
   std::optional<double> remeasured;  ///< The winner's speed-up, once the run has ended.
-  std::vector<int> refuted;          ///< These led, and count as failures.
-  std::vector<int> unsanitized;      ///< These were right, but have not passed the sanitizer.
-  std::string path_sha256;           ///< Of all that it submitted, in order.
-  /// By shape: each version and plan of the reference that any of its jobs raced.
+  std::vector<int> refuted;          ///< Leaders that failed confirmation; they count as failures.
+  std::vector<int> unsanitized;      ///< Correct iterations that have not passed the sanitizer.
+  std::string path_sha256;           ///< A hash of all submitted candidates, in order.
+  /// For each shape, every version and plan of the reference that the run's jobs timed.
   std::map<std::string, std::set<std::string>> reference_plans;
 
-  /// The first step that scored so high.
+  /// Returns the effort up to the first step that reached `target`.
   std::optional<Effort> arrival(double target) const;
   Bounds cost_to(double target, Measure measure) const;
 
-  /// By iteration, from the seed on. A run that ended early keeps its best up to `iterations`.
+  /// Returns the best score at each iteration, from the seed on. A run that ended early keeps its
+  /// best up to `iterations`.
   std::vector<double> best_so_far(int iterations) const;
 
-  /// Under that curve, divided by its length: the mean of the best so far over the iterations.
+  /// Returns the area under `best_so_far` divided by its length, which is the mean best score.
   Bounds area(int iterations) const;
 };
 

@@ -9,7 +9,7 @@
 
 namespace tuner::harness {
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): the library finds these by their arguments.
+// NOLINTNEXTLINE(misc-use-internal-linkage): nlohmann::json finds these by ADL.
 TUNER_VERSIONED_JSON(RunStatus, "study", 1, state, reason, jobs)
 
 namespace {

@@ -1,4 +1,4 @@
-// Where one run of a study stands, and whose move it is.
+// The state of one run of a study, and what the run is waiting for.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@ namespace tuner::harness {
 
 struct RunStatus {
   enum class State : std::uint8_t {
-    interrupted,  ///< Or never begun.
+    interrupted,  ///< Also the state of a run that has not begun.
     working,
     waits_for_reply,
     waits_for_gpu,
@@ -21,8 +21,8 @@ struct RunStatus {
 
   State state = State::interrupted;
   std::string reason{};
-  int jobs = 0;                  ///< That wait in the spool.
-  std::vector<Path> requests{};  ///< That wait in the relay.
+  int jobs = 0;                  ///< Jobs waiting in the spool.
+  std::vector<Path> requests{};  ///< Requests waiting in the relay.
 
   bool has_ended() const { return state == State::ended; }
 };
@@ -34,11 +34,11 @@ constexpr auto names(RunStatus::State /*tag*/) {
 
 Path relay_folder(const Path& run);
 
-/// As it is now, also while a process runs it.
+/// Returns the current status, even while a process is executing the run.
 RunStatus read_run_status(const Path& run);
 void write_run_status(const Path& run, const RunStatus& status);
 
-/// "waits for the GPU: 2 jobs".
+/// Returns, for example, "waits for the GPU: 2 jobs".
 std::string describe(const RunStatus& status);
 
 }  // namespace tuner::harness

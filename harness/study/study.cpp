@@ -20,7 +20,7 @@ using State = RunStatus::State;
 
 constexpr std::chrono::milliseconds watching_interval{200};
 
-/// The runs of a study that has begun say which edition of the task it is.
+/// If the study has begun, its first run's header selects the version of the task.
 TaskFile load_task_of(const Path& study, const std::string& task_file) {
   if (!holds_study(study)) return load_task(task_file);
   const Path first_run = study / run_name(read_manifest(study).design.arms.front(), 1);
@@ -49,7 +49,7 @@ Study::Study(Path folder, const StudyFile& design, const CampaignOptions& option
   }
   AgentSettings agent = design.agent;
   set_endpoint(agent, options.endpoint);
-  make_agent(agent, folder_);  // A bad prompt or key must show before anything is frozen.
+  make_agent(agent, folder_);  // Fails on a bad prompt or key before the manifest is written.
   if (holds_study(folder_)) {
     lock_folder();
     const StudyManifest now = std::exchange(manifest_, read_manifest(folder_));
@@ -100,7 +100,7 @@ void Study::open_target(const CampaignOptions& options) {
   target_ = std::make_unique<Target>(
       portable,
       make_executor_for(folder_, portable, manifest_.executor, options.archive, so_far, say_));
-  // The first run with a figure binds all others, also those that have none yet.
+  // The first run with a result fixes the GPU and toolkit for all runs, even those not yet begun.
   if (is_measured) target_->require_comparable(so_far);
 }
 
@@ -149,7 +149,7 @@ void Study::advance() {
     }
   }
   if (runs.empty()) return;
-  // Every run begins by building the seed. This way they all find it in the cache.
+  // Every run begins by building the seed, so one build here fills the cache for all of them.
   Evaluator(task_, target_->toolchain, *target_->executor).build(task_.seed_candidate());
 
   std::map<std::string, std::future<RunStatus>> sessions;

@@ -1,4 +1,4 @@
-// One process's turn at a study. Each run is a campaign in a folder of its own.
+// Starts or resumes a study. Each run is a campaign in a folder of its own.
 #pragma once
 
 #include <mutex>
@@ -15,19 +15,19 @@ class Study {
  public:
   using Say = std::function<void(const std::string&)>;
 
-  /// Begins the study, or goes on with the one in `folder`. Of `options`, the budget is not used.
-  /// Throws InputError if anything differs from what that folder has frozen. `say` is called by one
-  /// thread at a time.
+  /// Begins the study, or resumes the one in `folder`. `options.budget` is ignored. Throws
+  /// InputError if any setting differs from that folder's manifest. `say` is called by one thread
+  /// at a time.
   Study(Path folder, const StudyFile& design, const CampaignOptions& options,
         const std::string& command, Say say);
 
-  /// Runs all runs side by side, until each has ended or must wait for someone.
+  /// Executes all runs in parallel, until each has ended or must wait for someone.
   void advance();
 
  private:
   struct Run {
     std::string name;
-    const StudyExecutor* executor = nullptr;  ///< The sitting owns it.
+    const StudyExecutor* executor = nullptr;  ///< Owned by `session`.
     std::unique_ptr<CampaignSession> session;
   };
 

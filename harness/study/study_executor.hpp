@@ -6,8 +6,8 @@
 
 namespace tuner::harness {
 
-/// One run's place at the executor that a whole study shares. Its jobs keep their own ids, so no
-/// run can get another's answer. Tidying up is left to the study, which knows all runs' jobs.
+/// One run's view of the executor that the whole study shares. Jobs keep their own ids, so no run
+/// can get another's answer. Only the study calls `tidy_up`, since it knows the jobs of all runs.
 class StudyExecutor : public Executor {
  public:
   StudyExecutor(Executor& shared, std::string study) : shared_(shared), study_(std::move(study)) {}

@@ -1,4 +1,4 @@
-// A study in words and tables, the same for the terminal and the page.
+// Formats a study as text and tables, for both the terminal and the HTML page.
 #pragma once
 
 #include "harness/study/results.hpp"
@@ -10,7 +10,7 @@ struct StudySection {
   std::string text;
 };
 
-/// What was run, by whom, and on what.
+/// Names the study, its task, its agent and its GPU.
 std::string describe_origin(const StudyResults& results);
 
 /// The verdict comes first.
@@ -18,7 +18,7 @@ std::vector<StudySection> study_sections(const StudyResults& results);
 
 std::string study_text(const StudyResults& results);
 
-/// Each run, and what it waits for.
+/// Lists each run and what it is waiting for.
 std::string study_status(const StudyResults& results);
 
 }  // namespace tuner::harness
