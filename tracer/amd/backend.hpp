@@ -6,7 +6,7 @@
 
 namespace tuner::tracer::amd {
 
-/// In a build without LLVM, whatever has to decode throws Unavailable.
+/// In a build without LLVM, every method that decodes instructions throws Unavailable.
 std::unique_ptr<Backend> make_backend();
 
 }  // namespace tuner::tracer::amd

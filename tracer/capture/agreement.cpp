@@ -16,7 +16,7 @@ TUNER_JSON(RelaunchResult, gpu, microseconds, buffers)
 namespace {
 
 constexpr std::size_t word_bytes = 4;
-/// A few runs show only part of the spread, and the captured launch had probes, so another rhythm.
+/// A few runs underestimate the spread, and probes changed the timing of the captured launch.
 constexpr std::uint64_t spread_factor = 4;
 
 void for_each_different_word(std::string_view first, std::string_view second, const auto& visit) {

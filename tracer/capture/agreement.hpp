@@ -1,4 +1,4 @@
-// Whether a launch that is run again gives what it gave in its program.
+// Checks whether a rerun of a captured launch reproduces the results from its program.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -10,8 +10,8 @@
 namespace tuner::tracer {
 
 struct Distance {
-  std::uint64_t words = 0;  ///< Of 32 bits, that differ.
-  double largest = 0;       ///< Between two elements; 0 if they are no real numbers.
+  std::uint64_t words = 0;  ///< The number of 32-bit words that differ.
+  double largest = 0;       ///< The largest difference of elements; 0 unless they are floats.
 };
 
 /// One buffer's results over several runs.
@@ -23,9 +23,9 @@ class Agreement {
 
   std::uint64_t changed_words() const { return changed_words_; }
   bool is_identical() const { return identical_; }
-  /// The runs' greatest from the first of them.
+  /// Returns the greatest distance between the first run and any later run.
   Distance spread() const { return spread_; }
-  /// The nearest run's from the captured result.
+  /// Returns the distance between the captured result and the run that is closest to it.
   Distance deviation() const { return deviation_.value_or(Distance()); }
   bool is_within_spread() const;
 
@@ -52,8 +52,8 @@ struct RelaunchResult {
   };
 
   std::string gpu;
-  std::vector<double> microseconds;  ///< Of each run.
-  std::vector<Buffer> buffers;       ///< Those that may change.
+  std::vector<double> microseconds;  ///< One time for each run.
+  std::vector<Buffer> buffers;       ///< Only the buffers that may change.
 
   void add(std::uint64_t address, const Agreement& agreement);
 };

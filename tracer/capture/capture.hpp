@@ -13,7 +13,7 @@
 
 namespace tuner::tracer {
 
-/// A buffer's contents travel and are stored in pieces of this size.
+/// A buffer's contents are sent and stored in chunks of this size.
 constexpr std::uint64_t chunk_bytes = std::uint64_t{16} << 20;
 
 struct AddressRange {
@@ -27,13 +27,13 @@ struct AddressRange {
   bool operator==(const AddressRange&) const = default;
 };
 
-/// What led to a buffer.
+/// How a buffer was found.
 enum class Clue : std::uint8_t {
-  argument,   ///< Also a tensor map among the arguments.
-  variable,   ///< It is one of the module's, or a constant points to it.
-  pointer,    ///< In another buffer.
-  neighbour,  ///< It shares a page with another, so the probe cannot tell them apart.
-  probe,      ///< The guess missed it.
+  argument,   ///< An argument points to it, directly or through a tensor map.
+  variable,   ///< It is a variable of the module, or a constant points to it.
+  pointer,    ///< Another buffer holds a pointer to it.
+  neighbour,  ///< It shares a page with another buffer, so probes cannot tell them apart.
+  probe,      ///< The guess missed it, and a probe found it.
 };
 
 constexpr auto names(Clue /*tag*/) {
@@ -45,24 +45,24 @@ struct CapturedBuffer {
   AddressRange range;
   Clue clue = Clue::argument;
   bool may_change = false;
-  // The checksums of its chunks, once it is stored. The second is empty unless it may change.
+  // The chunks' checksums, set when the buffer is stored. `after` is empty unless `may_change`.
   std::vector<std::string> before{};
   std::vector<std::string> after{};
 
   bool changed() const { return may_change && before != after; }
 };
 
-/// Where a launch's accesses are to persist in L2.
+/// A launch's access policy window, which controls what persists in L2.
 struct AccessPolicy {
   AddressRange window;
   float hit_ratio = 0;
-  int hit_property = 0;  ///< This and the next are a CUaccessProperty.
+  int hit_property = 0;  ///< Both properties are CUaccessProperty values.
   int miss_property = 0;
-  std::uint64_t persisting_l2_bytes = 0;  ///< The context's limit, without which none persists.
+  std::uint64_t persisting_l2_bytes = 0;  ///< The context's limit; at 0, nothing persists.
 };
 
-/// Those of the call or of its stream, beyond its shape. The ones that only tie it to other work,
-/// such as events and programmatic serialization, mean nothing for a launch that runs alone.
+/// The attributes of the launch call or its stream, other than the shape. Those that only order it
+/// against other work (events, programmatic serialization) are omitted, since a rerun runs alone.
 struct LaunchAttributes {
   std::optional<std::array<std::uint32_t, 3>> preferred_cluster;
   std::optional<int> cluster_scheduling_policy;  ///< A CUclusterSchedulingPolicy.
@@ -90,10 +90,10 @@ struct Capture {
   Bytes cubin;
   LaunchSettings launch;
   Bytes parameters;
-  std::vector<AddressRange> arguments;           ///< Where each lies in the parameters.
-  std::map<std::string, std::uint64_t> globals;  ///< Addresses, inside the buffers.
+  std::vector<AddressRange> arguments;           ///< Offset and size within `parameters`.
+  std::map<std::string, std::uint64_t> globals;  ///< Addresses, which lie inside `buffers`.
   std::map<std::string, Bytes> constants;
-  std::vector<CapturedBuffer> buffers;  ///< By address.
+  std::vector<CapturedBuffer> buffers;  ///< Sorted by address.
   /// Why an access may have escaped the probe. Empty if none can have.
   std::string unchecked;
   double held_milliseconds = 0;
@@ -112,7 +112,7 @@ struct Capture {
 void to_json(nlohmann::json& json, const LaunchAttributes& value);
 void from_json(const nlohmann::json& json, LaunchAttributes& value);
 
-// The binary members go in as they are, which suits CBOR and not text.
+// Binary members are stored unescaped, so the result can be written as CBOR but not as text.
 void to_json(nlohmann::json& json, const Capture& value);
 void from_json(const nlohmann::json& json, Capture& value);
 

@@ -30,7 +30,7 @@ void write_private(const Path& file, std::string_view contents) {
   permissions(file, files::perms::owner_read | files::perms::owner_write);
 }
 
-/// Returns where the draft is to lie: on the same file system.
+/// Returns the folder in which to create the draft, which is on the same file system as `folder`.
 Path require_vacant(const Path& folder) {
   std::error_code failure;
   const bool is_there = exists(symlink_status(folder, failure));
@@ -47,8 +47,8 @@ Path require_vacant(const Path& folder) {
   return home;
 }
 
-/// The folder stays the user's own, with whatever has come into it since. The index goes last, so
-/// that the capture is whole once it can be seen.
+/// Moves the draft's files into an existing folder, and keeps any files that have appeared there.
+/// The index moves last, so that the capture is complete once it is visible.
 void move_into(const Path& folder, const Path& draft) {
   std::vector<Path> parts(files::directory_iterator(draft), {});
   std::ranges::partition(parts, [](const Path& part) { return part.filename() != index_name; });
@@ -67,7 +67,7 @@ Path without_last_slash(const Path& folder) {
   return whole.has_filename() ? whole : whole.parent_path();
 }
 
-/// Calls `change` on each member that holds bytes, which JSON cannot.
+/// Calls `change` on each member that holds binary data, which JSON text cannot store.
 void for_each_binary(Capture& capture, const std::function<void(Bytes&)>& change) {
   change(capture.cubin);
   change(capture.parameters);
@@ -101,7 +101,7 @@ void CaptureWriter::finish(const Capture& capture) const {
   Json index = stored;
   index[checksum_key] = sha256(dump(index));
   write_private(draft_.path() / index_name, dump(index, 1) + '\n');
-  // Or a power cut could leave the name without the contents.
+  // Sync before the rename, or a power failure could leave the name without the contents.
   const int descriptor = open(draft_.path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   const int cause = syncfs(descriptor) == 0 ? 0 : errno;
   close(descriptor);

@@ -14,10 +14,10 @@ class CaptureWriter {
   /// Throws InputError if the folder holds anything, or cannot be made.
   explicit CaptureWriter(const Path& folder);
 
-  /// Throws Unavailable if the disk cannot take it.
+  /// Throws Unavailable if the disk has too little free space for the capture.
   void require_room(const Capture& capture) const;
 
-  /// Returns its checksum. Equal chunks are stored once.
+  /// Stores a chunk and returns its checksum. Equal chunks are stored once.
   std::string add_chunk(std::string_view bytes) const;
 
   void finish(const Capture& capture) const;
@@ -27,7 +27,7 @@ class CaptureWriter {
   TemporaryFolder draft_;
 };
 
-/// All that it reads is checked. Throws InputError for what is damaged or missing.
+/// Reads and validates a capture. Throws InputError if a file is damaged or missing.
 class CaptureFolder {
  public:
   static bool is_in(const Path& folder);
@@ -38,7 +38,7 @@ class CaptureFolder {
   const Capture& capture() const { return capture_; }
   Bytes chunk(const std::string& checksum) const;
 
-  /// A part of a buffer, from `before` or `after`.
+  /// Reads a part of a buffer. `chunks` is the buffer's `before` or `after`.
   Bytes contents(const CapturedBuffer& buffer, const std::vector<std::string>& chunks,
                  AddressRange part) const;
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t most_samples = 4096;
 
-/// Of the eight bits under a 16-bit word's sign: bf16's exponent, or fp16's with three more bits.
+/// Statistics of the 8 bits below a 16-bit word's sign: bf16's exponent, or fp16's and 3 more bits.
 class Exponents {
  public:
   void add(std::uint32_t half) {
@@ -32,8 +32,8 @@ class Exponents {
 
 }  // namespace
 
-// Normal values spread the eight bits by 1.6 as bf16, and by 13 as fp16. Noise, such as the lower
-// half of a float, spreads them by 74.
+// For normally distributed values, those 8 bits have a standard deviation of 1.6 in bf16 and 13 in
+// fp16. For noise, such as the lower half of an fp32, it is 74.
 std::optional<RealType> guess_real_type(std::string_view bytes) {
   constexpr double widest_bf16 = 5;
   constexpr double widest_real = 40;
@@ -70,7 +70,7 @@ Evidence evidence_for(RealType type, std::string_view bytes) {
     by_sign.at(half >> 15).add(half);
     if ((half & 0x7fff) != 0)
       lowest_bits.add((static_cast<std::uint8_t>(bytes[at]) & 0x7fU) << 8 | 1);
-    // Small integers among the reals read as subnormal numbers, or if negative, as NaN.
+    // Small integers read as subnormal floats or, if they are negative, as NaN.
     const float value = read_real(type, bytes.substr(at));
     if (std::isnan(value) || std::fpclassify(value) == FP_SUBNORMAL) return Evidence::weak;
   }
@@ -79,7 +79,7 @@ Evidence evidence_for(RealType type, std::string_view bytes) {
   const bool are_alike =
       std::abs(positive.mean() - negative.mean()) <=
       widest_gap_in_deviations * std::max(positive.deviation(), negative.deviation());
-  // Rounding leaves noise in a real's lowest bits, which elements of one byte lack.
+  // Rounding leaves noise in a float's lowest bits. Data with one-byte elements lacks that noise.
   constexpr double narrowest_noise = 60;
   return are_alike && lowest_bits.deviation() >= narrowest_noise ? Evidence::strong
                                                                  : Evidence::weak;

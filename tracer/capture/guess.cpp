@@ -10,7 +10,7 @@ namespace {
 
 using page_map::page_bytes;
 
-/// The driver hands out no allocation that is less aligned.
+/// The driver aligns every allocation to at least this many bytes.
 constexpr std::uint64_t allocation_alignment = 256;
 constexpr std::uint64_t tensor_map_alignment = 64;
 
@@ -44,7 +44,7 @@ void Guess::add(AddressRange range, Clue clue) {
   targets_.push_back(range.address);
 }
 
-/// Asking the driver is slow, and most data is no pointer.
+/// Filters values first, since asking the driver is slow and most data is not a pointer.
 bool Guess::could_be_pointer(std::uint64_t value) const {
   if (value >> 32 == 0 || misses_.size() >= most_misses || misses_.contains(value)) return false;
   const auto above = entries_.lower_bound(value - std::min(value, farthest_pointer_bytes));
@@ -104,7 +104,7 @@ std::vector<CapturedBuffer> Guess::buffers() const {
   return all;
 }
 
-/// The probe does not say where in the page the map lies, so all that look like one count.
+/// The probe marks only the tensor map's page, so every aligned slot there is treated as a map.
 void Guess::follow_tensor_maps(const page_map::TouchedPage& page, AddressRange holder) {
   const std::uint64_t first = std::max(holder.address, page.address);
   const std::uint64_t start = (first + tensor_map_alignment - 1) & ~(tensor_map_alignment - 1);
@@ -113,7 +113,7 @@ void Guess::follow_tensor_maps(const page_map::TouchedPage& page, AddressRange h
   const Bytes bytes = start < end ? device_.read({start, end - start}) : "";
   for (std::size_t at = 0; at + TensorMap::encoded_bytes <= bytes.size();
        at += tensor_map_alignment) {
-    std::uint64_t address = 0;  // Every kind of map begins with it.
+    std::uint64_t address = 0;  // Every kind of tensor map begins with the tensor's address.
     std::memcpy(&address, &bytes[at], sizeof(address));
     if (Entry* tensor = find_or_add(address, Clue::probe)) {
       tensor->read = tensor->read || page.has_map_of_read;
@@ -142,7 +142,7 @@ Guess::Correction Guess::correct(const std::vector<page_map::TouchedPage>& pages
   for (const auto& [end, entry] : entries_) {
     const bool missed = !guessed.contains(end);
     if (missed && entry.read && entry.written) correction.lost.push_back(entry.range);
-    // A kernel that rewrites a tensor map may have used any pointer on the way.
+    // A kernel that rewrites a tensor map may have pointed it at any of these buffers earlier.
     const bool may_be_used =
         is_certain(entry.clue) || !all_checked || (entry.clue == Clue::pointer && copies_by_map);
     if (!entry.read && !entry.written && !may_be_used) continue;

@@ -15,7 +15,7 @@ namespace tuner::tracer {
 
 struct DeviceView {
   std::function<std::optional<AddressRange>(std::uint64_t address)> allocation_at;
-  /// Inside one allocation.
+  /// The range must lie inside one allocation.
   std::function<Bytes(AddressRange)> read;
 };
 
@@ -23,27 +23,28 @@ class Guess {
  public:
   explicit Guess(DeviceView device) : device_(std::move(device)) {}
 
-  /// The allocation around it, or the range itself where the driver knows of none.
+  /// Adds the allocation that contains `range`, or the range itself if the driver knows of none.
   void add(AddressRange range, Clue clue);
 
-  /// All that these bytes point to.
+  /// Adds every allocation that an aligned 64-bit word in `bytes` points to.
   void add_targets(std::string_view bytes, Clue clue);
 
-  /// Adds what the start of each target points to in turn, and then all neighbours. The search is
-  /// bounded, since the program waits.
+  /// Follows the pointers in the first bytes of each target, transitively, and then adds
+  /// allocations that share a page with a known one. The search is bounded, since the program is
+  /// blocked.
   void complete();
 
-  /// By address.
+  /// The result is sorted by address.
   std::vector<CapturedBuffer> buffers() const;
 
   struct Correction {
-    /// With those that the guess missed, and without those that were only a long shot.
+    /// Includes the buffers that the guess missed, and omits speculative ones that were not used.
     std::vector<CapturedBuffer> buffers;
-    /// Missed, read and overwritten: what the launch found in them is gone.
+    /// Buffers that the guess missed and the launch both read and wrote, so their inputs are lost.
     std::vector<AddressRange> lost;
   };
 
-  /// After the launch. Unless `all_checked`, any buffer may have been used in any way.
+  /// Call after the launch. Unless `all_checked`, any buffer may have been read or written.
   Correction correct(const std::vector<page_map::TouchedPage>& pages, bool all_checked);
 
  private:
@@ -55,16 +56,16 @@ class Guess {
   };
 
   Entry* find(std::uint64_t address);
-  /// Null if nothing is allocated there.
+  /// Returns null if nothing is allocated at the address.
   Entry* find_or_add(std::uint64_t address, Clue clue);
   std::vector<Entry*> entries_in_page(std::uint64_t page, Clue clue);
   bool could_be_pointer(std::uint64_t value) const;
   void follow_tensor_maps(const page_map::TouchedPage& page, AddressRange holder);
 
   DeviceView device_;
-  std::map<std::uint64_t, Entry> entries_;  ///< By their end.
+  std::map<std::uint64_t, Entry> entries_;  ///< Keyed by end address.
   std::vector<std::uint64_t> targets_;
-  std::set<std::uint64_t> misses_;  ///< A struct's padding can repeat one without end.
+  std::set<std::uint64_t> misses_;  ///< Non-pointers, which struct padding can repeat often.
 };
 
 }  // namespace tuner::tracer

@@ -1,5 +1,5 @@
-// Where the access probe marks the pages that a launch touches. A mark is a plain store of zero to
-// a word that the address alone decides, so the map cannot fill up, and no mark can undo another.
+// The map in which access probes mark the pages that a launch touches. A mark is a plain store of
+// zero to a word chosen by the address alone, so the map cannot fill up and no mark undoes another.
 //
 // An address has two marks: one for its region, and one for its page. Pages that lie a multiple of
 // 256 GiB apart share a word, which can add a page to the result, but never lose one.
@@ -15,7 +15,7 @@ namespace tuner::tracer::page_map {
 enum class Mark : std::uint8_t {
   read,
   written,
-  // A copy by TMA marks the page of its tensor map, which says where the data lies.
+  // A TMA load or store marks the page of its tensor map, which holds the data's address.
   map_of_read,
   map_of_written,
 };
@@ -24,7 +24,7 @@ constexpr std::uint32_t page_bits = 16;
 constexpr std::uint64_t page_bytes = std::uint64_t{1} << page_bits;
 constexpr std::uint32_t entry_bytes = 16;  ///< A word for each kind of mark.
 constexpr std::uint32_t page_entries = 1U << 22;
-/// A region is all addresses with the same high word. The GPU's have 49 bits.
+/// A region is all addresses with the same upper 32 bits. GPU addresses have 49 bits.
 constexpr std::uint32_t regions = 1U << 17;
 
 // The regions' words come first.
@@ -44,7 +44,7 @@ struct TouchedPage {
 
 using ReadWords = std::function<void(std::uint64_t offset_bytes, std::span<std::uint32_t> words)>;
 
-/// By address. It reads only the parts of the map that belong to marked regions.
+/// Returns the pages sorted by address. Reads only the parts of the map for marked regions.
 std::vector<TouchedPage> touched_pages(const ReadWords& read);
 
 }  // namespace tuner::tracer::page_map

@@ -15,8 +15,8 @@
 namespace tuner::tracer {
 namespace {
 
-/// Of a file that starts like no binary, only the start is read. The file is opened once, since it
-/// may be a pipe.
+/// Stops reading early if the file starts with no known magic number. The file is opened only once,
+/// since it may be a pipe.
 Bytes read_binary(const Path& path) {
   constexpr std::uint64_t largest_bytes = std::uint64_t{4} << 30;
   std::error_code no_file;

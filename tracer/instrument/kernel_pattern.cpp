@@ -9,7 +9,7 @@
 
 namespace tuner::tracer {
 
-/// Not std::regex, which recurses for each character and overflows the stack on a template's name.
+/// std::regex recurses for each character, and would overflow the stack on long template names.
 struct KernelPattern::Compiled {
   boost::regex expression;
 };

@@ -8,10 +8,10 @@ namespace tuner::tracer {
 /// The value of `--kernel`.
 class KernelPattern {
  public:
-  /// Throws InputError if it is no regular expression. The empty one matches all.
+  /// Throws InputError for an invalid regular expression. The empty pattern matches every name.
   explicit KernelPattern(const std::string& pattern);
 
-  /// Anywhere in the name, as it is in the binary or demangled.
+  /// The pattern may match any part of the mangled or the demangled name.
   bool matches(const std::string& name) const;
 
  private:

@@ -28,14 +28,14 @@ struct CaptureOutcome {
   std::vector<std::string> problems;
 };
 
-/// Takes the first launch that is chosen. If that fails, it tries a few later ones.
+/// Captures the first selected launch. If that fails, it tries a few later ones.
 class CaptureServer {
  public:
   CaptureServer(CaptureSetup setup, const Path& folder);
 
   Path socket() const { return server_.socket(); }
 
-  /// Once the program has ended.
+  /// Call once the program has ended.
   CaptureOutcome finish();
 
  private:

@@ -8,7 +8,7 @@
 
 namespace tuner::tracer {
 
-/// Why no probe may run on a GPU, if none may. Asked before each splice.
+/// Runs before each splice, and returns a reason if probes must not run on the GPU.
 using GpuCheck = std::function<std::optional<std::string>(const protocol::GpuIdentity&)>;
 
 }  // namespace tuner::tracer

@@ -19,7 +19,7 @@ class LaunchSelection {
 
   protocol::Decision decide(const protocol::Offer& offer);
 
-  /// Why no launch was chosen, if none was.
+  /// If no launch was selected, returns the reason.
   std::optional<std::string> explain_emptiness() const;
 
  private:

@@ -42,7 +42,7 @@ bool PairedTimes::are_comparable() const {
 }
 
 void PairedTimes::add_to(Trace& trace) const {
-  // For normal noise, a median's standard error is this many median deviations over the root of n.
+  // For normal noise, the median's standard error is 1.858 * median absolute deviation / sqrt(n).
   constexpr double deviations = 1.858;
   const Samples paired = ratios(probed_microseconds, plain_microseconds);
   trace.overhead_percent = 100 * (median(paired) - 1);

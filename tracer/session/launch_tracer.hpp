@@ -33,7 +33,7 @@ class LaunchTracer {
   /// Starts decoding all of the binary's kernels in the background.
   void prefetch(const Bytes& binary) { backends_.of(binary).prefetch(binary, {}); }
 
-  /// Step 1. If `ptx` is given, the probes are compiled into that instead of being spliced.
+  /// Step 1. If `ptx` is given, the probes are compiled into the PTX instead of being spliced.
   std::variant<ProbedBinary, Refusal> add_probes(const Bytes& binary, const std::string& kernel,
                                                  const RingLayout& rings,
                                                  const SpliceOptions& options,
@@ -55,7 +55,7 @@ struct PairedTimes {
   Samples plain_microseconds;
   Samples probed_microseconds;
 
-  /// False if the pairs are too few, or so uneven that the launches must do different work.
+  /// Returns false if the pairs are too few, or vary so much that the launches must differ in work.
   bool are_comparable() const;
 
   /// Sets the trace's overhead and its unprobed time.

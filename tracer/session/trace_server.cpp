@@ -11,8 +11,8 @@ namespace tuner::tracer {
 
 namespace {
 
-/// The trace holds the times of a whole chain. Its overhead becomes a share of the kernel's own
-/// part of that chain.
+/// The overhead was measured on a whole chain. This rescales it to the kernel's own time in that
+/// chain, and drops the unprobed time, which is the chain's.
 void scale_to_own_time(Trace& trace, std::uint32_t launches_in_chain) {
   const double own_ns = static_cast<double>(trace.span_ns) * launches_in_chain;
   const double chain_ns = 1000 * std::exchange(trace.microseconds, {}).value_or(0);

@@ -35,7 +35,7 @@ Symbols read_symbols(const Elf& elf) {
   return symbols;
 }
 
-/// nlohmann_json would convert a huge fraction, which is undefined.
+/// The type is checked first: nlohmann_json would cast a huge float, which is undefined behaviour.
 std::uint32_t count_at(const Json& entry, const char* key) {
   if (!entry.at(key).is_number_integer() || entry.at(key) < 0 || entry.at(key) > 1 << 20) {
     throw InputError(std::string("damaged code object: its metadata has a wrong ") + key);

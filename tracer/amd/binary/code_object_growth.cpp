@@ -1,5 +1,5 @@
 // A grown code object ends with a segment of new code, then its notes, then its section headers.
-// To grow it again, the last two are taken off and written anew.
+// Growing it again removes and rewrites the notes and the section headers.
 #include "platform/json.hpp"
 #include "tracer/amd/binary/code_object.hpp"
 #include "tracer/amd/binary/metadata_note.hpp"
@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint64_t page_bytes = 4096;
 constexpr std::uint64_t kernel_alignment = 256;
-/// The instruction cache reads ahead by up to this, which must be mapped.
+/// The instruction cache prefetches up to this far past the code, and that range must be mapped.
 constexpr std::uint64_t read_ahead_bytes = 1024;
 constexpr std::uint32_t s_nop = 0xbf800000;
 
@@ -28,8 +28,8 @@ struct ExtraSegment {
   bool exists = false;
 };
 
-/// It takes the place of the entry for the stack, which means nothing to a GPU. The loader sizes
-/// the image by its first and last loadable segments, so it must come after the others.
+/// The extra segment reuses the PT_GNU_STACK header, which means nothing to a GPU. The loader sizes
+/// the image by its first and last loadable segments, so the extra one must come last.
 ExtraSegment find_extra_segment(const Elf& elf) {
   const std::vector<Elf64_Phdr> segments = elf.segments();
   std::size_t last = 0;
@@ -65,7 +65,7 @@ Bytes notes_with_counts(const MetadataNote& note, const Kernel& kernel) {
   return note.section_with(metadata);
 }
 
-/// Returns the section that it lay in.
+/// Points the function's symbols at its new code. Returns the index of its old section.
 std::uint16_t move_function(Elf& elf, std::uint64_t from, const Elf64_Sym& to) {
   std::uint16_t section = 0;
   ReadingBudget budget(elf);

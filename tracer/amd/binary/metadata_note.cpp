@@ -21,7 +21,7 @@ std::size_t size_of(const Elf64_Nhdr& head) {
   return sizeof(head) + padded(head.n_namesz) + padded(head.n_descsz);
 }
 
-/// The parser recurses, and would exhaust the stack on a document that is only brackets.
+/// Limits nesting, since the parser recurses and a deeply nested document would overflow the stack.
 class DepthCheck : public Json::json_sax_t {
  public:
   bool start_object(std::size_t /*size*/) override { return ++depth_ < deepest; }

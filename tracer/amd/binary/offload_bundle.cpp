@@ -1,4 +1,4 @@
-// The layouts are those of the manual of clang-offload-bundler.
+// The layouts come from the clang-offload-bundler manual.
 #include "tracer/amd/binary/offload_bundle.hpp"
 
 #include "platform/compression.hpp"
@@ -22,14 +22,14 @@ std::string_view slice(std::string_view all, std::uint64_t offset, std::uint64_t
   return all.substr(offset, size);
 }
 
-/// Reads a number of so many bytes, and steps over it.
+/// Reads an integer that is `bytes` wide, and advances `at` past it.
 std::uint64_t take(std::string_view all, std::uint64_t& at, std::uint64_t bytes) {
   std::uint64_t value = 0;
   slice(all, std::exchange(at, at + bytes), bytes).copy(reinterpret_cast<char*>(&value), bytes);
   return value;
 }
 
-/// This and the next return the bundle's length.
+/// `read_plain` and `read_compressed` return the bundle's length.
 std::uint64_t read_plain(std::string_view bundle, const Visitor& visit) {
   if (!bundle.starts_with(plain_magic)) {
     throw InputError("damaged offload bundle: a header is missing");
@@ -80,7 +80,7 @@ void read_bundles(std::string_view rest, const Visitor& visit) {
 void for_each_section(const Bytes& file, const Visitor& visit) {
   for (const std::string_view host :
        is_archive(file) ? archive_members(file) : std::vector<std::string_view>{file}) {
-    // Most files that come here are NVIDIA's, and large. The search spares them a copy.
+    // Most inputs are large NVIDIA libraries. Searching for the name first avoids copying them.
     if (!host.starts_with(ELFMAG) || host.find(section_name) == std::string_view::npos) continue;
     const Elf elf{Bytes(host)};
     if (const auto section = elf.find_section(section_name)) visit(elf.contents(*section));

@@ -1,5 +1,5 @@
-// Finds AMD's code objects in a file: one itself, clang's offload bundle, compressed or not, or a
-// program, library or object file that holds bundles.
+// Finds the AMD code objects in a file. The file may be a code object, a clang offload bundle
+// (compressed or not), or a program, library or object file that holds bundles.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 namespace tuner::tracer::amd {
 
-/// The first bytes are enough.
+/// Needs only the first bytes of the file.
 bool is_bundle(std::string_view file);
 
 bool holds_code_objects(const Bytes& file);

@@ -53,8 +53,8 @@ Operation classify(std::string_view text) {
   return text.starts_with("v_exp_f") ? exponential : other;
 }
 
-/// LLVM shows no read of the old value for these. Narrow vector results keep the rest of their
-/// register on some targets only, and count here for all.
+/// These instructions can keep part of the destination, though LLVM reports no read of it. Narrow
+/// vector results keep the rest of their register only on some targets, but count here on all.
 bool may_keep_old_value(const Instruction& instruction) {
   const std::string& name = instruction.mnemonic;
   if (name.starts_with("s_")) return starts_with_any(name, {"s_cmov", "s_bitset"});
@@ -64,7 +64,7 @@ bool may_keep_old_value(const Instruction& instruction) {
   return holds_any(name, {"d16"});
 }
 
-/// Commas part the operands, and a space ends the last.
+/// Commas separate the operands, and a space ends the last one.
 void split_operands(std::string_view rest, Instruction& instruction) {
   const std::size_t bracket = rest.find('(');
   const bool has_only_counters = instruction.mnemonic.starts_with("s_") &&

@@ -10,7 +10,7 @@
 
 namespace tuner::tracer::amd {
 
-/// Places in a set of registers. The SGPRs come first, from 0.
+/// Bit indices in `Registers`. The SGPRs come first, from 0.
 namespace place {
 constexpr std::uint32_t scalars_end = 106;
 constexpr std::uint32_t vcc = 106;  ///< Two words, as is `exec`.
@@ -29,10 +29,11 @@ inline Registers registers_from(std::uint32_t first, std::uint32_t count) {
   return Registers().set() >> (place::end - count) << first;
 }
 
-/// "s4", "v0", "scc".
+/// Returns a name such as "s4", "v0" or "scc".
 std::string register_name(std::uint32_t place);
 
-/// The places of an operand such as "s[4:5]", "v1" or "exec". None for a number, "off" or "null".
+/// Returns the bit indices of an operand such as "s[4:5]", "v1" or "exec". A number, "off" and
+/// "null" have none.
 std::vector<std::uint32_t> registers_in(std::string_view operand);
 
 /// What an instruction does, as far as the analyses care.
@@ -43,13 +44,13 @@ enum class Operation : std::uint8_t {
   jump_to_register,
   call,
   unknown_jump,
-  exit,  ///< Also the message that gives up the registers just before it.
+  exit,  ///< Includes MSG_DEALLOC_VGPRS, which comes just before `s_endpgm`.
   barrier_wait,
-  memory_wait,  ///< For vector memory.
-  local_wait,   ///< Only for LDS or constants.
+  memory_wait,  ///< A wait for vector memory.
+  local_wait,   ///< A wait only for LDS or scalar loads.
   mma,
   global_load,
-  global_store,  ///< Atomics too.
+  global_store,  ///< Includes atomics.
   exponential,
 };
 
@@ -58,12 +59,12 @@ struct Instruction {
   Bytes bytes;
   std::string mnemonic;
   std::vector<std::string> operands;
-  std::string modifiers;  ///< All behind the operands: "offset:16 glc", or a wait's counters.
+  std::string modifiers;  ///< The text after the operands: "offset:16 glc", or wait counters.
   std::string text;
   Operation operation = Operation::other;
   Registers reads;
   Registers writes;
-  /// It chooses registers at run time, or calls code that is not in sight.
+  /// The instruction indexes registers at run time, or calls code that is not analysed.
   bool hides_registers = false;
 
   std::uint32_t end() const { return offset + static_cast<std::uint32_t>(bytes.size()); }
@@ -71,25 +72,25 @@ struct Instruction {
   bool is_short_jump() const {
     return operation == Operation::jump || operation == Operation::conditional_jump;
   }
-  /// Of a short jump.
+  /// The result is valid only for a short jump.
   std::int64_t target_offset() const {
     return end() + 4 * std::int64_t{static_cast<std::int16_t>(word(0))};
   }
-  /// The number behind "name:" among the modifiers, or else 0.
+  /// Returns the number after "name:" in the modifiers, or 0 if there is none.
   std::int64_t modifier(std::string_view name) const;
-  /// It can read lanes that are not active.
+  /// Whether the instruction can read inactive lanes.
   bool crosses_lanes() const;
 };
 
 using Code = std::vector<Instruction>;
 
-/// The instruction that starts there, if one does.
+/// Returns the index of the instruction that starts at `offset`, if one does.
 std::optional<std::size_t> index_at(const Code& code, std::int64_t offset);
 
 /// Throws an InputError that quotes the instruction.
 [[noreturn]] void blame(const Instruction& instruction, const std::string& problem);
 
-/// From an instruction's text and what LLVM says that it reads and writes, which this corrects.
+/// Parses an instruction's text, and corrects the register sets that LLVM reports for it.
 Instruction make_instruction(std::string_view text, Registers reads, Registers writes);
 
 }  // namespace tuner::tracer::amd

@@ -1,5 +1,5 @@
-// Between AMD's machine code and instructions, by LLVM's own decoder and assembler. In a build
-// without the AMD back end, both throw Unavailable.
+// Decodes and assembles AMD machine code with LLVM. In a build without the AMD back end, `decode`
+// and `assemble` throw Unavailable.
 #pragma once
 
 #include "tracer/amd/isa/instruction.hpp"
@@ -12,10 +12,10 @@ constexpr const char* absence_notice =
 
 bool is_built_in();
 
-/// Throws InputError at bytes that are no instruction.
+/// Throws InputError if the bytes hold an invalid instruction.
 Code decode(const Target& target, std::uint32_t lanes, std::string_view bytes);
 
-/// The bytes of each line. Throws std::logic_error if the target has no such instruction.
+/// Returns each line's encoding. Throws std::logic_error if the target has no such instruction.
 std::vector<Bytes> assemble(const Target& target, std::uint32_t lanes,
                             const std::vector<std::string>& lines);
 

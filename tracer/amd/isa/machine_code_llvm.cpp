@@ -43,7 +43,7 @@ const llvm::Target& amdgpu(const llvm::Triple& triple) {
   return *found;
 }
 
-/// LLVM's description of one target, at one width of wave.
+/// LLVM's description of one target at one wave size.
 struct Machine {
   Machine(const Target& target, std::uint32_t lanes)
       : subtarget(backend.createMCSubtargetInfo(triple, target.name,
@@ -67,12 +67,12 @@ class Decoder {
   Instruction decode(std::string_view bytes, std::uint32_t offset) {
     llvm::MCInst decoded;
     std::uint64_t size = 0;
-    // LLVM 22 crashes at a literal that is cut off, so it is never shown an end.
+    // LLVM 22 crashes on a truncated literal, so it decodes from a zero-padded window.
     std::array<std::uint8_t, 32> window{};
     const std::size_t present_bytes =
         bytes.copy(reinterpret_cast<char*>(window.data()), window.size(), offset);
-    // A soft failure is an odd value in a field that hardware ignores, as older compilers left in
-    // v_cmpx.
+    // A soft failure is accepted. It means an unexpected value in a field that the hardware
+    // ignores, such as older compilers left in v_cmpx.
     const bool is_sound =
         disassembler_->getInstruction(decoded, size, window, offset, llvm::nulls()) !=
             llvm::MCDisassembler::Fail &&
@@ -90,7 +90,7 @@ class Decoder {
         (index < facts.getNumDefs() ? writes : reads) |= set_of(operand.getReg());
       }
     }
-    // LLVM names the whole of VCC and EXEC, of which a narrow wave has only the low word.
+    // LLVM lists all of VCC and EXEC, but wave32 uses only their low words.
     const Registers present =
         lanes_ == 32 ? ~Registers().set(place::vcc + 1).set(place::exec + 1) : Registers().set();
     for (const llvm::MCPhysReg each : facts.implicit_uses()) reads |= set_of(each) & present;
@@ -118,7 +118,7 @@ class Decoder {
     return entry->second;
   }
 
-  /// From LLVM's own names: "VGPR2_VGPR3", "VGPR7_HI16", "TTMP9_gfx9plus", "VCC_LO".
+  /// Parses LLVM's register names, such as "VGPR2_VGPR3", "VGPR7_HI16", "TTMP9_gfx9plus", "VCC_LO".
   static std::vector<std::uint32_t> places_by_name(std::string_view name) {
     const std::string lower = lower_case(name);
     std::vector<std::uint32_t> places = registers_in(lower);

@@ -14,37 +14,37 @@ constexpr const char* never_run_notice =
 
 constexpr const char* unsampled_notice = "AMD's GPUs are not sampled";
 
-/// Of the constant-rate clock, where the runtime does not say.
+/// The period of the constant-rate clock, for runtimes that do not report it.
 constexpr std::uint32_t usual_tick_ns = 10;
 
 struct Target {
   std::string_view name;
   std::uint8_t elf_machine;  ///< The low byte of the ELF header's flags.
   int generation;
-  // For a lane of one SIMD, in its narrowest waves. On RDNA, waves of 64 halve these two.
+  // VGPRs per lane of one SIMD, at the smallest wave size. On RDNA, wave64 halves both values.
   std::uint32_t vector_file;
   std::uint32_t allocation_step;
-  std::uint32_t most_waves;  ///< On a SIMD.
+  std::uint32_t most_waves;  ///< Per SIMD.
 
-  /// Then the accumulators lie behind the other vector registers, at the descriptor's offset.
+  /// Whether the AGPRs follow the VGPRs in one register file, at the descriptor's offset.
   bool has_unified_file() const { return generation == 9 && vector_file == 512; }
-  /// Then v0 holds all three of a thread's indices, in ten bits each.
+  /// Whether v0 holds all three of a thread's indices, in ten bits each.
   bool packs_thread_indices() const { return has_unified_file() || generation >= 11; }
-  /// Then TTMP9 and TTMP7 hold the block's indices, and no SGPR does.
+  /// Whether the block's indices are in TTMP9 and TTMP7 instead of in SGPRs.
   bool has_block_in_trap_registers() const { return generation >= 12; }
   bool has_chiplets() const { return name == "gfx942" || name == "gfx950"; }
-  /// A branch by exactly 63 words goes astray, and a branch between an access to LDS and one to
-  /// memory can reorder the two.
+  /// On this target a branch by exactly 63 words misses its destination, and a branch between an
+  /// LDS access and a vector memory access can reorder the two.
   bool has_branch_errata() const { return name == "gfx1010"; }
-  /// Once a vector instruction has read an SGPR, every later use of it needs a wait, which the
-  /// kernel's own code would lack.
+  /// Whether, once a vector instruction has read an SGPR, every later use of the SGPR needs a wait.
+  /// The kernel's own code would lack those waits if a probe borrowed its SGPRs.
   bool taints_scalars() const { return generation >= 12; }
 
   std::uint32_t scalar_registers() const { return generation == 9 ? 102 : 106; }
-  /// For VCC, the flat scratch address and the XNACK mask.
+  /// These SGPRs hold VCC, the flat scratch address and the XNACK mask.
   std::uint32_t reserved_scalars() const { return generation == 9 ? 6 : 2; }
   std::uint32_t clock_bits() const { return generation == 11 ? 20 : 32; }
-  /// In which the descriptor counts vector registers.
+  /// Returns the granule in which the descriptor counts VGPRs.
   std::uint32_t counting_step(std::uint32_t lanes) const {
     return has_unified_file() || lanes == 32 ? 8 : 4;
   }

@@ -9,7 +9,7 @@ bool holds(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-/// 0 if the name does not say. Of two that fit, the first counts.
+/// Returns 0 if the mnemonic gives no size. The first matching entry of the table wins.
 std::uint32_t bytes_in_lane(std::string_view mnemonic) {
   constexpr auto sizes = std::to_array<std::pair<std::string_view, std::uint32_t>>({{"format", 0},
                                                                                     {"addtid", 0},
@@ -39,11 +39,11 @@ std::vector<std::string> words_of(std::string_view operand) {
   return words;
 }
 
-/// The operands end with the lane's offset, the resource, and the wave's offset.
+/// A buffer instruction's last operands are the lane offset, the resource and the scalar offset.
 bool find_buffer_words(const Body& body, const Instruction& instruction, MemoryAccess& access) {
   const auto last = instruction.operands.rbegin();
   if (instruction.operands.size() < 3 || holds(instruction.modifiers, "idxen")) return false;
-  // Where scratch memory is a buffer, the ABI gives it these registers.
+  // On targets that access scratch memory as a buffer, the ABI puts its resource in s[0:3].
   if (body.kernel.descriptor.get(field::has_private_segment) != 0 && last[1] == "s[0:3]" &&
       body.target.generation <= 10 && !body.target.has_chiplets()) {
     return false;

@@ -1,4 +1,4 @@
-// Where an instruction that reaches global memory keeps its address.
+// Finds the registers that hold the address of a global memory access.
 #pragma once
 
 #include "tracer/amd/splice/body.hpp"
@@ -8,11 +8,11 @@ namespace tuner::tracer::amd {
 
 struct MemoryAccess {
   AccessShape shape;
-  std::vector<std::string> lane_words;  ///< As operands.
+  std::vector<std::string> lane_words;  ///< Both lists hold assembler operands.
   std::vector<std::string> warp_words;
 };
 
-/// Nothing for scratch memory, or for a buffer that is indexed or has a format.
+/// Returns nothing for scratch memory, and for indexed or formatted buffer accesses.
 std::optional<MemoryAccess> memory_access(const Body& body, std::size_t at);
 
 }  // namespace tuner::tracer::amd

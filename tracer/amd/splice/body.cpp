@@ -17,11 +17,11 @@ const Target& require_target(const CodeObject& object) {
       fmt::format("it is built for {}, which has no probes", clip(object.target_id(), 40)));
 }
 
-/// The next instruction of the straight code that touches these registers.
+/// Returns the next instruction in straight-line code that reads or writes `pair`.
 std::optional<std::size_t> next_to_touch(const Code& code, std::size_t at, const Registers& pair) {
   while (++at < code.size()) {
     const Instruction& next = code[at];
-    // On gfx12 the high word must be extended, which keeps its meaning.
+    // On gfx12 the PC's high word is sign-extended first, which does not change the address.
     if (next.mnemonic == "s_sext_i32_i16") continue;
     if (((next.reads | next.writes) & pair).any()) return at;
     if (next.is_short_jump() || next.operation == Operation::exit) break;
@@ -104,7 +104,7 @@ std::vector<std::size_t> find_anchors(const Code& code, const ControlFlow& flow)
   return anchors;
 }
 
-/// What picks its registers at run time may read any that the kernel has.
+/// An instruction with `hides_registers` counts as reading every register that the kernel has.
 Code with_hidden_registers(Code code, const Target& target, const Kernel& kernel) {
   const Registers all = registers_from(0, std::min(kernel.scalars, target.scalar_registers())) |
                         registers_from(place::vectors, kernel.descriptor.granted_vectors(target)) |

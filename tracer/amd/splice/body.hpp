@@ -1,4 +1,4 @@
-// One kernel of a code object, decoded, with all that ties its code to its place.
+// One decoded kernel of a code object, with its control flow and position-dependent addresses.
 #pragma once
 
 #include "tracer/amd/binary/code_object.hpp"
@@ -8,7 +8,7 @@
 
 namespace tuner::tracer::amd {
 
-/// `s_getpc_b64`, and the two additions whose literals make an address of it.
+/// A PC-relative address: an `s_getpc_b64`, and the two instructions that add a literal offset.
 struct RelativeAddress {
   std::size_t base = 0;
   std::size_t low = 0;
@@ -25,16 +25,16 @@ struct Body {
 
   const Target& target;
   Kernel kernel;
-  Bytes stub;  ///< See `Descriptor::stub_bytes`. Both ways in meet behind it, at `code[0]`.
+  Bytes stub;  ///< The prologue that loads the arguments. Run or skipped, it leads to `code[0]`.
   Code code;
   std::vector<RelativeAddress> addresses;
   ControlFlow flow;
-  /// For each instruction, the one in front of which its probes go: itself, or the start of the
-  /// clause or the stretch of indexed registers that it lies in.
+  /// For each instruction, the instruction before which its probes go: itself, or the start of the
+  /// clause or `s_set_gpr_idx_on` region that contains it.
   std::vector<std::size_t> anchors;
 };
 
-/// What lies behind a kernel's stub, with offsets from the kernel's start.
+/// Decodes the code after the kernel's stub. Offsets count from the kernel's start.
 Code decode_kernel(const CodeObject& object, const Kernel& kernel);
 
 Listing listing_of(const Code& code);

@@ -90,7 +90,7 @@ class Origins {
   }
 
   std::map<Location, std::uint32_t> held_;
-  Registers inputs_ = Registers().set();  ///< The others hold nothing yet.
+  Registers inputs_ = Registers().set();  ///< Other registers hold no value yet.
   std::string unmasking_;
 };
 
@@ -151,7 +151,7 @@ void check_waits(const Detour& detour) {
   const bool is_cdna = target.generation == 9;
   const Registers scalars = registers_from(0, place::scc);
   const Registers own_scalars = detour.liveness.touched & registers_from(0, place::scalars_end);
-  // What the kernel has just done is not looked at: it may be anything.
+  // The kernel's preceding instructions are not examined, so every register may have a hazard.
   Registers unsettled = Registers().set();
   Registers in_flight = detour.is_entry ? Registers() : own_scalars;
   Registers awaited;

@@ -9,16 +9,16 @@ namespace tuner::tracer::amd {
 struct Detour {
   const Body& original;
   const Liveness& liveness;
-  const Descriptor& descriptor;  ///< The new one.
-  std::size_t goal;              ///< The instruction of the original that it ends at.
+  const Descriptor& descriptor;  ///< The spliced kernel's descriptor.
+  std::size_t goal;              ///< The original instruction at which the detour ends.
   bool is_entry;
   std::vector<const Instruction*> steps;
 };
 
-/// Every register is granted, and each that is live at the goal holds what it held before.
+/// Checks that the descriptor grants every register used, and that live registers are preserved.
 void check_values(const Detour& detour);
 
-/// The rules are stricter than any target's: see docs/amd.md.
+/// Checks the waits for hazards, by rules that are stricter than any target's: see docs/amd.md.
 void check_waits(const Detour& detour);
 
 }  // namespace tuner::tracer::amd

@@ -13,15 +13,15 @@ namespace tuner::tracer::amd {
 namespace {
 
 constexpr std::int64_t reach_words = 32767;
-/// Short of the reach, since later stepping stones lengthen the way.
+/// Islands are closer together than a branch can reach, since later islands lengthen the path.
 constexpr std::int64_t stride_bytes = 3 * reach_words;
 constexpr std::int64_t unlucky_words = 63;
 
 struct Piece {
   Bytes bytes;
   bool is_inserted = true;
-  bool starts_place = false;      ///< Nothing breaks if more is put in front of it.
-  const Piece* target = nullptr;  ///< Of a short jump.
+  bool starts_place = false;      ///< Code can safely be inserted before this piece.
+  const Piece* target = nullptr;  ///< Set only for a short jump.
   std::int64_t offset = 0;
 
   std::int64_t end() const { return offset + std::ssize(bytes); }
@@ -83,7 +83,7 @@ class Layout {
   }
 
  private:
-  /// Behind each `s_getpc_b64`, the value that it has in the original.
+  /// Returns the moves that set each `s_getpc_b64` result to its value in the original code object.
   std::map<std::size_t, std::vector<std::string>> point_home() const {
     std::map<std::size_t, std::vector<std::string>> lines;
     for (const RelativeAddress& address : body_.addresses) {
@@ -117,7 +117,7 @@ class Layout {
     for (const std::string& line : lines) pieces_.emplace_back(encodings_.at(line));
   }
 
-  /// Returns whether it changed the code, and so moved the rest.
+  /// Repairs at most one jump. Returns whether it inserted code, which shifts later offsets.
   bool repair_a_jump() {
     std::int64_t offset = std::ssize(body_.stub);
     for (Piece& piece : pieces_) {
@@ -137,8 +137,8 @@ class Layout {
     return false;
   }
 
-  /// The jump goes to another on its way, which the code around it steps over. Unlike the
-  /// compiler's long branch, that needs no register.
+  /// Routes the jump through a branch island, which the surrounding code jumps over. Unlike the
+  /// compiler's long branch, an island needs no register.
   void add_stepping_stone(Piece& jump) {
     const std::int64_t direction = jump.distance_words() > 0 ? 1 : -1;
     auto best = pieces_.end();
@@ -173,7 +173,7 @@ class Layout {
   const Placement& placement_;
   std::map<std::string, Bytes> encodings_{{no_operation, {}}, {any_jump, {}}};
   std::list<Piece> pieces_;
-  // For each of the kernel's own instructions: itself, and where a jump to it now goes.
+  // For each original instruction: its piece, and the piece on which a jump to it lands.
   std::vector<Piece*> own_;
   std::vector<const Piece*> landings_;
 };

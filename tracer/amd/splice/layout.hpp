@@ -1,4 +1,4 @@
-// Puts instructions into a kernel's code, and repairs what refers to places in it or around it.
+// Inserts instructions into a kernel's code, and repairs its branches and PC-relative addresses.
 #pragma once
 
 #include "tracer/amd/splice/body.hpp"
@@ -12,16 +12,16 @@ struct Insertion {
 };
 
 struct Placement {
-  std::uint64_t address = 0;  ///< Of the new code, in its code object.
-  /// Where the original code object is loaded. With this, the new code uses that one's variables
-  /// and functions, not those of its own copy.
+  std::uint64_t address = 0;  ///< The new code's address in its code object.
+  /// The load address of the original code object. If it is set, the new code uses the original's
+  /// variables and functions instead of its own copies.
   std::optional<std::uint64_t> home{};
 };
 
 struct LaidOutCode {
   Bytes code;
   std::vector<std::uint32_t> inserted;  ///< The offset of each instruction that is new.
-  std::size_t changed = 0;              ///< How many of the kernel's own have other bytes.
+  std::size_t changed = 0;              ///< How many original instructions were patched.
 };
 
 /// `insertions` are in the order of their sites.

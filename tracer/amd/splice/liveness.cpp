@@ -5,7 +5,7 @@
 namespace tuner::tracer::amd {
 
 std::uint32_t scalar_inputs_end(const Descriptor& descriptor) {
-  // Three indices of the block, a word about it, and the wave's offset in scratch memory.
+  // The 5 are the three block indices, the workgroup info word and the wave's scratch offset.
   return descriptor.get(field::user_scalars) + 5;
 }
 
@@ -22,8 +22,8 @@ Liveness::Liveness(const Body& body)
   }
   live = flow_backward(body.flow, std::move(read), written);
 
-  // A vector write leaves the lanes that are off. So it ends a life only if the same lanes are on
-  // at the read, and that read keeps to its own lane.
+  // A vector write leaves inactive lanes unchanged. So it ends a live range only if the same lanes
+  // are active at the read, and the read does not cross lanes.
   const Registers per_lane = registers_from(place::vectors, place::end - place::vectors);
   const Registers exec = registers_from(place::exec, 2);
   std::vector<Registers> lasting(code.size());

@@ -7,13 +7,13 @@ namespace tuner::tracer::amd {
 struct Liveness {
   explicit Liveness(const Body& body);
 
-  /// Just before each instruction: those whose value, in any lane, may yet be read.
+  /// The registers that are live, in any lane, just before each instruction.
   std::vector<Registers> live;
-  /// By any instruction, or by the hardware at the start.
+  /// The registers that any instruction uses, or that the hardware initializes.
   Registers touched;
 };
 
-/// The SGPRs up to here can hold a value at the entry, whichever the descriptor asks for.
+/// Returns the end of the SGPRs that the hardware may initialize, even if all inputs are enabled.
 std::uint32_t scalar_inputs_end(const Descriptor& descriptor);
 
 }  // namespace tuner::tracer::amd

@@ -11,8 +11,8 @@ namespace {
 
 using enum Site::Arrivals;
 
-/// Waits or products of one kind, close together in straight code. Compilers wait for each load
-/// just before its use, and a site at every one would measure only probes.
+/// Waits or MMAs of one kind that are close together in straight-line code. Compilers wait for each
+/// load just before its use, and with a site at every wait the probes would dominate the time.
 struct Group {
   Operation operation;
   std::size_t first;
@@ -37,7 +37,7 @@ std::vector<Group> find_groups(const Body& body) {
     if (!is_marked || !body.flow.reachable(at)) continue;
     Group* open =
         !groups.empty() && is_near(body.flow, groups.back().last, at) ? &groups.back() : nullptr;
-    // Products wait for their operands from LDS one by one.
+    // A run of MMAs has LDS waits for its operands in between, which do not end the group.
     if (open != nullptr && open->operation == mma && operation == local_wait) continue;
     if (open != nullptr && open->operation == operation && operation != barrier_wait) {
       open->last = at;
@@ -59,7 +59,7 @@ void mark_phases(const Body& body, std::set<Site>& sites) {
     if (runs_into_next || !flow.falls_through(last)) continue;
     sites.insert({last + 1, flow.is_jump_target(last + 1) ? from_above : all});
   }
-  // Inner loops end first, and their site then stands for the loops around them.
+  // Every loop needs a site. Inner loops come first, and their sites also serve the outer loops.
   for (std::size_t at = 0; at < flow.size(); ++at) {
     const std::size_t head = flow.jump(at).value_or(at);
     const auto inside = sites.lower_bound({head, all});
@@ -67,7 +67,7 @@ void mark_phases(const Body& body, std::set<Site>& sites) {
   }
 }
 
-/// From a name such as v_mfma_f32_16x16x4_4b_f32, in which 4b counts blocks.
+/// Parses a mnemonic such as v_mfma_f32_16x16x4_4b_f32, in which 4b is the number of blocks.
 std::uint64_t flops_of(const Instruction& mma) {
   const std::string& name = mma.mnemonic;
   const std::size_t cross = name.find('x');

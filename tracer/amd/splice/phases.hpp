@@ -1,4 +1,4 @@
-// Sites and phases, from a kernel's barriers, waits, matrix products and loops.
+// Derives sites and phases from a kernel's barriers, waits, MMAs and loops.
 #pragma once
 
 #include "tracer/amd/splice/body.hpp"
@@ -7,7 +7,7 @@
 
 namespace tuner::tracer::amd {
 
-/// Sorted. The first is the entry, which no jump passes.
+/// Returns the sites in order. The first is the entry, which jumps to instruction 0 skip.
 std::vector<Site> find_sites(const Body& body, ProbeKind kind,
                              const std::vector<std::size_t>& requested);
 

@@ -7,7 +7,7 @@
 namespace tuner::tracer::amd {
 namespace {
 
-/// The lowest aligned run of `count` places from `first` to `end` that are not taken.
+/// Returns the lowest aligned run of `count` free registers between `first` and `end`.
 std::optional<std::uint32_t> lowest_free(const Registers& taken, std::uint32_t count,
                                          std::uint32_t first, std::uint32_t end) {
   for (std::uint32_t at = (first + count - 1) / count * count; at + count <= end; at += count) {
@@ -31,7 +31,7 @@ ScratchSgprs borrow_scalars(const Body& body, const Liveness& liveness, std::siz
   const std::uint32_t end = body.target.scalar_registers();
   if (const auto pair = lowest_free(liveness.touched, 2, first, end)) return {*pair};
   if (body.target.taints_scalars()) throw InputError("it leaves no two scalar registers to spare");
-  // The probes of a whole clause stand before it.
+  // The probes of all instructions in a clause are placed before the clause.
   Registers busy;
   for (std::size_t each = body.anchors[at]; each <= at; ++each) busy |= liveness.live[each];
   if (const auto pair = lowest_free(busy, 2, first, end))
@@ -64,7 +64,7 @@ void grant_registers(const Target& target, Plan& plan) {
   kernel.scalars = std::max(kernel.scalars, scalars);
 }
 
-/// A wave finds its ring by its indices, which a kernel that ignores them is not given.
+/// A wave finds its ring from its block and thread indices, so any that are off must be enabled.
 void ask_for_indices(const Target& target, const LaunchShape& shape, Descriptor& descriptor) {
   const std::uint32_t own_axes = descriptor.get(field::block_axes);
   std::uint32_t axes = own_axes;
@@ -74,7 +74,7 @@ void ask_for_indices(const Target& target, const LaunchShape& shape, Descriptor&
       descriptor.set(field::last_thread_axis, axis);
     }
   }
-  // There y and z share a register that no probe can write, and a kernel without z reads it whole.
+  // On gfx12, y and z share TTMP7, which probes cannot write. A kernel without z reads it unmasked.
   if (target.has_block_in_trap_registers() && own_axes / 2 == 1 && axes / 2 == 3) {
     throw InputError("its grid has a third dimension that it does not read");
   }

@@ -9,17 +9,17 @@ namespace tuner::tracer::amd {
 
 /// VGPRs that the kernel never touches, by number.
 struct Cursor {
-  std::uint32_t address_pair = 0;  ///< Each lane aims at its own word of the next slot.
+  std::uint32_t address_pair = 0;  ///< Each lane points to its own word of the next slot.
   std::uint32_t bytes_written = 0;
-  std::uint32_t words = 0;  ///< A record, one word a lane. Lanes behind it keep single values.
+  std::uint32_t words = 0;  ///< A record, one word per lane. Higher lanes hold saved scalars.
 };
 
-/// Two SGPRs, for the length of one probe.
+/// A pair of SGPRs that one probe uses as scratch.
 struct ScratchSgprs {
   enum class Availability : std::uint8_t {
     untouched,
-    dead,   ///< A load of the kernel's may still be on its way to them.
-    saved,  ///< In the cursor's lanes, and put back.
+    dead,   ///< One of the kernel's loads may still be outstanding to them.
+    saved,  ///< Live, so the probe saves them in the cursor's lanes and restores them.
   };
 
   std::uint32_t pair = 0;
@@ -33,19 +33,19 @@ struct SitePlan {
 };
 
 struct Plan {
-  Kernel kernel;  ///< With the descriptor and the counts that the probes need.
+  Kernel kernel;  ///< Has the descriptor and register counts that the probes need.
   Cursor cursor;
   std::vector<SitePlan>
-      sites;  ///< Each flushes a record of its own, whose tag is its number from 1.
+      sites;  ///< Each site flushes its own record, whose tag is the site's index plus 1.
   ProbeTable table;
 };
 
-/// Throws InputError, with the reason, if there is no room.
+/// Throws InputError, with the reason, if the kernel cannot take the probes.
 Plan plan_splice(const Body& body, ProbeKind kind, const LaunchShape& shape,
                  const std::vector<std::size_t>& requested_sites);
 
-/// What the hardware puts into SGPRs behind the user's, in order: the block's indices as 0 to 2,
-/// then two more words as 3 and 4.
+/// Lists the system SGPRs that follow the user SGPRs, in order. 0 to 2 stand for the block indices,
+/// 3 for the workgroup info word, and 4 for the wave's scratch offset.
 std::vector<std::uint32_t> system_scalars(const Target& target, const Descriptor& descriptor);
 
 }  // namespace tuner::tracer::amd

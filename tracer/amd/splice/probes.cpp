@@ -9,9 +9,9 @@
 namespace tuner::tracer::amd {
 namespace {
 
-/// Lanes of the cursor's `words` that lie behind any record.
+/// Lanes of the cursor's `words` that no record uses, and that hold saved values.
 namespace kept {
-constexpr std::uint32_t scratch_sgprs = 16;  ///< Two, as is `exec`.
+constexpr std::uint32_t scratch_sgprs = 16;  ///< Two lanes, as is `exec`.
 constexpr std::uint32_t exec = 18;
 constexpr std::uint32_t entry_clock = 20;
 constexpr std::uint32_t entry_time = 21;
@@ -49,7 +49,7 @@ class ProbeWriter {
       get(low_, plan_.cursor.words, kept::scratch_sgprs);
       get(high_, plan_.cursor.words, kept::scratch_sgprs + 1);
     }
-    // The message that gives up the registers must follow a NOP.
+    // MSG_DEALLOC_VGPRS must follow a NOP.
     if (exits) add("s_nop 0");
     if (!is_cdna()) settle();
     return std::move(lines_);
@@ -70,7 +70,7 @@ class ProbeWriter {
     if (lines_.empty() || lines_.back() != line) lines_.emplace_back(line);
   }
 
-  /// An instruction that writes a scalar register.
+  /// Adds an instruction that writes a scalar register, with the waits that RDNA needs around it.
   template <class... Values>
   void scalar(fmt::format_string<Values...> form, Values&&... values) {
     if (!is_cdna()) settle();
@@ -78,7 +78,7 @@ class ProbeWriter {
     if (!is_cdna()) settle();
   }
 
-  /// Scalar results return in any order, so only a count of zero says that ours has.
+  /// Scalar results return out of order, so only a count of zero proves that ours has arrived.
   void wait_for_scalars() {
     lines_.emplace_back(target_.generation >= 12 ? "s_wait_kmcnt 0" : "s_waitcnt lgkmcnt(0)");
   }
@@ -126,7 +126,7 @@ class ProbeWriter {
     wait_for_scalars();
   }
 
-  /// The fields that name the engine, the array and the unit, side by side.
+  /// Reads the adjacent HW_ID fields that identify the shader engine, shader array and CU.
   void read_unit() {
     scalar("s_getreg_b32 {}, {}", low_,
            is_cdna() ? "hwreg(HW_REG_HW_ID, 8, 8)" : "hwreg(HW_REG_HW_ID1, 10, 11)");
@@ -144,7 +144,7 @@ class ProbeWriter {
     if (target_.has_branch_errata()) add("s_waitcnt_vscnt null, 0");
   }
 
-  /// All of an address but the bits that number the slot. No store can leave the ring.
+  /// Masks all address bits except the slot number. They never change, so stores stay in the ring.
   std::uint32_t fixed_bits() const { return ~(rings_.ring_bytes - slot_); }
 
   void advance() {
@@ -161,7 +161,7 @@ class ProbeWriter {
     put(record_word::tag, low_);
   }
 
-  /// Before the loan is written, since the address may lie in it.
+  /// Must run before the scratch SGPRs are written, since they may hold the address.
   void capture(const MemoryAccess& access) {
     put(record_word::active_lanes, "exec_lo");
     if (body_.lanes() == 64) put(record_word::upper_active_lanes, "exec_hi");
@@ -204,7 +204,7 @@ class ProbeWriter {
     store(fmt::format("v{}", cursor.words), 0);
   }
 
-  /// Into the loan's low word.
+  /// Computes the wave's index within its block into the low scratch SGPR.
   void number_wave_in_block() {
     const std::uint32_t thread = plan_.cursor.bytes_written;
     const std::uint32_t term = plan_.cursor.address_pair;
@@ -247,7 +247,7 @@ class ProbeWriter {
     }
   }
 
-  /// An index that only the probes asked for has pushed the later inputs up, or lies in v0.
+  /// Undoes the effect of indices that only probes need, which shift later SGPRs or add bits to v0.
   void restore_inputs() {
     const Descriptor& own = body_.kernel.descriptor;
     const Descriptor& now = plan_.kernel.descriptor;

@@ -4,8 +4,8 @@
 
 namespace tuner::tracer::amd {
 
-/// One site's probe, as lines for the assembler. It leaves SCC, VCC and M0 alone, but at the entry
-/// and an exit, and puts EXEC back.
+/// Returns one site's probe as assembly lines. The probe restores EXEC for the code that follows.
+/// It also preserves SCC, VCC and M0, except at the entry and at an exit.
 std::vector<std::string> write_probe(const Body& body, const Plan& plan, const RingLayout& rings,
                                      std::uint32_t site);
 

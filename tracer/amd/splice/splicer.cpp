@@ -24,7 +24,7 @@ std::vector<std::size_t> resolve(const Body& body, const std::vector<SiteRequest
   return sites;
 }
 
-/// By its vector registers alone.
+/// Returns the occupancy in waves as limited by VGPRs alone.
 std::uint32_t waves_on_unit(const Target& target, const Descriptor& descriptor) {
   const bool has_four = target.generation == 9 || descriptor.get(field::spans_two_units) != 0;
   return (has_four ? 4 : 2) *

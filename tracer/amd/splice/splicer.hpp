@@ -6,8 +6,8 @@
 
 namespace tuner::tracer::amd {
 
-/// Plans, applies and verifies the probes of one kernel. The code object may already have probes
-/// in others. Throws Unavailable in a build without the AMD back end.
+/// Plans, applies and verifies the probes of one kernel. The code object's other kernels may
+/// already have probes. Throws Unavailable in a build without the AMD back end.
 std::variant<ProbedBinary, Refusal> splice(const CodeObject& object, const std::string& kernel,
                                            const RingLayout& rings, const SpliceOptions& options);
 

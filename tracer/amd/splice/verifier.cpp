@@ -126,7 +126,7 @@ class Verifier {
             "is not the kernel's own");
   }
 
-  /// From `place`, new instructions must lead to the kernel's own number `goal`, and do no harm.
+  /// Checks that the new instructions from `place` lead to original instruction `goal` harmlessly.
   void check_way(std::size_t place, std::size_t goal, bool is_entry = false) const {
     Detour detour{original_, liveness_, kernel_.descriptor, goal, is_entry, {}};
     for (std::size_t steps = 0; place < code_.size() && is_new_[place]; ++steps) {
@@ -149,8 +149,8 @@ class Verifier {
   const Kernel& kernel_;
   Code code_;
   std::optional<std::uint64_t> home_;
-  std::vector<bool> is_new_;         ///< For each of `code_`.
-  std::vector<std::size_t> places_;  ///< For each of the original's.
+  std::vector<bool> is_new_;         ///< Indexed like `code_`.
+  std::vector<std::size_t> places_;  ///< Each original instruction's index in `code_`.
   std::set<std::size_t> patched_;
   std::set<std::size_t> homed_;
 };

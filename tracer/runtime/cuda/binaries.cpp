@@ -9,7 +9,7 @@
 namespace tuner::tracer {
 namespace {
 
-// Callbacks carry no such state.
+// These are thread-local because CUPTI's callbacks carry no per-thread state.
 thread_local std::uint32_t last_loaded = 0;
 thread_local std::uint32_t loads = 0;
 

@@ -16,28 +16,29 @@ namespace tuner::tracer {
 struct LoadedKernel {
   std::string name;
   CUfunction function = nullptr;  ///< In the current context; never a CUkernel.
-  /// Null if no binary can be tied to it for certain.
+  /// Null if the kernel's cubin cannot be identified with certainty.
   std::shared_ptr<const Bytes> cubin;
 };
 
-/// CUPTI hands over each cubin as it is loaded, from a fatbin or from PTX too, but names it by a
-/// number of its own. The driver call during which that happens tells which module it is. A
-/// kernel's name would not do: different kernels of cuDNN's share one.
+/// CUPTI reports each cubin as it is loaded, also from a fatbin or PTX, but under an ID of its own.
+/// The driver call that caused the load tells which module the cubin belongs to. Kernel names are
+/// not enough, since different cuDNN kernels share a name.
 class Binaries {
  public:
   void note_loaded(std::uint32_t id, Bytes cubin);
   void note_unloaded(std::uint32_t id);
 
-  /// Whether this thread has loaded a cubin that is not yet claimed or disowned.
+  /// Whether this thread has loaded a cubin since its last call of `claim_for`.
   static bool has_just_loaded();
 
-  /// With null, it is left to be found by the names of its kernels.
+  /// Assigns the cubin that this thread just loaded to `module`. If `module` is null, `identify`
+  /// falls back to finding the cubin by kernel name.
   void claim_for(CUmodule module);
 
-  /// `handle` is a CUfunction or a CUkernel. Loads its module, if that was put off.
+  /// `handle` is a CUfunction or a CUkernel. Forces a lazily loaded module to load.
   LoadedKernel identify(CUfunction handle);
 
-  /// The same two kinds of handle.
+  /// Resolves a CUkernel to its CUfunction, and returns a CUfunction unchanged.
   static CUfunction function_of(CUfunction handle);
 
  private:

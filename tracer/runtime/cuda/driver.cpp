@@ -52,7 +52,7 @@ DeviceMemory::~DeviceMemory() {
 
 ContextScope::ContextScope(CUcontext context) { TUNER_CUDA(cuCtxPushCurrent, context); }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): as for memory.
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver.
 ContextScope::~ContextScope() {
   CUcontext popped = nullptr;
   TUNER_CUDA_STATUS(cuCtxPopCurrent, &popped);
@@ -101,7 +101,7 @@ void require_free_memory(std::uint64_t bytes, const char* purpose) {
 
 Stream::Stream() { TUNER_CUDA(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING); }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): as for memory.
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver.
 Stream::~Stream() { TUNER_CUDA_STATUS(cuStreamDestroy, stream_); }
 
 void Stream::synchronize() const { TUNER_CUDA(cuStreamSynchronize, stream_); }
@@ -120,7 +120,7 @@ void Stream::write(CUdeviceptr to, std::string_view from) const {
 
 Event::Event() { TUNER_CUDA(cuEventCreate, &event_, CU_EVENT_DEFAULT); }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): as for memory.
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver.
 Event::~Event() { TUNER_CUDA_STATUS(cuEventDestroy, event_); }
 
 void Event::record(CUstream stream) const { TUNER_CUDA(cuEventRecord, event_, stream); }

@@ -21,7 +21,7 @@ class CudaError : public std::runtime_error {
   CUresult status;
 };
 
-/// Throws Unavailable if it cannot be loaded.
+/// Throws Unavailable if the driver cannot be loaded.
 const SharedLibrary& driver();
 
 inline void require_success(CUresult status, const char* call) {
@@ -50,7 +50,7 @@ class DeviceMemory {
   std::size_t bytes_;
 };
 
-/// Makes a context the thread's current one for a while.
+/// Makes a context current on this thread until the scope ends.
 class ContextScope {
  public:
   explicit ContextScope(CUcontext context);
@@ -61,18 +61,19 @@ class ContextScope {
 
 CUcontext current_context();
 
-/// Of the current context's device.
+/// Unless they are given a device, these functions query that of the current context.
 std::uint32_t device_attribute(CUdevice_attribute which);
 std::string device_name();
-/// Made from its UUID, which is not given away.
+/// Identifies the physical GPU by a hash of its UUID, so that the UUID is not disclosed.
 std::string device_card();
 std::string device_card(CUdevice device);
 std::uint32_t device_sm_version();
 
-/// Throws Unavailable, naming `purpose`, if the device has less.
+/// Throws Unavailable, naming `purpose`, if the device has fewer than `bytes` free.
 void require_free_memory(std::uint64_t bytes, const char* purpose);
 
-/// While any thread captures a graph, the driver forbids all threads such calls as we make.
+/// Relaxes this thread's stream capture mode. Otherwise the driver forbids calls such as ours while
+/// any thread captures a graph.
 class RelaxedCapture {
  public:
   RelaxedCapture() { TUNER_CUDA_STATUS(cuThreadExchangeStreamCaptureMode, &mode_); }
@@ -85,7 +86,7 @@ class RelaxedCapture {
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
-/// It waits for no other stream, and none waits for it.
+/// A non-blocking stream, which does not synchronize with the default stream.
 class Stream {
  public:
   Stream();
@@ -114,7 +115,7 @@ class Event {
   CUevent handle() const { return event_; }
   void record(CUstream stream) const;
 
-  /// CUDA_ERROR_NOT_READY until the stream has come to it.
+  /// Returns CUDA_ERROR_NOT_READY until the stream has reached the event.
   CUresult status() const;
   double microseconds_since(const Event& start) const;
 
@@ -125,7 +126,7 @@ class Event {
 /// Raises the kernel's limit on dynamic shared memory; it never lowers it.
 void allow_shared_bytes(CUfunction function, std::uint32_t bytes);
 
-/// Never unloaded: its kernels may still be running when an error unwinds the stack.
+/// The module is never unloaded: its kernels may still run when an error unwinds the stack.
 class Module {
  public:
   explicit Module(const Bytes& image);

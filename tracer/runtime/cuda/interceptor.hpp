@@ -16,10 +16,10 @@ struct Substitute {
   CUfunction function = nullptr;
 };
 
-/// Sees and swaps the launches of a library that this process calls, from one thread.
+/// Observes and replaces the launches of a library that this process calls from one thread.
 class Interceptor {
  public:
-  /// Throws Unavailable if CUPTI is missing or taken.
+  /// Throws Unavailable if CUPTI is missing or already has a subscriber.
   Interceptor();
   Interceptor(const Interceptor&) = delete;
   Interceptor& operator=(const Interceptor&) = delete;

@@ -55,7 +55,7 @@ void take(const CUlaunchAttribute& attribute, LaunchAttributes& all) {
 
 LaunchAttributes attributes_of(const LaunchCall& launch) {
   LaunchAttributes all;
-  // cuda.h marks these as valid for streams. A GPU that lacks one refuses to be asked for it.
+  // cuda.h marks these as valid for streams. The query fails on a GPU that lacks the attribute.
   for (const auto id :
        {CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, CU_LAUNCH_ATTRIBUTE_PRIORITY,
         CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP,

@@ -1,4 +1,4 @@
-// Between the driver's launch attributes and those that a capture stores.
+// Converts between the driver's launch attributes and those that a capture stores.
 #pragma once
 
 #include <vector>
@@ -8,10 +8,10 @@
 
 namespace tuner::tracer {
 
-/// The stream's, and over them the call's own. The launch's context must be current.
+/// The call's attributes override the stream's. The launch's context must be current.
 LaunchAttributes attributes_of(const LaunchCall& launch);
 
-/// With the cluster's size, and whether the launch is cooperative.
+/// The result includes the cluster dimensions and the cooperative flag.
 std::vector<CUlaunchAttribute> driver_attributes(const LaunchSettings& settings);
 
 }  // namespace tuner::tracer

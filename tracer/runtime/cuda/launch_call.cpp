@@ -5,8 +5,7 @@
 namespace tuner::tracer {
 namespace {
 
-/// The fields have the same names in every launch's parameters, a CUlaunchConfig and a graph's
-/// node.
+/// Launch parameters, CUlaunchConfig and graph nodes all use the same field names for their sizes.
 template <class Sizes>
 LaunchCall sized(CUfunction& function, const Sizes& sizes) {
   return {.function = &function,

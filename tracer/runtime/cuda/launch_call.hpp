@@ -1,4 +1,4 @@
-// One view of the driver's several ways to launch a kernel.
+// A common view of the driver's kernel launch calls.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@
 namespace tuner::tracer {
 
 struct LaunchCall {
-  CUfunction* function = nullptr;  ///< In the call's parameters, where it can be replaced.
+  CUfunction* function = nullptr;  ///< Points into the call's parameters, to allow a swap.
   LaunchShape shape;
   std::uint32_t shared_bytes = 0;
   CUstream stream = nullptr;
@@ -27,14 +27,14 @@ std::optional<LaunchCall> as_launch(const DriverCall& call);
 /// `node` must outlive the result.
 LaunchCall as_launch(CUDA_KERNEL_NODE_PARAMS& node);
 
-/// The null stream means another one in the calls that are built for a default stream per thread.
+/// Resolves the null stream, which means the per-thread default stream in `_ptsz` calls.
 CUstream stream_in(const DriverCall& call, CUstream given);
 
 bool launches_graph(const DriverCall& call);
 bool unloads_code(const DriverCall& call);
 bool may_end_context(const DriverCall& call);
 
-/// False for a stream that records a graph, and for one that is not valid.
+/// Returns false for a stream that is capturing a graph or is invalid.
 bool runs_now(CUstream stream);
 
 struct ParameterPlace {

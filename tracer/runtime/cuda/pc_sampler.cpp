@@ -71,7 +71,7 @@ void PcSampler::start() {
   require(call<CUpti_PCSamplingStartParams>("cuptiPCSamplingStart"), "start its sampler");
 }
 
-/// Each reason is listed twice, the second time for the cycles in which no warp issued.
+/// CUPTI lists each reason twice. The `_not_issued` variant counts cycles in which no warp issued.
 void PcSampler::read_reason_names() {
   std::size_t count = 0;
   CUpti_PCSamplingGetNumStallReasonsParams counting{};
@@ -155,7 +155,7 @@ Sampling PcSampler::stop(const std::string& kernel) {
     take_counts(kernel);
     CUpti_PCSamplingGetDataParams getting{};
     getting.pcSamplingData = &data_;
-    // A thread of CUPTI's decodes the samples, and nothing says when it has done.
+    // A CUPTI worker thread decodes the samples, and gives no signal when it has finished.
     for (int reading = 0; reading < most_readings; ++reading) {
       std::this_thread::sleep_for(std::chrono::milliseconds(2 * worker_sleep_milliseconds));
       require(call("cuptiPCSamplingGetData", getting), "read its samples");

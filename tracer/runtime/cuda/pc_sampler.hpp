@@ -1,4 +1,4 @@
-// The hardware's own sampler, which says why warps do not issue. It needs access to the GPU's
+// The hardware PC sampler, which reports why warps stall. It needs access to the GPU's performance
 // counters, which many rented machines withhold.
 #pragma once
 
@@ -16,17 +16,17 @@
 
 namespace tuner::tracer {
 
-/// For the current context. Make one, and use it for all of that context's launches.
+/// Samples the current context. Create one per context, and use it for all launches there.
 ///
 /// When CUPTI fails to get the counters, it also stops calling its subscriber. So a process that
-/// still has launches to watch should make one only after another process has tried.
+/// still has launches to watch should create a sampler only after another process has tried.
 class PcSampler {
  public:
-  /// More samples could overflow the hardware's buffer.
+  /// The samples of a longer launch could overflow the hardware buffer.
   static constexpr std::chrono::milliseconds longest_launch{50};
   static constexpr const char* too_long = "a launch of over 50 ms is not sampled";
 
-  /// This and `start` throw Unavailable with a short reason.
+  /// The constructor and `start` throw Unavailable with a short reason.
   explicit PcSampler(const SharedLibrary& cupti);
   PcSampler(const PcSampler&) = delete;
   PcSampler& operator=(const PcSampler&) = delete;
@@ -43,7 +43,7 @@ class PcSampler {
 
   void read_reason_names();
   void configure();
-  /// Returns whether there were any.
+  /// Adds the kernel's samples to `counts_`. Returns whether CUPTI delivered any, for any kernel.
   bool take_counts(const std::string& kernel);
 
   SharedLibrary cupti_;

@@ -1,4 +1,4 @@
-// A probed kernel, loaded beside its original so that it can be launched in that one's place.
+// A probed kernel, which is loaded beside the original kernel and launched in its place.
 #pragma once
 
 #include <cuda.h>
@@ -20,20 +20,21 @@ struct ObservedLaunch {
 
 CUdeviceptr address_of(CUmodule module, const std::string& name);
 
-/// All that a program can set on a kernel, by CUfunction_attribute.
+/// Returns the attributes that a program can set on a kernel, keyed by CUfunction_attribute.
 std::map<int, int> settable_attributes(CUfunction function);
 
-/// Only those that differ are set, since some are fixed.
+/// Sets only the attributes that differ, since some are fixed at compile time.
 void set_attributes(CUfunction function, const std::map<int, int>& wanted);
 
-/// With the cluster that the kernel itself may prescribe.
+/// Returns the launch's shape, including any cluster size that the kernel itself requires.
 LaunchShape whole_shape(const ObservedLaunch& launch);
 
-/// How many warps an SM must still hold. Blocks that all fit at once may wait for one another.
+/// Returns how many warps of the probed kernel must fit on an SM. If the original's blocks are all
+/// resident at once, they may wait for one another, and so must all stay resident.
 std::uint32_t warps_to_hold(const ObservedLaunch& launch);
 
-/// A second module would have `__device__` and `__constant__` data of its own, and silently compute
-/// something else. The twin uses the original's variables, and gets a copy of its constants.
+/// A second module would have its own `__device__` and `__constant__` data, and silently compute
+/// different results. So this one uses the original's variables and a copy of its constants.
 class ProbedFunction {
  public:
   struct Copy {
@@ -42,13 +43,13 @@ class ProbedFunction {
     std::size_t bytes = 0;
   };
 
-  /// Throws if it cannot take the launch.
+  /// Throws if the probed kernel cannot run with this launch's configuration.
   ProbedFunction(const ObservedLaunch& launch, const Bytes& probed_cubin);
 
   CUfunction function() const { return function_; }
   double occupancy_lost_percent() const { return occupancy_lost_percent_; }
 
-  /// To be made before each launch, in its stream's order.
+  /// These copies must be queued in the launch's stream before each launch.
   const std::vector<Copy>& constants() const { return constants_; }
   void copy_constants(CUstream stream) const;
 

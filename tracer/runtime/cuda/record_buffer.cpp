@@ -40,8 +40,8 @@ void RecordBuffer::clear(const RingLayout& rings, CUstream stream) const {
                 std::size_t{rings.rings} * rings.ring_bytes);
     return;
   }
-  // The exits' records say which slots count. Clearing more would sweep the kernel's data out of
-  // L2.
+  // Only each ring's exit record is cleared, since it says which slots are valid. Clearing more
+  // would evict the kernel's data from L2.
   constexpr std::size_t words = record_word::bytes_written + 2;
   TUNER_CUDA(cuMemsetD2D32Async, rings.address, rings.ring_bytes, 0, words, rings.rings, stream);
 }

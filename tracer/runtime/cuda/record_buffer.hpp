@@ -8,8 +8,8 @@
 
 namespace tuner::tracer {
 
-/// The memory that probes write to, in the context that is current when it is made. For diagnostic
-/// probes it is the host's, which can still be read after a hang or a fault.
+/// The memory that probes write to, allocated in the current context. Diagnostic probes get host
+/// memory, which can still be read after a hang or a fault.
 class RecordBuffer {
  public:
   RecordBuffer(ProbeKind kind, std::uint64_t bytes);
@@ -19,13 +19,13 @@ class RecordBuffer {
 
   CUcontext context() const { return context_; }
 
-  /// In one of so many equal parts.
+  /// Splits the buffer into `parts` equal parts, and lays out the rings in part number `part`.
   RingLayout lay_out(const LaunchShape& shape, std::uint64_t part = 0,
                      std::uint64_t parts = 1) const;
 
   void clear(const RingLayout& rings, CUstream stream) const;
 
-  /// From any thread, and without waiting for any stream of the program's.
+  /// Any thread may call this. It does not wait for any of the program's streams.
   bool read(const Rows& rows, std::span<std::uint32_t> words) const;
 
  private:

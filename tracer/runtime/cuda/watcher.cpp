@@ -13,7 +13,7 @@
 namespace tuner::tracer {
 namespace {
 
-// Callbacks carry no such state.
+// This is thread-local because CUPTI's callbacks carry no per-thread state.
 thread_local int own_calls = 0;
 
 CUmodule module_of(CUlibrary library) {
@@ -26,7 +26,7 @@ CUmodule module_of(CUkernel kernel) {
   return tracer::module_of(Binaries::function_of(reinterpret_cast<CUfunction>(kernel)));
 }
 
-/// The module that the call is about, for those that are known to load one.
+/// Returns the module that the call refers to, or null if the call is not known to load one.
 CUmodule subject_of(const DriverCall& call) {
   if (const auto launch = as_launch(call)) {
     return module_of(reinterpret_cast<CUkernel>(*launch->function));
@@ -121,13 +121,13 @@ void Watcher::on_event(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId
 void Watcher::on_call(const DriverCall& call) {
   const bool is_own = own_calls > 0;
   const OwnCalls scope;
-  // A twin is claimed too, so that it is never taken for its original.
+  // A probed module is claimed too, so that it is never mistaken for its original.
   if (Binaries::has_just_loaded() && (!is_own || call.name == "cuModuleLoadData")) {
     CUmodule module = nullptr;
     try {
       if (!call.entering && call.result == CUDA_SUCCESS) module = subject_of(call);
     } catch (const CudaError&) {
-      module = nullptr;  // The call was about another context than the current one.
+      module = nullptr;  // The call referred to a context other than the current one.
     }
     binaries_.claim_for(module);
   }

@@ -1,5 +1,5 @@
-// Watches this process's driver calls through CUPTI. That yields the binaries of closed libraries,
-// which exist only at run time, and lets a probed twin be launched in a kernel's place.
+// Watches this process's driver calls through CUPTI. That yields the binaries of closed-source
+// libraries, which exist only at run time, and lets a probed function replace a launched kernel.
 #pragma once
 
 #include <cupti.h>
@@ -17,9 +17,9 @@ struct DriverCall {
   CUpti_CallbackId id = 0;
   std::string_view name;
   bool entering = false;
-  CUresult result = CUDA_SUCCESS;  ///< On leaving.
-  /// CUPTI declares them const, yet the driver uses what is written here on entering. Callers check
-  /// that their probes fired.
+  CUresult result = CUDA_SUCCESS;  ///< Valid only when the call returns.
+  /// CUPTI declares the parameters const, but the driver uses what is written here on entry. That
+  /// is not guaranteed, so callers check that their probes fired.
   void* parameters = nullptr;
 
   template <class Parameters>
@@ -28,7 +28,7 @@ struct DriverCall {
   }
 };
 
-/// While one lives, the calls of its thread are our own, and no listener hears of them.
+/// While an instance exists, this thread's driver calls are hidden from the listener.
 class OwnCalls {
  public:
   OwnCalls();
@@ -37,19 +37,19 @@ class OwnCalls {
   ~OwnCalls();
 };
 
-/// CUPTI takes one subscriber, so there is one of these at most. Make it before any kernel is
+/// CUPTI allows one subscriber, so at most one Watcher can exist. Create it before any kernel is
 /// loaded.
 class Watcher {
  public:
-  /// It runs on the caller's thread, and must not throw.
+  /// The listener runs on the thread that called the driver, and must not throw.
   using Listener = std::function<void(const DriverCall&)>;
 
   static std::string cupti_name();
 
-  /// Inside someone's program: its own copy, if it has one, since two would not know of each other.
+  /// Prefers the traced program's CUPTI, if it is loaded: two copies would not know of each other.
   static SharedLibrary cupti_of_program();
 
-  /// Throws Unavailable if CUPTI is taken, with the name of the tool that has it.
+  /// Throws Unavailable if CUPTI already has a subscriber. The message names that tool.
   Watcher(const SharedLibrary& cupti, Listener listener);
   Watcher(const Watcher&) = delete;
   Watcher& operator=(const Watcher&) = delete;

@@ -1,4 +1,4 @@
-// HSA as a tool sees it. None of this folder has run on hardware.
+// The HSA API as a tool library sees it. No code in this folder has run on hardware.
 #pragma once
 
 #include <hsa/hsa_api_trace.h>
@@ -10,7 +10,7 @@
 
 namespace tuner::tracer::hsa {
 
-/// The runtime's own functions, from before ours took their places in its tables.
+/// The runtime's original functions, saved before ours replace them in its tables.
 struct Api {
   CoreApiTable core{};
   Extensions amd{};

@@ -12,7 +12,7 @@
 namespace tuner::tracer::hsa {
 namespace {
 
-/// A table's minor version is its size. A later runtime has more behind what we know.
+/// A table's minor version is its size. A newer runtime appends entries that our header lacks.
 CoreApiTable copy_of(const CoreApiTable& table) {
   CoreApiTable copy{};
   std::memcpy(&copy, &table, std::min<std::size_t>(sizeof(copy), table.version.minor_id));
@@ -32,7 +32,7 @@ struct Tool {
 
 Tool* tool = nullptr;  // Never destroyed: the runtime calls back until the very end.
 
-/// No exception may reach the runtime, and nothing of ours may fail the program's call.
+/// Runs `note` if the call succeeded. Our errors must not reach the runtime or fail the call.
 hsa_status_t after(hsa_status_t status, const std::function<void()>& note) {
   try {
     if (status == HSA_STATUS_SUCCESS) note();
@@ -77,7 +77,7 @@ void watch_code_objects(CoreApiTable& table) {
   };
 }
 
-/// An agent's handle travels as the handler's data.
+/// The agent's handle is passed as the handler's user data.
 void on_packets(const void* packets, std::uint64_t count, std::uint64_t /*index*/, void* agent,
                 hsa_amd_queue_intercept_packet_writer write) {
   tool->tracer.submit(std::bit_cast<hsa_agent_t>(agent),
@@ -99,8 +99,8 @@ hsa_status_t create_queue(hsa_agent_t agent, std::uint32_t size, hsa_queue_type3
                                                      std::bit_cast<void*>(agent));
 }
 
-/// Null if the runtime will not make one with the descriptor's priority and compute units. Its ring
-/// lies in the host's memory, wherever the descriptor wants it.
+/// Creates an intercepted queue, or returns null if the runtime refuses, as it may for the priority
+/// or CU mask. The queue's ring buffer is in host memory, whatever the descriptor asks for.
 hsa_queue_t* intercepted_like(hsa_agent_t agent, const QueueDescriptor& wanted) {
   const Api& api = tool->api;
   constexpr std::uint32_t default_shared_bytes = ~0U;
@@ -126,13 +126,12 @@ hsa_queue_t* intercepted_like(hsa_agent_t agent, const QueueDescriptor& wanted) 
   }
 }
 
-/// The runtime makes the queues first, so that it judges the descriptors and sets the status. It
-/// cannot intercept a queue that exists, so each one for kernels is then swapped for one that it
-/// does.
+/// The runtime creates the queues first, so that it validates the descriptors and sets the status.
+/// It cannot intercept an existing queue, so each compute queue is then replaced with a new one.
 hsa_status_t create_queues(hsa_agent_t agent, QueueDescriptor* descriptors, std::uint32_t count) {
   const Api& api = tool->api;
   const hsa_status_t status = api.amd.hsa_amd_queue_create_fn(agent, descriptors, count);
-  // With these two, the runtime may have returned before it wrote any queue's handle.
+  // On these two errors, the runtime may have returned before it wrote any queue's handle.
   if (status == HSA_STATUS_ERROR_NOT_INITIALIZED || status == HSA_STATUS_ERROR_INVALID_AGENT ||
       descriptors == nullptr) {
     return status;
@@ -140,7 +139,7 @@ hsa_status_t create_queues(hsa_agent_t agent, QueueDescriptor* descriptors, std:
   for (QueueDescriptor& each : std::span(descriptors, count)) {
     if (each.version != QueueDescriptor::known_version) {
       tool->tracer.notice("a queue runs untraced, since its descriptor has an unknown version");
-      break;  // Its size is unknown too.
+      break;  // The descriptor's size is unknown too, so later ones cannot be found.
     }
     if (each.engine_type != QueueDescriptor::compute_engine || each.queue == nullptr) continue;
     if (hsa_queue_t* intercepted = intercepted_like(agent, each)) {

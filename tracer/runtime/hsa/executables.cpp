@@ -26,7 +26,7 @@ void Executables::note_frozen(hsa_executable_t executable) {
     const amd::CodeObject object(*binary);
     const std::uint64_t hash = std::hash<Bytes>()(*binary);
     for (const amd::Kernel& kernel : object.kernels()) {
-      // A kernel's object is the address of its descriptor.
+      // An HSA kernel object is the address of the kernel's descriptor.
       const std::uint64_t address = kernel_object(executable, agent, kernel.name);
       kernels_[address] = {
           kernel.name, binary, hash, kernel.descriptor.lanes(), address - kernel.descriptor_address,

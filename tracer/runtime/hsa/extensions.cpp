@@ -7,10 +7,10 @@
 namespace tuner::tracer::hsa {
 namespace {
 
-/// Since ROCm 6.0. A table of this version only ever grows at its end.
+/// ROCm 6.0 and later use this major version, whose table only grows at its end.
 constexpr std::uint32_t stable_version = 2;
 
-/// Counted from 1, as rocprofiler-sdk's checks of the ABI count them.
+/// Slots are numbered from 1, as in rocprofiler-sdk's ABI checks.
 namespace slot {
 constexpr std::size_t queue_cu_set_mask = 11;
 constexpr std::size_t memory_fill = 25;
@@ -21,7 +21,7 @@ constexpr std::size_t counted_queue_acquire = 77;
 constexpr std::size_t queue_create = 87;
 }  // namespace slot
 
-/// Null if the table has no such slot. Its minor version is its size.
+/// Returns null if the table has no such slot. A table's minor version is its size.
 template <class Function>
 Function** find_slot(AmdExtTable& table, std::size_t number) {
   const std::size_t offset = sizeof(ApiTableVersion) + (number - 1) * sizeof(Function*);

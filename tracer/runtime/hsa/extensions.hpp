@@ -14,13 +14,13 @@ namespace tuner::tracer::hsa {
 
 using QueueErrorHandler = void (*)(hsa_status_t, hsa_queue_t*, void*);
 
-/// `hsa_amd_queue_create_desc_t`, with the compute engine's arm of its union.
+/// Mirrors `hsa_amd_queue_create_desc_t`, with the compute engine's member of its union.
 struct QueueDescriptor {
   static constexpr std::uint16_t known_version = 1;
   static constexpr std::uint8_t compute_engine = 0;
 
   std::uint16_t version;
-  std::uint16_t flags;  ///< Where the ring lies.
+  std::uint16_t flags;  ///< Selects the memory that holds the queue's ring buffer.
   std::uint8_t engine_type;
   std::array<std::uint8_t, 3> reserved_header;
   std::uint32_t queue_size_bytes;
@@ -50,7 +50,7 @@ struct Extensions {
   decltype(AmdExtTable::hsa_amd_queue_intercept_register_fn) hsa_amd_queue_intercept_register_fn =
       nullptr;
   decltype(AmdExtTable::hsa_amd_queue_set_priority_fn) hsa_amd_queue_set_priority_fn = nullptr;
-  // Null in a runtime that is older than they are.
+  // These two are null if the runtime is too old to have them.
   AcquireCountedQueue* hsa_amd_counted_queue_acquire_fn = nullptr;
   CreateQueues* hsa_amd_queue_create_fn = nullptr;
 };
@@ -58,7 +58,7 @@ struct Extensions {
 /// Throws std::runtime_error if the table's layout is unknown.
 Extensions read_extensions(AmdExtTable& table);
 
-/// Puts these in the places of the runtime's own, where it has them.
+/// Replaces the runtime's functions that create queues, if its table has them.
 void replace_queue_makers(AmdExtTable& table, CreateQueues* create, AcquireCountedQueue* acquire);
 
 }  // namespace tuner::tracer::hsa

@@ -31,7 +31,7 @@ LaunchShape shape_of(const hsa_kernel_dispatch_packet_t& packet, std::uint32_t l
   return shape;
 }
 
-/// The GPU's own memory, and how much of it one allocation can have.
+/// Returns the GPU's coarse-grained memory region and its largest allocation size.
 std::pair<hsa_region_t, std::size_t> find_memory(const Api& api, hsa_agent_t agent) {
   std::vector<hsa_region_t> regions;
   const auto collect = [](hsa_region_t region, void* all) {
@@ -65,7 +65,7 @@ void describe_gpu(const Api& api, hsa_agent_t agent, const LoadedKernel& kernel,
   request.gpu = protocol::identify_gpu(name.data(), target.data(), "");
   require_success(ask(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT, &request.sm_count),
                   "counting its units");
-  // On RDNA the probes tell only pairs of units apart.
+  // On RDNA the probes can identify only a workgroup processor, which has two compute units.
   if (request.gpu.target.starts_with("gfx1")) request.sm_count /= 2;
   std::uint64_t hertz = 0;
   request.tick_ns = ask(timestamp_frequency, &hertz) == HSA_STATUS_SUCCESS && hertz > 0
@@ -96,13 +96,13 @@ void QueueTracer::submit(hsa_agent_t agent, std::span<const hsa_kernel_dispatch_
     hsa_kernel_dispatch_packet_t probed = packet;
     probed.kernel_object = pending->probed_function;
     write(&probed, 1);
-    // The program's own signal stays on its packet. Ours follows, and makes the records visible.
+    // The program's signal stays on its packet. Our barrier packet makes the records visible.
     hsa_barrier_and_packet_t behind{};
     behind.header = HSA_PACKET_TYPE_BARRIER_AND | 1U << HSA_PACKET_HEADER_BARRIER |
                     HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
     behind.completion_signal = pending->end;
     write(&behind, 1);
-    // The kernel may wait for what this thread does next.
+    // Another thread waits for the kernel, since the kernel may depend on this thread's next step.
     const std::scoped_lock lock(mutex_);
     watchers_.emplace_back(&QueueTracer::land, this, *pending);
   }
@@ -125,7 +125,7 @@ std::optional<QueueTracer::PendingLaunch> QueueTracer::prepare(
       protocol::send(*channel_, protocol::Refused{kernel->name, error.what()});
     }
   } catch (const std::exception&) {
-    stopped_ = true;  // `tuner trace` is gone.
+    stopped_ = true;  // The connection to `tuner trace` is lost.
   }
   return std::nullopt;
 }
@@ -190,7 +190,7 @@ void QueueTracer::land(const PendingLaunch& pending) {
   } catch (const std::exception&) {
     stopped_ = true;
   }
-  // Nothing short of this takes a kernel off the GPU.
+  // Only killing the process removes a hung kernel from the GPU.
   if (ended.ending == Ending::hang) static_cast<void>(std::raise(SIGKILL));
   api_.core.hsa_signal_destroy_fn(pending.end);
   api_.core.hsa_memory_free_fn(pending.buffer);
@@ -206,7 +206,7 @@ void QueueTracer::notice(const std::string& text) {
 }
 
 void QueueTracer::finish() {
-  std::vector<std::jthread> watchers;  // They are joined once the lock is gone.
+  std::vector<std::jthread> watchers;  // They are joined after the lock is released.
   const std::scoped_lock lock(mutex_);
   stopped_ = true;
   watchers.swap(watchers_);

@@ -1,4 +1,4 @@
-// Swaps the kernels in a process's dispatch packets for their probed twins.
+// Replaces the kernels in a process's dispatch packets with their probed functions.
 #pragma once
 
 #include <set>
@@ -14,11 +14,11 @@ class QueueTracer {
  public:
   QueueTracer(const Api& api, Executables& executables, const char* socket);
 
-  /// Passes every packet on, whatever goes wrong.
+  /// Forwards every packet, even if tracing it fails.
   void submit(hsa_agent_t agent, std::span<const hsa_kernel_dispatch_packet_t> packets,
               hsa_amd_queue_intercept_packet_writer write);
   void notice(const std::string& text);
-  /// Waits until the launches under way are reported. Later ones run untraced.
+  /// Waits until the pending launches are reported. Later launches run untraced.
   void finish();
 
  private:
@@ -29,7 +29,7 @@ class QueueTracer {
     hsa_signal_t end{};
   };
 
-  /// Nothing if the launch is not wanted, or is refused.
+  /// Returns nothing if the launch is not wanted or is refused.
   std::optional<PendingLaunch> prepare(hsa_agent_t agent,
                                        const hsa_kernel_dispatch_packet_t& packet);
   std::optional<PendingLaunch> request(hsa_agent_t agent, const LoadedKernel& kernel,
@@ -38,7 +38,7 @@ class QueueTracer {
 
   const Api& api_;
   Executables& executables_;
-  std::mutex mutex_;  ///< For all below, and for one exchange on the channel.
+  std::mutex mutex_;  ///< Guards the members below, and each exchange on the channel.
   std::shared_ptr<const Channel> channel_;
   protocol::Settings settings_;
   std::set<std::pair<std::string, std::uint64_t>> unwanted_;

@@ -19,7 +19,7 @@ bool copies_memory(const DriverCall& call) {
   return call.name.starts_with("cuMemcpy") || call.name.starts_with("cuMemset");
 }
 
-/// These two take the stream as their first parameter.
+/// Both calls take the stream as their first parameter.
 bool ends_its_stream(const DriverCall& call) {
   return call.name.starts_with("cuStreamSynchronize") || call.name.starts_with("cuStreamDestroy");
 }
@@ -30,7 +30,7 @@ bool waits_for_gpu(const DriverCall& call) {
          ((name.starts_with("cuMemcpy") || name.starts_with("cuMemFree")) && !has(name, "Async"));
 }
 
-/// An event that we record from then on would become part of the program's graph.
+/// An event that we recorded during stream capture would become part of the program's graph.
 bool begins_capture(const DriverCall& call) {
   return call.name.starts_with("cuStreamBeginCapture");
 }
@@ -110,7 +110,7 @@ std::vector<ChainEnd> Chains::await_event(const DriverCall& call) {
   const Key waiter = key_of(stream);
   std::vector<ChainEnd> ended = end_if(
       [&](const Key& key, const Open& open) { return key == waiter && open.end.chain != chain; });
-  // No event in one stream would time both kernels.
+  // The chain spans two streams, so events in one stream cannot time it.
   if (chain->repeat) chain->repeat->is_valid = false;
   Open& open = open_[waiter];
   open.end.chain = chain;
@@ -139,7 +139,7 @@ std::vector<ChainEnd> Chains::end_if(const std::function<bool(const Key&, const 
     ended.push_back(std::move(end));
     return true;
   });
-  // An event can be destroyed, or recorded anew, and its handle then means something else.
+  // An event can be destroyed or recorded again, so its handle must not outlive the chains.
   if (open_.empty()) events_.clear();
   return ended;
 }

@@ -1,7 +1,7 @@
 // A chain is a kernel and the programmatic dependent launches that follow it, each of which may
-// start before the one in front has ended. They overlap only if the host queues them in time, and
-// nothing lies between them in the stream. So whatever the tracer has to queue goes in front of the
-// chain or behind it.
+// start before its predecessor has ended. They overlap only if the host queues them in time and
+// nothing lies between them in the stream. So the tracer queues its own work only before or after a
+// chain.
 #pragma once
 
 #include <chrono>
@@ -15,10 +15,10 @@
 
 namespace tuner::tracer {
 
-/// Whether it may start before the kernel in front of it in its stream has ended.
+/// Whether the launch may start before the previous kernel in its stream has ended.
 bool is_dependent(const LaunchCall& launch);
 
-/// The event through which a launch in another stream can depend on it, if it has one.
+/// Returns the event through which a launch in another stream can depend on this one, or null.
 CUevent programmatic_event(const LaunchCall& launch);
 
 struct Chain {
@@ -27,18 +27,18 @@ struct Chain {
   CUfunction head = nullptr;
   std::uint64_t launches = 0;
   Clock::time_point last_launch{};
-  /// For how long in all the tracer had held the program, at the last launch.
+  /// The total time for which the tracer had blocked the program, as of the last launch.
   Clock::duration held{};
-  /// Until then a delay kernel keeps it from starting, so the host cannot be late.
+  /// A delay kernel holds the chain back until this time, so earlier launches are queued in time.
   Clock::time_point delayed_until{};
-  /// The kernels whose prepared twins got their constants in front of it. A copy by the program
-  /// may change those, and empties this.
+  /// The kernels whose prepared functions had their constants copied before the chain. A memory
+  /// copy by the program may change the constants, so it clears this set.
   std::set<CUfunction> fresh_constants{};
-  bool is_cut = false;  ///< We have queued an event behind its last launch.
+  bool is_cut = false;  ///< The tracer has queued an event after the last launch.
   std::optional<ChainRepeat> repeat{};
 };
 
-/// What one stream's part of a chain leaves to be queued behind it.
+/// The work that the tracer must queue after the part of a chain that runs in one stream.
 struct ChainEnd {
   std::shared_ptr<Chain> chain;
   CUcontext context = nullptr;
@@ -54,34 +54,33 @@ class Chains {
   /// Whether `ended_by` has anything to do for the call.
   static bool cares_for(const DriverCall& call);
 
-  /// On entering a call. Takes out the chains that nothing can follow after it.
+  /// Call on entry to a driver call. Removes and returns the chains that the call ends.
   std::vector<ChainEnd> ended_by(const DriverCall& call);
 
   std::vector<ChainEnd> end_all();
 
-  /// Takes the work of chains that the program has neither gone on with nor ended, and of those
-  /// that never end. They go on.
+  /// Takes the work of chains that have been paused or running for too long. They stay open.
   std::vector<ChainEnd> take_overdue_work();
 
-  /// After `ended_by`, in the launch's context. The result lasts until the next call of these.
+  /// Call after `ended_by`, in the launch's context. The next call may invalidate the result.
   ChainEnd& add(const LaunchCall& launch, CUfunction kernel);
 
-  /// For a launch that was added, once it is queued. Null if another thread has ended its chain.
+  /// Call once an added launch is queued. Returns null if another thread has ended its chain.
   ChainEnd* find(CUstream stream);
 
   bool has_work() const;
 
-  /// The kernels of the chains that began with `head`. Null if nothing has ever followed it.
+  /// Returns the kernels of all chains that began with `head`, or null if none ever followed it.
   const std::set<CUfunction>* kernels_from(CUfunction head) const;
 
-  /// Whether it has ever been in a chain with others.
+  /// Whether the kernel has ever been in a chain of several launches.
   bool overlaps(CUfunction kernel) const { return overlapping_.contains(kernel); }
 
-  /// Handles are used again after their module is unloaded.
+  /// Call before a module is unloaded, since the driver reuses its handles.
   void forget();
 
  private:
-  /// The handles of the default streams mean another stream in each context, or each thread.
+  /// A default stream's handle names a different stream in each context, or in each thread.
   struct Key {
     CUstream stream = nullptr;
     CUcontext context = nullptr;
@@ -93,8 +92,8 @@ class Chains {
   struct Open {
     ChainEnd end;
     std::thread::id launcher{};
-    bool awaits_event = false;           ///< Its next launch follows a kernel of another stream.
-    Chain::Clock::time_point idle_at{};  ///< When it was last seen to have no work.
+    bool awaits_event = false;           ///< The next launch follows another stream's kernel.
+    Chain::Clock::time_point idle_at{};  ///< When `end` was last seen to have no work.
   };
 
   static Key key_of(CUstream stream);

@@ -8,7 +8,7 @@
 namespace tuner::tracer {
 namespace {
 
-/// The driver packs smaller allocations together, and the probe would take ours for the program's.
+/// The driver packs smaller allocations together, so ours could share a page with the program's.
 constexpr std::uint64_t least_block_bytes = std::uint64_t{2} << 20;
 constexpr std::uint64_t copy_alignment = 256;
 
@@ -120,7 +120,7 @@ std::vector<AddressRange> Checkpoint::end() {
   capture_.buffers = std::move(correction.buffers);
   std::vector<std::pair<AddressRange, Copies*>> wanted;
   for (const CapturedBuffer& buffer : capture_.buffers) {
-    // One that was missed was only read, or only written. Either way, what it holds now will do.
+    // A missed buffer was only read or only written, so its current contents serve as the input.
     if (!before_.contains(buffer.range.address)) wanted.emplace_back(buffer.range, &before_);
     if (buffer.may_change) wanted.emplace_back(buffer.range, &after_);
   }

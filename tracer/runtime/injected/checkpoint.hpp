@@ -13,7 +13,7 @@
 
 namespace tuner::tracer {
 
-/// In the context that is current when it is made. That must be idle for `begin` and `end`.
+/// Uses the context that is current at construction, which must be idle for `begin` and `end`.
 class Checkpoint {
  public:
   Checkpoint(const ObservedLaunch& observed, const LaunchCall& launch);
@@ -22,19 +22,19 @@ class Checkpoint {
   CUdeviceptr page_map() const { return page_map_.address(); }
   Capture& capture() { return capture_; }
 
-  /// Guesses the buffers, and copies them. `also` are those that an earlier guess missed.
+  /// Guesses the launch's buffers and copies them. `also` lists any that an earlier guess missed.
   void begin(const std::vector<AddressRange>& also);
 
-  /// Corrects the guess, and copies the results. Returns the buffers that the guess should have
-  /// had: unless there are none, this checkpoint is useless.
+  /// Corrects the guess and copies the results. Returns the missed buffers whose inputs the launch
+  /// overwrote. If there are any, this checkpoint is useless.
   std::vector<AddressRange> end();
 
-  /// Each buffer's chunks: as it was, and then, if it may change, as it became. The program may
-  /// run meanwhile.
+  /// Sends each buffer's chunks from before the launch and then, if it may change, from after the
+  /// launch. The program may run meanwhile.
   void upload(const Channel& channel) const;
 
  private:
-  /// From an original's address to its copy's.
+  /// Maps a buffer's address to the address of its copy.
   using Copies = std::map<std::uint64_t, CUdeviceptr>;
 
   Bytes read(AddressRange range) const;

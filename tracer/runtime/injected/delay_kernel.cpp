@@ -5,7 +5,7 @@
 namespace tuner::tracer {
 namespace {
 
-/// PTX, so that it runs on any GPU.
+/// The kernel is written in PTX so that it runs on any GPU.
 constexpr const char* source = R"(
 .version 7.0
 .target sm_70

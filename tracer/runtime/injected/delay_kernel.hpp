@@ -10,10 +10,10 @@ namespace tuner::tracer {
 /// Keeps a stream busy while the host queues what follows.
 class DelayKernel {
  public:
-  /// In the current context.
+  /// Launches the delay kernel in the current context.
   void launch(CUstream stream, std::chrono::nanoseconds duration);
 
-  /// Before a context goes.
+  /// Call before a context is destroyed.
   void forget() { functions_.clear(); }
 
  private:

@@ -10,8 +10,8 @@
 namespace tuner::tracer {
 namespace {
 
-// An exit handler takes no argument. Neither is ever destroyed: the driver calls back until the
-// very end.
+// These are global because an exit handler takes no argument. Neither object is ever destroyed,
+// since the driver calls back until the process ends.
 ProcessTracer* tracer = nullptr;
 ProcessCapturer* capturer = nullptr;
 pid_t traced_process = 0;
@@ -32,7 +32,7 @@ void start(const char* socket) {
                    protocol::Notice{std::string("a process runs untraced: ") + error.what()});
     return;
   }
-  // A forked child inherits the handler, but not the use of the GPU.
+  // A forked child inherits the handler, but cannot use the GPU.
   static_cast<void>(std::atexit([] {
     if (getpid() != traced_process) return;
     if (tracer != nullptr) tracer->finish();
@@ -49,7 +49,7 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
     const char* socket = std::getenv(tuner::tracer::protocol::socket_variable);
     if (socket != nullptr && tuner::tracer::traced_process == 0) tuner::tracer::start(socket);
   } catch (const std::exception& error) {
-    // There is no one else left to tell.
+    // The channel to `tuner` has failed, so the error can only go to stderr.
     static_cast<void>(
         std::fprintf(stderr, "tuner: this process runs untraced: %s\n", error.what()));
   }

@@ -30,7 +30,7 @@ Dependencies dependencies_of(CUgraphNode node) {
   return found;
 }
 
-/// The nodes that have ended by the time that `node` starts.
+/// Returns the nodes that have ended by the time that `node` starts.
 std::vector<CUgraphNode> ended_before(CUgraphNode node) {
   std::set<CUgraphNode> ended;
   std::set<CUgraphNode> seen{node};
@@ -46,7 +46,7 @@ std::vector<CUgraphNode> ended_before(CUgraphNode node) {
 }
 
 /// The program may set a constant in a node of the same graph, so the copy is a node too. It goes
-/// in front of the kernels that this one overlaps, since behind them it would end the overlap.
+/// before the kernels that this kernel overlaps, since a copy between them would end the overlap.
 void copy_before(const Graph::KernelNode& kernel, const ProbedFunction::Copy& constant) {
   CUgraphNode head = kernel.node;
   for (Dependencies each = dependencies_of(head);
@@ -66,7 +66,7 @@ void copy_before(const Graph::KernelNode& kernel, const ProbedFunction::Copy& co
   TUNER_CUDA(cuGraphAddDependencies, kernel.graph, &node, &head, nullptr, 1);
 }
 
-/// These calls all start with the same two parameters.
+/// The first two parameters of every call that changes a node of an executable graph.
 struct Change {
   CUgraphExec executable;
   CUgraphNode node;
@@ -124,7 +124,7 @@ void Graphs::note(const DriverCall& call) {
     remember(*made.phGraphExec, made.hGraph);
   } else if (call.name.starts_with("cuGraphExecUpdate")) {
     const auto& update = call.as<cuGraphExecUpdate_v2_params>();
-    // An update leaves nodes that were switched off as they are.
+    // An update does not re-enable disabled nodes, so it does not clear an obstacle.
     const Known* known = find(update.hGraphExec);
     if (known != nullptr && known->obstacle.empty()) remember(update.hGraphExec, update.hGraph);
   } else if (call.name == "cuGraphExecDestroy") {

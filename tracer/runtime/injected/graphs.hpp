@@ -1,5 +1,5 @@
-// An executable graph cannot be read or copied, and programs often destroy the graph that it was
-// made from. So a copy of that is kept, from which a probed stand-in can be made for one launch.
+// An executable graph cannot be read or copied, and programs often destroy its source graph. So the
+// tracer keeps a clone of the source graph, and builds a probed graph from it for one launch.
 #pragma once
 
 #include <map>
@@ -15,7 +15,7 @@ namespace tuner::tracer {
 class Graph {
  public:
   struct KernelNode {
-    CUgraph graph = nullptr;  ///< The child graph, if it is in one.
+    CUgraph graph = nullptr;  ///< The graph or child graph that holds the node.
     CUgraphNode node = nullptr;
     CUDA_KERNEL_NODE_PARAMS parameters{};
   };
@@ -30,7 +30,7 @@ class Graph {
 
   std::vector<KernelNode> kernels() const;
 
-  /// `arguments` are the node's own, as bytes.
+  /// Makes the node launch the probed function. `arguments` are the node's packed arguments.
   static void substitute(const KernelNode& kernel, const ProbedFunction& probed_function,
                          Bytes arguments);
 
@@ -42,11 +42,11 @@ class Graphs {
  public:
   struct Known {
     std::unique_ptr<Graph> copy;
-    std::string obstacle;    ///< Why it cannot be traced, if so.
-    bool exhausted = false;  ///< None of its kernels will be wanted again.
+    std::string obstacle;    ///< Why the graph cannot be traced. Empty if it can.
+    bool exhausted = false;  ///< None of the graph's kernels will be traced again.
   };
 
-  /// Follows the program's making, changing and destroying of executable graphs.
+  /// Tracks the calls that create, change and destroy executable graphs.
   void note(const DriverCall& call);
 
   Known* find(CUgraphExec executable);

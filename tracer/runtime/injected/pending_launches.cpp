@@ -43,7 +43,7 @@ void PendingLaunches::watch(std::shared_ptr<PendingLaunch> pending, CUstream str
   try {
     running_.back()->end.record(stream);
   } catch (const CudaError&) {
-    return;  // It has faulted already, and its event will say so.
+    return;  // The launch has already faulted, and querying its event will report that.
   }
 }
 
@@ -60,7 +60,7 @@ bool PendingLaunches::poll() {
       }
       report(*pending, ended);
     }
-    // Nothing short of this takes a kernel off the GPU.
+    // Only killing the process removes a hung kernel from the GPU.
     if (status == CUDA_ERROR_NOT_READY) static_cast<void>(std::raise(SIGKILL));
     return true;
   });

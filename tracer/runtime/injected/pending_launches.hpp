@@ -1,4 +1,4 @@
-// Probed launches from their queuing to their end, and the buffers that they write to.
+// Tracks probed launches from when they are queued until they end, and pools their record buffers.
 #pragma once
 
 #include <chrono>
@@ -13,7 +13,7 @@ namespace tuner::tracer {
 
 struct PendingLaunch;
 
-/// Around a launch that is only timed.
+/// A pair of events around a launch whose records are not read.
 struct Stopwatch {
   Event start;
   Event stop;
@@ -27,13 +27,13 @@ struct PooledBuffer {
       : records(kind, bytes / parts), divisor(parts) {}
 
   RecordBuffer records;
-  std::uint64_t divisor;                       ///< Of the full size.
-  std::weak_ptr<const PendingLaunch> pending;  ///< Whose records it holds, until that is dropped.
+  std::uint64_t divisor;                       ///< The buffer has the full size divided by this.
+  std::weak_ptr<const PendingLaunch> pending;  ///< The launch whose records the buffer holds.
   std::vector<std::shared_ptr<const Stopwatch>> timed_writers;
-  std::chrono::nanoseconds last_launch{};  ///< How long the last one that was read took.
+  std::chrono::nanoseconds last_launch{};  ///< The duration of the last launch that was read.
 };
 
-/// One kernel's launch, or one graph's.
+/// A probed launch of one kernel or of one graph.
 struct PendingLaunch {
   std::shared_ptr<PooledBuffer> buffer;
   std::vector<protocol::Ended> launches;
@@ -47,17 +47,17 @@ class PendingLaunches {
   PendingLaunches(const Channel& channel, const protocol::Settings& settings)
       : channel_(channel), settings_(settings) {}
 
-  /// With a buffer of the current context's that nothing else writes to, until the flight is
-  /// dropped. It has at least the full size over `divisor`.
+  /// Returns a pending launch that has exclusive use of a buffer in the current context until it is
+  /// destroyed. The buffer has at least the full size divided by `divisor`.
   std::shared_ptr<PendingLaunch> prepare(std::uint64_t divisor = 1);
 
   /// Call once the launch is queued.
   void watch(std::shared_ptr<PendingLaunch> pending, CUstream stream);
 
-  /// Reports each flight that has ended, or is overdue. Returns whether any are left.
+  /// Reports each launch that has ended or timed out. Returns whether any are still running.
   bool poll();
 
-  /// Before their context goes.
+  /// Call before the buffers' context is destroyed.
   void release_buffers() { buffers_.clear(); }
 
  private:

@@ -4,9 +4,9 @@ namespace tuner::tracer {
 namespace {
 
 constexpr std::uint64_t most_prepared_for_kernel = 8;
-/// A chain may hold so many launches of one kernel.
+/// A chain is assumed to hold at most this many launches of one kernel.
 constexpr std::uint64_t most_skips_in_chain = 256;
-/// Each expectation delays a chain, and the launch may never come.
+/// Each time that a launch is expected, a chain is delayed, and the launch may never come.
 constexpr std::uint32_t most_expectations = 2 * most_skips_in_chain;
 
 }  // namespace
@@ -67,10 +67,10 @@ bool PreparedFunctions::prepare(const ObservedLaunch& launch, CUstream stream) {
   kernel.shape = launch.shape;
   kernel.shared_bytes = launch.shared_bytes;
   while (kernel.functions.size() < wanted && !kernel.is_refused) {
-    // Each holds a buffer of its own, so the more there are, the smaller the next one gets.
+    // Each prepared function holds its own buffer, so each further one gets a smaller buffer.
     std::uint64_t waiting = 0;
     for (const auto& [function, each] : kernels_) waiting += each.functions.size();
-    kernel.is_refused = true;  // Also if the GPU has no room for the buffer.
+    kernel.is_refused = true;  // Stays set if allocating the buffer throws.
     const std::shared_ptr<PendingLaunch> pending = pending_launches_.prepare(waiting + 1);
     const auto probed_function =
         selector_.request(launch, {}, {.pending = *pending, .stream = stream, .is_ahead = true});

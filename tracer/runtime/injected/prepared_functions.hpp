@@ -1,5 +1,5 @@
-// Splicing takes far longer than a kernel runs. So the twin of a dependent launch is made at an
-// earlier launch of the same kernel, and waits with its rings cleared.
+// Splicing takes far longer than a kernel runs. So the probed function for a dependent launch is
+// prepared, and its rings are cleared, at an earlier launch of the same kernel.
 #pragma once
 
 #include <deque>
@@ -16,31 +16,31 @@ class PreparedFunctions {
   struct Prepared {
     ProbedFunction probed_function;
     std::shared_ptr<PendingLaunch> pending;
-    CUstream stream;  ///< Where its rings were cleared. The flight's event lies behind that.
+    CUstream stream;  ///< The stream that clears the rings and then records `pending->end`.
     std::optional<std::uint32_t> replaces{};
   };
 
   PreparedFunctions(const Selector& selector, PendingLaunches& pending_launches)
       : selector_(selector), pending_launches_(pending_launches) {}
 
-  /// For each dependent launch, before the others.
+  /// Call for each launch, before the other methods.
   void note(CUfunction kernel, const protocol::Decision& decision);
 
-  /// The twin for a launch that is wanted, or that can replace one which lost its overlap.
-  /// `fresh` are the kernels whose twins have their constants.
+  /// Returns a prepared function if the launch is wanted, or can replace one that lost its overlap.
+  /// `fresh` lists the kernels whose prepared functions have up-to-date constants.
   std::optional<Prepared> take(const ObservedLaunch& launch, CUstream stream, bool is_wanted,
                                const std::set<CUfunction>& fresh);
 
   /// This launch was traced without its overlap, so a later one of its shape is to replace it.
   void replace_later(const ObservedLaunch& launch, std::uint32_t traced_launch);
 
-  /// Has twins made for the kernel's coming launches, if it has none. Returns whether it tried.
+  /// Prepares functions for the kernel's later launches, if it has none. Returns whether it tried.
   bool prepare(const ObservedLaunch& launch, CUstream stream);
 
-  /// Those of the kernels that are soon to take a twin. Their twins get their constants.
+  /// Returns those of `kernels` that will soon use a prepared function, and copies their constants.
   std::set<CUfunction> expect(const std::set<CUfunction>& kernels, CUstream stream);
 
-  /// Before a module or a context goes.
+  /// Call before a module is unloaded or a context is destroyed.
   void forget() { kernels_.clear(); }
 
  private:

@@ -14,7 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds patience{30};
 
-/// A kernel may wait for what the host does next, so the host waits only so long.
+/// The wait has a time limit, since a kernel may be waiting for what the host does next.
 void await_idle_context() {
   const Event idle;
   TUNER_CUDA(cuCtxRecordEvent, current_context(), idle.handle());
@@ -66,7 +66,7 @@ void ProcessCapturer::attempt(const std::string& kernel, const std::function<voi
       if (!kernel.empty()) protocol::send(*channel_, protocol::Refused{kernel, error.what()});
     }
   } catch (const std::exception&) {
-    stopped_ = true;  // `tuner capture` is gone.
+    stopped_ = true;  // The connection to `tuner capture` is lost.
   }
 }
 
@@ -103,7 +103,8 @@ void ProcessCapturer::begin(const ObservedLaunch& observed, const LaunchCall& la
   std::optional<ProbedFunction> probed_function;
   if (!checked.cubin.empty()) {
     probed_function.emplace(observed, checked.cubin);
-    // Now, or it would count as the launch's doing: they can share a page with the program's data.
+    // The constants are copied before the checkpoint, since they can share a page with the
+    // program's data, and a later copy would count as a write by the launch.
     probed_function->copy_constants(launch.stream);
   }
 
@@ -132,14 +133,14 @@ void ProcessCapturer::leave_launch(CUresult result) {
     checkpoint_->capture().held_milliseconds =
         std::chrono::duration<double, std::milli>(Clock::now() - held_since_).count();
     upload_ = std::async(std::launch::async, &ProcessCapturer::upload, this);
-    stopped_ = true;  // The channel is the upload's alone.
+    stopped_ = true;  // From here on, only the upload may use the channel.
   });
 }
 
 void ProcessCapturer::upload() {
   sigset_t all{};
   sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);  // The program's signals are not ours to take.
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);  // Leave signals to the program's own threads.
   const OwnCalls own;
   const ScopeExit hang_up([&] { channel_->hang_up(); });
   const RelaxedCapture relaxed;

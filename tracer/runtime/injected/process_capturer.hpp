@@ -1,5 +1,5 @@
-// `tuner capture` inside the user's process. The chosen launch runs once, in its own stream, as a
-// twin that marks what it touches. Whatever goes wrong here, the launch goes ahead.
+// The part of `tuner capture` inside the user's process. The chosen launch runs once, in its own
+// stream, with probes that mark the pages it touches. If capturing fails, the launch still runs.
 #pragma once
 
 #include <atomic>
@@ -18,7 +18,7 @@ class ProcessCapturer {
  public:
   ProcessCapturer(std::shared_ptr<const Channel> channel, const SharedLibrary& cupti);
 
-  /// At the process's exit: waits until the capture has left the GPU.
+  /// Call at process exit. Waits until the capture has been copied off the GPU.
   void finish();
 
  private:
@@ -27,7 +27,7 @@ class ProcessCapturer {
   void begin(const ObservedLaunch& observed, const LaunchCall& launch);
   void leave_launch(CUresult result);
   void upload();
-  /// Turns a failure into a refusal of the kernel.
+  /// Runs `work`, and reports a failure as a refusal of the kernel.
   void attempt(const std::string& kernel, const std::function<void()>& work);
 
   std::shared_ptr<const Channel> channel_;
@@ -37,7 +37,8 @@ class ProcessCapturer {
   std::atomic<bool> stopped_ = false;
   bool has_told_of_graphs_ = false;
   std::unique_ptr<Checkpoint> checkpoint_;
-  /// Freeing memory waits for the GPU, which the program may keep busy until we let it go on.
+  /// Failed checkpoints are kept, since freeing memory waits for the GPU, and a running kernel may
+  /// be waiting for the thread that we block.
   std::vector<std::unique_ptr<Checkpoint>> abandoned_;
   std::vector<AddressRange> missed_;
   std::chrono::steady_clock::time_point held_since_;

@@ -13,13 +13,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A kernel may wait for what the host does next, so the host is held only so long.
+/// Waits have time limits, since a kernel may be waiting for what the host does next.
 constexpr auto patience_at_launch = 2000ms;
 constexpr auto patience_at_end = 60000ms;
 constexpr auto polling_interval = 1ms;
-/// The host queues a chain in this time, although each of its calls passes through here.
+/// This is long enough for the host to queue a chain, even with the tracer's cost on each call.
 constexpr auto chain_delay = 2ms;
-/// Without that delay, a dependent launch that we have held for longer counts as late.
+/// Without a delay kernel, a dependent launch that we block for longer loses its overlap.
 constexpr auto longest_harmless_hold = 500us;
 
 }  // namespace
@@ -57,7 +57,7 @@ void ProcessTracer::follow(const DriverCall& call, Clock::time_point called) {
     forget(false);
   } else if (has_work_ && call.result >= CUDA_ERROR_ILLEGAL_ADDRESS) {
     safely([&] { watch(chains_.end_all()); });
-    poll();  // The program may abort as soon as it sees this.
+    poll();  // The program may abort as soon as it sees this error.
   }
 }
 
@@ -65,8 +65,8 @@ void ProcessTracer::enter_launch(const DriverCall& call, Clock::time_point calle
   const auto launch = as_launch(call);
   Begun begun;
   begun.stream = launch ? launch->stream : stream_in(call, call.as<cuGraphLaunch_params>().hStream);
-  // A launch that is captured is counted when its graph runs. One that is wrong is the driver's to
-  // refuse.
+  // A launch under stream capture is counted when its graph runs. An empty launch is left for the
+  // driver to reject.
   if (!runs_now(begun.stream) || (launch && launch->shape.warps() == 0)) return;
   TUNER_CUDA(cuStreamGetCtx, begun.stream, &begun.context);
   const ContextScope scope(begun.context);
@@ -114,7 +114,7 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
     ended.overlap_lost = true;
     prepared_.replace_later(observed, ended.launch);
   }
-  // After either of these holds, the GPU has caught up, and the chain starts anew from here.
+  // Splicing or preparing blocks the host until the GPU has caught up, so the chain restarts here.
   const bool has_prepared = depends && prepared_.prepare(observed, begun.stream);
   if (const auto* kernels = chains_.kernels_from(chain.head);
       has_prepared || (kernels != nullptr && (decision.trace || !follows))) {
@@ -210,10 +210,10 @@ void ProcessTracer::leave_launch(CUresult result) {
     Begun& begun = entry.mapped();
     const ContextScope scope(begun.context);
     has_work_ = true;
-    // The driver frees a graph that is running only once it has ended.
+    // This is safe while the graph runs: the driver frees it only once it has ended.
     if (begun.stand_in != nullptr) TUNER_CUDA_STATUS(cuGraphExecDestroy, begun.stand_in);
     if (begun.stopwatch) {
-      // The sampler would take whatever the program launches next for this launch.
+      // Wait, or the sampler would attribute the program's next launches to this one.
       if (repeats_.is_sampling()) awaited = begun.stopwatch;
       begun.stopwatch->stop_is_queued = true;
       begun.stopwatch->stop.record(begun.stream);
@@ -254,7 +254,7 @@ std::vector<std::weak_ptr<const void>> ProcessTracer::watch(std::vector<ChainEnd
     if (!repeat) continue;
     repeat->stopwatch->stop_is_queued = true;
     repeat->stopwatch->stop.record(end.stream);
-    // Any later, the time could include the GPU's wait for the host.
+    // After the delay has ended, the measured time could include the GPU's wait for the host.
     if (Clock::now() < end.chain->delayed_until && end.pending_launches.empty())
       repeats_.end_chain(*repeat);
     if (!repeat->turn) awaited.emplace_back(repeat->stopwatch);
@@ -306,7 +306,7 @@ void ProcessTracer::safely(const std::function<void()>& work) {
       }
     }
   } catch (const std::exception&) {
-    stopped_ = true;  // `tuner trace` is gone.
+    stopped_ = true;  // The connection to `tuner trace` is lost.
   }
 }
 
@@ -318,7 +318,7 @@ bool ProcessTracer::poll() {
       has_work_ = repeats_.poll() || running || chains_.has_work();
     } catch (const CudaError&) {
       has_work_ =
-          false;  // Or the same failure would hold the program up to the end of our patience.
+          false;  // Otherwise the failure would block the program until the time limit.
       throw;
     }
   });
@@ -336,7 +336,7 @@ void ProcessTracer::poll_until(const std::function<bool()>& done,
 void ProcessTracer::poll_in_background() {
   sigset_t all{};
   sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);  // The program's signals are not ours to take.
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);  // Leave signals to the program's own threads.
   const OwnCalls scope;
   while (!stopped_) {
     std::this_thread::sleep_for(20 * polling_interval);

@@ -22,13 +22,13 @@ class ProcessTracer {
   ProcessTracer(std::shared_ptr<const Channel> channel, const protocol::Settings& settings,
                 const SharedLibrary& cupti);
 
-  /// At the process's exit.
+  /// Call at process exit.
   void finish();
 
  private:
   using Clock = Chain::Clock;
 
-  /// What a thread has begun on entering a launch, and must end on leaving it.
+  /// The state that a thread keeps from the entry of a launch call to its return.
   struct Begun {
     CUcontext context = nullptr;
     CUstream stream = nullptr;
@@ -36,7 +36,7 @@ class ProcessTracer {
     std::vector<LoadedKernel> kernels;
     std::shared_ptr<Stopwatch> stopwatch;
     CUgraphExec stand_in = nullptr;
-    bool may_be_followed = false;  ///< By a dependent launch.
+    bool may_be_followed = false;  ///< A dependent launch may follow this launch.
   };
 
   void on_call(const DriverCall& call);
@@ -47,13 +47,13 @@ class ProcessTracer {
                               bool is_wanted, const Chain& chain, Begun& begun);
   void swap_in(const ProbedFunction& probed_function, const ObservedLaunch& observed,
                const LaunchCall& launch, Begun& begun);
-  /// Queues what the chain's coming launches need in front of them.
+  /// Queues the constant copies, delay kernel and start event that must precede the chain.
   void lead_in(ChainEnd& end, const std::set<CUfunction>& kernels, bool may_repeat);
   void enter_graph(CUgraphExec& executable, Begun& begun);
   void leave_launch(CUresult result);
-  /// Queues the events behind these chains, and holds the program until they have ended.
+  /// Queues events after the chains that `take` returns, and blocks until those chains have ended.
   void await(const std::function<std::vector<ChainEnd>()>& take);
-  /// Returns what expires once they have ended and are read.
+  /// Returns pointers that expire once the chains have ended and their records have been read.
   std::vector<std::weak_ptr<const void>> watch(std::vector<ChainEnd> ends);
   void forget(bool contexts_too);
 
@@ -74,7 +74,7 @@ class ProcessTracer {
   std::set<std::string> noticed_;
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> has_work_ = false;
-  std::atomic<Clock::duration::rep> held_ = 0;  ///< In all calls that have returned.
+  std::atomic<Clock::duration::rep> held_ = 0;  ///< The tracer's total time in finished callbacks.
   std::once_flag background_;
   Watcher watcher_;
   Selector selector_;

@@ -5,12 +5,12 @@
 namespace tuner::tracer {
 namespace {
 
-/// Long enough for the host to queue the launch and its events.
+/// The delay is long enough for the host to queue the launch and its events.
 constexpr std::chrono::microseconds launch_delay{200};
-/// A chain's run does not count if the host ends it late, or it lacks the kernel.
+/// A run of a chain is discarded if the host ends it late, or if it does not launch the kernel.
 constexpr std::uint32_t tries_for_each_chain = 3;
 
-/// Plain, probed, probed, plain: neither a drift nor a program with two steps favours one side.
+/// The order plain, probed, probed, plain cancels both drift and a workload with a period of two.
 bool is_probed(std::size_t turn) { return turn % 4 == 1 || turn % 4 == 2; }
 
 }  // namespace

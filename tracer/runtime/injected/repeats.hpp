@@ -1,6 +1,6 @@
 // Measures overhead on the program's own later launches of a traced kernel, so that no launch is
-// ever run twice. Of each two, one runs with probes and one without. Before those, one
-// is sampled for its stall reasons. A kernel that overlaps others is timed and sampled with its
+// ever run twice. In each pair, one launch has probes and one has none. Before the pairs, one
+// launch is sampled for stall reasons. A kernel that overlaps others is timed and sampled with its
 // whole chain, since an event between two launches would end their overlap.
 #pragma once
 
@@ -24,8 +24,8 @@ struct ChainRepeat {
   CUfunction kernel = nullptr;
   std::uint32_t traced_launch = 0;
   std::shared_ptr<Stopwatch> stopwatch;
-  std::optional<std::uint32_t> turn{};  ///< Among the timed ones. Nothing if it is sampled.
-  std::uint32_t launches = 0;           ///< Of that kernel.
+  std::optional<std::uint32_t> turn{};  ///< Index among the timed runs. Empty if sampled.
+  std::uint32_t launches = 0;           ///< How often the run launched `kernel`.
   bool constants_are_fresh = true;
   bool is_valid = true;
 };
@@ -40,32 +40,33 @@ class Repeats {
         launches_(settings.repeats / 2 * 2),
         samples_(settings.samples_stalls) {}
 
-  /// It takes the place of any earlier twin of the same kernel.
+  /// Starts a series of repeats for the kernel, and replaces any earlier series.
   void expect(std::uint32_t traced_launch, const ObservedLaunch& launch,
               const ProbedFunction& probed_function, std::shared_ptr<PooledBuffer> buffer);
 
-  /// Null if this launch is neither timed nor sampled. Otherwise the stop must be queued behind it.
+  /// Returns null if the launch is neither timed nor sampled. Otherwise the caller must record the
+  /// stop event after the launch.
   std::shared_ptr<Stopwatch> start(CUfunction original, const LaunchCall& launch);
 
-  /// In front of a chain with these kernels. Nothing if none of them needs it. Otherwise the caller
-  /// queues the stopwatch's start, and its stop behind the chain.
+  /// Call before a chain of these kernels. Returns nothing if none needs a repeat. Otherwise the
+  /// caller records the start event before the chain and the stop event after it.
   std::optional<ChainRepeat> start_chain(const std::set<CUfunction>& kernels, CUstream stream);
 
-  /// For each launch in that chain.
+  /// Call for each launch in the repeated chain.
   void join_chain(ChainRepeat& repeat, CUfunction original, const LaunchCall& launch) const;
 
-  /// Once the stop is queued.
+  /// Call once the stop event is queued.
   void end_chain(const ChainRepeat& repeat);
 
   bool is_sampling() const { return sampled_.has_value(); }
 
-  /// Sends the pairs that have ended. Returns whether any are left.
+  /// Sends the samples and timed pairs that have ended. Returns whether any are outstanding.
   bool poll();
 
-  /// Before a module or a context goes.
+  /// Call before a module is unloaded or a context is destroyed.
   void forget();
 
-  /// Before a context goes, or the process.
+  /// Call before a context is destroyed or the process exits.
   void release_counters();
 
  private:

@@ -15,7 +15,7 @@
 namespace tuner::tracer {
 namespace {
 
-// The stand-in takes no state.
+// These are global because the replacement for cuptiSubscribe has no argument for our state.
 decltype(cuptiSubscribe)* real_subscribe = nullptr;
 std::atomic<void*> rival = nullptr;
 
@@ -25,12 +25,12 @@ CUptiResult CUPTIAPI subscribe_and_tell(CUpti_SubscriberHandle* subscriber,
   return real_subscribe(subscriber, callback, data);
 }
 
-/// Through the file, since the table of imports is read-only in most programs.
+/// Writes through /proc/self/mem, since the GOT is read-only in most programs.
 void overwrite(std::uintptr_t slot) {
   const auto target = reinterpret_cast<std::uintptr_t>(&subscribe_and_tell);
   const int memory = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
   if (memory < 0) return;
-  // If it fails, the import stays as it was, and only the notice is lost.
+  // If the write fails, the import stays as it was, and only the notice is lost.
   [[maybe_unused]] const ssize_t written =
       pwrite(memory, &target, sizeof(target), static_cast<off_t>(slot));
   close(memory);
@@ -39,7 +39,7 @@ void overwrite(std::uintptr_t slot) {
 int redirect_imports(dl_phdr_info* object, std::size_t /*size*/, void* /*data*/) {
   std::array<std::uintptr_t, DT_NUM> table{};
   for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-    // glibc turns the entries into addresses only where it can write them.
+    // glibc relocates the dynamic entries to addresses only if their segment is writable.
     if (segment.p_type != PT_DYNAMIC || (segment.p_flags & PF_W) == 0) continue;
     for (const auto* entry = std::bit_cast<const ElfW(Dyn)*>(object->dlpi_addr + segment.p_vaddr);
          entry->d_tag != DT_NULL; ++entry) {

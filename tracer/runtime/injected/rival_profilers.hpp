@@ -1,5 +1,5 @@
-// A profiler that subscribes to CUPTI after us gets an error, which most pass over in silence, and
-// CUPTI tells us nothing. So the program's imports of that function are pointed at one that tells.
+// A profiler that subscribes to CUPTI after us gets an error, which most ignore, and CUPTI does not
+// tell us. So the program's imports of cuptiSubscribe are redirected to a wrapper that notes it.
 #pragma once
 
 #include <optional>
@@ -9,10 +9,10 @@
 
 namespace tuner::tracer {
 
-/// Covers the libraries that are loaded now.
+/// Covers only the libraries that are already loaded.
 void watch_for_rival_profilers(const SharedLibrary& cupti);
 
-/// The file of the code that tried to subscribe, once for each time that one did.
+/// Returns the library that tried to subscribe since the last call, if one did.
 std::optional<std::string> take_rival_profiler();
 
 }  // namespace tuner::tracer

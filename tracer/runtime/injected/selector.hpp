@@ -1,4 +1,4 @@
-// Asks `tuner trace` which launches it wants, and has their twins made.
+// Asks `tuner trace` which launches to trace, and requests their probed functions.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@
 
 namespace tuner::tracer {
 
-/// That of the current context.
+/// Identifies the current context's GPU.
 protocol::GpuIdentity current_gpu();
 
 class Selector {
@@ -22,7 +22,7 @@ class Selector {
     bool may_be_wanted = true;
   };
 
-  /// Which share of a flight's buffer a launch gets.
+  /// The part of a pending launch's buffer that one kernel gets.
   struct BufferSlot {
     PendingLaunch& pending;
     CUstream stream;
@@ -34,19 +34,19 @@ class Selector {
 
   Selector(const Channel& channel, Binaries& binaries) : channel_(channel), binaries_(binaries) {}
 
-  /// In the current context.
+  /// Looks the handle up in the current context.
   Known& identify(CUfunction handle);
 
   /// Counts a launch, and returns whether it is to be traced.
   protocol::Decision offer(Known& known) const;
 
-  /// Adds the launch to the flight. Nothing if it is refused, which the other side then knows.
+  /// Adds the launch to `slot.pending`. Returns nothing on a refusal, which the server is told of.
   std::optional<ProbedFunction> request(const ObservedLaunch& launch, const Bytes& parameters,
                                         const BufferSlot& slot) const;
 
   void refuse(const LoadedKernel& kernel, const std::string& reason) const;
 
-  /// Handles are used again after their module is unloaded.
+  /// Call before a module is unloaded, since the driver reuses its handles.
   void forget() { known_.clear(); }
 
  private:

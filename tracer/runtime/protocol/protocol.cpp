@@ -55,7 +55,7 @@ GpuIdentity identify_gpu(std::string name, std::string target, std::string card)
   return gpu;
 }
 
-// CBOR, since its strings can hold a cubin as it is.
+// Messages are sent as CBOR, whose strings can hold a cubin without escaping.
 void send(const Channel& channel, const Message& message) {
   Bytes bytes;
   Json::to_cbor(Json::array({message.index(),

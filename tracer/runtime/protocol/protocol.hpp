@@ -1,6 +1,6 @@
-// What the injected library and `tuner` say to each other. Both come from one build, so this
-// has no version. The library only talks to the driver; all choosing, splicing and reading is done
-// on the other side, where a fault cannot harm the program.
+// The messages between the injected library and `tuner`. Both come from one build, so the protocol
+// has no version. The library only talks to the driver. `tuner` selects launches, splices and
+// decodes records, so that a fault in that work cannot harm the program.
 #pragma once
 
 #include <array>
@@ -29,9 +29,9 @@ struct Settings {
   ProbeKind probes = ProbeKind::pipeline;
   std::uint64_t buffer_bytes = 0;
   std::uint32_t repeats = 0;
-  double timeout_seconds = 0;  ///< 0 for none.
+  double timeout_seconds = 0;  ///< 0 means no timeout.
   bool samples_stalls = false;
-  bool captures = false;  ///< Then the rest is unused.
+  bool captures = false;  ///< If set, the other settings are unused.
 };
 
 /// A kernel is about to be launched. Answered by a Decision.
@@ -43,7 +43,7 @@ struct Offer {
 struct Decision {
   bool trace = false;
   bool ask_again = false;
-  // Of the kernel's later launches, so many are passed over, and then so many are wanted.
+  // How many of the kernel's later launches will be skipped, and how many traced after those.
   std::uint64_t skips_left = 0;
   std::uint64_t traces_left = 0;
 };
@@ -52,15 +52,15 @@ struct Decision {
 struct GpuIdentity {
   std::string name;
   std::string target{};                            ///< "sm_90", "gfx942".
-  std::string card{};                              ///< Empty for AMD's.
+  std::string card{};                              ///< Empty for AMD GPUs.
   std::map<std::string, std::string> variables{};  ///< Those of `gpu_variables` that are set.
 };
 
-/// They decide which GPUs a process sees, and as what.
+/// These environment variables decide which GPUs a process sees, and which target they report.
 constexpr std::array gpu_variables{"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
                                    "ROCR_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION"};
 
-/// With this process's variables.
+/// Fills in `variables` from this process's environment.
 GpuIdentity identify_gpu(std::string name, std::string target, std::string card);
 
 /// Answered by Probed.
@@ -75,22 +75,22 @@ struct SpliceRequest {
   bool in_graph = false;
   std::uint32_t tick_ns = 1;
   std::optional<std::uint64_t> home{};  ///< See `amd::Placement`.
-  bool is_ahead = false;                ///< For a later launch, which may never come. See Began.
+  bool is_ahead = false;                ///< Prepares a launch that may never come. See Began.
 };
 
 struct Probed {
   std::uint32_t launch = 0;
   Bytes cubin;                       ///< Empty if the kernel is refused.
-  bool triggers_dependents = false;  ///< It has a `griddepcontrol.launch_dependents`.
+  bool triggers_dependents = false;  ///< The kernel has `griddepcontrol.launch_dependents`.
 };
 
-/// Answered by any number of Reads, each to be answered by the bytes alone, and then by Done.
+/// Answered by any number of Reads and then by Done. Each Read is answered by raw bytes.
 struct Ended {
   std::uint32_t launch = 0;
   Ending ending = Ending::finished;
   std::string error;
-  std::optional<double> occupancy_lost_percent = 0;  ///< If the driver says.
-  bool overlap_lost = false;                         ///< See Trace.
+  std::optional<double> occupancy_lost_percent = 0;  ///< Set if the driver reports it.
+  bool overlap_lost = false;  ///< Splicing cost a dependent launch its overlap.
 };
 
 struct Read {
@@ -102,8 +102,8 @@ struct Done {
   std::uint64_t span_ns = 0;
 };
 
-/// For a capture. Answered by Checked. After the launch comes the Capture, which is answered by a
-/// Decision, and then its chunks follow as bytes alone.
+/// Requests access probes for a capture. Answered by Checked. After the launch, the library sends
+/// the Capture, receives a Decision, and then sends the chunks as raw bytes.
 struct CheckRequest {
   std::string kernel;
   Bytes cubin;
@@ -113,30 +113,30 @@ struct CheckRequest {
 };
 
 struct Checked {
-  Bytes cubin{};            ///< Empty if the kernel takes no probe.
-  std::string unchecked{};  ///< See Capture.
-  std::string refusal{};    ///< Why it cannot be captured at all.
+  Bytes cubin{};            ///< Empty if the kernel cannot be probed.
+  std::string unchecked{};  ///< Why an access may escape the probes. Empty if none can.
+  std::string refusal{};    ///< Why the launch cannot be captured at all.
 };
 
-// The rest have no answer.
+// The remaining messages have no answer.
 
-/// A launch has taken the twin that was ordered ahead.
+/// A launch has used a probed function that was requested with `is_ahead`.
 struct Began {
   std::uint32_t launch = 0;
   Bytes parameters;
   std::optional<std::uint32_t> replaces;  ///< An earlier launch, which lost its overlap.
 };
 
-/// The program's later launches of the kernel, in pairs.
+/// The times of the program's later launches of the kernel, in pairs.
 struct Timed {
   std::uint32_t launch = 0;
   std::vector<double> plain_microseconds;
   std::vector<double> probed_microseconds;
-  /// Unless it is 0, each time is that of a whole chain with so many launches of the kernel.
+  /// If nonzero, each time covers a whole chain that has this many launches of the kernel.
   std::uint32_t launches_in_chain = 0;
 };
 
-/// One of those launches, without probes.
+/// The PC samples of a later, unprobed launch of the kernel.
 struct Sampled {
   std::uint32_t launch = 0;
   Sampling sampling;
@@ -157,10 +157,10 @@ using Message =
 
 void send(const Channel& channel, const Message& message);
 
-/// Nothing once the other side is gone.
+/// Returns nothing once the other side has disconnected.
 std::optional<Message> receive(const Channel& channel);
 
-/// Tells of a launch's end, and answers the reads that follow. Returns how long the launch took.
+/// Sends `ended`, and answers the Reads that follow. Returns the launch's duration in nanoseconds.
 std::uint64_t report(const Channel& channel, const Ended& ended, const ReadRows& read);
 
 template <class Answer>

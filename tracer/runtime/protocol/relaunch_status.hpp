@@ -4,13 +4,13 @@
 
 namespace tuner::tracer {
 
-/// How tuner-relaunch exits.
+/// The exit status of tuner-relaunch.
 enum class RelaunchStatus : std::uint8_t {
   ran,
-  failed,  ///< The kernel did.
+  failed,  ///< The kernel failed.
   bad_capture,
   unavailable,
-  addresses_taken,  ///< Another process may have more luck.
+  addresses_taken,  ///< The capture's addresses are in use. A new process may find them free.
 };
 
 }  // namespace tuner::tracer

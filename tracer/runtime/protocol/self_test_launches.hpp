@@ -7,10 +7,11 @@ namespace tuner::tracer::self_test {
 
 struct Kernel {
   const char* name;
-  bool is_captured;  ///< A capture's probe does not follow calls, and one launch takes a process.
+  /// Not every kernel is captured: access probes skip callees, and each capture takes a process.
+  bool is_captured;
 };
 
-// Device code includes this too, and HIP's has no <array>.
+// Device code includes this header too, and HIP device code has no <array>.
 // NOLINTNEXTLINE(modernize-avoid-c-arrays)
 constexpr Kernel kernels[] = {
     {"barriers", true}, {"divergence", true}, {"mma", false}, {"copies", true}, {"calls", false}};

@@ -1,16 +1,16 @@
-// Gives a new process device memory at the addresses that another had.
+// Maps device memory in a new process at the addresses that the captured process used.
 #pragma once
 
 #include "tracer/capture/capture.hpp"
 
 namespace tuner::tracer {
 
-/// On the first device, in the current context. The memory holds zeros, and is never freed. Throws
-/// Unavailable if there is too little, counting `more_bytes` too.
+/// Maps zeroed memory on the first device, in the current context, and never frees it. Throws
+/// Unavailable if the device has no room for the buffers plus `more_bytes`.
 ///
-/// The GPU shares the process's addresses, so this returns false if a library or the driver lies
-/// there. The system places those anew in each process. Holding the addresses until the driver has
-/// started does not help: it never hands out what was taken then.
+/// The GPU shares the process's address space, so this returns false if a library or the driver
+/// occupies the addresses. Their placement is random in each process. Reserving the addresses until
+/// the driver has started does not help: it never hands out a range that was in use then.
 bool map_buffers(const Capture& capture, std::uint64_t more_bytes);
 
 }  // namespace tuner::tracer

@@ -1,7 +1,7 @@
 // tuner-relaunch CAPTURE RUNS compare|only RESULT
 //
-// Restores a capture, and runs it. RESULT gets a RelaunchResult, or else the reason why not. The
-// exit status is that of relaunch_status.hpp.
+// Restores a capture and runs it. Writes a RelaunchResult, or an error message, to the file RESULT.
+// The exit status is a RelaunchStatus.
 #include <span>
 
 #include "platform/json.hpp"

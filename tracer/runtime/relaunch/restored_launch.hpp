@@ -8,7 +8,7 @@
 
 namespace tuner::tracer {
 
-/// A captured launch, in a context that has memory at its addresses.
+/// Reruns a captured launch. The current context must have memory mapped at the captured addresses.
 class RestoredLaunch {
  public:
   explicit RestoredLaunch(const CaptureFolder& folder);
@@ -24,7 +24,7 @@ class RestoredLaunch {
   const Capture& capture_;
   Stream stream_;
   CUfunction function_ = nullptr;
-  /// The buffers that may change, each with a copy of what it held.
+  /// The buffers that may change, each with a copy of its initial contents.
   std::vector<std::pair<const CapturedBuffer*, DeviceMemory>> changing_;
 };
 

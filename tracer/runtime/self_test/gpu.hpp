@@ -1,5 +1,5 @@
-// The little that the self-test asks of a vendor's runtime. Each of its two programs defines these.
-// Failures throw std::runtime_error.
+// The functions that the self-test needs from a vendor's runtime. The CUDA program and the HIP
+// program each define them. Failures throw std::runtime_error.
 #pragma once
 
 #include <cstdint>
@@ -10,15 +10,15 @@
 
 namespace tuner::tracer::self_test {
 
-/// Makes the GPU current, and loads the kernels. `wanted` is NVIDIA's card, or AMD's target.
+/// Selects a GPU and loads the kernels. `wanted` is a `device_card` on NVIDIA, or a target on AMD.
 void open_gpu(const std::string& wanted, const Bytes& binary);
 
-/// A buffer of `buffer_bytes` that starts with these words.
+/// Allocates a buffer of `buffer_bytes` that starts with `words`, and returns its address.
 std::uint64_t upload(std::span<const std::uint32_t> words);
 
 void launch(const char* kernel, void** arguments);
 
-/// Once all launches have ended.
+/// Waits for all launches to end before it copies.
 void download(std::uint64_t from, std::span<std::uint32_t> words);
 
 }  // namespace tuner::tracer::self_test

@@ -1,4 +1,4 @@
-// It has run only against the tests' mock of ROCm.
+// This file has run only against the tests' mock of ROCm.
 #include <fmt/core.h>
 #include <hip/hip_runtime_api.h>
 

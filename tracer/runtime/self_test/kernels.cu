@@ -1,5 +1,5 @@
-// The kernels of the self-test, in CUDA and in HIP. Each thread stores one word. They use whole
-// numbers only, so that two runs agree bit for bit.
+// The kernels of the self-test, in CUDA and in HIP. Each thread stores one word. They use only
+// integers, so that two runs agree bit for bit.
 #ifdef __HIP__
 #include <tuner/v1/hip.hpp>
 #endif
@@ -36,7 +36,7 @@ KERNEL(barriers) {
   out[thread_in_grid()] = values[count - 1];
 }
 
-/// Each lane leaves the loop in its own turn.
+/// Lanes leave the loop in different iterations.
 KERNEL(divergence) {
   uint32_t value = in[thread_in_grid()];
 #pragma unroll 1
@@ -79,8 +79,8 @@ KERNEL(mma) {
   out[thread_in_grid()] = sums[0] ^ sums[1];
 }
 
-/// Loads into shared memory in the newest way that the target has: a bulk copy that completes on an
-/// mbarrier, `cp.async`, or a plain load.
+/// Loads into shared memory with the target's newest mechanism: a TMA bulk load that completes on
+/// an mbarrier, `cp.async`, or a plain load.
 KERNEL(copies) {
   __shared__ __attribute__((aligned(128))) uint32_t tile[threads_in_block];
 #if __CUDA_ARCH__ >= 800
@@ -133,7 +133,7 @@ __device__ __attribute__((noinline)) uint32_t scramble(uint32_t value) {
   return value * 2654435761U + weights[value % 4];
 }
 
-/// A call and a variable, whose addresses must survive the splice.
+/// Uses a call and a global variable, whose addresses must survive the splice.
 KERNEL(calls) {
   uint32_t value = in[thread_in_grid()];
 #pragma unroll 1

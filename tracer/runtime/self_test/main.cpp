@@ -1,7 +1,7 @@
 // tuner-self-test-VENDOR BINARY GPU [NAME=VALUE...]
 //
-// Launches each kernel of launches.hpp once, and prints its name and a checksum of its output. The
-// variables are all that are to be set of those which decide what GPUs a process sees.
+// Launches each kernel of self_test_launches.hpp once, and prints its name and a checksum of its
+// output. All of `protocol::gpu_variables` are unset, and then each NAME=VALUE is set.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -28,7 +28,7 @@ void run_kernels(std::span<char*> words) {
   std::ranges::generate(input, std::minstd_rand());  // NOLINT(bugprone-random-generator-seed)
   std::uint64_t in = upload(input);
   for (const Kernel& kernel : kernels) {
-    // Twice the size that the kernel writes, so that a store beyond that shows.
+    // The output is twice as large as the kernel needs, so that a stray store is detected.
     std::vector<std::uint32_t> output(std::size_t{2} * threads);
     std::uint64_t out = upload(output);
     std::uint32_t count = turns;
