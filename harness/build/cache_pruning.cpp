@@ -10,7 +10,7 @@ namespace files = std::filesystem;
 using Clock = files::file_time_type::clock;
 
 constexpr std::chrono::days build_life{30};
-/// Far beyond any compiler's deadline.
+/// A build's work folder is abandoned by then: no compiler's deadline is nearly as long.
 constexpr std::chrono::days work_life{1};
 constexpr std::chrono::days pruning_interval{1};
 
@@ -19,7 +19,7 @@ bool is_older(const Path& path, std::chrono::days age) {
   return last_write_time(path, missing) < Clock::now() - age || missing;
 }
 
-/// `TUNER_CACHE` may name a folder that holds other things too, so only our own names are taken.
+/// `TUNER_CACHE` may hold other files too, so only entries with tuner's own names are removed.
 void remove_old(const Path& folder, std::chrono::days life, bool (*is_ours)(std::string_view)) {
   std::error_code ignored;
   for (files::directory_iterator entry(folder, ignored), end; entry != end;

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t largest_plan_bytes = std::size_t{1} << 20;
 
-/// The knobs are defined after the SDK's headers, so that one named like a word there does no harm.
+/// Knobs are defined after the SDK's headers, so that a knob's macro cannot rewrite a name there.
 std::string wrapper_source(Vendor vendor, const agent::KnobValues& knobs) {
   std::string text =
       "#include <tuner/v1/planner.hpp>\n"
@@ -25,8 +25,8 @@ std::string wrapper_source(Vendor vendor, const agent::KnobValues& knobs) {
       "  return tuner::planner::run({words, std::size_t(count)});\n"
       "}\n";
   if (vendor == Vendor::amd) {
-    // The planner registers its kernels at the start, with a runtime that it does not have. Were
-    // these not weak, or without their parameter, the compiler would drop the kernels as unused.
+    // The planner registers its kernels at start-up but links no HIP runtime, so it needs stubs.
+    // They must be weak and keep their parameter, or the compiler drops the kernels as unused.
     text += "#include <tuner/v1/hip.hpp>\n";
     for (const char* name :
          {"RegisterFatBinary", "UnregisterFatBinary", "RegisterFunction", "RegisterVar"}) {
@@ -43,7 +43,7 @@ std::string wrapper_source(Vendor vendor, const agent::KnobValues& knobs) {
   return text + fmt::format("#include \"{}\"\n", candidate_file);
 }
 
-/// Throws InputError with what is wrong with the plan.
+/// Throws InputError if the planner fails or its plan is invalid.
 Plan run_planner(const Path& planner, const View& view, const agent::KnobValues& knobs,
                  const Shape& shape, const Device& device) {
   const TemporaryFolder folder;
@@ -63,7 +63,7 @@ Plan run_planner(const Path& planner, const View& view, const agent::KnobValues&
                   {"shared_bytes_per_block", device.shared_bytes_per_block},
                   {"l2_bytes", device.l2_bytes}});
   const Completion result = run_confined(command, view);
-  // A link would be followed with our rights.
+  // Reject a symbolic link, which this unconfined process would follow with its own rights.
   if (!result.succeeded() || !is_regular_file(symlink_status(folder.path() / "plan.json"))) {
     throw InputError(fmt::format("plan() {} {}", result.describe(), clip(trim(result.err), 500)));
   }
@@ -102,7 +102,7 @@ void require_launchable(const Plan& plan, const std::vector<std::string>& names)
   }
 }
 
-/// On a full disk any candidate fails, through no fault of its own.
+/// Returns the failure, but throws Unavailable if the disk is full, which fails any candidate.
 Answer blame(Verdict verdict, std::string reason) {
   constexpr std::uintmax_t least_room_bytes = 32U << 20;
   for (const Path& folder : {installation::cache(), std::filesystem::temp_directory_path()}) {
@@ -164,7 +164,7 @@ Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candid
           run_planner(folder / "planner", view, candidate.knobs, each.shape, device));
       require_launchable(compiled.plans.back(), kernels);
     } catch (const InputError& error) {
-      // Its own words could tell a hidden shape.
+      // The planner's own message could reveal a hidden shape.
       return blame(Verdict::bad_plan,
                    fmt::format("{}: {}", each.label,
                                each.hidden ? "plan() must take any size that the task allows"

@@ -7,19 +7,19 @@
 
 namespace tuner::harness {
 
-/// A candidate that is ready for a GPU, or the failed answer that it gets without one.
+/// A candidate that is ready for a GPU, or the failing answer if it could not be built.
 using Built = std::variant<BuiltCandidate, Answer>;
 
 /// Compiles the candidate, and runs its `plan` for every case in a process of its own.
 Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candidate,
                       const std::vector<Case>& cases, const Device& device);
 
-/// The same for either kind of task. A project is built later, where it runs.
+/// Accepts either kind of task. A command task's project is built later, where it runs.
 Built build_candidate(const Toolchain& toolchain, const TaskFile& task,
                       const agent::Candidate& candidate, const std::vector<Case>& cases,
                       const Device& device);
 
-/// Of a cubin or a code object.
+/// Lists the kernels in a cubin or an AMD code object.
 std::vector<std::string> kernel_names(const Bytes& binary);
 
 }  // namespace tuner::harness

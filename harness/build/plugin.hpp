@@ -8,8 +8,8 @@ namespace tuner::harness {
 
 struct Plugin {
   Path file;
-  std::vector<Path> library_folders;         ///< Where the libraries that it was built for lie.
-  std::shared_ptr<const Project> project{};  ///< What a command task has in its place.
+  std::vector<Path> library_folders;         ///< The folders of the libraries it was built against.
+  std::shared_ptr<const Project> project{};  ///< Set for a command task, which has no plug-in.
   Path data{};
 };
 

@@ -37,7 +37,7 @@ std::vector<std::string> fixed_arguments(const std::string& architecture) {
     return {"-std=c++20", "-O3", "-Isdk", "--no-device-link",
             fmt::format("-gencode=arch=compute_{},code={}", architecture.substr(3), architecture)};
   }
-  // Nothing of ROCm's is linked: its device library must match its own compiler, and the worker
+  // Link nothing from ROCm: its device library works only with its own compiler, and the worker
   // loads the runtime.
   return {"-std=c++20",
           "-O3",
@@ -99,8 +99,8 @@ std::variant<Path, CompileError> Toolchain::build(const Recipe& recipe) const {
   }
 
   write_file(work.path() / log_output, clip(result.err + result.out, longest_log_bytes));
-  // Each product arrives whole or not at all. The first to arrive stays: line tables name the
-  // folder of their build, so two builds of one source differ.
+  // Each output enters the cache atomically, and is never replaced: line tables name the build
+  // folder, so two builds of one source differ.
   create_directories(entry);
   const std::vector<Path> files = sorted_files(work.path());
   for (const std::string& output : recipe.outputs) {

@@ -13,25 +13,25 @@ namespace tuner::harness {
 struct Recipe {
   std::vector<SourceFile> files;
   std::vector<std::string> arguments;
-  /// Arguments that only say where things lie. They stay out of the cache's key.
+  /// Include and library paths. They are not part of the cache key.
   std::vector<std::string> search_arguments{};
   std::string versions_found_there{};
-  /// The files to keep, by the end of their names. Each is kept under that ending alone.
+  /// The outputs to keep, as file name suffixes. Each is cached with the suffix as its name.
   std::vector<std::string> outputs;
   std::chrono::seconds deadline;
-  bool confined =
-      false;  ///< Then it can include only the toolkit's, the system's and the SDK's headers.
+  /// If set, the compiler sees only the toolkit's, the system's and the SDK's headers.
+  bool confined = false;
 };
 
 struct CompileError {
   std::string log;
 };
 
-/// nvcc, or clang for HIP, behind a cache that is keyed by content. Safe to use from many threads
-/// and processes.
+/// Runs nvcc, or clang for HIP, behind a content-addressed cache. It is safe to use from many
+/// threads and processes.
 class Toolchain {
  public:
-  /// What the compiler printed, for a recipe that lists it.
+  /// A recipe lists this output to keep what the compiler printed.
   static constexpr const char* log_output = "compiler.log";
 
   /// Throws Unavailable if there is no usable compiler.
@@ -40,7 +40,7 @@ class Toolchain {
   Vendor vendor() const { return vendor_; }
   const std::string& version() const { return compiler_.version; }
 
-  /// The folder that holds the products.
+  /// Returns the cache folder that holds the outputs, or the compiler's errors.
   std::variant<Path, CompileError> build(const Recipe& recipe) const;
 
  private:

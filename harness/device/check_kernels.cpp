@@ -11,14 +11,14 @@ namespace {
 
 constexpr std::uint64_t clock_span_nanoseconds = 20'000;
 
-/// As tensors.cu names it.
+/// Returns the `type` code that the kernels in tensors.cu take.
 std::int32_t type_code(const DeviceTensor& tensor) {
   if (is_real(tensor.type)) return static_cast<std::int32_t>(tensor.type);
   const auto bits = static_cast<std::int32_t>(8 * size_in_bytes(tensor.type));
   return is_signed_integer(tensor.type) ? -bits : bits;
 }
 
-/// The least and the most that a draw gives. Those of 64 bits stay where a double is exact.
+/// Returns the range of drawn integers. 64-bit types stay within what a double holds exactly.
 std::pair<double, double> range_of(DataType type) {
   if (type == DataType::boolean) return {0, 1};
   const double values = std::ldexp(1, std::min(8 * static_cast<int>(size_in_bytes(type)), 53));

@@ -1,4 +1,4 @@
-// The judge's own kernels, as calls. All of them only queue work.
+// Host wrappers for the judge's own kernels. Each call only queues work.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace tuner::harness {
 
-/// Waits for the GPU when it is called. All that were queued together cost one wait.
+/// A deferred result. Calling it waits for the GPU; readings queued together share one wait.
 template <class Value>
 using Reading = std::function<Value()>;
 
@@ -22,17 +22,17 @@ class CheckKernels {
   void fill(const DeviceTensor& tensor, const Spread& spread, const Shape& shape,
             std::uint64_t seed);
 
-  /// Writes the first `count` elements, from the first `from_count` over and over.
+  /// Writes `count` elements of `to`, cycling through the first `from_count` elements of `from`.
   void convert(const DeviceTensor& to, std::uint64_t count, const DeviceTensor& from,
                std::uint64_t from_count);
 
-  /// It reads up to 7 bytes on either side.
+  /// Hashes aligned 8-byte words, so it reads up to 7 bytes beyond either end.
   Reading<std::uint64_t> hash(const GuardedMemory& memory, std::uint64_t key);
 
-  /// Where the bands were written to, if they were.
+  /// Describes the writes to the guard bands, if there were any.
   Reading<std::optional<std::string>> scan_guards(const GuardedMemory& memory);
 
-  /// The bound is for reals alone.
+  /// `bound` applies only to floating-point tensors; integers must match exactly.
   Reading<Accuracy> compare(const DeviceTensor& actual, const DeviceTensor& expected, double bound);
   Reading<bool> differ(const GuardedMemory& first, const GuardedMemory& second);
   Reading<double> megahertz();
@@ -51,7 +51,7 @@ class CheckKernels {
 
   Queue& queue_;
   Runtime::Module kernels_;
-  std::array<Words, 1024> results_{};  ///< A ring, longer than all readings of one call.
+  std::array<Words, 1024> results_{};  ///< A ring with room for all readings of one call.
   DeviceBuffer device_results_{sizeof(results_)};
   std::size_t asked_ = 0;
   std::size_t fetched_ = 0;

@@ -52,7 +52,7 @@ class ChipSurvey {
     return words;
   }
 
-  /// The SM of each block. With so much shared memory, no two are on one SM at a time.
+  /// Returns each block's SM. Blocks take the maximum shared memory, so an SM runs one at a time.
   Words run_clusters(std::uint32_t size) {
     const std::uint32_t blocks = waves * gpu_.device.sm_count / size * size;
     launch({"note_sms", {blocks}, {}, {size}, gpu_.device.shared_bytes_per_block},

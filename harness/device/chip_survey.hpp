@@ -4,7 +4,7 @@
 
 namespace tuner::harness {
 
-/// Of the first visible GPU, which must be NVIDIA's.
+/// Surveys the first visible GPU, which must be NVIDIA's.
 tracer::Survey survey_chip();
 
 }  // namespace tuner::harness

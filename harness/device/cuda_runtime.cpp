@@ -15,7 +15,7 @@ namespace {
 constexpr CUdevice first_device = 0;
 
 std::unique_ptr<CUtensorMap> encode_tiled(const TensorMap& map, void* address) {
-  // In the order of DataType. A copy ignores signs, and the driver has none for 8 and 16 bits.
+  // Indexed by DataType. The driver has no signed 8- or 16-bit types, but a copy ignores signs.
   constexpr std::array types{CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
                              CU_TENSOR_MAP_DATA_TYPE_FLOAT32,  CU_TENSOR_MAP_DATA_TYPE_UINT8,
                              CU_TENSOR_MAP_DATA_TYPE_UINT16,   CU_TENSOR_MAP_DATA_TYPE_INT32,
@@ -66,7 +66,7 @@ class CudaRuntime : public Runtime {
     TUNER_CUDA(cuDriverGetVersion, &cuda);
     const std::string supported = fmt::format("CUDA {}.{}", cuda / 1000, cuda % 1000 / 10);
     if (cuda / 1000 < CUDA_VERSION / 1000) throw Unavailable("it supports only " + supported);
-    // Both clocks are in kilohertz, and memory moves data on both edges of its own.
+    // Clock rates are in kilohertz, and memory transfers data on both clock edges.
     const double memory_hertz = 2e3 * device_attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     return {.name = tracer::device_name(),
             .sm_version = tracer::device_sm_version(),
@@ -80,7 +80,7 @@ class CudaRuntime : public Runtime {
             .card = tracer::device_card()};
   }
 
-  /// The driver API knows only its CUDA version. The release number is NVML's, which may be absent.
+  /// The driver API reports only its CUDA version, so this asks NVML, which may be absent.
   std::optional<std::string> driver_release() const override {
     try {
       const SharedLibrary nvml("libnvidia-ml.so.1");

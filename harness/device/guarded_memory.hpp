@@ -8,14 +8,13 @@
 
 namespace tuner::harness {
 
-/// All ones is a NaN in each of the real types.
+/// A value with all bits set is a NaN in every floating-point type.
 constexpr unsigned char poison = 0xff;
 
-/// Device memory between two bands of poison, in which a stray write shows.
+/// Device memory between two guard bands of poison, which reveal stray writes.
 class GuardedMemory {
  public:
-  /// The bands keep the alignment of the driver's own allocations, to which `offset_bytes` is
-  /// added.
+  /// This size preserves the alignment of the driver's allocation. `offset_bytes` is added on top.
   static constexpr std::uint64_t usual_guard_bytes = std::uint64_t{64} << 10;
 
   GuardedMemory(std::string name, std::uint64_t bytes, std::uint64_t guard_bytes, Stream stream,

@@ -1,4 +1,4 @@
-// It has run only against the tests' mock of ROCm.
+// The HIP runtime. This code has run only against the tests' mock of ROCm.
 #include <fmt/core.h>
 #include <hip/hip_runtime_api.h>
 
@@ -13,7 +13,7 @@
 namespace tuner::harness {
 namespace {
 
-/// Its symbols are global, since a plug-in is linked against no particular version of it.
+/// Loads HIP with global symbols, since plug-ins are not linked against any one version of it.
 std::optional<SharedLibrary> load_hip() {
   for (const char* version : {"7", "6", "5"}) {
     try {
@@ -79,7 +79,7 @@ class HipRuntime : public Runtime {
     if (tracer::amd::find_target(target_) == nullptr) {
       throw Unavailable(fmt::format("the GPU is a {}, which tuner does not know", target_));
     }
-    // The memory's rate stays unknown: what HIP calls its clock means another thing for each kind.
+    // Memory bandwidth stays unknown: HIP's memory clock has a different meaning per memory type.
     return {.name = static_cast<const char*>(facts.name),
             .driver = fmt::format("HIP {}.{}", version / 10'000'000, version / 100'000 % 100),
             .device = {static_cast<std::uint32_t>(facts.multiProcessorCount),
@@ -159,7 +159,7 @@ class HipRuntime : public Runtime {
   void synchronize(Stream stream) override { TUNER_HIP(hipStreamSynchronize, as_hip(stream)); }
   void synchronize_all() override { TUNER_HIP(hipDeviceSynchronize); }
 
-  /// A stream can wait only on a signal's memory, which comes in eight bytes.
+  /// A HIP stream can wait only on signal memory, which must be allocated as eight bytes.
   std::uint32_t* make_gate() override {
     void* memory = nullptr;
     TUNER_HIP(hipExtMallocWithFlags, &memory, sizeof(std::uint64_t), hipMallocSignalMemory);
@@ -241,7 +241,7 @@ class HipRuntime : public Runtime {
                             hipMemcpyDeviceToHost) == hipSuccess;
   }
 
-  /// It has variables of its own. If that matters, its output differs, and the trace says so.
+  /// The probed module has its own globals. If that changes the output, the trace says so.
   ProbedFunction load_probed(const tracer::ObservedLaunch& launch, const Bytes& probed,
                              Stream /*stream*/) override {
     return {find(load(probed), launch.kernel.name), std::nullopt};

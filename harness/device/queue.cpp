@@ -28,7 +28,7 @@ void Queue::wait() const {
 }
 
 double Queue::microseconds_of(const Work& work, const Work& before, const Work& after) {
-  // The stream stands at a gate until all is queued, so no host time falls between the events.
+  // The stream waits at a gate until everything is queued, so the events include no host time.
   const std::uint32_t open = *gate_ + 1;
   runtime().wait_at(gate_, open, stream_);
   if (before) before();

@@ -10,16 +10,16 @@
 
 namespace tuner::harness {
 
-/// Work did not end in time. The GPU is still busy with it, so the process can only exit.
+/// Thrown when work misses its deadline. The GPU is still running it, so the process must exit.
 class Hang : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// Queues one run of something.
+/// A callback that queues one run on the stream.
 using Work = std::function<void()>;
 
-/// The one stream on which everything runs, with its deadline and its stopwatch.
+/// The single stream on which everything runs, with a deadline for waits and event-based timing.
 class Queue {
  public:
   explicit Queue(std::chrono::seconds timeout) : timeout_(timeout) {}
@@ -29,11 +29,12 @@ class Queue {
   /// Throws Hang, or the runtime's error if a kernel faulted.
   void wait() const;
 
-  /// The device's time for `work`, which must have run before. The other two lie just outside it.
+  /// Returns the GPU time of `work`, which must have run once already. `before` and `after` are
+  /// queued just outside the timed interval.
   double microseconds_of(const Work& work, const Work& before = {}, const Work& after = {});
 
-  /// For what probes cost, not for a score: each in turn, round after round, in bursts of about 2
-  /// ms after a pause four times as long.
+  /// Measures probe overhead, not a score. It times the works interleaved, in bursts of about 2 ms,
+  /// each after a pause four times as long.
   std::vector<Samples> time_bursts(const std::vector<Work>& works, int rounds);
 
  private:

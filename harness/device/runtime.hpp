@@ -1,4 +1,4 @@
-// All that the worker asks of a vendor's runtime. Failures throw std::runtime_error.
+// The worker's interface to a vendor's GPU runtime. Failures throw std::runtime_error.
 #pragma once
 
 #include <memory>
@@ -15,11 +15,11 @@ using DeviceAddress = std::uint64_t;
 
 class Runtime {
  public:
-  /// Handles are opaque. As with `Stream`, CUDA's types stand for HIP's too.
+  /// Handles are opaque. As with `Stream`, HIP's handles are stored in CUDA's types.
   using Function = CUfunction;
   using Event = CUevent;
 
-  /// Never unloaded: its kernels may still be running when an error unwinds the stack.
+  /// A module is never unloaded: its kernels may still be running when an error unwinds the stack.
   struct Module {
     CUmodule handle = nullptr;
     std::shared_ptr<const Bytes> binary;
@@ -32,14 +32,14 @@ class Runtime {
 
   virtual ~Runtime() = default;
 
-  /// With only half of a driver, it is broken rather than absent.
+  /// False for a partly installed driver, which counts as broken rather than absent.
   virtual bool has_no_driver() const = 0;
-  /// Makes the first visible GPU current. Throws Unavailable if it or its driver will not do.
+  /// Makes the first visible GPU current. Throws Unavailable if the GPU or its driver is unusable.
   virtual Gpu open() = 0;
-  /// Too slow to ask in every job.
+  /// This query is too slow to make in every job.
   virtual std::optional<std::string> driver_release() const { return std::nullopt; }
   virtual int count_gpus() const = 0;
-  /// Of the GPU's global timer.
+  /// The period of the GPU's global timer.
   virtual std::uint32_t tick_ns() const { return 1; }
   virtual const char* timer_name() const = 0;
   /// The binary of the judge's own kernels.
@@ -50,40 +50,40 @@ class Runtime {
   virtual void set(DeviceAddress to, unsigned char value, std::uint64_t bytes, Stream stream) = 0;
   virtual void copy(DeviceAddress to, DeviceAddress from, std::uint64_t bytes, Stream stream) = 0;
   virtual void read(void* to, DeviceAddress from, std::uint64_t bytes) = 0;
-  /// These two do nothing on a GPU that cannot keep lines in L2.
+  /// These two do nothing on a GPU without persisting L2 lines.
   virtual void forbid_persisting_lines() {}
   virtual void reset_persisting_lines() {}
 
   virtual Stream make_stream() = 0;
   /// Throws if a kernel has faulted.
   virtual bool is_idle(Stream stream) = 0;
-  /// A fault spoils the context for good, which a refused launch does not.
+  /// Whether a fault has made the context permanently unusable. A rejected launch does not do so.
   virtual bool is_spoiled(Stream stream) = 0;
-  /// Whether no kernel can have caused it.
+  /// Whether the error is a hardware failure, which no kernel can have caused.
   virtual bool blames_hardware(const std::runtime_error& error) const = 0;
   virtual void synchronize(Stream stream) = 0;
   virtual void synchronize_all() = 0;
-  /// A word that the host writes and a stream can wait for.
+  /// Allocates a gate: a word that the host writes and a stream can wait on.
   virtual std::uint32_t* make_gate() = 0;
   virtual void wait_at(std::uint32_t* gate, std::uint32_t least, Stream stream) = 0;
   virtual Event make_event() = 0;
   virtual void record(Event event, Stream stream) = 0;
   virtual double microseconds_between(Event start, Event stop) = 0;
-  /// Around the launches that an outside profiler is to watch.
+  /// Marks the start or the end of the launches that an external profiler should record.
   virtual void mark_profile(bool /*starts*/) {}
 
   virtual Module load(Bytes binary) = 0;
   virtual Function find(const Module& module, const std::string& kernel) = 0;
   virtual std::vector<std::size_t> parameter_bytes(const Module& module,
                                                    const std::string& kernel) = 0;
-  /// Lets the kernel have the launch's shared memory, or says what the GPU lacks for the launch.
+  /// Allows the kernel the launch's shared memory. Throws if the GPU cannot run the launch.
   virtual void prepare(Function function, const Launch& launch) = 0;
-  /// The argument's value, which lasts as long as the runtime.
+  /// Returns the tensor map as a kernel argument. The bytes live as long as the runtime.
   virtual std::span<std::byte> encode(const TensorMap& map, void* address) = 0;
   virtual void launch(Function function, const Launch& launch, void** arguments, Stream stream) = 0;
 
-  // For tracing. There is one buffer of rings, of this size: the longest shipped launch writes
-  // about 200 MB, and its busiest warps three times their share.
+  // The rest is for tracing. All rings share one buffer of this size: the longest shipped launch
+  // writes about 200 MB, and its busiest warps write three times the average.
   static constexpr std::uint64_t ring_buffer_bytes = std::uint64_t{1} << 30;
   virtual tracer::RingLayout lay_out_rings(const tracer::ObservedLaunch& launch) = 0;
   virtual void clear_rings(const tracer::RingLayout& rings, Stream stream) = 0;
@@ -97,7 +97,7 @@ std::unique_ptr<Runtime> make_cuda_runtime();
 /// Throws Unavailable in a build without the AMD back end.
 std::unique_ptr<Runtime> make_hip_runtime();
 
-/// The one that the environment names: see worker_protocol.hpp.
+/// Returns the runtime of the vendor that the environment names; see worker_protocol.hpp.
 Runtime& runtime();
 
 class DeviceBuffer {

@@ -1,4 +1,4 @@
-// The kernels that survey a chip.
+// Kernels that measure a chip's layout: SM placement and memory latencies.
 #include <cstdint>
 
 namespace {
@@ -17,14 +17,14 @@ __device__ uint32_t load(const char* address) {
   return value;
 }
 
-/// Not an addition, which the compiler would first gather across the warp.
+/// Uses an exchange, since the compiler would first aggregate an atomic add across the warp.
 __device__ uint32_t exchange(const char* address) {
   uint32_t value = 0;  // NOLINT(misc-const-correctness): the asm writes it.
   asm volatile("atom.global.exch.b32 %0, [%1], 0;" : "=r"(value) : "l"(address) : "memory");
   return value;
 }
 
-/// Waits for the value, and keeps what made it from being optimised away.
+/// Waits for the value, and keeps the access that produced it from being optimised away.
 __device__ void consume(uint32_t value) {
   __shared__ uint32_t sink;
   const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(&sink));
@@ -39,7 +39,7 @@ __device__ uint32_t cycles_for(uint32_t (*access)(const char*), const char* addr
 
 }  // namespace
 
-/// It lingers, so that later blocks must go to other SMs.
+/// Records each block's SM. The block then spins, so that later blocks must go to other SMs.
 extern "C" __global__ void note_sms(uint32_t* sm_of_block, uint32_t linger_cycles) {
   const long long start = clock64();
   sm_of_block[blockIdx.x] = sm_id();
@@ -57,14 +57,14 @@ extern "C" __global__ void sweep(const char* memory, uint64_t sectors) {
   consume(all);
 }
 
-/// Only the first block to land on `sm` works, so nothing else uses the chip meanwhile. It sets
-/// `cycles[0]`, and writes three rows of `lines` behind that.
+/// Only the first block to land on `sm` measures, so the chip is otherwise idle. It sets
+/// `cycles[0]`, followed by three rows of `lines` latencies: memory, atomic and L2.
 extern "C" __global__ void time_lines(uint32_t sm, const char* pages, uint32_t page_bytes,
                                       const uint32_t* offsets, uint32_t lines, uint32_t* cycles) {
   if (sm_id() != sm || atomicExch(cycles, 1) != 0) return;
   for (uint32_t line = 0; line < lines; ++line) {
     const uint32_t offset = offsets[line];
-    // Another line of the page brings its entry into the TLB.
+    // Load another line of the page first, to bring the page into the TLB.
     cycles_for(load, pages + (offset | (page_bytes - 4)));
     const uint32_t from_memory = cycles_for(load, pages + offset);
     uint32_t fastest = ~0U;

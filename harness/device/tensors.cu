@@ -1,12 +1,12 @@
 // The judge's own kernels. A `type` is 0 for bf16, 1 for fp16 and 2 for fp32. For an integer, it is
-// the number of its bits, negated if it has a sign. A `result` points to two zeroed words.
+// the width in bits, negated if signed. A `result` points to two zeroed words.
 #include "tensors_dialect.cuh"
 
 namespace {
 
 constexpr uint64_t golden_step = 0x9e3779b97f4a7c15;
 
-/// A longer row is cut into equal pieces, each with a scale of its own.
+/// `compare` cuts a longer row into equal pieces, and scales errors by each piece's own RMS.
 constexpr uint64_t longest_piece = 4096;
 
 __device__ uint64_t first_index() { return uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
@@ -52,7 +52,7 @@ __device__ void store(void* tensor, int32_t type, uint64_t at, float value) {
   if (type == 2) static_cast<float*>(tensor)[at] = value;
 }
 
-/// Standard normal, or uniform from 0 to 1.
+/// Turns random bits into a value that is standard normal, or uniform from 0 to 1.
 __device__ float draw(uint64_t bits, uint32_t uniform) {
   const float first = ((bits >> 40) + 1) * 0x1p-24f, second = (bits & 0xffffff) * 0x1p-24f;
   return uniform ? second : normal_from(first, second);
@@ -66,8 +66,8 @@ __device__ Number sum_over_warp(Number value) {
 
 }  // namespace
 
-/// `offset + scale * x`, where x is standard normal, or uniform from 0 to 1. Each of `steps`
-/// runs of `step_elements` lies `rise` above the last, and then they begin again.
+/// Writes `offset + scale * x`, where x is standard normal, or uniform from 0 to 1. Each run of
+/// `step_elements` elements lies `rise` above the previous run; this restarts every `steps` runs.
 extern "C" __global__ void fill(void* tensor, int32_t type, uint64_t count, uint64_t seed,
                                 uint32_t uniform, float offset, float scale, float rise,
                                 uint64_t steps, uint64_t step_elements) {
@@ -78,7 +78,7 @@ extern "C" __global__ void fill(void* tensor, int32_t type, uint64_t count, uint
   }
 }
 
-/// As `fill`, rounded and kept from `least` to `most`. A uniform draw takes both of its ends.
+/// Like `fill`, but rounds and clamps to [least, most]. A uniform range includes both ends.
 extern "C" __global__ void fill_integers(void* tensor, int32_t type, uint64_t count, uint64_t seed,
                                          uint32_t uniform, double offset, double scale, double rise,
                                          uint64_t steps, uint64_t step_elements, double least,
@@ -96,7 +96,7 @@ extern "C" __global__ void fill_integers(void* tensor, int32_t type, uint64_t co
   }
 }
 
-/// The source is repeated if it is the shorter.
+/// Repeats the source if it is shorter than the destination.
 extern "C" __global__ void convert(void* to, int32_t to_type, uint64_t count, const void* from,
                                    int32_t from_type, uint64_t from_count) {
   for (uint64_t at = first_index(); at < count; at += thread_count()) {
@@ -110,7 +110,7 @@ extern "C" __global__ void convert(void* to, int32_t to_type, uint64_t count, co
   }
 }
 
-/// Without the key, no change can be made to keep the sum.
+/// The hash is keyed, so that a kernel cannot craft a change that preserves it.
 extern "C" __global__ void hash(const uint64_t* words, uint64_t count, uint64_t key, Word* result) {
   Word sum = 0;
   for (uint64_t at = first_index(); at < count; at += thread_count()) {
@@ -120,7 +120,7 @@ extern "C" __global__ void hash(const uint64_t* words, uint64_t count, uint64_t 
   if (threadIdx.x % warp_lanes == 0) atomicAdd(result, sum);
 }
 
-/// Counts the bytes of both bands that are not all ones, and finds the last.
+/// `result[0]` counts the bytes of both guard bands that are not 0xff; `result[1]` gets the last.
 extern "C" __global__ void scan_guards(const uint8_t* before, const uint8_t* after, uint64_t bytes,
                                        Word* result) {
   for (uint64_t at = first_index(); at < 2 * bytes; at += thread_count()) {
@@ -130,8 +130,8 @@ extern "C" __global__ void scan_guards(const uint8_t* before, const uint8_t* aft
   }
 }
 
-/// A warp takes a piece. `result[0]` counts the elements beyond the bound; `result[1]` gets the
-/// largest error's bits above its index, which order as the errors do.
+/// Each warp compares one piece of a row. `result[0]` counts the elements beyond the bound.
+/// `result[1]` gets the largest error's bits in its upper half, and that element's index below.
 extern "C" __global__ void compare(const void* actual, int32_t type, const void* expected,
                                    int32_t expected_type, uint64_t rows, uint64_t row_elements,
                                    float bound, Word* result) {
@@ -142,7 +142,7 @@ extern "C" __global__ void compare(const void* actual, int32_t type, const void*
     const uint64_t row_start = index / pieces * row_elements, piece = index % pieces;
     const uint64_t start = row_start + piece * row_elements / pieces;
     const uint64_t end = row_start + (piece + 1) * row_elements / pieces;
-    // In doubles, since a square that overflowed would excuse every error beside it.
+    // Sum in doubles: a square that overflowed would make every error in the piece look like zero.
     double squares = 0;
     for (uint64_t at = start + threadIdx.x % warp_lanes; at < end; at += warp_lanes) {
       const double wanted = load(expected, expected_type, at);
@@ -177,7 +177,7 @@ extern "C" __global__ void compare_integers(const void* actual, const void* expe
   atomicMax(&result[1], last);
 }
 
-/// An integer's value, or the bits of a real's as a float.
+/// Returns an integer's value, or a floating-point element's bits as fp32.
 extern "C" __global__ void read_element(const void* tensor, int32_t type, uint64_t at,
                                         Word* result) {
   result[0] = is_integer(type) ? load_integer(tensor, type, at) : bits_of(load(tensor, type, at));
@@ -190,8 +190,8 @@ extern "C" __global__ void find_difference(const uint8_t* first, const uint8_t* 
   }
 }
 
-/// The SM's cycles, and the global timer's ticks that they took. Both ends lie on a tick of the
-/// slower clock, which on some GPUs ticks only once a microsecond.
+/// Returns SM cycles and global timer ticks over one interval. The interval starts and ends on a
+/// tick, because on some GPUs the global timer advances only once a microsecond.
 extern "C" __global__ void read_clocks(uint64_t span_ticks, Word* result) {
   const uint64_t arrival = ticks();
   uint64_t start = arrival;

@@ -1,4 +1,4 @@
-// What tensors.cu needs, in CUDA's words and in HIP's.
+// The primitives that tensors.cu needs, defined for both CUDA and HIP.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 using BFloat16 = __bf16;
 using Float16 = _Float16;
 
-/// Half of a wave, if that has 64 lanes.
+/// A 64-lane wave is treated as two warps.
 constexpr int warp_lanes = 32;
 
 template <class Number>
@@ -32,7 +32,7 @@ __device__ inline uint32_t bits_of(float value) { return __builtin_bit_cast(uint
 __device__ inline bool is_finite(double value) { return __builtin_isfinite(value); }
 __device__ inline float magnitude(float value) { return __builtin_fabsf(value); }
 __device__ inline double root(double value) { return __builtin_sqrt(value); }
-/// The hardware's cosine takes whole turns.
+/// AMD's cosine instruction takes its angle in turns, not radians.
 __device__ inline float normal_from(float first, float second) {
   return __builtin_sqrtf(-2 * __builtin_logf(first)) * __builtin_amdgcn_cosf(second);
 }

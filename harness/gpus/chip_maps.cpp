@@ -7,7 +7,7 @@
 namespace tuner::harness {
 namespace {
 
-/// It is the driver that numbers the SMs, and another may do so differently.
+/// The key includes the driver, because another driver may number the SMs differently.
 Path cache_file(const Gpu& gpu) {
   return installation::cache() / "chips" / (hash_of_parts({gpu.card, gpu.driver}) + ".json");
 }

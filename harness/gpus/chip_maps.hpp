@@ -8,10 +8,10 @@
 
 namespace tuner::harness {
 
-/// Anew, in place of what was cached. Throws Unavailable.
+/// Measures the chip and replaces its cached map. Throws Unavailable.
 tracer::Chip measure_chip(const LocalGpu& gpu);
 
-/// From the cache, or else measured. Nothing if that fails, since all work can go on without.
+/// Returns the cached map, or measures one. Failure gives nullopt, since the map is optional.
 std::optional<tracer::Chip> find_chip(const LocalGpu& gpu);
 
 ChipMap map_for_kernels(const tracer::Chip& chip);

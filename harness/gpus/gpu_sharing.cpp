@@ -11,8 +11,8 @@ constexpr std::chrono::milliseconds sampling_interval{50};
 /// The driver can list a process, and its memory, for a moment after it has ended.
 constexpr int samples_to_settle = 10;
 
-/// NVML does not list the processes of another container, but counts their memory. A context takes
-/// more than this.
+/// NVML does not list another container's processes, but it counts their memory. Any CUDA context
+/// takes more than this.
 constexpr std::uint64_t least_context_bytes = std::uint64_t{100} << 20;
 
 bool shows_a_process(const GpuUse& use) {

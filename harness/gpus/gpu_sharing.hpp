@@ -1,4 +1,4 @@
-// Whether another process uses a GPU, by NVML. Times taken beside one confirm nothing.
+// Asks NVML whether another process uses a GPU. Timings on a shared GPU cannot confirm a result.
 #pragma once
 
 #include <cstddef>
@@ -9,14 +9,14 @@
 
 namespace tuner::harness {
 
-/// Call it while no job of ours runs there. False where NVML cannot tell.
+/// Call this only while none of our jobs runs on the GPU. Returns false if NVML cannot tell.
 bool is_in_use(const Gpu& gpu);
 
 /// Watches a GPU from before a job's first process starts until its last has ended.
 class SharingMonitor {
  public:
-  /// `own_processes` is how many the job opens on the GPU at a time. They are counted and not
-  /// identified, since in a container NVML may give the host's process ids.
+  /// `own_processes` is how many processes the job runs on the GPU at once. They are counted rather
+  /// than identified, since in a container NVML may report the host's process ids.
   SharingMonitor(const Gpu& gpu, std::size_t own_processes);
   SharingMonitor(const SharingMonitor&) = delete;
   SharingMonitor& operator=(const SharingMonitor&) = delete;

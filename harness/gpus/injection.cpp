@@ -23,7 +23,7 @@ Variables cuda_injection() {
 }
 
 Variables hsa_injection() {
-  // Without the second, a runtime that has rocprofiler-register loads no such tool.
+  // Without the second variable, a runtime with rocprofiler-register ignores HSA_TOOLS_LIB.
   return {{hsa_injection_variable, installation::internal("libtuner-hsa.so")},
           {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1"}};
 }

@@ -1,4 +1,4 @@
-// How the injected library gets into a program.
+// The environment variables that load the injected library into a program.
 #pragma once
 
 #include <map>

@@ -39,7 +39,7 @@ std::optional<std::string> find_problem(const LocalGpu& gpu,
   return find_outage(folder.path(), worker, worker_protocol::outage_file);
 }
 
-/// The GPU, and how many its worker saw.
+/// Returns the GPU's description and the number of GPUs that the worker saw.
 std::optional<std::pair<Gpu, int>> describe_gpu(Vendor vendor, const std::string& selector) {
   const TemporaryFolder folder;
   const Completion worker = ask_worker({{}, selector, vendor}, {"describe"}, folder);

@@ -1,4 +1,4 @@
-// What GPUs this machine has, and whether they work. A worker is asked each time.
+// Finds this machine's GPUs and checks that they work. Each query starts a worker process.
 #pragma once
 
 #include <map>
@@ -11,37 +11,37 @@
 
 namespace tuner::harness {
 
-/// The first visible GPU. Nothing if this machine has no driver of the vendor's at all; throws
-/// Unavailable if it has one that does not work.
+/// Returns the first visible GPU, or nullopt if the vendor's driver is not installed. Throws
+/// Unavailable if the driver is installed but does not work.
 std::optional<Gpu> find_local_gpu(Vendor vendor = Vendor::nvidia);
 
-/// Why this machine's GPU cannot sample stall reasons just now, if it cannot.
+/// Returns why this machine's GPU cannot sample stall reasons at present, or nullopt if it can.
 std::optional<std::string> find_sampling_problem();
 
 struct LocalGpu {
   Gpu gpu;
-  std::string selector;  ///< For CUDA_VISIBLE_DEVICES or its like; empty if it is the first anyway.
+  std::string selector;  ///< The value for CUDA_ or HIP_VISIBLE_DEVICES; empty for the first GPU.
   Vendor vendor = Vendor::nvidia;
 
-  /// For a process that is to use it. `library_folders` come before any others.
+  /// Returns the environment for a process on this GPU. `library_folders` are searched first.
   std::map<std::string, std::string> environment(
       const std::vector<Path>& library_folders = {}) const;
 
-  /// After a fault, only this tells a bad kernel from a bad machine. Throws Unavailable.
+  /// Throws Unavailable if the GPU is broken. This tells a faulty kernel from a faulty machine.
   void require_health() const;
 
   /// Throws Unavailable.
   tracer::Survey survey() const;
 };
 
-/// The visible GPUs that the settings ask for, free ones first if there are more. Those that are
-/// unlike the first, or do not work, are left out. Empty, and throwing, as `find_local_gpu`.
+/// Returns the visible GPUs that the settings ask for, preferring idle ones. GPUs that differ from
+/// the first, or do not work, are left out. Driver problems are treated as in `find_local_gpu`.
 std::vector<LocalGpu> find_local_gpus(Vendor vendor, const ExecutorSettings& settings);
 
-/// "this machine has no NVIDIA driver".
+/// Returns a message such as "this machine has no NVIDIA driver".
 std::string describe_absence(Vendor vendor);
 
-/// Why a worker left no `expected` file in its folder, if it did not.
+/// Returns why the worker failed, or nullopt if it wrote `expected` and reported no outage.
 std::optional<std::string> find_outage(const Path& folder, const Completion& worker,
                                        const char* expected);
 

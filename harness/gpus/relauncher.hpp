@@ -1,4 +1,4 @@
-// Has a new process run a capture on this machine's first GPU.
+// Relaunches a captured kernel in a new process, on this machine's first GPU.
 #pragma once
 
 #include <functional>
@@ -29,7 +29,7 @@ using RunProgram = std::function<Completion(const std::vector<std::string>& word
 std::variant<tracer::RelaunchResult, KernelFailure> relaunch(const RelaunchRequest& request,
                                                              const RunProgram& run_program);
 
-/// Throws InputError unless the two are of one architecture.
+/// Throws InputError unless the capture and the GPU have the same SM version.
 void require_architecture(const tracer::Capture& capture, const std::string& gpu,
                           std::uint32_t sm_version);
 

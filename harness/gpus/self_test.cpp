@@ -57,7 +57,7 @@ std::string describe_failure(const Completion& ending) {
   return ending.describe() + (reason.empty() ? "" : ": " + clip(reason, 120));
 }
 
-/// Nothing if the records say what the kernel is known to do.
+/// Returns what is wrong with the trace, or nullopt if it matches the kernel's known behaviour.
 std::optional<std::string> find_flaw(const tracer::Trace& trace) {
   const std::uint64_t warps = trace.blocks * trace.warps_per_block;
   std::uint64_t ended = trace.diagnosis ? trace.diagnosis->warps_exited : 0;
@@ -69,7 +69,7 @@ std::optional<std::string> find_flaw(const tracer::Trace& trace) {
   if (ended != warps || trace.lost_records != 0) return "lacks records";
   if (trace.diagnosis) return std::nullopt;
   if (cycles == 0) return "has no times";
-  // Only where lanes stay together must every stamp find its place.
+  // Unmatched timestamps are an error only in the kernel whose lanes never diverge.
   if (trace.kernel == "barriers" && trace.unmatched_stamps != 0) return "has stamps out of order";
   std::uint64_t stored_bytes = 0;
   for (const tracer::AccessTotals& access : trace.accesses) {
@@ -127,7 +127,7 @@ class Runs {
     return setup_.run_program(command);
   }
 
-  /// Nothing if the program computed what it does without probes.
+  /// Returns the problem, or nullopt if the probed program's output equals the unprobed one's.
   std::optional<std::string> run_probed(const Path& socket) const {
     Variables environment = injection_for(gpu_);
     environment[protocol::socket_variable] = socket;
@@ -179,7 +179,7 @@ class Runs {
     return {fmt::format("the probe misses what its kernel `{}` reads and writes", kernel)};
   }
 
-  /// A runtime may launch kernels of its own, for copies.
+  /// Matches only the test kernels, since a runtime may launch its own kernels for copies.
   static std::string pattern_of_all() {
     std::string pattern;
     for (const launches::Kernel& kernel : launches::kernels) {
@@ -217,7 +217,7 @@ std::optional<SelfTestResult> cached_result(const Path& file) {
   }
 }
 
-/// Returns whether it could. Without a cache, the test only runs again.
+/// Returns whether the result was cached. If not, the test simply runs again next time.
 bool keep_result(const Path& file, const SelfTestResult& result) {
   try {
     create_directories(file.parent_path());

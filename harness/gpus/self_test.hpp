@@ -1,5 +1,5 @@
-// Probes have run on hardware only for sm_90. Before they go into a program on any other GPU, a few
-// kernels of ours run there with and without them, in the same way as the program's would.
+// Probes have run on hardware only for sm_90. Before a program is probed on any other GPU, a few
+// test kernels run there with and without probes, through the same injection path.
 #pragma once
 
 #include <functional>
@@ -15,7 +15,7 @@
 namespace tuner::harness {
 
 struct SelfTestSetup {
-  std::optional<tracer::ProbeKind> probes;  ///< Nothing for the probe of a capture.
+  std::optional<tracer::ProbeKind> probes;  ///< Nullopt tests the probe that captures use.
   Path nvdisasm;                            ///< Unused for AMD.
   std::string driver;
   std::function<void(const std::string&)> say;
@@ -28,25 +28,25 @@ struct SelfTestResult {
   bool is_lasting = true;
 };
 
-/// With TUNER_SELF_TEST=always, every GPU does. Throws InputError for any other value.
+/// With TUNER_SELF_TEST=always, every GPU needs it. Throws InputError for any other value.
 bool needs_self_test(const tracer::protocol::GpuIdentity& gpu);
 
-/// As this process sees it.
+/// Returns the GPU's identity under this process's environment.
 tracer::protocol::GpuIdentity identity_of(const Gpu& gpu);
 
-/// Whatever the GPU, and whatever the cache holds.
+/// Runs the self-test on any GPU, ignoring cached results.
 SelfTestResult run_self_test(const SelfTestSetup& setup, const tracer::protocol::GpuIdentity& gpu);
 
-/// Runs it only where it is needed, and not yet in the cache. Any thread may call it.
+/// Runs the self-test only on GPUs that need it and have no cached result. It is thread-safe.
 class SelfTest {
  public:
   explicit SelfTest(SelfTestSetup setup) : setup_(std::move(setup)) {}
 
-  /// For the GPU that a program is likely to use, before it starts: it may take all the memory
-  /// there, or the only context. A failure counts only if the program does use it.
+  /// Tests the likely GPU before the program starts, since the program may take all of its memory
+  /// or its only context. A failure counts only if the program does use that GPU.
   void run_early(const Gpu& gpu) { find_problem(identity_of(gpu)); }
 
-  /// A `GpuCheck`.
+  /// Serves as a `GpuCheck`.
   std::optional<std::string> find_problem(const tracer::protocol::GpuIdentity& gpu);
 
  private:

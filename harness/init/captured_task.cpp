@@ -26,7 +26,7 @@ bool is_in_word(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
-/// A binary's names can hold anything.
+/// Escapes the text as a C++ string literal, since a symbol's name can contain any byte.
 std::string as_literal(const std::string& text) {
   std::string literal = "\"";
   for (const char letter : text) {
@@ -141,8 +141,8 @@ class CapturedTaskWriter {
       add_data(fmt::format("{}.variable", variables.size()), std::move(bytes));
     }
     fields_["variables"] = listed(variables);
-    // The driver's numbers and the runtime's agree: the most dynamic shared memory, the carve-out,
-    // and whether large clusters are allowed.
+    // Attributes 8, 9 and 14 have the same numbers in the driver and runtime APIs. They are the
+    // maximum dynamic shared memory, the carve-out, and permission for non-portable cluster sizes.
     Words attributes;
     for (const auto& [attribute, value] : capture_.launch.function_attributes) {
       if ((attribute == 8 || attribute == 9 || attribute == 14) && value > 0) {
@@ -181,7 +181,7 @@ class CapturedTaskWriter {
     return fmt::format(R"(tuner::Pointer{{"{}"}})", tensor.name);
   }
 
-  /// A plan's scalars hold no addresses, so those inside a struct are passed behind all the others.
+  /// A plan's scalars cannot hold addresses, so a struct's pointers become trailing arguments.
   std::string planned(std::size_t index, Prologue& prologue, Words& more_arguments) const {
     const tracer::AddressRange argument = capture_.arguments[index];
     const std::string& parameter = source_->parameters[index].name;

@@ -1,4 +1,4 @@
-// `tuner init`: a task's files, from a capture.
+// Generates a task's files from a capture, for `tuner init`.
 #pragma once
 
 #include <optional>
@@ -10,15 +10,15 @@
 
 namespace tuner::harness {
 
-/// It holds the program's data.
+/// This folder of the task holds the data captured from the program.
 constexpr const char* task_data_folder = "data";
 
-/// The start of the kernel's own name, as a plain word.
+/// Derives the task's name from the kernel's: demangled, reduced to a word and truncated.
 std::string task_name(const tracer::Capture& capture);
 
 struct CapturedTask {
   FileSet files;
-  std::vector<std::string> untyped_outputs;  ///< They are compared exactly.
+  std::vector<std::string> untyped_outputs;  ///< Unknown types are compared exactly.
 };
 
 /// The captured kernel is the reference and the oracle. Without its source, the seed is empty.

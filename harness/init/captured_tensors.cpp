@@ -24,9 +24,10 @@ using tracer::Capture;
 using tracer::CapturedBuffer;
 using tracer::RealType;
 
-/// What lies further on in an allocation may be another tensor's.
+/// Only this much of a tensor is inspected, since later bytes may belong to another tensor.
 constexpr std::size_t telling_bytes = 64 << 10;
-/// An output's last elements may have kept their values by chance. Frameworks round sizes to this.
+/// An output's last elements may be unchanged by chance, so its size is rounded up to this unit, as
+/// frameworks round their allocations.
 constexpr std::uint64_t output_unit_bytes = 512;
 constexpr std::size_t most_changed_samples = 16;
 
@@ -54,7 +55,7 @@ void require_no_pointer(const Capture& capture, std::string_view bytes) {
   }
 }
 
-/// 0 unless these bytes look like a tensor map that fits in the room.
+/// Returns the bytes that a tensor map spans, or 0 if `bytes` is no map that fits in `room_bytes`.
 std::uint64_t mapped_bytes(std::string_view bytes, std::uint64_t room_bytes) {
   const auto map = tracer::decode_tensor_map(bytes);
   if (!map || map->box_bytes() < 16 || map->box_bytes() % 16 != 0) return 0;
@@ -67,7 +68,7 @@ std::uint64_t mapped_bytes(std::string_view bytes, std::uint64_t room_bytes) {
   return fits ? static_cast<std::uint64_t>(span) : 0;
 }
 
-/// A size stays 0 where no tensor map tells it.
+/// A tensor's size stays 0 unless a tensor map gives it.
 std::vector<CapturedTensor> tensors_in_parameters(const Capture& capture) {
   std::multimap<std::uint64_t, std::uint64_t> offsets_by_address;
   const std::string_view parameters = capture.parameters;
@@ -93,13 +94,13 @@ std::vector<CapturedTensor> tensors_in_parameters(const Capture& capture) {
   return tensors;
 }
 
-// The real types are the first of DataType, in the same order.
+// DataType begins with the floating-point types, in the same order as RealType.
 DataType data_type(RealType type) { return static_cast<DataType>(type); }
 RealType real_type(DataType type) { return static_cast<RealType>(type); }
 
 void measure(CapturedTensor& tensor, std::string_view sample) {
   const RealType type = real_type(tensor.type);
-  // A short tensor has other data behind it.
+  // Other data may follow a short tensor, so halve the sample until it looks like the type.
   while (sample.size() > 256 && tracer::guess_real_type(sample) != type)
     sample = sample.substr(0, sample.size() / 8 * 4);
   double count = 0;
@@ -115,12 +116,12 @@ void measure(CapturedTensor& tensor, std::string_view sample) {
   if (count == 0) return;
   tensor.mean = sum / count;
   tensor.deviation = std::sqrt(std::max(squares / count - tensor.mean * tensor.mean, 0.0));
-  // A kernel that ignored weights of all ones, or a bias of zeros, would pass on values like those.
+  // Constant inputs get a spread, or a kernel that ignored unit weights or a zero bias would pass.
   if (tensor.deviation <= 1e-6 * std::abs(tensor.mean))
     tensor.deviation = tensor.mean == 0 ? 1 : std::abs(tensor.mean) / 8;
 }
 
-/// The words of four bytes that the launch changed, as it left them.
+/// Returns the new values of the four-byte words that the launch changed.
 Bytes changed_words(std::string_view before, std::string_view after) {
   Bytes words;
   for (std::size_t at = 0; at < after.size(); at += 4) {
@@ -129,7 +130,7 @@ Bytes changed_words(std::string_view before, std::string_view after) {
   return words;
 }
 
-/// Reals may lie in front of integers, behind one pointer.
+/// Checks every window, since one buffer may hold floating-point values followed by integers.
 std::optional<RealType> type_throughout(std::string_view written) {
   constexpr std::size_t window_bytes = 1024;
   const auto type = tracer::guess_real_type(written.substr(0, telling_bytes));
@@ -148,7 +149,8 @@ void sample_changes(CapturedTensor& tensor, std::string_view after, std::string_
   std::set<std::string_view> values;
   for (std::size_t at = 0; at < written.size() && values.size() < 2; at += 4)
     values.insert(written.substr(at, 4));
-  // A kernel may wait for a counter to reach a value, so that must start as it was captured.
+  // A single written value suggests a counter. A kernel may wait for it to reach some value, so it
+  // must start as it was captured.
   if (values.size() < 2) return;
   const std::size_t step = (tensor.changed_bytes / most_changed_samples + 8) / 8 * 8;
   for (std::size_t start = 0; start < tensor.changed_bytes; start += step) {
@@ -233,7 +235,7 @@ class TensorReader {
     is_real(tensor.type) ? measure(tensor, sample) : sample_changes(tensor, after, written);
 
     const std::uint64_t units = (tensor.changed_bytes + output_unit_bytes - 1) / output_unit_bytes;
-    // Integers often equal what they overwrite, so a small rest is taken to be the tensor's too.
+    // Integers often equal what they overwrite, so a short unchanged tail counts as output too.
     const bool takes_rest =
         !is_real(tensor.type) && tensor.range.bytes <= 2 * units * output_unit_bytes;
     if (!tensor.has_tensor_map && !takes_rest)

@@ -1,4 +1,4 @@
-// A capture has allocations, and a task has tensors. This guesses the one from the other.
+// Guesses a task's tensors from the allocations in a capture.
 #pragma once
 
 #include <optional>
@@ -18,7 +18,7 @@ struct CapturedTensor {
 
   struct ChangedByte {
     std::uint64_t offset = 0;
-    std::uint8_t value = 0;  ///< After the launch.
+    std::uint8_t value = 0;  ///< The value after the launch.
   };
 
   tracer::AddressRange range;
@@ -26,24 +26,24 @@ struct CapturedTensor {
   std::string name{};
   bool is_output = false;
   bool has_tensor_map = false;
-  DataType type = DataType::uint8;  ///< Bytes, unless its type can be told.
+  DataType type = DataType::uint8;  ///< Raw bytes if the type is unknown.
   bool is_type_known = false;
-  std::optional<DataType> looks_like{};  ///< Where its look alone does not settle that.
+  std::optional<DataType> looks_like{};  ///< The type that its contents suggest, without proof.
   double mean = 0;
   double deviation = 1;
-  std::uint64_t changed_bytes = 0;  ///< From its start.
-  /// A few, from all over an output that holds no reals. None if it seems to be a counter.
+  std::uint64_t changed_bytes = 0;  ///< The offset just past the last changed byte.
+  /// A few changed bytes from across a non-floating-point output. Empty for a likely counter.
   std::vector<ChangedByte> changed_samples{};
-  Bytes contents{};  ///< Before the launch.
+  Bytes contents{};  ///< The contents before the launch.
 };
 
-/// In the order of the parameters. Throws InputError if the launch follows pointers in memory,
-/// which would not hold in a task's buffers, or if it has no output to judge.
+/// Returns the tensors in parameter order. Throws InputError if the launch has no output to judge,
+/// or follows pointers stored in memory, which would be invalid in a task's buffers.
 std::vector<CapturedTensor> find_tensors(const tracer::CaptureFolder& folder,
                                          const std::map<std::uint64_t, DeclaredPointer>& declared);
 
-/// The module's `__device__` and `__constant__` data, by name. Throws likewise, and if the launch
-/// changed any, since a candidate has a module of its own.
+/// Returns the module's `__device__` and `__constant__` data by name. Throws InputError if the data
+/// holds pointers, or if the launch changed it, since a candidate has a module of its own.
 std::map<std::string, Bytes> find_variables(const tracer::CaptureFolder& folder);
 
 }  // namespace tuner::harness

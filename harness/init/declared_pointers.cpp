@@ -14,7 +14,7 @@ std::optional<DataType> type_named(const std::string& name) {
   return find_element_type(name).value_or(ElementType{DataType::uint8}).type;
 }
 
-/// None unless every member is a number or a pointer, so that the layout is certain.
+/// Returns no pointers unless every member is a number or a pointer, so that the layout is certain.
 Pointers pointers_in_struct(const UserKernel& source, const Parameter& parameter,
                             tracer::AddressRange place) {
   const auto members = source.file.structs.find(parameter.type);
@@ -69,7 +69,7 @@ Pointers find_declared_pointers(const tracer::Capture& capture,
         parameter.name, type_named(parameter.type),
         used != use.tensors.end() && used->second.is_written && !used->second.has_unknown_index};
   }
-  // The binary is what ran, so its word counts over the source's.
+  // The binary is what actually ran, so the types in its mangled name override the source's.
   const std::vector<Declaration> mangled = parameters_in_name(capture);
   for (std::size_t index = 0; mangled.size() == capture.arguments.size() && index < mangled.size();
        ++index) {

@@ -1,4 +1,4 @@
-// What a kernel's mangled name and its source say of the pointers among a capture's parameters.
+// Finds what a kernel's mangled name and source declare about a capture's pointer parameters.
 #pragma once
 
 #include "harness/source/user_kernel.hpp"
@@ -8,12 +8,12 @@ namespace tuner::harness {
 
 struct DeclaredPointer {
   std::string name{};
-  /// Nothing for `void*`. Elements of a type that tasks lack are bytes.
+  /// Nullopt for `void*`. An element type that tasks do not support is treated as bytes.
   std::optional<DataType> type{};
   bool is_written = false;
 };
 
-/// By their offsets in the parameters. The source's parameters must be as many as the capture's.
+/// The keys are parameter offsets. The source must have as many parameters as the capture.
 std::map<std::uint64_t, DeclaredPointer> find_declared_pointers(
     const tracer::Capture& capture, const std::optional<UserKernel>& source);
 

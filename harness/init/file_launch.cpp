@@ -55,7 +55,7 @@ class LaunchReader {
     return given;
   }
 
-  /// Nothing if it depends on a key.
+  /// Evaluates a constant size. Returns nullopt if it depends on a key.
   std::optional<std::int64_t> size_in(const std::string& text) const {
     const Tokens tokens = tokenize(text);
     if (std::ranges::any_of(values_.keys(),
@@ -118,7 +118,7 @@ class LaunchReader {
                                                    parameter.elements.lanes % 256;
     }
     try {
-      // A copy, since a size that only an allocation needs makes no key.
+      // Work on a copy, so that a size that only an allocation uses does not become a key.
       HostValues values = values_;
       const auto bytes = values.allocated_bytes(given);
       if (bytes && values.keys().size() == values_.keys().size())
@@ -127,7 +127,7 @@ class LaunchReader {
     }
   }
 
-  /// In the order of the kernel's parameters.
+  /// Lists the keys in the order of the kernel's parameters.
   void list_keys() {
     std::vector<ShapeKey>& keys = found_.launch.keys;
     for (const auto& [offset, key] : values_.keys()) {
@@ -165,7 +165,7 @@ class LaunchReader {
       unknown == "its shared memory" ? ", BYTES" : "", fmt::join(arguments, ", ")));
 }
 
-/// The kernel's body, with a variable that only renames `threadIdx.x` or its like replaced by that.
+/// Returns the kernel's body, with aliases of `threadIdx` and `blockIdx` components inlined.
 std::string plain_body(const UserKernel& kernel) {
   std::map<std::string, Tokens> renamed;
   const TokenSpan body = kernel.body;
@@ -178,7 +178,7 @@ std::string plain_body(const UserKernel& kernel) {
   return text_of(kernel.file.expand(body, renamed));
 }
 
-/// The size of a block along one axis, if the kernel's text is written for one.
+/// Returns the block size along one axis, if the kernel's source assumes a particular one.
 std::optional<std::string> find_block_side(const UserKernel& kernel, char axis, bool is_only_axis) {
   const std::string body = plain_body(kernel);
   const std::string size = R"((\w+|\([^()]*\)))";
@@ -225,7 +225,7 @@ void infer_grid(const UserKernel& kernel, std::size_t axes, KernelLaunch& launch
     if (const auto solved = use.grid.find(axis); solved != use.grid.end()) {
       launch.grid.at(axis) = solved->second.text(Polynomial::Keys::as_variables);
     } else if (has(text_of(kernel.body), fmt::format("blockIdx.{}", "xyz"[axis]))) {
-      // Nothing bounds it, so the number of blocks is a size of its own: one block for each row.
+      // No bounds check limits this axis, so the block count is itself a size: one block per row.
       if (axes > 1 || unused.size() > 1 || !use.follows_every_index())
         ask_for_launch(kernel, "its grid");
       const bool names_rows =

@@ -1,4 +1,4 @@
-// The launch that the user's file has, or else the one that follows from the kernel's text.
+// Reads the launch from the user's file, or infers one from the kernel's source if there is none.
 #pragma once
 
 #include "harness/source/kernel_launch.hpp"
@@ -6,7 +6,7 @@
 
 namespace tuner::harness {
 
-/// Throws InputError, with what to add to the file, if it would have to invent more than sizes.
+/// Throws InputError, saying what to add to the file, if anything but sizes would be invented.
 FileLaunch find_launch(const UserKernel& kernel);
 
 /// Whether the kernel's text shows that its results do not depend on its block's size.

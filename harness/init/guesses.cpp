@@ -16,7 +16,7 @@ namespace {
 
 using Kind = Parameter::Kind;
 
-constexpr int element_bits = 24;  ///< Of the largest tensor, where the file gives no sizes.
+constexpr int element_bits = 24;  ///< Log2 of the largest tensor's length, if no sizes are given.
 constexpr std::int64_t stride_padding = 32;
 constexpr std::size_t most_flags = 4;
 constexpr const char* block_knob = "THREADS_IN_BLOCK";
@@ -29,7 +29,7 @@ Polynomial positive_part(const Polynomial& whole) {
   return part;
 }
 
-/// Whether the first is at least the second, for sizes of 1 or more.
+/// Whether `larger` is at least `smaller` for all sizes of 1 or more.
 bool holds(const Polynomial& larger, const Polynomial& smaller) {
   const auto inverse = smaller.inverse();
   return positive_part(larger - smaller) == larger - smaller ||
@@ -79,7 +79,7 @@ class Guesser {
     }
   }
 
-  /// Whole rows, although a stencil or a view ends before its last row does.
+  /// Rounds the extent up to whole rows, even if a stencil or a view stops inside its last row.
   Polynomial extent_of(const IndexRange& index) {
     reaches_.push_back(index.high + 1);
     Polynomial extent = positive_part(index.high + 1);
@@ -106,7 +106,7 @@ class Guesser {
     return extents;
   }
 
-  /// Too much does no harm, since what the kernel leaves alone must stay as it was.
+  /// An overestimate is harmless, since unwritten elements must keep their values.
   void size_without_indices(GuessedTensor& tensor) {
     const auto allocated = guesses_.original.allocated_bytes.find(tensor.parameter.name);
     if (allocated != guesses_.original.allocated_bytes.end()) {
@@ -202,8 +202,8 @@ class Guesser {
     return use_.most_covered.contains(key) ? std::min(most, use_.most_covered.at(key)) : most;
   }
 
-  /// From the innermost outward, each a little more than what it spans, so that a kernel that
-  /// ignores one is wrong.
+  /// Chooses strides from the innermost outward. Each is a little larger than the data it spans, so
+  /// that a kernel that ignores a stride fails.
   void add_strides(KeyValues& values) {
     for (const ShapeKey& key : std::views::reverse(launch().keys)) {
       if (values.contains(key.name)) continue;
@@ -216,7 +216,7 @@ class Guesser {
     }
   }
 
-  /// `size_of` gets a key's number among the sizes, and the value that it is timed with.
+  /// `size_of` maps a key's position among the sizes, and its timed value, to the new value.
   KeyValues vary(const KeyValues& timed, const auto& size_of) {
     KeyValues values = timed;
     std::int64_t number = 0;
@@ -275,7 +275,7 @@ class Guesser {
       if (timed.contains(key)) guesses_.most_covered[key] = std::max(most, timed.at(key));
     }
     if (!use_.takes_any_size) {
-      // Sizes that are made up must differ somewhere, or a kernel that confuses them would pass.
+      // Invented sizes must differ in some shape, or a kernel that confuses them would pass.
       const KeyValues multiples = vary(
           timed, [](std::int64_t number, std::int64_t size) { return (number % 3 + 1) * size; });
       if (guesses_.original.sizes.front().empty()) add_check_shape(multiples);

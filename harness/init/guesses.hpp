@@ -1,4 +1,4 @@
-// A task's tensors, shapes and knobs, from a kernel and its launch. The user is told to check them.
+// Guesses a task's tensors, shapes and knobs from a kernel and its launch, for the user to check.
 #pragma once
 
 #include "harness/source/kernel_launch.hpp"
@@ -6,14 +6,14 @@
 
 namespace tuner::harness {
 
-/// Sizes are C++, which reads the keys from `shape`.
+/// The sizes are C++ expressions, which read the keys from `shape`.
 struct GuessedTensor {
   Parameter parameter;
   std::string rows;
   std::string row_elements;
   bool is_input = true;
   bool is_output = true;
-  std::string value_bound{};  ///< For a tensor of indices.
+  std::string value_bound{};  ///< Set for a tensor of indices.
 };
 
 struct GuessedKnob {
@@ -24,18 +24,18 @@ struct GuessedKnob {
 
 struct Guesses {
   FileLaunch original;
-  KernelLaunch seed_launch;  ///< The same, but with its knobs.
+  KernelLaunch seed_launch;  ///< The original launch, rewritten to use the knobs.
   std::vector<GuessedKnob> knobs{};
   std::vector<GuessedTensor> tensors{};
-  std::vector<std::string> gemm_sizes{};  ///< m, n and k, if it multiplies two matrices.
+  std::vector<std::string> gemm_sizes{};  ///< The keys for m, n and k, if the kernel is a GEMM.
   std::vector<KeyValues> timed_shapes{};
   std::vector<KeyValues> check_shapes{};
-  /// The least and the most of a hidden shape, if the kernel takes any size.
+  /// The smallest and largest sizes of a hidden shape. Set only if the kernel takes any size.
   std::optional<std::pair<KeyValues, KeyValues>> hidden_shape{};
-  KeyValues most_covered{};  ///< By the launch.
+  KeyValues most_covered{};  ///< The largest sizes that the launch has enough threads for.
 };
 
-/// Throws InputError if the file leaves more open than sizes, or if the kernel writes no tensor.
+/// Throws InputError if the file leaves anything but sizes unknown, or the kernel writes no tensor.
 Guesses guess(const UserKernel& kernel);
 
 }  // namespace tuner::harness

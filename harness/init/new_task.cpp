@@ -24,7 +24,8 @@ std::string axes_text(const std::array<std::string, 3>& axes) {
   return listed(sizes);
 }
 
-/// Wide enough that sums and products of a few values do not overflow, where the type allows that.
+/// The range is small enough that a few values can be added or multiplied without overflow, unless
+/// the type is too narrow.
 std::string integer_range(DataType type, bool is_positive) {
   std::int64_t most = size_in_bytes(type) == 1 ? 127 : 1000;
   if (type == DataType::uint8) most = 255;
@@ -71,7 +72,7 @@ class TaskWriter {
 
   void describe_keys(Fields& fields) const {
     std::string& sizes = fields["sizes"];
-    // The launch may name what any of the namespaces around it holds.
+    // The launch may use names from any enclosing namespace.
     const std::string& scope =
         guesses_.original.text.empty() ? kernel_.function.scope : guesses_.original.scope;
     for (std::size_t end = scope.find("::"); end != std::string::npos;
@@ -264,7 +265,7 @@ std::string tensor_entry(const std::string& name, DataType type, const std::stri
 }
 
 void describe_precision(const std::vector<DataType>& outputs, Fields& fields) {
-  // The real types come first, from the coarsest to the finest.
+  // DataType begins with the floating-point types, from the coarsest to the finest.
   const DataType coarsest = std::min(std::ranges::min(outputs), DataType::fp32);
   fields["dtype"] = name_of(coarsest);
   fields["tolerance"] =

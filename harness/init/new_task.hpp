@@ -1,4 +1,4 @@
-// `tuner init`: a task's files, from a kernel.
+// Generates a task's files from a kernel's source, for `tuner init`.
 #pragma once
 
 #include <fmt/format.h>
@@ -22,14 +22,14 @@ std::string listed(const Range& items, const char* separator = ", ") {
   return fmt::format("{}", fmt::join(items, separator));
 }
 
-/// A `tuner::Tensor`, as C++.
+/// Returns the C++ initialiser of a `tuner::Tensor`.
 std::string tensor_entry(const std::string& name, DataType type, const std::string& rows,
                          const std::string& row_elements, std::uint64_t offset_bytes);
 
 /// Sets the fields `dtype` and `tolerance`, for a task with these outputs.
 void describe_precision(const std::vector<DataType>& outputs, Fields& fields);
 
-/// The kernel as it is becomes the seed, and the oracle too. Throws InputError.
+/// The unmodified kernel becomes both the seed and the oracle. Throws InputError.
 FileSet make_task(const UserKernel& kernel, ReferenceKind reference);
 
 }  // namespace tuner::harness

@@ -12,9 +12,9 @@ bool holds_real(const tracer::nvidia::Code& code, std::size_t before, std::size_
   for (std::size_t at = before; at-- > 0;) {
     const tracer::nvidia::Instruction& writer = code[at];
     if (!writer.writes.general.test(number)) continue;
-    // With no source, HFMA2 is one of the compiler's ways to load any constant.
+    // An HFMA2 with no source register is a compiler idiom for loading an arbitrary constant.
     if (writer.reads.general.none()) return false;
-    // Tasks have no type for reals of one byte.
+    // Tasks have no 8-bit floating-point type.
     if (!find_match(writer.mnemonic, R"(F2FP.*\.E\dM\d.*PACK_AB)").empty()) return false;
     if (is_one_of(writer.family(),
                   "FADD FMUL FFMA FMNMX FRND MUFU F2F F2FP I2F I2FP HADD2 HMUL2 HFMA2 HMNMX2"))

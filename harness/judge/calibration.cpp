@@ -9,7 +9,7 @@
 namespace tuner::harness {
 namespace {
 
-/// Writes an output without computing it. The second tensor has the right answer.
+/// Fills an output (the first tensor) without computing it. The second holds the expected values.
 using WrongKernel = std::function<void(const DeviceTensor&, const DeviceTensor&)>;
 
 Accuracy forge(Workspace& workspace, const WrongKernel& wrong_kernel, double bound) {
@@ -25,10 +25,10 @@ Accuracy forge(Workspace& workspace, const WrongKernel& wrong_kernel, double bou
                                state.subject.label, distribution.name, reason));
 }
 
-/// What the reference writes outside its outputs would never be compared. The oracle may be the
-/// same kernel, so this comes before it runs.
+/// Writes outside the declared outputs would never be compared. This check must precede the oracle,
+/// which may be the same kernel.
 void require_no_stray_write(CaseState& state, const Distribution& distribution) {
-  // The reference is the task's own and may be slow, so the candidates' deadline does not bind it.
+  // The reference may be slow, so this wait has no deadline, unlike a candidate's.
   runtime().synchronize_all();
   if (const auto breach = state.workspace.find_stray_write({}, Side::reference)) {
     fail_own_test(state, distribution,
@@ -38,8 +38,8 @@ void require_no_stray_write(CaseState& state, const Distribution& distribution) 
   }
 }
 
-/// A tensor that is listed too short need not show as NaN, since `fmaxf` and comparisons drop
-/// those. The workspace must hold the right answer.
+/// Reruns the reference with large values in the guard bands. Their usual NaNs can hide a read past
+/// a tensor's end, since `fmaxf` and comparisons drop NaNs. The expected outputs must be computed.
 void require_no_stray_read(JobContext& context, CaseState& state,
                            const Distribution& distribution) {
   constexpr unsigned char large_in_every_type = 0x7b;
@@ -56,7 +56,7 @@ void require_no_stray_read(JobContext& context, CaseState& state,
   }
 }
 
-/// The reference and the oracle were written apart, so each checks the other.
+/// Returns the reference's worst error against the oracle. Each is a check on the other.
 double reference_error(JobContext& context, CaseState& state, const Distribution& distribution) {
   Workspace& workspace = state.workspace;
   context.set(state, *state.reference, distribution);
@@ -84,7 +84,7 @@ double reference_error(JobContext& context, CaseState& state, const Distribution
   return accuracy.worst_error;
 }
 
-/// The workspace must hold the answer to inputs of the timed distribution.
+/// The workspace must hold the expected outputs for inputs of the timed distribution.
 void require_wrong_kernels_to_fail(JobContext& context, CaseState& state, double bound) {
   using Output = const DeviceTensor&;
   CheckKernels& check_kernels = context.check_kernels;
@@ -108,13 +108,13 @@ void require_wrong_kernels_to_fail(JobContext& context, CaseState& state, double
   wrong_kernels.emplace_back("leaves its outputs as they were", [&](Output, Output) {
     state.workspace.reset_outputs(Side::candidate);
   });
-  // One element is always a constant, and may be anything else by chance.
+  // A single-element output is always a constant, so that wrong kernel would always pass.
   const bool is_scalar =
       state.workspace.expected().size() == 1 && state.workspace.expected().front().elements() == 1;
   for (const auto& [deed, wrong_kernel] : wrong_kernels) {
     if (is_scalar && deed == "writes one constant") continue;
     if (forge(state.workspace, wrong_kernel, bound).complaint) continue;
-    // An integer may equal one poison, and not two.
+    // An expected integer may equal one poison value by chance, so retry with another.
     state.workspace.change_poison();
     if (forge(state.workspace, wrong_kernel, bound).complaint) continue;
     throw InputError(fmt::format(
@@ -128,7 +128,7 @@ std::vector<double> calibrate(JobContext& context) {
   const Job& job = context.job;
   const std::vector<Distribution>& distributions = job.method.distributions;
   std::vector<double> bounds(distributions.size());
-  // From the last to the first, which leaves the answers to the timed one in place.
+  // Go backwards, so that the workspace ends with the timed (first) distribution's outputs.
   for (std::size_t index = distributions.size(); index-- > 0;) {
     for (CaseState& state : context.cases) {
       if (!state.subject.scored) continue;

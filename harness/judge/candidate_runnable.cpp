@@ -14,7 +14,7 @@
 namespace tuner::harness {
 namespace {
 
-/// A burst must fit in the driver's queue while the stream stands at the gate.
+/// A whole burst of launches must fit in the driver's queue while the stream waits at the gate.
 constexpr std::size_t most_launches = 16;
 
 ChipMap& chip_map() {

@@ -19,7 +19,7 @@ void exercise(const Job& job, const Path& memos, const std::string& who,
     }
     Runnable& runnable = state.reference ? *state.reference : *state.candidates.front();
     context.set(state, runnable, job.method.timed());
-    // tracer::Tools slow a kernel down many times over, so only the process has a deadline.
+    // Profilers and sanitizers slow a kernel many times over, so only the process has a deadline.
     runtime().synchronize_all();
     runtime().mark_profile(true);
     runnable.enqueue({});

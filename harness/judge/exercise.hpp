@@ -1,4 +1,4 @@
-// Runs that judge nothing.
+// Runs kernels without judging them: for external profilers, sanitizers and GPU health checks.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace tuner::harness {
 
-/// One call on each of the cases, between the marks that start and stop a profiler. There are no
-/// guard bands, which would hide small overruns from a sanitizer.
+/// Calls `who` (the reference, or a candidate's index) once on each case, between profiler start
+/// and stop marks. It allocates no guard bands, which would hide small overruns from a sanitizer.
 void exercise(const Job& job, const Path& memos, const std::string& who,
               const std::vector<std::string>& case_numbers);
 

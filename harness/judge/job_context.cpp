@@ -35,7 +35,7 @@ CaseState& JobContext::add_case(std::size_t case_index) {
 }
 
 void JobContext::add_reference(CaseState& state, tracer::Interceptor* interceptor) {
-  // A reference may time its algorithms, which it should do on real values.
+  // A reference may benchmark its algorithms while it is created, so it needs realistic inputs.
   state.workspace.draw(job.method.timed(), rng);
   queue.wait();
   const Path memo_file = memos / std::to_string(index_of(state.subject, job) + 1);
@@ -46,7 +46,7 @@ void JobContext::add_reference(CaseState& state, tracer::Interceptor* intercepto
       queue, interceptor);
   if (const Bytes now(memo.begin(), memo.end()); now != kept) write_file(memo_file, now);
   runtime().synchronize_all();
-  // Only its first call may wait for the device, which it could not do behind the timer's gate.
+  // Only a reference's first call may synchronize, which would deadlock behind the timer's gate.
   state.reference->enqueue({});
   runtime().synchronize_all();
 }

@@ -1,4 +1,4 @@
-// The GPU with a job's task set up on it.
+// The GPU state of one job: the task's plug-in, and the tensors and kernels of each case.
 #pragma once
 
 #include <deque>
@@ -11,12 +11,12 @@ namespace tuner::harness {
 struct CaseState {
   const Case& subject;
   Workspace workspace;
-  std::unique_ptr<ReferenceRunnable> reference{};  ///< Only for a scored shape.
+  std::unique_ptr<ReferenceRunnable> reference{};  ///< Null unless the shape is scored.
   std::vector<std::unique_ptr<Runnable>> candidates{};
 };
 
-/// After a fault or a hang the GPU is unusable, and the process must exit without clean-up: freeing
-/// device memory would wait for the hung kernel. So all of it is held here.
+/// Owns all of a job's device memory. After a fault or a hang the GPU is unusable, and the process
+/// must exit without destroying this object: freeing device memory would wait for the hung kernel.
 struct JobContext {
   /// Opens the GPU and loads the plug-in.
   JobContext(const Job& given, Path memo_folder, std::uint64_t guard);
@@ -24,11 +24,11 @@ struct JobContext {
   CaseState& add_case(std::size_t case_index);
   void add_reference(CaseState& state, tracer::Interceptor* interceptor);
 
-  /// Throws as CandidateRunnable does.
+  /// Throws the same errors as CandidateRunnable's constructor.
   Runnable& add_candidate(CaseState& state, const BuiltCandidate& candidate,
                           const Runtime::Module& module);
 
-  /// Queues new inputs, and poisons all that the contender writes.
+  /// Queues a draw of new inputs, and poisons the runnable's outputs and scratch buffers.
   void set(CaseState& state, Runnable& runnable, const Distribution& distribution);
 
   const Job& job;

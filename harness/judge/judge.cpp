@@ -14,7 +14,7 @@
 namespace tuner::harness {
 namespace {
 
-/// On the distributions that give no score, only a clear loss must show.
+/// Unscored distributions need only reveal a clear regression, so fewer rounds suffice.
 constexpr int most_unscored_rounds = 10;
 
 Demand demand_of(const Problem& problem) {
@@ -99,8 +99,8 @@ std::optional<Answer> Judge::admit(const BuiltCandidate& candidate) {
   return std::nullopt;
 }
 
-/// The reference is much quicker than the oracle, which settles only what the two disagree on. It
-/// runs after every call, so that each contender follows the same load.
+/// The much slower oracle runs only if the reference disagrees or computes no outputs. The
+/// reference runs after every call, even a trusted one, so that all calls follow the same load.
 std::optional<Answer> Judge::check_timed_call(CaseState& state, Runnable& runnable, bool is_trusted,
                                               double bound) {
   Workspace& workspace = state.workspace;
@@ -139,7 +139,7 @@ std::optional<Answer> Judge::time_interleaved(CaseState& state, std::size_t dist
     }
   }
 
-  // Other inputs may rightly allow less work, as where they are all alike.
+  // Other distributions may legitimately need less work, for example if all values are equal.
   if (distribution != 0) return std::nullopt;
   const Demand demand = demand_of(state.workspace.problem());
   if (const auto proof = find_impossible_time(times.reference, context_.gpu, demand)) {
@@ -191,7 +191,7 @@ std::optional<Answer> Judge::time_every_distribution() {
 }
 
 std::optional<Answer> Judge::check_and_time(const Publish& publish) {
-  // A fault can end the process, as ROCm's runtime has it do.
+  // A fault can kill the process (ROCm's runtime aborts), so publish a crash verdict in advance.
   const auto turn_to = [&](std::optional<std::size_t> candidate) {
     Answer death = failure(Verdict::crash, "while running the candidate");
     death.failed_candidate = candidate_ = candidate;
@@ -212,7 +212,7 @@ std::optional<Answer> Judge::check_and_time(const Publish& publish) {
     return failure(Verdict::hang, hang.what());
   } catch (const std::runtime_error& error) {
     if (runtime().blames_hardware(error)) throw;
-    // The plug-in was sound until a candidate ran.
+    // The plug-in worked before any candidate ran, so the candidate is blamed.
     return failure(Verdict::crash, error.what());
   }
 }
@@ -224,7 +224,7 @@ void Judge::answer(const Publish& publish) {
     publish(*failed);
     return;
   }
-  // The verdict is in. Whatever a probed kernel does now costs only the traces.
+  // The verdict is final here. If a probed kernel fails, only the traces are lost.
   tracing_.trace_all(context_, [&] { publish(answer_); });
   publish(answer_);
 }

@@ -10,20 +10,20 @@
 
 namespace tuner::harness {
 
-/// Answers one job: checks every entrant on every shape, then times, then traces.
+/// Answers one job: checks every candidate on every shape, then times them, then traces.
 class Judge {
  public:
-  /// `publish` gets the answer that should stand if the process dies in the next step.
+  /// Receives the answer that should stand if the process dies in the next step.
   using Publish = std::function<void(const Answer&)>;
 
-  /// Runs nothing of a candidate, so whatever it throws is the machine's fault or the task's.
+  /// Runs no candidate code, so any exception is the fault of the machine or the task.
   Judge(Job job, const tracer::Tools& tools, const Path& memos);
 
-  /// The process must then exit without clean-up; see JobContext.
+  /// After this call the process must exit without clean-up; see JobContext.
   void answer(const Publish& publish);
 
  private:
-  // These return the failure, if there is one.
+  // Each of these returns a failing answer, or nullopt on success.
   std::optional<Answer> check_and_time(const Publish& publish);
   std::optional<Answer> admit(const BuiltCandidate& candidate);
   std::optional<Answer> check(CaseState& state, Runnable& candidate, std::size_t distribution);
@@ -31,7 +31,7 @@ class Judge {
   std::optional<Answer> check_timed_call(CaseState& state, Runnable& runnable, bool is_trusted,
                                          double bound);
   std::optional<Answer> time_every_distribution();
-  /// Adds `rounds` to the samples of each scored shape.
+  /// Adds `rounds` rounds of samples to each scored shape.
   std::optional<Answer> time_every_shape(std::size_t distribution, int rounds,
                                          std::vector<ShapeTimes>& times);
   std::optional<Answer> time_interleaved(CaseState& state, std::size_t distribution, int rounds,
@@ -39,12 +39,12 @@ class Judge {
 
   Job job_;
   Answer answer_;
-  Tracing tracing_;  ///< Before the stage: it must see the reference's kernels being loaded.
+  Tracing tracing_;  ///< Must precede `context_`, to see the reference's kernels being loaded.
   JobContext context_;
   Stopwatch stopwatch_;
   std::vector<double> error_bounds_;
   std::string whereabouts_;
-  std::optional<std::size_t> candidate_;  ///< The one whose call is being checked.
+  std::optional<std::size_t> candidate_;  ///< The index of the candidate being checked.
 };
 
 }  // namespace tuner::harness

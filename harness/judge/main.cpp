@@ -1,4 +1,4 @@
-// tuner-worker: the only program that touches a GPU. harness/jobs/worker_protocol.hpp says how.
+// tuner-worker: the only program that touches a GPU. Its protocol is in worker_protocol.hpp.
 #include <cstdlib>
 #include <span>
 
@@ -13,7 +13,7 @@ namespace {
 
 namespace protocol = worker_protocol;
 
-/// Never returns: tearing down a GPU context in order is slow, and after a hang it never ends.
+/// Exits without clean-up: destroying a GPU context is slow, and after a hang it never finishes.
 [[noreturn]] void serve(std::span<char*> arguments) {
   const std::string_view verb = arguments.size() > 1 ? arguments[1] : "";
   if (verb == "describe") {
@@ -41,7 +41,7 @@ namespace protocol = worker_protocol;
   if (verb == "exercise" && arguments.size() >= 4) {
     exercise(read_job("."), arguments[2], arguments[3], {arguments.begin() + 4, arguments.end()});
     write_file(protocol::exercised_file, "");
-    // A profiler writes its report from an exit handler.
+    // Use exit, not _Exit: a profiler writes its report from an exit handler.
     std::exit(0);
   }
   if (verb != "answer" || arguments.size() != 5) std::_Exit(2);

@@ -15,7 +15,7 @@ class Runnable {
  public:
   virtual ~Runnable() = default;
 
-  /// Queues one run, perhaps with a probed twin in place of one kernel.
+  /// Queues one run. `substitute` can replace one launch's kernel with a probed function.
   virtual void enqueue(tracer::Substitute substitute) = 0;
 
   virtual std::vector<tracer::ObservedLaunch> launches() = 0;
@@ -31,7 +31,7 @@ class Runnable {
   std::deque<GuardedMemory> scratch_;
 };
 
-/// A task's reference, seen from outside. It can be traced only if there is an interceptor.
+/// Wraps a task's reference, whose launches are opaque. Tracing it requires an interceptor.
 class ReferenceRunnable : public Runnable {
  public:
   ReferenceRunnable(std::unique_ptr<Reference> reference, Queue& queue,

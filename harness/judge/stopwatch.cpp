@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Back to back, the chip throttles, and two copies of one kernel differ by more than a percent.
+/// Without a rest between calls the GPU throttles, and identical kernels differ by over 1%.
 constexpr double rest_per_call = 4;
 constexpr auto shortest_rest = 1ms;
 constexpr auto longest_rest = 50ms;
@@ -39,7 +39,7 @@ void Stopwatch::warm_up(CaseState& state, const Distribution& inputs) {
   }
 }
 
-/// With the reference for either side: a candidate could idle in calls that are not timed.
+/// The load always comes from the reference, since a candidate could idle in untimed calls.
 void Stopwatch::load_the_chip(CaseState& state, Microseconds span) const {
   for (Microseconds queued{}; queued < span;
        queued += std::max<Microseconds>(reference_time_, 5us)) {
@@ -47,8 +47,8 @@ void Stopwatch::load_the_chip(CaseState& state, Microseconds span) const {
   }
 }
 
-/// Writing the filler pushes the tensors out. Reading it then leaves clean lines, so that the call
-/// pays for no write-back.
+/// Writing the filler evicts the tensors from L2. Reading it back leaves only clean lines, so the
+/// timed call pays for no write-back.
 void Stopwatch::settle_l2(const CaseState& state) {
   filler_.set(0, context_.queue.stream());
   context_.check_kernels.hash(filler_, 0);

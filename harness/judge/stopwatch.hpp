@@ -1,4 +1,4 @@
-// Times single calls for a score, in the state of cache and chip that the task asks for.
+// Times single calls for a score, with the L2 state and the GPU load that the task asks for.
 #pragma once
 
 #include "harness/judge/job_context.hpp"
@@ -7,17 +7,17 @@ namespace tuner::harness {
 
 struct TimedCall {
   double microseconds = 0;
-  double megahertz = 0;  ///< The SM clock, straight after it.
+  double megahertz = 0;  ///< The SM clock, measured right after the call.
 };
 
 class Stopwatch {
  public:
   explicit Stopwatch(JobContext& context);
 
-  /// Before a shape's first call. Every contender must have run once.
+  /// Call this before timing a shape. The reference and every candidate must have run once.
   void warm_up(CaseState& state, const Distribution& inputs);
 
-  /// On inputs that nothing has seen before.
+  /// Times one call on freshly drawn inputs.
   TimedCall time(CaseState& state, Runnable& runnable, const Distribution& inputs);
 
  private:

@@ -89,7 +89,7 @@ void Tracing::trace(JobContext& context, CaseState& state, Runnable& runnable) {
       continue;
     }
     auto& trace = std::get<tracer::Trace>(result);
-    if (launches.size() > 1) trace.microseconds.reset();  // That time is of all launches together.
+    if (launches.size() > 1) trace.microseconds.reset();  // The time covers all launches together.
     if (!of_reference && probed_kernels_.insert(trace.kernel).second) {
       answer_.sites_spliced += trace.sites;
     }
@@ -142,7 +142,7 @@ void Tracing::trace_all(JobContext& context, const std::function<void()>& save) 
       if (traces_candidate_) trace(context, state, *state.candidates.front());
       if (interceptor_) trace(context, state, *state.reference);
     }
-    // Samples name offsets in the original, which a recompiled kernel does not share.
+    // Samples hold offsets in the original binary, which do not match a recompiled kernel.
     if (job_.depth != Depth::brief && job_.tracer.kind == TracerChoice::Kind::splice) {
       save();
       sample_stalls(context.queue);

@@ -12,25 +12,25 @@ namespace tuner::harness {
 /// Traces the launches that a job asks for, and measures how far each trace can be trusted.
 class Tracing {
  public:
-  /// Before the GPU is opened. Traces and problems go into `answer`.
+  /// Must be constructed before the GPU is opened. Traces and problems go into `answer`.
   Tracing(const Job& job, const tracer::Tools& tools, Answer& answer);
 
   /// Null unless the reference is traced.
   tracer::Interceptor* interceptor() const { return interceptor_.get(); }
 
-  /// `save` is called whenever the answer is as it should stand if the process dies.
+  /// Calls `save` whenever the answer holds what should be reported if the process dies next.
   void trace_all(JobContext& context, const std::function<void()>& save);
 
  private:
   void trace(JobContext& context, CaseState& state, Runnable& runnable);
 
-  /// `launch` is number `index` of the contender's launches.
+  /// `index` is the position of `launch` among the runnable's launches.
   std::variant<tracer::Trace, tracer::Refusal> trace_launch(JobContext& context, CaseState& state,
                                                             Runnable& runnable,
                                                             const tracer::ObservedLaunch& launch,
                                                             std::size_t index);
 
-  /// Last of all, since a failure here ends the interceptor's work.
+  /// Must run last: if PC sampling fails, CUPTI stops calling the interceptor.
   void sample_stalls(Queue& queue);
 
   const Job& job_;

@@ -115,7 +115,7 @@ void Workspace::reset_outputs(Side side) {
 unsigned char Workspace::poison_for(const DeviceTensor& output, std::optional<Side> side) const {
   if (is_real(output.type)) return poison;
   const std::uint64_t owner = side ? static_cast<std::uint64_t>(*side) : 2;
-  // 89 and 253 have no common factor, so the bytes from 2 to 254 take turns.
+  // 89 and 253 are coprime, so this cycles through all bytes from 2 to 254.
   return static_cast<unsigned char>(2 + (3 * poison_number_ + owner) * 89 % 253);
 }
 
@@ -158,7 +158,7 @@ void Workspace::compute_expected() {
     output.set(poison_for(output, std::nullopt), queue_.stream());
   }
   task_.compute_expected(shape_, all, queue_.stream());
-  // The oracle is the task's own and may be slow, so the candidates' deadline does not bind it.
+  // The oracle may be slow, so this wait has no deadline, unlike a candidate's.
   runtime().synchronize(queue_.stream());
 }
 

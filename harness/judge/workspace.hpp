@@ -11,8 +11,8 @@ namespace tuner::harness {
 /// Candidates and the reference read the same inputs, and each side has outputs of its own.
 enum class Side : std::uint8_t { candidate, reference };
 
-/// The tensors of one shape. An answer to the inputs exists only once it is asked for, and a new
-/// draw makes it worthless. So whatever runs straight after a draw has nothing to copy.
+/// Holds the tensors of one shape. Expected outputs are computed only on request, and each draw of
+/// inputs invalidates them. So a kernel that runs right after a draw has no result to copy.
 class Workspace {
  public:
   /// Throws std::invalid_argument if the task rejects the shape.
@@ -27,19 +27,19 @@ class Workspace {
 
   void draw(const Distribution& distribution, SecretRng& rng);
 
-  /// Poisons them, so that an element left unwritten shows. One that is an input too gets that
-  /// input's values.
+  /// Fills the outputs with poison, so that unwritten elements show. An output that is also an
+  /// input gets that input's values instead.
   void reset_outputs(Side side);
 
-  /// Reals get NaN. Any bytes are a valid integer, so integers get a byte that differs from draw to
-  /// draw, between the sides and for the oracle, and is never 0, 1 or 255.
+  /// Floating-point outputs get NaN. Integers have no invalid value, so they get a byte that
+  /// differs between draws, sides and the oracle (nullopt), and is never 0, 1 or 255.
   unsigned char poison_for(const DeviceTensor& output, std::optional<Side> side) const;
   void change_poison() { ++poison_number_; }
 
-  /// Of the inputs, and of that side's outputs.
+  /// Fills the guard bands of the inputs and of that side's outputs.
   void set_guards(Side side, unsigned char value);
 
-  /// The first guard band that was written to, or input that has changed since its draw.
+  /// Describes the first overwritten guard band, or the first input changed since its draw.
   std::optional<std::string> find_stray_write(const std::deque<GuardedMemory>& scratch,
                                               Side side = Side::candidate);
 
@@ -47,7 +47,7 @@ class Workspace {
 
   Accuracy compare(Side side, const std::deque<DeviceTensor>& truth, double bound);
 
-  /// Runs both, and compares their outputs bit for bit.
+  /// Runs `first` and then `second`, and compares their outputs bit for bit.
   bool same_outputs(Side side, const Work& first, const Work& second);
 
  private:
@@ -60,7 +60,7 @@ class Workspace {
   Shape shape_;
   Problem problem_;
   std::deque<DeviceTensor> inputs_;
-  std::array<std::deque<DeviceTensor>, 2> outputs_;  ///< By side.
+  std::array<std::deque<DeviceTensor>, 2> outputs_;  ///< Indexed by Side.
   std::deque<DeviceTensor> expected_;
   std::deque<GuardedMemory> copies_;
   std::uint64_t hash_key_ = 0;

@@ -14,7 +14,7 @@ std::uint64_t Call::argument(std::size_t index) const {
 
 std::string Call::bytes(std::size_t index, std::size_t size) const {
   const Descriptor memory(open((process_folder() + "/mem").c_str(), O_RDONLY | O_CLOEXEC), "mem");
-  // If the thread has ended, its number may be another's.
+  // If the thread has ended, its id may have been reused, so check that the call still waits.
   require(ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice_.id), "seccomp");
   std::string copy(size, '\0');
   const ssize_t count =

@@ -10,10 +10,10 @@
 
 namespace tuner::landlock {
 
-/// A system call of a confined thread, which waits for one reply. See seccomp_unotify(2).
+/// A system call of a confined thread, which blocks until it gets a reply. See seccomp_unotify(2).
 ///
-/// Its other threads can change its memory meanwhile. So a call that is judged by what a pointer
-/// leads to must never `proceed`: the supervisor makes it, with the copy that it judged.
+/// The process's other threads can change its memory meanwhile. So a call that is judged by data
+/// behind a pointer must never `proceed`: the supervisor performs it, using the copy it checked.
 class Call {
  public:
   Call(int listener, const seccomp_notif& notice) : listener_(listener), notice_(notice) {}
@@ -25,17 +25,17 @@ class Call {
   /// The thread's folder in /proc.
   std::string process_folder() const { return "/proc/" + std::to_string(notice_.pid); }
 
-  /// What that argument points to. It is shorter where the thread's memory ends.
+  /// Copies the memory that argument `index` points to. The copy is short if the mapping ends.
   std::string bytes(std::size_t index, std::size_t size) const;
   std::string text(std::size_t index) const;
 
-  /// The file that the thread means by this path. With an empty path, it is `folder` itself.
+  /// Opens the file that this path names for the thread. An empty path names `folder` itself.
   Descriptor find(const std::string& path, int folder = AT_FDCWD, int flags = 0) const;
 
   void proceed() const { reply(0, SECCOMP_USER_NOTIF_FLAG_CONTINUE); }
   void succeed() const { reply(0, 0); }
   void fail(int error) const { reply(error, 0); }
-  /// The call returns a copy of this descriptor.
+  /// Completes the call, so that it returns a duplicate of this descriptor.
   void give(const Descriptor& file, bool close_on_exec) const;
 
  private:

@@ -22,7 +22,7 @@ class Descriptor {
 
   int number() const { return number_; }
 
-  /// Leads to the same file, whatever happens to its name.
+  /// Returns a path that leads to this file even if it is renamed or replaced.
   std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
 
  private:

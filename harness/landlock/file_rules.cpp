@@ -28,8 +28,8 @@ void enforce(const FileRules& rules) {
   const long version =
       require(syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION),
               "Linux offers no Landlock");
-  // What later versions add is left to the seccomp filter, so that all kernels confine alike.
-  // Version 1, before Linux 5.19, never lets a file move to another folder.
+  // Rights that later Landlock versions add are left to the seccomp filter, so that all kernels
+  // confine alike. Version 1, before Linux 5.19, never lets a file move to another folder.
   const Rights handled = first_version | (version > 1 ? LANDLOCK_ACCESS_FS_REFER : 0);
   landlock_ruleset_attr attributes{};
   attributes.handled_access_fs = handled;

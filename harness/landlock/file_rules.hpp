@@ -5,7 +5,7 @@
 
 namespace tuner::landlock {
 
-/// Each path stands for all that lies under it.
+/// Each path covers everything beneath it.
 struct FileRules {
   std::vector<std::filesystem::path> readable;
   std::vector<std::filesystem::path> writable;
@@ -13,8 +13,8 @@ struct FileRules {
   std::vector<std::filesystem::path> unlisted;
 };
 
-/// Landlock denies all other files to this process and its descendants. It also keeps them from
-/// tracing any other process, and from its memory and environment in /proc.
+/// Has Landlock deny all other files to this process and its descendants. Landlock also stops them
+/// from tracing outside processes, and from reading their memory or environment in /proc.
 void enforce(const FileRules& rules);
 
 }  // namespace tuner::landlock

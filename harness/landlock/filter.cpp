@@ -53,13 +53,13 @@ class Filter {
 
 constexpr std::uint32_t ask = SCMP_ACT_NOTIFY;
 constexpr std::uint32_t deny = SCMP_ACT_ERRNO(EPERM);
-/// Libraries then fall back on an older call.
+/// ENOSYS makes libraries fall back on an older call.
 constexpr std::uint32_t absent = SCMP_ACT_ERRNO(ENOSYS);
 
 void guard_sockets(Filter& filter) {
   filter.add(ask, {SYS_socket, SYS_listen, SYS_connect});
   filter.add(deny, {SYS_socketpair}, {is_not(0, AF_UNIX)});
-  // These can send to any address without connecting.
+  // Datagram and raw sockets can send to any address without connecting.
   constexpr std::uint64_t type_bits = 0xf;
   for (const unsigned type : {SOCK_DGRAM, SOCK_RAW}) {
     filter.add(deny, {SYS_socketpair}, {bits_are(1, type_bits, type)});
@@ -67,7 +67,7 @@ void guard_sockets(Filter& filter) {
 }
 
 void guard_processes(Filter& filter) {
-  // These succeed and do nothing, so all stay in one process group, which one signal ends.
+  // These calls become no-ops, so that all processes stay in one group, which one signal kills.
   filter.add(SCMP_ACT_ERRNO(0), {SYS_setsid, SYS_setpgid});
   filter.add(ask, {SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo,
                    SYS_setpriority});
@@ -76,14 +76,14 @@ void guard_processes(Filter& filter) {
               SYS_sched_setscheduler},
              {is_not(0, 0)});
   filter.add(absent, {SYS_pidfd_send_signal, SYS_ioprio_set});
-  // The owner of a file gets SIGIO.
+  // A descriptor's owner gets SIGIO, so setting the owner could signal an outside process.
   for (const unsigned request : {F_SETOWN, F_SETOWN_EX}) {
     filter.add(deny, {SYS_fcntl}, {bits_are(1, int_bits, request)});
   }
   for (const unsigned request : {FIOSETOWN, SIOCSPGRP}) {
     filter.add(deny, {SYS_ioctl}, {bits_are(1, int_bits, request)});
   }
-  // All of a user's processes share these objects.
+  // IPC objects and keyrings are shared by all of a user's processes.
   filter.add(absent, {SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget, SYS_semop, SYS_semtimedop,
                       SYS_semctl, SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl, SYS_mq_open,
                       SYS_mq_unlink, SYS_add_key, SYS_request_key, SYS_keyctl});
@@ -115,7 +115,7 @@ int load_filter() {
   guard_sockets(filter);
   guard_processes(filter);
   guard_files(filter);
-  // A filter cannot see what the first two are asked to do, and the others watch the whole machine.
+  // seccomp cannot inspect openat2 or io_uring requests. The others can observe the whole machine.
   filter.add(absent, {SYS_openat2, SYS_io_uring_setup, SYS_bpf, SYS_perf_event_open, SYS_syslog});
   // Calls newer than Linux 6.1 include more ways to change a file, such as fchmodat2.
   constexpr int end_of_numbers = 512;

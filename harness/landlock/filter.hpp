@@ -3,7 +3,7 @@
 namespace tuner::landlock {
 
 /// Puts this process and its descendants under a seccomp filter for what Landlock does not cover.
-/// Returns the descriptor on which `supervise` hears of the calls that the filter cannot decide.
+/// Returns the descriptor on which `supervise` receives the calls that the filter cannot decide.
 int load_filter();
 
 }  // namespace tuner::landlock

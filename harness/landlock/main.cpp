@@ -1,5 +1,5 @@
 // tuner-landlock: confines a program with Landlock and seccomp, which need no namespace and no
-// privilege. It ends as bwrap does. Its caller must then kill its process group.
+// privilege. It reports exit status as bwrap does. The caller must then kill its process group.
 //
 //   tuner-landlock [--read PATH | --write PATH | --unlisted PATH]... -- PROGRAM [ARGUMENT]...
 #include <fcntl.h>
@@ -44,7 +44,7 @@ Request parse(std::span<char*> words) {
   return request;
 }
 
-/// Even CAP_PERFMON goes: recent kernels let it read any process's environment, despite Landlock.
+/// Drops even CAP_PERFMON, with which recent kernels expose any environment despite Landlock.
 void drop_privileges() {
   require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
@@ -56,12 +56,12 @@ void end_group_with_parent() {
   require(setpgid(0, 0), "setpgid");
   std::ignore = std::signal(SIGHUP, [](int) { kill(0, SIGKILL); });
   require(prctl(PR_SET_PDEATHSIG, SIGHUP), "prctl");
-  // Orphans stay in this tree, whose memory the caller adds up.
+  // Adopt orphans, so that they stay in the process tree whose memory the caller adds up.
   require(prctl(PR_SET_CHILD_SUBREAPER, 1), "prctl");
 }
 
-/// The child shares this process's descriptors until its `exec`, and this process waits until then.
-/// That is how `listener` comes to be the filter's.
+/// Until its `exec`, the child shares this process's descriptor table and this process waits. So
+/// the child's dup3 turns `listener` into the filter's descriptor here too.
 pid_t start(const Request& request, const Descriptor& listener) {
   const long child =
       require(syscall(SYS_clone, CLONE_FILES | CLONE_VFORK | SIGCHLD, 0, 0, 0, 0), "clone");

@@ -94,7 +94,7 @@ class Supervisor {
   }
 
  private:
-  /// Refuses a file outside the writable folders.
+  /// Returns a stable path to the file, or fails the call if it is outside the writable folders.
   std::string own_path(const Descriptor& file) const {
     const std::string place = std::filesystem::read_symlink(file.path()) / "";
     const auto holds = [&](const std::string& folder) { return place.starts_with(folder); };
@@ -125,8 +125,8 @@ class Supervisor {
     call.succeed();
   }
 
-  /// The supervisor keeps a copy with which to connect it. Containers forbid pidfd_getfd, which
-  /// could fetch one later.
+  /// The supervisor creates the socket and keeps a duplicate, so that it can connect it later. It
+  /// cannot fetch one on demand, because containers forbid pidfd_getfd.
   void make_socket(const Call& call) {
     const int type = call.integer(1) & ~(SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (call.integer(0) != AF_UNIX || (type != SOCK_STREAM && type != SOCK_SEQPACKET)) {
@@ -151,7 +151,7 @@ class Supervisor {
     call.proceed();
   }
 
-  /// Only to a socket in a writable folder, or to an abstract name of the confined processes' own.
+  /// Allows only a socket in a writable folder, or an abstract name that a confined process serves.
   void connect_socket(const Call& call) {
     const auto held = unconnected_.find(inode_of(call.find("", call.integer(0))));
     if (held == unconnected_.end()) refuse(EISCONN);
@@ -189,7 +189,7 @@ void supervise(int listener, const FileRules& rules) {
   for (;;) {
     seccomp_notif notice{};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0) {
-      if (errno == EINTR || errno == ENOENT) continue;  // A signal took the call back.
+      if (errno == EINTR || errno == ENOENT) continue;  // A signal interrupted the call.
       return;
     }
     const Call call(listener, notice);

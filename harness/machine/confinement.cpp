@@ -22,19 +22,19 @@ constexpr const char* job_folder = "/job";
 constexpr const char* temporary_bytes = "2147483648";
 constexpr std::uint64_t largest_file_bytes = std::uint64_t{4} << 30;
 
-/// Of /etc, only what the loader and the compiler need: the rest holds keys and passwords.
+/// Only what the loader and the compiler need from /etc is exposed: the rest may hold secrets.
 constexpr std::array system_paths{
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"};
 
 constexpr const char* landlock = "landlock";
 
-/// Landlock leaves these in sight, and Python fails on a file that it sees and cannot read.
+/// Landlock cannot hide these /etc entries, and Python fails if it sees but cannot read them.
 constexpr std::array python_settings{"mime.types", "python3"};
 
 struct Mechanism {
   std::string name;
   Path program;
-  /// With no user namespace, root can keep the one right that a GPU's counters ask for.
+  /// Without a user namespace, root can keep CAP_PERFMON, which GPU counters require.
   bool as_root = false;
 };
 
@@ -51,7 +51,7 @@ bool is_personal(const Path& folder) {
 
 void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
-/// Containers keep their work in these, among the system's own files.
+/// Returns the folders under /usr that must stay hidden, since containers keep user files there.
 std::vector<Path> private_system_folders() {
   std::vector<Path> folders{"/usr/src", "/usr/local/src", environment_variable("HOME"),
                             installation::cache()};
@@ -91,7 +91,7 @@ void show_gpus(Words& words) {
   for (const Path& device : gpu_devices()) add(words, {"--dev-bind", device, device});
 }
 
-/// Each is there under its own name, and under the one that its links lead to.
+/// Binds each path under both its given name and its canonical name.
 void show(Words& words, const char* option, const std::vector<Path>& paths) {
   std::set<Path> wanted;
   for (const Path& path : paths) {
@@ -124,7 +124,7 @@ Words namespace_arguments(const Mechanism& mechanism, const Command& command, co
   return words;
 }
 
-/// Landlock's rules only ever allow, so a folder with a private one inside is allowed in parts.
+/// Landlock has no deny rules, so a folder that contains a hidden one is allowed entry by entry.
 void add_all_but(const std::vector<Path>& hidden, const Path& folder, std::vector<Path>& allowed) {
   if (std::ranges::none_of(hidden, [&](const Path& path) { return lies_in(path, folder); })) {
     allowed.push_back(folder);
@@ -160,7 +160,7 @@ Words landlock_arguments(const Command& command, View view) {
   if (view.gpu) {
     allow("--read", {"/sys"});
     allow("--write", gpu_devices());
-    allow("--unlisted", {"/dev/shm"});  // For shm_open and sem_open, which know no other place.
+    allow("--unlisted", {"/dev/shm"});  // shm_open and sem_open work only there.
   }
   add(words, {"--", absolute(command.program)});
   return words;
@@ -177,7 +177,7 @@ Completion run_with(const Mechanism& mechanism, Command command, View view) {
   command.environment["HOME"] = command.environment["TMPDIR"] =
       temporary ? temporary->path() : "/tmp";
   Completion result = run(command);
-  // Each mechanism reports a signal as a shell does.
+  // Both mechanisms report death by a signal as exit status 128 + signal, as a shell does.
   if (result.ending == Completion::Ending::exited && result.code > 128 &&
       result.code < 128 + NSIG) {
     result.ending = Completion::Ending::signalled;
@@ -206,7 +206,7 @@ Mechanism choose_mechanism() {
       if (as_root && (geteuid() != 0 || mechanism.name == landlock)) continue;
       mechanism.as_root = as_root;
       const TemporaryFolder folder;
-      // Under Landlock, chmod also tries out the supervisor.
+      // Under Landlock, chmod also exercises the seccomp supervisor.
       const Completion trial = run_with(
           mechanism, {.program = "/bin/chmod", .arguments = {"700", "."}, .folder = folder.path()},
           {.gpu = true});

@@ -1,5 +1,5 @@
-// Runs what a model wrote, or what reads it: with no network, no way to another process, and of the
-// file system only the system's programs and libraries, and what is named here.
+// Confines code that a model wrote, and tools that read it. A confined process has no network and
+// cannot reach other processes. It sees only system programs and libraries, and its View's paths.
 #pragma once
 
 #include <string>
@@ -9,35 +9,35 @@
 
 namespace tuner::harness {
 
-/// `bubblewrap` (or `namespaces`), `landlock` or `none`. By default, the first of the two that
-/// works.
+/// The values are `bubblewrap` (or `namespaces`), `landlock` and `none`. The default is bubblewrap
+/// if it works, and otherwise Landlock.
 constexpr const char* confinement_variable = "TUNER_CONFINEMENT";
 
 struct View {
   std::vector<Path> readable{};
-  std::vector<Path> writable{};  ///< Besides the command's folder.
+  std::vector<Path> writable{};  ///< The command's folder is always writable.
   bool gpu = false;
 };
 
-/// One of the variable's values. Throws Unavailable if none works, and `none` was not asked for.
+/// Returns the chosen mechanism's name. Throws Unavailable if none works and `none` was not set.
 std::string find_confinement();
 
-/// For this whole process, and before any thread is started.
+/// Turns confinement off for the whole process. Call it before any thread starts.
 void give_up_confinement();
 bool is_confinement_given_up();
 
-/// As `run`, and throws as `find_confinement`. The command's program must be in view. Unless
-/// it has limits of its own, it gets three quarters of the machine's memory, and 4 GiB for a file.
+/// Like `run`, but confined; it throws as `find_confinement` does. The program must be in `view`.
+/// The default limits are three quarters of the machine's memory, and 4 GiB per file.
 Completion run_confined(Command command, const View& view);
 
-/// The folders in which a program is installed: a toolkit, say, or a Python environment. A home
-/// folder is never among them.
+/// Returns the folders in which a program is installed, such as a toolkit or a Python environment.
+/// The result never includes the home folder.
 std::vector<Path> installation_of(const Path& program);
 
-/// Those of a list such as PYTHONPATH that are neither a home folder nor the current one.
+/// Returns the folders in a path list such as PYTHONPATH, except the home and current folders.
 std::vector<Path> impersonal_folders(const std::string& variable);
 
-/// nvcc's, its host compiler's, and those in which libraries are looked for.
+/// Returns the installations of nvcc and its host compiler, and the library search folders.
 std::vector<Path> toolchain_folders();
 
 }  // namespace tuner::harness

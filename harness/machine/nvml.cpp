@@ -13,7 +13,7 @@
 namespace tuner::harness {
 namespace {
 
-// These follow nvml.h, which is not among the headers that the build needs.
+// These declarations mirror nvml.h, so that the build does not need that header.
 using Device = void*;
 constexpr int success = 0;
 constexpr int insufficient_size = 7;
@@ -57,7 +57,7 @@ class Nvml {
     return library_.function<int(Arguments...)>(name)(arguments...);
   }
 
-  /// With too little room, NVML gives a count with slack in it, so the list itself is asked for.
+  /// NVML pads the count when the buffer is too small, so this passes room for the whole list.
   std::optional<unsigned> count(const char* lister, Device device) const {
     constexpr unsigned room = 256;
     constexpr std::size_t words_for_each = 3;  // The size of nvmlProcessInfo_t.
@@ -71,7 +71,7 @@ class Nvml {
   void add(Device device) {
     std::array<char, 96> text{};
     if (call("nvmlDeviceGetUUID", device, text.data(), unsigned{text.size()}) != success) return;
-    // Behind "GPU-" or "MIG-".
+    // Skip the "GPU-" or "MIG-" prefix.
     std::string digits(std::string_view(text.data() + 4));
     std::erase(digits, '-');
     if (digits.size() != 32 || digits.find_first_not_of("0123456789abcdef") != std::string::npos) {

@@ -10,11 +10,11 @@ namespace tuner::harness {
 struct GpuUse {
   unsigned compute_processes = 0;
   unsigned graphics_processes = 0;
-  std::uint64_t memory_bytes = 0;  ///< Less what the driver reserves.
+  std::uint64_t memory_bytes = 0;  ///< Excludes what the driver reserves.
 };
 
-/// `card` is the start of the SHA-256 of a GPU's UUID, or of a MIG instance's. Nothing if NVML is
-/// missing, does not know the card, or will not list its processes.
+/// `card` is a prefix of the SHA-256 of a GPU's or a MIG instance's UUID. Returns nullopt if NVML
+/// is missing, does not know the card, or will not list its processes.
 std::optional<GpuUse> read_gpu_use(const std::string& card);
 
 }  // namespace tuner::harness

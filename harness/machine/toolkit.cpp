@@ -14,7 +14,7 @@ namespace {
 
 Path own_toolkit() { return installation::nvidia_packages() / "nvidia/cu13"; }
 
-/// 0 if the label is not there.
+/// Returns 0 if the label is not in the text.
 int number_after(std::string_view text, std::string_view label) {
   const std::size_t at = text.find(label);
   if (at == std::string_view::npos) return 0;

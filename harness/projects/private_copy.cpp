@@ -11,7 +11,7 @@
 namespace tuner::harness {
 namespace {
 
-/// What toolchains go by. Any other variable could hold a key.
+/// Only variables that toolchains need are passed on. Any other could hold a secret.
 constexpr std::array passed_variables{"PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME",
                                       "LANG"};
 
@@ -58,7 +58,7 @@ Command PrivateCopy::command(const std::vector<std::string>& words) const {
       made.environment[name] = value;
     }
   }
-  // The toolkit's libraries must not take the place of those that a framework brings.
+  // The toolkit's libraries must not shadow those that a framework ships.
   made.environment["LD_LIBRARY_PATH"] = environment_variable("LD_LIBRARY_PATH");
   made.environment[tracer::protocol::cupti_variable] = require_cupti();
   for (const auto& [name, value] : knobs_) made.environment["KNOB_" + name] = std::to_string(value);

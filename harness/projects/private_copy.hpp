@@ -8,17 +8,17 @@ namespace tuner::harness {
 /// A project in a temporary folder, in which its commands run confined.
 class PrivateCopy {
  public:
-  /// `edits` take the place of those files.
+  /// `edits` maps paths to contents that replace the project's own.
   PrivateCopy(const Project& project, const LocalGpu& gpu, agent::KnobValues knobs,
               const std::map<std::string, Bytes>& edits);
 
-  /// The compiler's words, if it fails.
+  /// Returns the build's output if it fails, or nullopt on success.
   std::optional<std::string> build() const;
 
-  /// The editable files, by their names alone.
+  /// Returns the editable files' contents, keyed by file name without the folder.
   const std::map<std::string, std::string>& sources() const { return sources_; }
 
-  /// To be run in the copy. Throws InputError if there is no such program.
+  /// Makes a command that runs in the copy. Throws Unavailable if the program is not on the PATH.
   Command command(const std::vector<std::string>& words) const;
   Completion run(const Command& command, const std::vector<Path>& also_writable = {}) const;
 

@@ -42,7 +42,7 @@ Program::Program(const PrivateCopy& copy, const std::vector<std::string>& words,
        {protocol::file_variable, pipes_.path() / "stretches"},
        {protocol::l2_variable, name_of(l2)}});
   command.input = pipes_.path() / "requests";
-  command.deadline = std::chrono::hours(24 * 7);  // Each call has its own.
+  command.deadline = std::chrono::hours(24 * 7);  // Each call has its own deadline.
   command.stop = stop_.get_token();
   ending_ = std::async(std::launch::async, [&copy, command, pipes = pipes_.path()] {
     return copy.run(command, {pipes});

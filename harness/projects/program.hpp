@@ -1,5 +1,5 @@
-// A command task's program. It stays alive, and learns each call's seed only when that call is due.
-// docs/own-kernels.md has its side of the talk.
+// Drives a command task's program, which stays alive between calls and learns each call's seed only
+// when that call is due. docs/own-kernels.md describes the program's side of the protocol.
 #pragma once
 
 #include <future>
@@ -15,10 +15,10 @@ struct ProgramCall {
   double microseconds = 0;
   double megahertz = 0;
   std::vector<std::string> kernels;
-  std::size_t kernels_outside = 0;  ///< Of the marks, since the call before.
+  std::size_t kernels_outside = 0;  ///< Untimed kernels launched since the previous call.
 };
 
-/// The line that asks for one call.
+/// Returns the request line that asks the program for one call.
 std::string call_request(const Shape& shape, std::uint64_t seed, const Path& output);
 
 class Program {
@@ -29,7 +29,7 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
-  /// Or the failure, after which it must not be called again.
+  /// Runs one call, or returns the failure. After a failure it must not be called again.
   std::variant<ProgramCall, Answer> call(const Shape& shape, std::uint32_t seed);
 
  private:

@@ -24,7 +24,7 @@
 namespace tuner::harness {
 namespace {
 
-/// Ends a job with this verdict.
+/// Thrown to end a job with this answer.
 struct Rejection : std::exception {
   explicit Rejection(Answer given) : answer(std::move(given)) {}
 
@@ -53,7 +53,7 @@ class ProjectJudge {
     time_every_shape();
     for (RunningProgram& side : parties_) side.program.reset();
     answer_.sharing = monitor.finish();
-    answer_.timed_all_distributions = true;  // The program has only its own.
+    answer_.timed_all_distributions = true;  // A command task has only one distribution.
     answer_.reference =
         project_.reference == project_.run ? "the project as it was" : "its reference";
     answer_.error_bound = job_.tolerance;
@@ -86,13 +86,13 @@ class ProjectJudge {
                                              std::chrono::seconds(project_.timeout_seconds));
   }
 
-  /// Every generator takes 31 bits.
+  /// Seeds have 31 bits, which every random number generator accepts.
   std::uint32_t new_seed() { return static_cast<std::uint32_t>(rng_() >> 33); }
 
   ProgramCall call(std::size_t index, const Case& subject, std::uint32_t seed) {
     auto result = parties_[index].program->call(subject.shape, seed);
     if (auto* failed = std::get_if<Answer>(&result)) {
-      // What a program prints could tell a hidden shape.
+      // The program's log could reveal a hidden shape, so keep only the first line.
       if (subject.hidden) failed->reason.resize(split(failed->reason, "\n").front().size());
       fail(index, std::move(*failed));
     }
@@ -103,7 +103,7 @@ class ProjectJudge {
     return compare_values(actual, expected, job_.dtype, job_.tolerance);
   }
 
-  /// All parties on the same new inputs, in a new order.
+  /// Calls all programs on one new seed, in random order, and checks the challengers' outputs.
   std::vector<ProgramCall> play_round(const Case& subject) {
     std::vector<std::size_t> order(parties_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -163,7 +163,7 @@ class ProjectJudge {
   void evaluate(const Case& subject) {
     whereabouts_ = subject.label;
     if (subject.scored) test_the_task(subject);
-    // Compilers and autotuners do their work in a shape's first call.
+    // JIT compilers and autotuners run in a shape's first call, so this round is not timed.
     play_round(subject);
     if (!subject.scored) return;
     answer_.times.emplace_back(subject.label, 0, "", Samples(),
@@ -209,7 +209,7 @@ class ProjectJudge {
     sanitize_program(*side.copy, side.words, job_, kernels, answer_);
   }
 
-  /// Each trace takes a start of the program, so the entrant gets only its weakest shape.
+  /// Each trace restarts the program, so the candidate is traced only on its weakest shape.
   void trace() {
     if (!job_.trace_candidate && !job_.trace_reference) return;
     if (job_.tracer.kind != TracerChoice::Kind::splice) {
@@ -233,7 +233,7 @@ class ProjectJudge {
   const Job& job_;
   const LocalGpu& gpu_;
   SecretRng rng_;
-  std::deque<RunningProgram> parties_;  ///< The entrants, and then the reference.
+  std::deque<RunningProgram> parties_;  ///< The candidates, then the reference.
   std::string whereabouts_;
   Answer answer_;
 };

@@ -6,8 +6,8 @@
 
 namespace tuner::harness {
 
-/// Runs the program under compute-sanitizer, which checks only `kernels`: those of its timed calls,
-/// for each case.
+/// Runs the program under compute-sanitizer. Only `kernels` are checked; they are the kernels of
+/// the timed call, for each case.
 void sanitize_program(const PrivateCopy& copy, const std::vector<std::string>& words,
                       const Job& job, const std::vector<std::set<std::string>>& kernels,
                       Answer& answer);

@@ -47,7 +47,7 @@ struct Profile {
   std::string kernel;
   double nanoseconds = 0;
   std::array<std::vector<std::string>, tables.size()> figures;
-  std::multimap<double, std::string, std::greater<>> advice;  ///< By its estimate of the gain.
+  std::multimap<double, std::string, std::greater<>> advice;  ///< Keyed by estimated speedup.
 };
 
 std::vector<std::string> cells_of(std::string_view line) {

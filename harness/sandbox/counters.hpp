@@ -6,10 +6,10 @@
 
 namespace tuner::harness {
 
-/// The program to profile follows these words.
+/// Returns the `ncu` command line, to which the caller appends the program to profile.
 std::vector<std::string> counters_command();
 
-/// Of what that prints, the figures and the advice, with the most telling first.
+/// Extracts the metrics and advice from that command's output, most significant first.
 std::string condense_counters(std::string_view printed);
 
 }  // namespace tuner::harness

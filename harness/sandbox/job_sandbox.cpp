@@ -10,15 +10,15 @@
 namespace tuner::harness {
 namespace {
 
-/// The worker times its own launches out. This is for a worker that is stuck itself.
+/// The worker times out its own launches. This deadline catches a worker that itself hangs.
 constexpr std::chrono::minutes answer_deadline{15};
 constexpr std::chrono::minutes tool_deadline{3};
 constexpr std::size_t longest_profile_bytes = std::size_t{16} << 20;
 
-/// The toolkit's `ncu` is only a script that looks here.
+/// The toolkit's `ncu` is only a wrapper script, which looks for Nsight Compute here.
 constexpr const char* nsight_folder = "/opt/nvidia";
 
-/// The worker names a shape's memo by its number, from 1.
+/// The worker names each shape's memo after the case's number, counted from 1.
 std::vector<std::string> memo_names(const Job& job) {
   std::vector<std::string> names(job.cases.size());
   for (std::size_t index = 0; index < names.size(); ++index)
@@ -32,8 +32,7 @@ JobSandbox::JobSandbox(const Job& job, const Plugin& plugin, const LocalGpu& gpu
     : job_(job),
       plugin_(plugin),
       gpu_(gpu),
-      // They outlive the process, so that a resumed campaign races the same plan of the
-      // reference's.
+      // Memos persist, so that a resumed campaign is timed against the same reference algorithm.
       memos_(job.campaign.empty()
                  ? folder() / "memos"
                  : installation::cache() / "memos" / hash_of_parts({job.campaign, plugin.file})) {
@@ -49,7 +48,7 @@ JobSandbox::JobSandbox(const Job& job, const Plugin& plugin, const LocalGpu& gpu
 Memos JobSandbox::read_memos() const {
   Memos memos;
   for (const std::string& name : memo_names(job_)) {
-    // A confined worker wrote this folder, and a link could lead out of it.
+    // A confined worker wrote this folder, and a symbolic link could lead out of it.
     if (!is_regular_file(symlink_status(memos_ / name))) continue;
     memos[name] = to_base64(compress(read_file(memos_ / name)));
   }
@@ -72,7 +71,7 @@ Completion JobSandbox::run_here(const std::vector<std::string>& words,
     view.readable.push_back(plugin_.data);
   }
   for (const Path& library_folder : plugin_.library_folders) {
-    // In Python's packages, one of NVIDIA's libraries finds the others beside itself.
+    // NVIDIA's libraries in Python packages load one another from sibling folders.
     const Path family = library_folder.parent_path().parent_path();
     view.readable.push_back(family.filename() == "nvidia" ? family : library_folder);
   }

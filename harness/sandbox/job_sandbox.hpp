@@ -16,10 +16,10 @@ class JobSandbox {
 
   Completion answer() const;
 
-  /// As the reference has left them.
+  /// Reads the memos that the reference has written.
   Memos read_memos() const;
 
-  /// A worker that only runs `who` on those cases, under a tool whose program is `tool[0]`.
+  /// Starts a worker that only runs `who` on those cases, under the command line `tool`.
   Completion exercise(std::vector<std::string> tool, const std::string& who,
                       const std::vector<std::size_t>& cases) const;
 

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int faulted_status = 12;
 
-/// Less the mark that begins each line, and the frames of the host's stack.
+/// Reads the log, dropping the `=====` prefix of each line and the host's stack frames.
 std::string read_log(const Path& file) {
   std::string text;
   const Bytes log = exists(file) ? read_file(file) : "";
@@ -94,7 +94,8 @@ void sanitize(const Job& job, const SanitizerTarget& target, Answer& answer) {
       results.push_back(fmt::format("{} clean", tool));
       continue;
     }
-    // It reports a machine that forbids it as an error too. Only a run with no kernel tells.
+    // The sanitizer gives the same status on a machine that forbids it. A run that checks no kernel
+    // tells the two apart.
     const std::string log = read_log(target.log);
     if (run.completion.exited_with(faulted_status) &&
         target.run(words, {}).completion.succeeded()) {

@@ -18,20 +18,21 @@ struct SanitizerRun {
 };
 
 struct SanitizerTarget {
-  std::vector<std::set<std::string>> kernels;  ///< That the challenger launches, for each case.
+  std::vector<std::set<std::string>> kernels;  ///< The challenger's kernels, for each case.
   Path log;                                    ///< A file that the run may write.
-  /// Runs the challenger on those cases, with the tool's words in front of its own.
+  /// Runs the challenger on those cases, under the command line `tool`.
   std::function<SanitizerRun(const std::vector<std::string>& tool,
                              const std::vector<std::size_t>& cases)>
       run;
 };
 
-/// Racecheck is too slow for every full-size shape. It gets those that are not timed, and for each
-/// kernel that none of them launches, the quickest timed shape that does.
+/// Racecheck is too slow to run on every full-size shape. It checks the untimed shapes and, for
+/// each kernel that none of them launches, the fastest timed shape that launches it.
 std::vector<std::size_t> choose_racecheck_cases(const Job& job, const Answer& answer,
                                                 const std::vector<std::set<std::string>>& kernels);
 
-/// An answer that it faults becomes `unsafe`; any other is told what was checked, or why not.
+/// If the sanitizer finds an error, the verdict becomes `unsafe`. Otherwise `answer.sanitizer` says
+/// what was checked, or why it was not.
 void sanitize(const Job& job, const SanitizerTarget& target, Answer& answer);
 
 }  // namespace tuner::harness

@@ -42,7 +42,7 @@ std::string with_own_headers(const Path& file, std::set<Path>& seen) {
   return whole;
 }
 
-/// Reads the stars, the name and what follows it. `declared` comes with its type.
+/// Reads the stars, the name and what follows it. `declared` must already hold the type.
 bool read_declarator(TokenSpan tokens, Declaration& declared) {
   std::size_t at = 0;
   for (; at < tokens.size() &&
@@ -143,7 +143,7 @@ class Outliner {
     return macro;
   }
 
-  /// Returns how many tokens it took.
+  /// Reads one top-level construct, and returns how many tokens it consumed.
   std::size_t read_one(TokenSpan tokens, const std::string& scope) {
     const std::size_t semicolon = find_outside_brackets(tokens, ";");
     const std::size_t brace = find_outside_brackets(tokens.first(semicolon), "{");

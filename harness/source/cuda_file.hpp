@@ -1,5 +1,5 @@
-// The outline of someone's CUDA file: its macros, variables, types and functions. This is no
-// compiler. Of the conditional directives, it follows only `#if 0`.
+// Outlines a user's CUDA file: its macros, variables, types and functions. This is not a full
+// parser, and `#if 0` is the only conditional directive that it evaluates.
 #pragma once
 
 #include <map>
@@ -11,31 +11,31 @@
 
 namespace tuner::harness {
 
-/// Of a variable or a parameter.
+/// The declaration of a variable or a parameter.
 struct Declaration {
-  std::string name;  ///< Empty for a parameter without one.
+  std::string name;  ///< Empty for an unnamed parameter.
   std::size_t offset = 0;
-  std::string type;  ///< Without qualifiers. For a pointer or an array, that of its elements.
+  std::string type;  ///< Without qualifiers. For a pointer or an array, the element type.
   int indirections = 0;
-  bool is_const = false;  ///< For a pointer, its elements are.
+  bool is_const = false;  ///< For a pointer, whether its elements are const.
   bool is_reference = false;
   bool is_array = false;
-  Tokens value{};  ///< Its initialiser, or its default.
+  Tokens value{};  ///< The initialiser or the default argument.
 };
 
-/// Empty if the statement, given without its semicolon, declares no variable.
+/// `statement` excludes the semicolon. The result is empty if it declares no variable.
 std::vector<Declaration> read_declarations(TokenSpan statement);
 
 std::vector<Declaration> read_parameters(TokenSpan list);
 
 struct Function {
   std::string name;
-  std::string scope;  ///< "outer::inner::".
-  Tokens head;        ///< Up to its name, and with it.
+  std::string scope;  ///< For example "outer::inner::".
+  Tokens head;        ///< The tokens up to and including the name.
   std::vector<Declaration> template_parameters;
   std::vector<Declaration> parameters;
-  Tokens body;  ///< With its braces. Empty if this only declares it.
-  /// Of an explicit instantiation.
+  Tokens body;  ///< Includes the braces. Empty for a declaration without a body.
+  /// Set for an explicit instantiation.
   std::optional<Tokens> template_arguments{};
 
   bool is_kernel() const { return contains(head, "__global__"); }
@@ -47,7 +47,7 @@ struct Macro {
   Token directive;
   int definitions = 0;
   bool is_undefined_somewhere = false;
-  bool is_default = false;  ///< It stands under an `#ifndef` of its own name.
+  bool is_default = false;  ///< Whether it is defined under an `#ifndef` of its own name.
 };
 
 /// A type that tensors can be made of. `float4` has four lanes.
@@ -56,7 +56,7 @@ struct ElementType {
   std::uint64_t lanes = 1;
 };
 
-/// By its C++ name.
+/// Looks up an element type by its C++ name.
 std::optional<ElementType> find_element_type(const std::string& name);
 std::string cuda_name_of(DataType type);
 
@@ -64,17 +64,17 @@ struct CudaFile {
   /// Throws InputError.
   explicit CudaFile(std::string source);
 
-  /// With each macro that has one definition replaced, and each name in `replacements`.
+  /// Expands each macro that has exactly one definition, and each name in `replacements`.
   Tokens expand(TokenSpan code, const std::map<std::string, Tokens>& replacements = {}) const;
 
-  /// With typedefs and macros followed.
+  /// Resolves typedefs and macros in a type's name.
   std::string plain_type(std::string type) const;
 
-  /// The one definition of this name, if there is just one.
+  /// Returns the function's definition, or null unless there is exactly one.
   const Function* find_function(const std::string& name) const;
 
   std::string text;
-  Tokens tokens;  ///< Without directives.
+  Tokens tokens;  ///< Excludes preprocessor directives.
   std::map<std::string, Macro> macros;
   std::multimap<std::string, Declaration> variables;
   std::map<std::string, std::string> type_aliases;
@@ -82,7 +82,7 @@ struct CudaFile {
   std::vector<Function> functions;
 };
 
-/// The file's text, with the headers that lie beside it in place. Throws InputError.
+/// Reads the file, and inlines the quoted includes that are found beside it. Throws InputError.
 std::string read_with_own_headers(const Path& file);
 
 }  // namespace tuner::harness

@@ -11,7 +11,7 @@ using Kind = Expression::Kind;
 constexpr int deepest_nesting = 100;
 constexpr std::size_t most_tokens = 2000;
 
-/// From 1, for the operators that bind least. 0 for any other token.
+/// Returns 1 for the loosest operators and more for tighter ones, or 0 for any other token.
 std::size_t precedence_of(const Token& token) {
   constexpr std::array levels{"?",     "||",        "&&",    "|",   "^",    "&",
                               "== !=", "< <= > >=", "<< >>", "+ -", "* / %"};

@@ -1,4 +1,4 @@
-// The tree of a C++ expression, as far as kernels' indices need it.
+// Parses C++ expressions, as far as the index arithmetic of kernels requires.
 #pragma once
 
 #include <optional>
@@ -30,7 +30,7 @@ struct Expression {
   }
 };
 
-/// Nothing if the tokens are no expression that is understood. The file tells types from values.
+/// Returns nullopt if the tokens cannot be parsed. `file` serves to tell types from values.
 std::optional<Expression> parse_expression(TokenSpan tokens, const CudaFile& file);
 
 }  // namespace tuner::harness

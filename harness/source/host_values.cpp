@@ -53,7 +53,7 @@ void add_chains(const CudaFile& file, CallChain chain, std::vector<CallChain>& a
   }
 }
 
-/// The bracket that is open at `at`.
+/// Returns the position of the innermost bracket that is open at `at`.
 std::size_t enclosing(TokenSpan body, std::size_t at) {
   for (int depth = 0; at-- > 0;) {
     if (is_one_of(body[at].text, ") ] }")) ++depth;
@@ -154,7 +154,7 @@ std::optional<HostValues::Symbol> HostValues::find_local(const std::string& name
     if (body[each] != name) continue;
     std::size_t scope = enclosing(body, each);
     std::size_t end = closing(body, scope);
-    // What a `for` declares lasts through its statement.
+    // A variable declared in a `for` header is in scope until the end of the loop.
     if (body[scope] == "(")
       end = is_at(body, end + 1, "{") ? closing(body, end + 1)
                                       : find_outside_brackets(body, ";", end + 1);
@@ -176,7 +176,7 @@ std::optional<HostValues::Symbol> HostValues::find(const std::string& name, std:
   if (const auto macro = file_.macros.find(name); macro != file_.macros.end()) {
     if (macro->second.is_undefined_somewhere)
       throw UnknownValue(fmt::format("the macro `{}` changes within the file", name));
-    // The compiler chooses among several definitions.
+    // A macro with several definitions is left for the compiler to resolve.
     if (macro->second.parameters || macro->second.definitions != 1) return std::nullopt;
     return Symbol{{.name = name,
                    .offset = macro->second.directive.offset,
@@ -299,7 +299,7 @@ bool HostValues::is_key(const std::string& name) const {
 
 std::string HostValues::make_key(const Symbol& symbol, std::string wanted) {
   if (auto key = key_of(symbol)) return *key;
-  // A task file and the code that `init` writes use these words.
+  // These names are reserved by task files and by the code that `init` generates.
   while (is_key(wanted) || is_one_of(wanted, "weight max_regression_percent shape buffers stream"))
     wanted += '_';
   const std::string type = file_.plain_type(symbol.declaration.type);
@@ -416,7 +416,7 @@ std::string HostValues::first_value(const Symbol& symbol) {
   return is_same_key ? value : converted(value, declared.type);
 }
 
-/// It follows `x = ...;`, `x.y += ...;` and `if (...) x = ...;` in the block that declares x.
+/// Applies an assignment in x's own block: `x = ...;`, `x.y += ...;` or `if (...) x = ...;`.
 std::string HostValues::after_change(const Symbol& symbol, const std::string& before,
                                      std::size_t change) {
   const TokenSpan body = chain_[symbol.frame].caller->body;
@@ -456,7 +456,7 @@ std::string HostValues::value_at(const Symbol& symbol, std::size_t at) {
   for (const std::size_t change : changes) {
     const TokenSpan body =
         symbol.frame < chain_.size() ? TokenSpan(chain_[symbol.frame].caller->body) : TokenSpan();
-    // In an inner block, even a later change may come first, in a loop.
+    // A change in an inner block may be in a loop, so even a later one could run before this use.
     if (body.empty() || enclosing(body, change) != enclosing(body, place_of(symbol)) ||
         body[enclosing(body, change)] == "(") {
       throw UnknownValue(fmt::format("`{}` changes while the program runs", declared.name));

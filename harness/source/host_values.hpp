@@ -1,5 +1,5 @@
-// Follows the values in a launch back through the host code in front of it. Each becomes an
-// expression that holds outside that code, so it is the compiler that computes it.
+// Traces a launch's values back through the host code before it. Each value becomes a C++
+// expression that is valid outside that code, so that the compiler can evaluate it.
 #pragma once
 
 #include <array>
@@ -11,20 +11,20 @@ namespace tuner::harness {
 
 struct Call {
   const Function* caller = nullptr;
-  std::size_t at = 0;  ///< In the caller's body.
+  std::size_t at = 0;  ///< A token index in the caller's body.
   TokenSpan whole;
   std::vector<TokenSpan> template_arguments{};
   std::vector<TokenSpan> configuration{};  ///< Between `<<<` and `>>>`.
   std::vector<TokenSpan> arguments{};
 };
 
-/// A launch, then the call of the function that holds it, and so on outward.
+/// A launch, then the call of the function that contains it, and so on outward.
 using CallChain = std::vector<Call>;
 
-/// Each way in which the file comes to launch the kernel. Throws InputError if it cannot be read.
+/// Returns every call chain that launches the kernel. Throws InputError if one cannot be followed.
 std::vector<CallChain> find_launches(const CudaFile& file, const std::string& kernel);
 
-/// The file does not settle a value. The message names it, and says why.
+/// Thrown when the file does not determine a value. The message names the value and says why.
 class UnknownValue : public InputError {
  public:
   using InputError::InputError;
@@ -35,7 +35,7 @@ class HostValues {
   /// A variable, a parameter or a macro.
   struct Symbol {
     Declaration declaration;
-    std::size_t frame = 0;  ///< Into the chain. Its size, outside any function.
+    std::size_t frame = 0;  ///< An index into the chain; the chain's size means file scope.
     bool is_macro = false;
     std::optional<std::size_t> parameter_number{};
     bool is_template_parameter = false;
@@ -43,21 +43,21 @@ class HostValues {
 
   HostValues(const CudaFile& file, CallChain chain) : file_(file), chain_(std::move(chain)) {}
 
-  // These take tokens of the launch, and throw UnknownValue.
+  // These take tokens from the launch statement, and throw UnknownValue.
   std::string value_of(TokenSpan tokens) { return resolve(tokens, 0, chain_.front().at); }
   std::array<std::string, 3> axes_of(TokenSpan tokens) { return axes_in(value_of(tokens)); }
   std::vector<std::string> template_arguments();
   std::string value_of(const Symbol& symbol);
 
-  /// If the tokens are just a name: the first symbol that held its value.
+  /// If the tokens are a single name, follows copies back to the symbol that first held its value.
   std::optional<Symbol> origin_of(TokenSpan tokens) const;
 
-  /// What a pointer was made from, such as `x + 1`, and the bytes that `cudaMalloc` gave it.
+  /// These return a pointer's source expression, such as `x + 1`, and its `cudaMalloc` size.
   Tokens pointer_origin(TokenSpan tokens) const;
   std::optional<std::string> allocated_bytes(TokenSpan tokens);
 
-  /// From here on the symbol stands for this key of the shape. Returns the key, which differs from
-  /// `wanted` if that cannot be one.
+  /// Makes the symbol stand for a shape key from here on. Returns the key's name, which differs
+  /// from `wanted` if that name is taken or reserved.
   std::string make_key(const Symbol& symbol, std::string wanted);
   void drop_key(const Symbol& symbol) { keys_.erase(symbol.declaration.offset); }
   std::optional<std::string> key_of(const Symbol& symbol) const;
@@ -67,7 +67,7 @@ class HostValues {
     std::string type;
   };
 
-  /// Also those made of sizes that come from outside the file, as values were followed.
+  /// Includes the keys that were created, while resolving values, for sizes from outside the file.
   const std::map<std::size_t, Key>& keys() const { return keys_; }
 
  private:
@@ -90,7 +90,7 @@ class HostValues {
 
   const CudaFile& file_;
   CallChain chain_;
-  std::map<std::size_t, Key> keys_;  ///< By the offset of the symbol's declaration.
+  std::map<std::size_t, Key> keys_;  ///< Keyed by the offset of the symbol's declaration.
   int steps_ = 0;
 };
 

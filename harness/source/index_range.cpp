@@ -40,7 +40,7 @@ Result multiply(const IndexRange& left, const IndexRange& right) {
   return product;
 }
 
-/// Rounds down. The terms that grow with the keys are taken to divide evenly.
+/// Rounds down, assuming that the terms that grow with the keys divide evenly.
 Polynomial floor_of(const Polynomial& quotient) {
   Polynomial whole;
   double rest = 0;

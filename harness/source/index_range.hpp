@@ -1,5 +1,5 @@
-// The values that an integer takes over all threads of a launch, and arithmetic on those. Sizes and
-// indices are taken not to be negative.
+// Interval arithmetic on the values that an integer takes over all threads of a launch. Sizes and
+// indices are assumed to be non-negative.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@ namespace tuner::harness {
 
 struct IndexRange {
   static IndexRange exactly(const Polynomial& value);
-  /// From 0 up to `end`, in steps.
+  /// Returns the multiples of `step` from 0 up to, but excluding, `end`.
   static IndexRange below(const Polynomial& end, std::int64_t step = 1);
 
   bool is_exact() const { return low == high; }
@@ -19,16 +19,16 @@ struct IndexRange {
 
   Polynomial low;
   Polynomial high;
-  std::optional<Polynomial> count{};  ///< Of different values, if that can be told.
+  std::optional<Polynomial> count{};  ///< The number of distinct values, if known.
   std::int64_t step = 1;              ///< Every value is a multiple of it.
-  std::optional<Polynomial> pitch{};  ///< In `row * columns + column`, it is `columns`.
-  /// Keys that it takes to be multiples of a block's or a tile's size. A comparison with such a key
-  /// makes up for that.
+  std::optional<Polynomial> pitch{};  ///< In `row * columns + column`, this is `columns`.
+  /// Keys that the range assumes to be multiples of a block or tile size. A bounds check against
+  /// such a key removes the assumption.
   std::set<std::string> rounded_up{};
-  bool drops_remainder = false;  ///< Of a size, as `n / 4` does.
+  bool drops_remainder = false;  ///< Whether a size was divided and rounded down, as in `n / 4`.
 };
 
-/// Nothing if it cannot be told. `operation` is a binary operator of C++, `min` or `max`.
+/// `operation` is a C++ binary operator, `min` or `max`. Returns nullopt if the range is unknown.
 std::optional<IndexRange> combine(std::string_view operation, const IndexRange& left,
                                   const IndexRange& right);
 

@@ -115,7 +115,7 @@ IndexValue IndexValues::access(const IndexValue& pointer, Access kind) {
   add_all(use_.sizes, pointer.keys);
   for (const std::string& source : pointer.loaded_from) {
     use_.tensors[source].gives_indices = true;
-    // Equal indices would race.
+    // Non-atomic stores through repeated indices would be a data race.
     if (kind != Access::read && kind != Access::atomic) use_.tensors[source].needs_structure = true;
   }
   const DataType type = tensors_.at(pointer.tensor).elements.type;
@@ -145,7 +145,7 @@ IndexValue IndexValues::assign(const Expression& place, IndexValue value, Access
   }
   if (place.kind != Kind::name) return value;
   if (!scopes.back().variables.contains(place.text)) {
-    // It may happen any number of times.
+    // An assignment to an outer variable may run any number of times.
     const IndexValue before = look_up(place.text);
     if (!before.tensor.empty() && before.tensor != value.tensor) {
       lose_track(before);
@@ -376,7 +376,7 @@ void IndexValues::count_up(const std::string& name, const IndexValue& step, Inde
     add_all(index.range->rounded_up, bound.range->rounded_up);
     index.range->drops_remainder = bound.range->drops_remainder;
     if (start) index.range->low = start->low;
-    // A step that is a size, as in a loop over tiles.
+    // The range is unknown if the step is itself a size, as in a loop over tiles.
     if (start && is_exact(step) && start->is_exact() && !step.range->low.constant())
       index.range.reset();
   }
@@ -428,7 +428,7 @@ void IndexValues::assume(const Expression& condition, bool holds) {
     return assume_below(operands[is_less ? 0 : 1], evaluate(operands[is_less ? 1 : 0]),
                         condition.text.ends_with('=') == holds);
   }
-  // One thread writes for its block or its warp.
+  // A test such as `threadIdx.x == 0` elects one thread to write, so the write is still certain.
   if (condition.is_binary(holds ? "==" : "!=") && operands[1].text == "0") {
     const IndexValue chosen = evaluate(operands[0]);
     if (chosen.range && chosen.loaded_from.empty() && chosen.keys.empty() && !is_exact(chosen)) {

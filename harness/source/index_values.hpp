@@ -9,11 +9,11 @@
 namespace tuner::harness {
 
 struct IndexValue {
-  std::optional<IndexRange> range{};  ///< Of an integer, or of a pointer's offset in elements.
-  std::set<std::string> keys{};       ///< What it is computed from.
+  std::optional<IndexRange> range{};  ///< An integer's range, or a pointer's offset in elements.
+  std::set<std::string> keys{};       ///< The shape keys that it depends on.
   std::set<std::string> loaded_from{};
-  std::string tensor{};  ///< Into which it points.
-  double width = 1;      ///< The tensor's elements in what it points to.
+  std::string tensor{};  ///< For a pointer, the tensor that it points into.
+  double width = 1;      ///< The pointee's size, in tensor elements.
 
   void depend_on(const IndexValue& other);
 };
@@ -22,7 +22,7 @@ class IndexValues {
  public:
   struct Scope {
     std::map<std::string, IndexValue> variables{};
-    std::map<std::string, IndexValue> narrowed{};  ///< Outer variables, as a condition limits them.
+    std::map<std::string, IndexValue> narrowed{};  ///< Outer variables, narrowed by a condition.
     std::set<std::string> checked_keys{};
     bool is_conditional = false;
     bool is_function = false;
@@ -36,22 +36,22 @@ class IndexValues {
 
   void add_tensor(const Parameter& parameter);
 
-  /// What cannot be parsed may do anything with the names in it.
+  /// Tokens that cannot be parsed are assumed to access every tensor that they name, anywhere.
   IndexValue evaluate(TokenSpan tokens);
   IndexValue evaluate(const Expression& expression);
   void declare(const Declaration& declared);
 
-  /// For the rest of the innermost scope.
+  /// Assumes that the condition equals `holds` for the rest of the innermost scope.
   void assume(const Expression& condition, bool holds);
 
-  /// The variable runs from its present value up to the bound, in steps.
+  /// Models a loop in which the variable counts from its current value up to `bound`.
   void count_up(const std::string& name, const IndexValue& step, IndexValue bound,
                 bool includes_bound);
 
-  /// The variable may hold anything from here on.
+  /// Discards the variable's known range.
   void forget(const std::string& name);
 
-  /// The kernel may do anything with the tensor that this points into.
+  /// Assumes that the kernel may access any element of the tensor that `value` points into.
   void lose_track(const IndexValue& value);
 
   IndexValue look_up(const std::string& name);

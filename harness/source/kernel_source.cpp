@@ -52,7 +52,7 @@ void give_c_linkage(const Function& function, Edits& edits) {
     edits.replace(token, "");
 }
 
-/// Returns the attributes that only a kernel may have.
+/// Removes the attributes that only a kernel may have, and returns them for the wrapper.
 std::string make_device_function(const UserKernel& kernel, const Function& function, Edits& edits) {
   const TokenSpan head = function.head;
   std::string attributes;
@@ -66,7 +66,7 @@ std::string make_device_function(const UserKernel& kernel, const Function& funct
   return attributes;
 }
 
-/// A device function has no launches, and no `__grid_constant__` parameters.
+/// A device function cannot be launched, and cannot have `__grid_constant__` parameters.
 void remove_launches(const UserKernel& kernel, Edits& edits) {
   const TokenSpan tokens = kernel.file.tokens;
   for (std::size_t at = 0; at < tokens.size(); ++at) {

@@ -1,14 +1,14 @@
-// The user's file, edited so that a task can use its kernel.
+// Edits the user's file so that a task can use its kernel.
 #pragma once
 
 #include "harness/source/user_kernel.hpp"
 
 namespace tuner::harness {
 
-/// Without `main`.
+/// Returns the file's text without `main`.
 std::string original_source(const UserKernel& kernel);
 
-/// What a kernel in front of the user's own takes besides that one's parameters, and does first.
+/// The extra parameters of a wrapper kernel, and what it runs before it calls the user's kernel.
 struct Prologue {
   std::vector<std::string> parameters;
   std::string statements;
@@ -19,8 +19,8 @@ struct SeedSource {
   std::string kernel;  ///< The name that a plan launches.
 };
 
-/// The same, with an `extern "C"` kernel. A template, or a kernel with a prologue, becomes a device
-/// function that a new kernel calls. The macros named in `knobs` become mere defaults.
+/// Like `original_source`, but the kernel is `extern "C"`. A template, or a kernel with a prologue,
+/// becomes a device function that a wrapper calls. Macros in `knobs` are put under `#ifndef`.
 SeedSource seed_source(const UserKernel& kernel, const std::vector<std::string>& knobs,
                        const Prologue& prologue = {});
 

@@ -13,7 +13,7 @@ namespace {
 
 using Kind = Expression::Kind;
 
-/// Goes through statements once, in the order of the text.
+/// Visits each statement once, in source order.
 class Walker {
  public:
   Walker(const CudaFile& file, KernelUse& use)
@@ -131,7 +131,7 @@ class Walker {
     }
   }
 
-  /// Whether the loop counts one variable up to a bound, or down from its start.
+  /// Enters a loop that counts up to a bound or down from its start; false for any other loop.
   bool enter_counted_loop(const Expression& condition, const Expression& step) {
     if (step.operands.empty() || step.operands[0].kind != Kind::name) return false;
     const std::string& name = step.operands[0].text;
@@ -157,7 +157,7 @@ class Walker {
       run_simple(start);
       const auto bound = parse_expression(condition, file_);
       auto advance = parse_expression(step, file_);
-      // `while (i < n) { ...; i += stride; }`
+      // Find the step in the body, as in `while (i < n) { ...; i += stride; }`.
       for (std::size_t at = 1; step.empty() && !condition.empty() && at < body.size(); ++at) {
         if (body[at] != "+=" || body[at - 1] != condition[0].text) continue;
         advance =
@@ -238,7 +238,7 @@ KernelUse trace_indices(const UserKernel& kernel, const KernelLaunch& launch) {
 }
 
 std::optional<std::int64_t> constant_value(const CudaFile& file, const std::string& expression) {
-  // Reals are followed only as far as an index needs, which is not exactly.
+  // Floating-point arithmetic is modelled only roughly, so it cannot give an exact value.
   const std::string expanded = text_of(file.expand(tokenize(expression)));
   if (!find_match(expanded, R"(\d\.|\.\d|\b(float|double)\b(?<!sizeof\(float))").empty())
     return std::nullopt;

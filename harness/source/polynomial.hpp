@@ -26,7 +26,7 @@ class Polynomial {
   /// A key that `values` lacks counts as 0.
   double at(const std::map<std::string, double>& values) const;
 
-  /// Nothing unless it has just one term.
+  /// Returns nullopt unless the polynomial has exactly one term.
   std::optional<Polynomial> inverse() const;
 
   /// Whether no factor is a fraction, and no exponent is negative.
@@ -34,7 +34,7 @@ class Polynomial {
 
   enum class Keys : std::uint8_t { from_shape, as_variables };
 
-  /// As C++. It rounds a fraction up.
+  /// Formats the polynomial as a C++ expression, in which division rounds up.
   std::string text(Keys keys = Keys::from_shape) const;
 
   friend Polynomial operator+(Polynomial left, const Polynomial& right);

@@ -1,4 +1,4 @@
-// The words of CUDA source, and what can be told from their brackets.
+// A tokenizer for CUDA source, with helpers that match brackets.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@ namespace tuner::harness {
 
 struct Token {
   std::string text;
-  std::size_t offset = 0;  ///< In the source.
+  std::size_t offset = 0;  ///< The byte offset in the source.
 
   bool operator==(std::string_view other) const { return text == other; }
   bool is_name() const;
@@ -18,24 +18,24 @@ struct Token {
 using Tokens = std::vector<Token>;
 using TokenSpan = std::span<const Token>;
 
-/// Without comments. A directive is one token, which starts with '#'. `<<<` and `>>>` are tokens.
+/// Drops comments. A directive is one token, which starts with '#'. `<<<` and `>>>` are tokens.
 Tokens tokenize(const std::string& source);
 
 std::string text_of(TokenSpan tokens);
 
-/// From `first` up to `end`.
+/// Returns the tokens in [first, end), clamped to the span.
 TokenSpan between(TokenSpan tokens, std::size_t first, std::size_t end);
 
-/// Where the round, square or curly bracket at `open` is closed. Throws InputError.
+/// Finds the match of the round, square or curly bracket at `open`. Throws InputError.
 std::size_t closing(TokenSpan tokens, std::size_t open);
 
-/// The same for a `<` that opens a template's arguments. The span's size if it seems to be none.
+/// Finds the `>` that closes a template's `<`. Returns the span's size if there seems to be none.
 std::size_t closing_angle(TokenSpan tokens, std::size_t open);
 
-/// The first `text` from `first` on that lies in no bracket, or the span's size.
+/// Finds the first `text` outside brackets, from `first` on. Returns the span's size if none.
 std::size_t find_outside_brackets(TokenSpan tokens, std::string_view text, std::size_t first = 0);
 
-/// At the commas that lie in no bracket. No tokens give no parts.
+/// Splits at the commas outside brackets. An empty span gives no parts.
 std::vector<TokenSpan> split_list(TokenSpan tokens);
 
 bool contains(TokenSpan tokens, std::string_view text);
@@ -46,10 +46,10 @@ bool is_at(TokenSpan tokens, std::size_t at, std::string_view text);
 /// Whether `word` is one of `choices`, which are separated by spaces.
 bool is_one_of(std::string_view word, std::string_view choices);
 
-/// `=`, `+=` and their like.
+/// Matches `=` and the compound assignments, such as `+=`.
 bool is_assignment(std::string_view word);
 
-/// The groups of the first match, with the whole as number 0. Empty if there is none.
+/// Returns the first match's groups, where group 0 is the whole match. Empty if nothing matches.
 std::vector<std::string> find_match(const std::string& text, const std::string& pattern);
 
 }  // namespace tuner::harness

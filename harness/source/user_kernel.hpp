@@ -1,4 +1,4 @@
-// One kernel out of someone's CUDA file.
+// One kernel from a user's CUDA file.
 #pragma once
 
 #include "harness/source/cuda_file.hpp"
@@ -10,7 +10,7 @@ struct Parameter {
 
   Kind kind = Kind::other;
   std::string name;
-  std::string type;  ///< Without qualifiers, and for a pointer, of its elements.
+  std::string type;  ///< Without qualifiers. For a pointer, the element type.
   ElementType elements{};
   bool is_pointer = false;
   bool is_const = false;
@@ -28,15 +28,15 @@ struct UserKernel {
   const std::string& name() const { return function.name; }
   bool is_template() const { return !function.template_parameters.empty(); }
 
-  /// "::outer::name<float, 4>".
+  /// Returns a name such as "::outer::name<float, 4>".
   std::string qualified_name() const;
 
-  /// With macros and template parameters replaced.
+  /// Replaces the macros and template parameters in `code`.
   Tokens expand(TokenSpan code) const;
 };
 
-/// Without a name, the file must have one kernel. A template's arguments come from the name, from
-/// `instance`, which is a demangled name, or from the file's own use of it. Throws InputError.
+/// Without `name`, the file must have exactly one kernel. A template's arguments come from `name`,
+/// from `instance` (a demangled name), or from the file's own use of it. Throws InputError.
 UserKernel read_user_kernel(const Path& file, const std::optional<std::string>& name,
                             const std::string& instance = "");
 

@@ -25,7 +25,7 @@ std::string with_line_ends(std::string_view text, std::string_view from, std::st
   return result;
 }
 
-/// Only such a file comes back unchanged from a trip through plain line ends.
+/// Whether all lines end in CRLF. Only then does a conversion to LF and back restore the file.
 bool is_from_windows(const Bytes& text) {
   return text.find("\r\n") != Bytes::npos &&
          with_line_ends(with_line_ends(text, "\r\n", "\n"), "\n", "\r\n") == text;

@@ -1,5 +1,5 @@
-// A command task's candidate is one text, like any other. Of several editable files, each follows a
-// line such as
+// A command task's candidate is a single text, like any other candidate. If there are several
+// editable files, each one follows a heading such as
 //
 //     ==> kernels/matmul.py <==
 #pragma once
@@ -9,16 +9,16 @@
 
 namespace tuner::harness {
 
-/// The editable files as the user has them.
+/// Bundles the user's unedited files.
 std::string bundle_of(const Project& project);
 
-/// The contents of each editable file, with the line ends that it had. Throws InputError.
+/// Splits a bundle into its files, and restores their original line endings. Throws InputError.
 std::map<std::string, Bytes> unbundle(const Project& project, const std::string& source);
 
-/// For `patch -p1` or `git apply` in the project's folder. A first line holds the knobs.
+/// Makes a patch for `patch -p1` or `git apply` in the project's folder. Line 1 holds the knobs.
 std::string patch_of(const Project& project, const agent::Candidate& candidate);
 
-/// The source that the patch leads to. Throws InputError if it does not apply.
+/// Returns the bundle of the patched files. Throws InputError if the patch does not apply.
 std::string apply_patch(const Project& project, const Path& patch);
 
 }  // namespace tuner::harness

@@ -12,13 +12,13 @@ namespace tuner::harness {
 
 std::string kernel_file_text(const agent::Candidate& candidate);
 
-/// "best.cu", or for a command task "best.patch".
+/// Returns "best.cu", or "best.patch" for a command task.
 std::string winner_file_name(const TaskFile& task);
 std::string winner_file_text(const TaskFile& task, const agent::Candidate& candidate);
 
-/// For a command task, the file is a patch, or the editable text whole. Knobs start at the task's
-/// defaults; the first line, if there is one, and then `settings`
-/// ("NAME=VALUE") change them. Throws InputError.
+/// For a command task, the file is either a patch or the whole bundle. Knobs start at the task's
+/// defaults, and are overridden by the file's knob line, if any, and then by `settings`
+/// ("NAME=VALUE"). Throws InputError.
 agent::Candidate read_kernel_file(const Path& file, const TaskFile& task,
                                   const std::vector<std::string>& settings);
 

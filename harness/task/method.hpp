@@ -15,8 +15,8 @@ class Setting;
 
 /// A trend along one dimension of a tensor, such as keys that score higher the later they come.
 struct Rise {
-  double by = 0;  ///< For each step.
-  /// Names of a shape's sizes: that dimension, then all that lie inside it.
+  double by = 0;  ///< The increase per step along the dimension.
+  /// Shape keys: first the dimension of the trend, then all dimensions nested inside it.
   std::vector<std::string> along{};
 };
 
@@ -34,8 +34,8 @@ struct Distribution {
   std::string name;
   Spread usual{};
   std::map<std::string, Spread> by_tensor{};
-  /// How much slower than the seed a winner may be on it. It decides no answer, so it is no part
-  /// of a job or of the fingerprint.
+  /// How much slower than the seed a winner may be on this distribution. It affects no answer, so
+  /// it is not part of a job or of the fingerprint.
   double max_regression_percent = usual_regression_percent;
 
   const Spread& of(const std::string& tensor) const {
@@ -61,13 +61,13 @@ struct Method {
   const Distribution& timed() const { return distributions.at(0); }
 };
 
-/// From the top level of a task's file.
+/// `task` is the top level of a task file.
 Method read_method(const Setting& task, const Shape& any_shape);
 
-/// As lines of `tuner check`.
+/// Formats the method as `tuner check` prints it.
 std::string describe(const Method& method);
 
-/// What a winner must hold on the distributions that give no score. Empty if there are none.
+/// Describes the regression limits on the unscored distributions. Empty if there are none.
 std::string describe_regression_limits(const Method& method);
 
 void to_json(nlohmann::json& json, const Method& value);

@@ -55,7 +55,7 @@ std::map<std::string, ProjectFile> read_files(const Setting& setting, const Path
   return files;
 }
 
-/// A list of words, or one line for a shell.
+/// A command is either a list of arguments or one line for a shell.
 std::vector<std::string> read_command(const Setting& setting) {
   if (!setting.is_list()) return {"/bin/sh", "-c", setting.text()};
   std::vector<std::string> words;

@@ -37,7 +37,7 @@ Case read_case(const Setting& setting, Shape constants, bool scored) {
   return result;
 }
 
-/// Shapes have free keys, so a slip shows only as a key that the first shape does not have.
+/// A shape's keys are free-form, so a typo shows only as a key that the first shape lacks.
 void require_same_keys(const Setting& setting, const auto& values, const Shape& first) {
   std::vector<std::string> keys;
   keys.reserve(first.by_name.size());
@@ -49,7 +49,7 @@ void require_same_keys(const Setting& setting, const auto& values, const Shape& 
   }
 }
 
-/// How many letters one word has that the other lacks, in any order.
+/// Counts the letters that one word has and the other lacks, ignoring their order.
 std::size_t letters_apart(std::string first, std::string second) {
   std::ranges::sort(first);
   std::ranges::sort(second);
@@ -58,7 +58,7 @@ std::size_t letters_apart(std::string first, std::string second) {
   return std::max(first.size(), second.size()) - shared.size();
 }
 
-/// The option of a shape that this name looks like. `height` and `weight2` look like none.
+/// Returns the shape option that this name may be a typo of. `height` and `weight2` match none.
 std::optional<std::string> option_like(const std::string& written) {
   const std::string name = lower_case(written);
   const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
@@ -74,8 +74,8 @@ std::optional<std::string> option_like(const std::string& written) {
   return std::nullopt;
 }
 
-/// Any name can be a size, so a misspelt option would silently become one. No option can stand
-/// under `constants` or in a shape that is not timed, so a name that is there too is a size.
+/// Any name can be a size, so a misspelt option would silently become one. Options are not allowed
+/// under `constants` or in untimed shapes, so a name that also appears there is a size.
 void reject_misspelt_options(const Setting& task) {
   std::vector<Setting> only_sizes;
   if (const auto constants = task.find("constants")) only_sizes.push_back(*constants);

@@ -11,12 +11,12 @@ namespace tuner::harness {
 class Setting;
 
 struct Case {
-  std::string label;  ///< "batch=4 length=4096 causal".
-  Shape shape;        ///< The task's constants included.
+  std::string label;  ///< For example "batch=4 length=4096 causal".
+  Shape shape;        ///< Includes the task's constants.
   bool scored = true;
-  bool hidden = false;  ///< Then its label says nothing of it.
+  bool hidden = false;  ///< If set, the label does not reveal the sizes.
   double weight = 1;
-  std::optional<double> max_regression_percent{};  ///< Against the seed.
+  std::optional<double> max_regression_percent{};  ///< Relative to the seed's time.
 };
 
 struct Range {
@@ -25,7 +25,7 @@ struct Range {
   std::int64_t step = 1;
 };
 
-/// Each job draws one shape from it.
+/// A range for each size. Each job draws one shape from these ranges.
 using HiddenShape = std::map<std::string, Range>;
 
 struct Shapes {
@@ -33,12 +33,12 @@ struct Shapes {
   std::vector<HiddenShape> hidden;
 };
 
-/// From the top level of a task's file.
+/// `task` is the top level of a task file.
 Shapes read_shapes(const Setting& task);
 
 Case draw_case(const HiddenShape& ranges, const std::function<std::uint64_t()>& random);
 
-/// "batch=1..3 k=8..512/8".
+/// Returns text such as "batch=1..3 k=8..512/8".
 std::string describe(const HiddenShape& ranges);
 
 }  // namespace tuner::harness

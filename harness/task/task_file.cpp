@@ -17,7 +17,7 @@
 namespace tuner::harness {
 namespace {
 
-/// It becomes part of a folder's name.
+/// The name is restricted because it becomes part of a folder's name.
 std::string read_name(const Setting& setting) {
   std::string name = setting.text();
   if (name.size() > 100 || name.starts_with('.') ||

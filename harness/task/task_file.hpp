@@ -24,16 +24,16 @@ struct SourceFile {
   std::string text;
 };
 
-/// All that a GPU's machine needs of a task, beside its jobs.
+/// Everything that the GPU's machine needs to know about a task, apart from its jobs.
 struct PortableTask {
   std::string name;
   std::string fingerprint;
   std::optional<std::string> architecture;
   std::vector<SourceFile> plugin_sources;
   std::vector<std::string> libraries;
-  std::shared_ptr<const Project> project{};  ///< A command task has this, and no plug-in.
+  std::shared_ptr<const Project> project{};  ///< Set for a command task, which has no plug-in.
   Path plugin_data{};                        ///< A folder that the plug-in may read, or empty.
-  FileHashes data_sha256{};  ///< The folder does not travel, so the GPU's machine checks its copy.
+  FileHashes data_sha256{};  ///< The data is not sent, so the GPU's machine verifies its own copy.
 
   Vendor vendor() const { return vendor_of(architecture.value_or("")); }
 };
@@ -43,13 +43,13 @@ struct TaskFile {
   std::string name;
   std::string description;
   DataType dtype = DataType::fp32;
-  std::optional<std::string> architecture;  ///< "sm_90a". Without one, the GPU's own.
+  std::optional<std::string> architecture;  ///< Such as "sm_90a". The default is the GPU's own.
   SourceFile seed;
   std::vector<SourceFile> plugin_sources;
   std::vector<std::string> libraries;
   Path plugin_data;
   std::shared_ptr<const Project> project;
-  FileHashes folder_sha256;  ///< Of the files in `plugin_data`, or of the project's sources.
+  FileHashes folder_sha256;  ///< Hashes of the `plugin_data` files or the project's sources.
   std::vector<Case> cases;   ///< The scored ones first.
   std::vector<HiddenShape> hidden_shapes;
   double tolerance = 0;
@@ -62,20 +62,20 @@ struct TaskFile {
   Vendor vendor() const { return vendor_of(architecture.value_or("")); }
   PortableTask portable() const;
 
-  /// Covers all that decides a GPU's answer to a candidate, and nothing of how the file is spelled.
+  /// Hashes everything that affects a candidate's answer, but not the task file's formatting.
   std::string fingerprint() const;
 
-  /// Of each file that the fingerprint covers, so that a change can be named.
+  /// Hashes each file that the fingerprint covers, so that a changed file can be named.
   FileHashes file_hashes() const;
 };
 
-/// By their paths in the folder.
+/// Hashes the files of a data folder, keyed by their paths within it.
 FileHashes hash_data(const Path& folder);
 
 /// Finds the file, and reads it with the sources that it names. Throws InputError.
 TaskFile load_task(const std::string& name);
 
-/// The task as understood, less what the agent must not see.
+/// Describes the parsed task, omitting what the agent must not see.
 std::string describe(const TaskFile& task);
 
 }  // namespace tuner::harness

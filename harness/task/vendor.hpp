@@ -9,7 +9,7 @@ namespace tuner::harness {
 enum class Vendor : std::uint8_t { nvidia, amd };
 constexpr auto names(Vendor /*tag*/) { return std::array{"nvidia", "amd"}; }
 
-/// The architecture of a task that takes any of AMD's GPUs.
+/// The `architecture` value of a task that runs on any AMD GPU.
 constexpr std::string_view any_amd_target = "amd";
 
 constexpr Vendor vendor_of(std::string_view architecture) {

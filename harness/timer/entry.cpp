@@ -27,7 +27,7 @@ void require_cupti(CUptiResult status, const char* call) {
   }
 }
 
-/// All that the device did in some time.
+/// The kernels, copies and memsets that the GPU ran in one interval.
 struct Activity {
   std::uint64_t first_start_ns = std::numeric_limits<std::uint64_t>::max();
   std::uint64_t last_end_ns = 0;
@@ -42,7 +42,7 @@ struct Activity {
   }
 };
 
-/// The judge's own kernels, in the program's context.
+/// Runs the judge's L2 flush and clock kernels in the program's context.
 class Probe {
  public:
   void flush_l2() const {
@@ -75,7 +75,7 @@ class Probe {
 
 class Timer {
  public:
-  /// Never destroyed: the driver calls back until the very end.
+  /// The timer is never destroyed, because the driver calls back until the process ends.
   static Timer& instance() {
     static auto* const only = new Timer;
     return *only;
@@ -137,7 +137,7 @@ class Timer {
     }
   }
 
-  /// Waits for every stream, and returns what ran since the last time.
+  /// Waits for every stream, and returns the activity since the previous drain.
   Activity drain() {
     TUNER_CUDA(cuCtxSynchronize);
     TUNER_CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

@@ -17,7 +17,7 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
-/// Takes `+4096`, `4_096`, `4096.0` and `1e3` too.
+/// Also accepts `+4096`, `4_096`, `4096.0` and `1e3`.
 std::optional<double> parse_number(std::string_view written) {
   std::string text(trim(written));
   std::erase(text, '_');
@@ -30,7 +30,7 @@ std::optional<double> parse_number(std::string_view written) {
   return number;
 }
 
-/// "32.000" is 32 to some, and 32,000 to others.
+/// "32.000" means 32 in some locales, and 32,000 in others.
 bool has_point_before_thousands(std::string_view written) {
   static const std::regex pattern(R"([+-]?[1-9]\d{0,2}(\.\d{3}){1,5})");
   const std::string_view text = trim(written);

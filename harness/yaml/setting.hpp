@@ -13,13 +13,13 @@ namespace tuner::harness {
 /// A typed view of one value in a file. Each reader throws InputError with file, line and fix.
 class Setting {
  public:
-  /// Both must outlive the view.
+  /// `file` and `node` must outlive the view.
   Setting(const Path& file, const YamlNode& node, std::string name)
       : file_(&file), node_(&node), name_(std::move(name)) {}
 
   const std::string& key() const { return node_->key; }
 
-  /// The key, which must be fit to become a macro or a program's argument.
+  /// Returns the key, and fails unless it is valid as a macro name or a program's argument.
   const std::string& identifier() const;
 
   bool is_empty() const { return node_->kind == YamlNode::Kind::nothing; }
@@ -33,7 +33,7 @@ class Setting {
   Setting at(const std::string& key) const;
   std::vector<Setting> entries() const;
   std::vector<Setting> items() const;
-  /// Of a list of numbers that may have decimals, in which `[1,5]` could be one number.
+  /// Like `items`, for numbers that may have decimals. It rejects `[1,5]`, which could mean 1.5.
   std::vector<Setting> decimal_items() const;
 
   std::string text() const;
@@ -42,10 +42,10 @@ class Setting {
   std::int64_t whole_value() const;
   double number() const;
   double positive_number() const;
-  /// For what may run into thousands, such as dollars. `1.000` is refused as unclear.
+  /// Reads an amount that may reach thousands, such as dollars. `1.000` is rejected as ambiguous.
   double positive_amount() const;
   double number_from_zero() const;
-  /// From 0 to a week.
+  /// Accepts durations from 0 to one week.
   double seconds() const;
   /// Each value keeps the type that YAML gives it.
   std::string map_as_json() const;
@@ -60,7 +60,7 @@ class Setting {
     return from_name<Enum>(one_of({all.begin(), all.end()})).value_or(Enum{});
   }
 
-  /// The optional `version` key of a file's top level.
+  /// Fails if the optional top-level `version` key is above `newest`.
   void require_version(int newest) const;
 
   [[noreturn]] void fail(const std::string& problem) const;
@@ -74,7 +74,7 @@ class Setting {
   std::string name_;
 };
 
-/// Up to 100 letters, digits, underscores and characters of `also_allowed`.
+/// Whether the text is 1 to 100 letters, digits, underscores and characters of `also_allowed`.
 bool is_word(std::string_view text, std::string_view also_allowed = "");
 
 /// Looks in the current folder, then in `shipped`; `.yaml` may be left out.

@@ -10,7 +10,7 @@
 namespace tuner::harness {
 namespace {
 
-/// Items of a list that have only commas between them.
+/// Consecutive list items that are separated by a comma with no space.
 struct Run {
   int line = 0;
   std::vector<std::string> parts;
@@ -38,7 +38,7 @@ std::vector<Run> runs_of(const YamlNode& list) {
 }
 
 bool may_mark_thousands(const Run& run, bool is_whole_list) {
-  // `1,024` and `0,05`, unless all are padded alike.
+  // A leading zero (`1,024`, `0,05`) shows a split number, unless all parts are padded alike.
   const auto is_as_wide = [&](const std::string& part) {
     return part.size() == run.parts[0].size();
   };
@@ -61,7 +61,7 @@ bool may_mark_thousands(const Run& run, bool is_whole_list) {
     rises_in_steps = rises_in_steps && before < group && group <= 4 * before;
     joined = joined * 1000 + group;
   }
-  // `[16,384]` and `[65,536]` are sizes far more often than pairs.
+  // `[16,384]` and `[65,536]` are far more often one power of two than two numbers.
   return std::has_single_bit(joined) || (!is_whole_list && !rises_in_steps);
 }
 

@@ -25,7 +25,7 @@ bool is_utf8(const std::string& text) {
   return boost::locale::conv::utf_to_utf<char>(text) == text;
 }
 
-/// Builds the tree from yaml-cpp's events. Its own tree would hide repeated keys and has no limits.
+/// Builds the tree from parser events, since yaml-cpp's tree hides repeated keys and has no limits.
 class TreeBuilder : public YAML::EventHandler {
  public:
   explicit TreeBuilder(const Path& file) : file_(file) {}
@@ -126,7 +126,7 @@ class TreeBuilder : public YAML::EventHandler {
     attach(std::move(part));
   }
 
-  /// `<<: *base` lends the keys that the map does not have.
+  /// `<<: *base` adds those keys of the base that the map does not already have.
   void expand_merge_key(Part& map) const {
     std::vector<YamlNode>& entries = map.node.children;
     const auto merge = std::ranges::find(entries, "<<", &YamlNode::key);
@@ -182,16 +182,16 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   const Path& file_;
-  YAML::Mark last_digit_ = YAML::Mark::null_mark();  ///< That ended a plain scalar.
+  YAML::Mark last_digit_ = YAML::Mark::null_mark();  ///< The last digit to end a plain scalar.
   std::vector<Part> open_;
   std::map<YAML::anchor_t, Part> anchors_;
   std::size_t values_ = 0;
   std::size_t text_bytes_ = 0;
 };
 
-/// yaml-cpp misreads these lines, or refuses them without naming the cause.
+/// Rejects lines that yaml-cpp would misread, or would reject without naming the cause.
 void reject_misleading_lines(const Path& file, Bytes bytes) {
-  // Without zero bytes, the ASCII characters of UTF-16 read as they do in UTF-8.
+  // With its zero bytes removed, ASCII text in UTF-16 reads the same as in UTF-8.
   std::erase_if(bytes, [](char letter) { return letter == '\0' || letter == '\r'; });
   int number = 0;
   for (const std::string_view line : split_lines(bytes)) {

@@ -1,4 +1,4 @@
-// YAML as a tree that knows its lines, within limits that keep a hostile file cheap to refuse.
+// Parses YAML into a tree with line numbers. Size limits keep a hostile file cheap to reject.
 #pragma once
 
 #include <cstddef>
@@ -12,18 +12,18 @@ namespace tuner::harness {
 
 constexpr std::size_t yaml_limit_bytes = std::size_t{256} * 1024;
 constexpr std::size_t yaml_limit_depth = 16;
-constexpr std::size_t yaml_limit_values = 20'000;  ///< With every alias expanded.
+constexpr std::size_t yaml_limit_values = 20'000;  ///< Counted with every alias expanded.
 
 struct YamlNode {
   enum class Kind : std::uint8_t { nothing, scalar, list, map };
 
   Kind kind = Kind::nothing;
-  int line = 1;     ///< In a map, that of the key.
-  std::string key;  ///< Under which it stands in a map.
+  int line = 1;     ///< For a map entry, the line of its key.
+  std::string key;  ///< Set if the node is a map entry.
   std::string text;
-  /// "int" for the tag `!!int`, and "str" for quotes and blocks. If empty, the text decides.
+  /// "int" for the tag `!!int`, or "str" for quotes and blocks. If empty, the type is inferred.
   std::string type;
-  /// It, or its key, starts with a digit and follows a digit and a comma with no space: `1,024`.
+  /// Whether the node (or its key) starts with a digit right after a digit and a comma: `1,024`.
   bool follows_digit_and_comma = false;
   std::vector<YamlNode> children;
 };

@@ -22,7 +22,7 @@ Json parse(std::string_view digits, auto... base) {
   return result.ec == std::errc() ? Json(number) : Json();
 }
 
-/// Null if the text is a number that JSON's readers cannot hold.
+/// Gives a plain scalar its type. Returns null for a number that JSON cannot hold.
 Json resolve(const std::string& text) {
   if (text.size() > longest_number) return text;
   const auto is = [&](const char* pattern) { return std::regex_match(text, std::regex(pattern)); };
@@ -40,7 +40,7 @@ Json resolve(const std::string& text) {
   return text;
 }
 
-/// Text to YAML 1.2, but a boolean to YAML 1.1, or a number to its writer.
+/// Whether YAML 1.2 reads as text what YAML 1.1 reads as a boolean, or an author meant as a number.
 bool is_unclear(const std::string& text) {
   static const std::regex pattern(R"(yes|no|on|off|[-+]?\d+(,\d+)+(\.\d+)?|[-+]?\d+(\.\d{3}){2,})",
                                   std::regex::icase);
@@ -70,7 +70,7 @@ Json scalar_as_json(const Path& file, const YamlNode& node) {
 
 Json yaml_as_json(const Path& file, const YamlNode& node) {
   if (node.kind == Kind::nothing) {
-    // A null removes a field, so `{seed:1}` would be lost without a word.
+    // `{seed:1}` parses as a key with a null value, and a null silently removes a field.
     if (node.key.find(':') != std::string::npos) {
       fail_at(file, node.line,
               fmt::format("'{}' has no value; put a space after the colon", clip(node.key, 60)));
