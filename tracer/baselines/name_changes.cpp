@@ -19,7 +19,7 @@ constexpr std::size_t longest_chain = 64;
 /// A file's number, a line and a column.
 using Place = std::array<std::uint32_t, 3>;
 
-/// As many of the three as the text begins with.
+/// Parses up to three leading numbers. Missing numbers are 0.
 Place parse_place(std::string_view text) {
   Place place{};
   for (std::uint32_t& number : place) {
@@ -47,7 +47,7 @@ struct Instructions {
   std::vector<InlineChain> lines;
 };
 
-/// `inlined_at` names an earlier `.loc`, whose chain goes on from there.
+/// `inlined_at` refers to an earlier `.loc`, whose inline chain supplies the outer frames.
 Instructions read_lines(const KernelText& kernel) {
   std::map<std::uint32_t, std::string> files = read_file_names(kernel);
   std::map<Place, InlineChain> chains;
@@ -71,7 +71,7 @@ Instructions read_lines(const KernelText& kernel) {
 
 }  // namespace
 
-// As in machine code, a name takes over where it has the majority for the length of a phase.
+// As in machine code, a new name starts where it labels most of the next `window` instructions.
 std::vector<std::size_t> find_name_changes(const KernelText& kernel, const SourceFiles& given) {
   constexpr std::size_t window = 2 * shortest_phase_instructions;
   const auto [statements, lines] = read_lines(kernel);

@@ -8,8 +8,8 @@
 
 namespace tuner::tracer::nvidia::ptx {
 
-/// The statements at which the name that the source's comments give the code changes. For `given`,
-/// see `find_sources`.
+/// Returns the statements at which the phase name from `tuner phase:` comments changes. For
+/// `given`, see `find_sources`.
 std::vector<std::size_t> find_name_changes(const KernelText& kernel, const SourceFiles& given);
 
 }  // namespace tuner::tracer::nvidia::ptx

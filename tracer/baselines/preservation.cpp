@@ -23,7 +23,7 @@ double preserved_percent(const Code& original, const Code& recompiled) {
   for (std::size_t at = recompiled.size(); at-- > 0;) {
     falling_places[without_offset(recompiled[at])].push_back(at);
   }
-  std::vector<std::size_t> earliest_ends;  // Of a subsequence of each length.
+  std::vector<std::size_t> earliest_ends;  // For each length, the earliest end of a subsequence.
   for (const Instruction& instruction : original) {
     for (const std::size_t place : falling_places[without_offset(instruction)]) {
       const auto end = std::ranges::lower_bound(earliest_ends, place);

@@ -4,8 +4,8 @@
 
 namespace tuner::tracer::nvidia::ptx {
 
-/// The most of the original's instructions that the other code holds in the same order, with every
-/// bit but a code offset. That is the splicer's measure too.
+/// The percentage of the original's instructions that `recompiled` holds in the same order, bit for
+/// bit except for code offsets. The splicer reports the same measure.
 double preserved_percent(const Code& original, const Code& recompiled);
 
 }  // namespace tuner::tracer::nvidia::ptx

@@ -16,7 +16,7 @@ namespace {
 /// The site of each clock read, by instruction. Where ptxas unrolls a loop, a site has several.
 using ClockReads = std::map<std::size_t, std::uint32_t>;
 
-/// From one site to the next.
+/// A site and one of its successors.
 using Edge = std::pair<std::uint32_t, std::uint32_t>;
 
 ClockReads find_clock_reads(const Recompiled& kernel, const ControlFlow& flow,
@@ -35,7 +35,7 @@ ClockReads find_clock_reads(const Recompiled& kernel, const ControlFlow& flow,
   return reads;
 }
 
-/// Or every phase would seem to store.
+/// Turns the probes' stores into NOPs, since every phase would otherwise appear to store.
 void hide_probes_stores(Recompiled& kernel, const ProbedModule& module) {
   for (std::size_t at = 0; at < kernel.code.size(); ++at) {
     Instruction& instruction = kernel.code[at];
@@ -48,7 +48,7 @@ void hide_probes_stores(Recompiled& kernel, const ProbedModule& module) {
   }
 }
 
-/// A wait's line is that of its own instruction, not that of the probe in front.
+/// Finds the phase's first wait instruction, whose source line locates it better than the probe's.
 std::size_t first_wait(const Code& code, const Phase& phase, std::size_t otherwise) {
   for (const CodeRange range : phase.facts.code) {
     for (std::size_t at = range.from_offset / instruction_bytes;
@@ -64,7 +64,7 @@ std::size_t first_wait(const Code& code, const Phase& phase, std::size_t otherwi
   return otherwise;
 }
 
-/// In the order of the code. Of a phase's copies, the first stands for all.
+/// Returns the phases in code order. If ptxas duplicated a phase, the first copy represents all.
 std::vector<Phase> find_phases(const Recompiled& kernel, const ControlFlow& flow,
                                const ClockReads& reads, const SiteGraph& graph) {
   const Code& code = kernel.code;
@@ -91,7 +91,7 @@ std::vector<Phase> find_phases(const Recompiled& kernel, const ControlFlow& flow
   return phases;
 }
 
-/// A route that ptxas found impossible has no way.
+/// A route that ptxas proved impossible gets no SitePath.
 std::vector<RecordForm> describe_records(const SiteGraph& graph, const StampLayout& layout,
                                          const std::vector<Phase>& phases) {
   std::map<Edge, std::uint32_t> numbers;

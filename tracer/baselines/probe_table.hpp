@@ -1,5 +1,4 @@
-// Finds the probes again in what ptxas made, and describes the phases between them as the splicer
-// describes its own.
+// Locates the probes in ptxas's output, and describes the phases between them as the splicer does.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +16,8 @@ struct Recompiled {
   Annotations annotations;
 };
 
-/// Its offsets are those of the recompiled code. Throws InputError if the sites do not follow each
-/// other there as they do in the text.
+/// The table's offsets refer to the recompiled code. Throws InputError if the sites there are not
+/// in the same order as in the PTX.
 ProbeTable describe_probes(Recompiled kernel, const ProbedModule& module, const SiteGraph& graph,
                            const StampLayout& layout);
 

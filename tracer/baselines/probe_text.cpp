@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint32_t bytes_in_slot = slot_bytes(ProbeKind::pipeline);
 
-/// Operands, by their words in a slot.
+/// The PTX operand to store in each word of a slot.
 using Words = std::map<std::uint32_t, std::string>;
 
 void require_free_names(std::string_view text) {
@@ -76,7 +76,7 @@ class ProbeWriter {
       return;
     }
     if (site == 0) declare_registers();
-    // See `defers_blocking`. The flush will write this word again.
+    // This store makes the barrier block (see `defers_blocking`). The flush rewrites the word.
     if (place.behind_barrier) {
       module_.store_lines.insert(next_line_);
       add("@%tuner_on st.volatile.global.u32 [%tuner_slot], 0;");
@@ -123,8 +123,8 @@ class ProbeWriter {
     add("mov.u32 %tuner_stamp{}, %clock;", site);
   }
 
-  /// Points at slot 1 of the warp's ring. Lanes that diverge would count apart, so only lane 0
-  /// stores.
+  /// Points `%tuner_slot` at slot 1 of the warp's ring. Only lane 0 stores, since diverged lanes
+  /// would keep different counts.
   void start_up() {
     add("mov.u32 %tuner_entry_time, %globaltimer_lo;");
     count_warps_before_block();
@@ -153,7 +153,7 @@ class ProbeWriter {
     add("mul.lo.u32 %tuner_warp, %tuner_warp, %tuner_a;");
   }
 
-  /// Into `a`.
+  /// Computes the linear `tid` or `ctaid` in `%tuner_a`.
   void flatten(std::string_view index) {
     add("mov.u32 %tuner_a, %{}.z;", index);
     for (const char axis : {'y', 'x'}) {
@@ -167,7 +167,7 @@ class ProbeWriter {
     add("ld.const.{}, [{}+{}];", type_and_register, ring_constants_name, offset_bytes);
   }
 
-  /// Only the bits that number the slot change, so no store can leave the ring.
+  /// Points `%tuner_slot` at `bytes` in the ring. Only the slot bits change, so no store leaves it.
   void aim(std::string_view bytes) {
     constexpr std::uint32_t second_where_third_else_first = 0xd8;
     load("u32 %tuner_c", offsetof(RingConstants, slot_bits));
@@ -183,12 +183,12 @@ class ProbeWriter {
         words[layout_.stamps[site].word] = fmt::format("%tuner_stamp{}", site);
         continue;
       }
-      // No flush has moved on from slot 1 yet.
+      // `%tuner_slot` still points at slot 1, so the negative offset reaches slot 0.
       store({{record_word::entry_clock, "%tuner_stamp0"},
              {record_word::entry_time, "%tuner_entry_time"}},
             -std::int64_t{bytes_in_slot});
     }
-    // Where the site has no tag, a 0 still lets the first three stamps go in one store.
+    // If the site has no tag, a 0 in its place lets one store write the first three timestamps.
     const bool fills_store = words.contains(1) && words.contains(3);
     if (fills_store || (stamp.tag != 0 && !words.empty())) {
       words[record_word::tag] = std::to_string(stamp.tag);
@@ -196,7 +196,7 @@ class ProbeWriter {
     store(words);
   }
 
-  /// In the widest stores that their alignment allows.
+  /// Emits the widest vector stores that the words' alignment allows.
   void store(const Words& words, std::int64_t offset_bytes = 0) {
     for (auto next = words.begin(); next != words.end();) {
       const std::uint32_t first = next->first;

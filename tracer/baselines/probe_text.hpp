@@ -10,14 +10,14 @@
 
 namespace tuner::tracer::nvidia::ptx {
 
-/// Lines count from 1. By them the probes are found again in the machine code.
+/// Line numbers start at 1. They locate the probes in the machine code, through the line table.
 struct ProbedModule {
   std::string text;
-  std::map<std::uint32_t, std::uint32_t> sites_by_line;  ///< That of each clock read.
+  std::map<std::uint32_t, std::uint32_t> sites_by_line;  ///< The site of each clock read.
   std::set<std::uint32_t> store_lines;
 };
 
-/// Throws InputError if the module already uses a name of the probes.
+/// Throws InputError if the module already uses a name that is reserved for probes.
 ProbedModule write_probed_module(const KernelText& kernel, const SiteGraph& graph,
                                  const StampLayout& layout);
 

@@ -10,8 +10,8 @@
 
 namespace tuner::tracer::nvidia::ptx {
 
-/// Compiles only that kernel, for the module's own target. Throws InputError if ptxas rejects the
-/// module or runs out of time.
+/// Compiles only `kernel`, for the module's own target. Throws InputError if ptxas rejects the
+/// module or times out.
 Cubin assemble(const std::string& module, const std::string& kernel, const Path& ptxas,
                std::optional<std::uint32_t> most_registers = std::nullopt);
 

@@ -39,7 +39,7 @@ Cubin assemble_within(std::uint32_t limit, const std::string& module, const std:
   throw InputError(fmt::format("with probes it needs more than {} registers", limit));
 }
 
-/// With another count, a role could wait for ever for registers that the block does not have.
+/// If probes change the allocation, `setmaxnreg` could wait forever for registers the block lacks.
 void require_same_pool(const Kernel& before, const Kernel& after, const Code& code) {
   if (allocated_registers(before.register_count) == allocated_registers(after.register_count) ||
       std::ranges::count(code, Operation::set_register_ceiling, &Instruction::operation) == 0) {

@@ -1,4 +1,4 @@
-// The splicer's rival: it puts probes into PTX, as compile-time tracers do, and runs ptxas again.
+// A baseline for the splicer. Like compile-time tracers, it puts probes into PTX and reruns ptxas.
 #pragma once
 
 #include <string>
@@ -9,15 +9,16 @@
 
 namespace tuner::tracer::nvidia {
 
-/// Compiles each kernel once, whatever its rings. Only `pipeline` probes, and no requested sites.
+/// Compiles a kernel once for all ring layouts. It supports only `pipeline` probes, with no
+/// requested sites.
 class Recompiler {
  public:
   Recompiler(Path ptxas, Path nvdisasm)
       : ptxas_(std::move(ptxas)), nvdisasm_(std::move(nvdisasm)) {}
 
-  /// `ptx` is what `original_cubin` was compiled from. The result is harvested like a spliced
-  /// kernel, but its offsets and listing are those of the recompiled code, and its cubin holds no
-  /// other kernel. Of its plan, only what `read_records` reads is filled in.
+  /// `ptx` is the source of `original_cubin`. The result's records are read like a spliced
+  /// kernel's, but its offsets and listing refer to the recompiled code, and its cubin holds no
+  /// other kernel. Its plan has only the fields that `read_records` needs.
   std::variant<ProbedKernel, Refusal> probe(const std::string& ptx, const Bytes& original_cubin,
                                             const std::string& kernel, const RingLayout& rings,
                                             const SpliceOptions& options = {});
@@ -26,7 +27,7 @@ class Recompiler {
   struct Compiled {
     std::string inputs_sha256;
     SpliceOptions options;
-    std::variant<ProbedKernel, Refusal> outcome;  ///< With no rings yet.
+    std::variant<ProbedKernel, Refusal> outcome;  ///< Its ring constants are not yet set.
 
     bool serves(SpliceOptions wanted) const;
   };

@@ -1,4 +1,4 @@
-// Probes read the rings' place from constant memory, so that one compilation serves every launch.
+// Probes read the ring layout from constant memory, so that one compilation serves every launch.
 #pragma once
 
 #include <cstdint>
@@ -9,18 +9,18 @@
 
 namespace tuner::tracer::nvidia::ptx {
 
-/// The `$` marks it as the compiler's own, so a twin does not look for it in the original.
+/// The `$` marks it as compiler data, so a probed function does not look for it in the original.
 constexpr std::string_view ring_constants_name = "$tuner_rings";
 
 struct RingConstants {
   std::uint64_t address = 0;
   std::uint32_t rings = 0;
   std::uint32_t ring_bytes = 0;
-  std::uint32_t slot_bits = 0;  ///< Those of an address that number the slot in its ring.
+  std::uint32_t slot_bits = 0;  ///< A mask of the address bits that select a slot in a ring.
   std::uint32_t padding = 0;
 };
 
-/// A copy whose probes write to these rings. Throws InputError if it has no such constants.
+/// Returns a copy whose probes write to `rings`. Throws InputError if the constants are missing.
 Bytes with_rings(const Cubin& cubin, const RingLayout& rings);
 
 }  // namespace tuner::tracer::nvidia::ptx

@@ -37,7 +37,7 @@ bool waits(const Statement& statement) {
                             "cp.async.bulk.wait_group", "griddepcontrol.wait"});
 }
 
-/// It gives a phase its kind, or ends one.
+/// Whether the statement determines a phase's kind or ends a phase.
 bool is_telling(const Statement& statement) {
   return waits(statement) || tests_mbarrier(statement) || statement.exits() ||
          is_any(statement, {"wgmma", "mma", "cp", "ld.global", "st.global", "ex2", "call"});
@@ -98,7 +98,7 @@ class SiteFinder {
     add(at + 1, Importance::wait_boundary).behind_barrier = waits_at_barrier(statement);
   }
 
-  /// The nearest statement on either side that no retry loop would hold.
+  /// Returns the nearest statement on each side of `test` that cannot be part of a retry loop.
   std::pair<std::size_t, std::size_t> quiet_around(std::size_t test) const {
     const auto is_quiet = [&](std::size_t at) {
       return !is_telling(body_[at]) && !body_[at].is("mbarrier") && !body_[at].is("st") &&
@@ -133,7 +133,7 @@ class SiteFinder {
     wait_starts_[foot] = first;
   }
 
-  /// Tests in front of the loop can block too.
+  /// Finds the first test that was peeled off the retry loop, since those tests can block too.
   std::optional<std::size_t> first_peeled_test(std::size_t before) const {
     std::optional<std::size_t> first;
     while (tests_mbarrier(body_[before]) && before != first &&
@@ -162,13 +162,13 @@ class SiteFinder {
     }
   }
 
-  /// A retry leads nowhere new.
+  /// Retry branches are ignored, since they reach no new code.
   std::span<const std::size_t> jumps_from(std::size_t at) const {
     if (graph_.retries.contains(at)) return {};
     return body_[at].targets;
   }
 
-  /// Inner loops end first, and their site then stands for the loops around them.
+  /// Puts a site at the head of each loop with none. An inner loop's site serves its outer loops.
   void mark_plain_loops() {
     for (std::size_t at = 0; at < body_.size(); ++at) {
       for (const std::size_t head : jumps_from(at)) {
@@ -183,7 +183,7 @@ class SiteFinder {
     }
   }
 
-  /// nvcc also jumps back to code that it merely laid out earlier.
+  /// A backward jump is a loop only if `head` reaches it. nvcc also jumps back to non-loop code.
   bool may_reach(std::size_t head, std::size_t branch) const {
     std::size_t reached = head;
     for (std::size_t at = reached; at <= reached && at < branch; ++at) {
@@ -253,8 +253,8 @@ class SiteFinder {
   }
 
   const Body& body_;
-  std::map<std::size_t, Mark> marks_;               ///< By statement. Exits have none.
-  std::map<std::size_t, std::size_t> wait_starts_;  ///< By the last statement of each wait.
+  std::map<std::size_t, Mark> marks_;               ///< Keyed by statement; excludes exits.
+  std::map<std::size_t, std::size_t> wait_starts_;  ///< Keyed by each wait's last statement.
   SiteGraph graph_;
 };
 

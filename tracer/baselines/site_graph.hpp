@@ -1,4 +1,4 @@
-// The pipeline's sites as PTX shows them, by the rules that `find_sites` applies to machine code.
+// Finds the `pipeline` sites in PTX, by the rules that `find_sites` applies to machine code.
 #pragma once
 
 #include <cstddef>
@@ -11,16 +11,16 @@
 namespace tuner::tracer::nvidia::ptx {
 
 struct TextSite {
-  /// It lies in front of this one. If that is a label, jumps to it skip the site.
+  /// The site precedes this statement. If the statement is a label, jumps to it skip the site.
   std::size_t statement = 0;
-  bool exits = false;  ///< The statement does, and the site counts only if that is taken.
+  bool exits = false;  ///< The statement is an exit, and the site counts only if it is taken.
   bool behind_barrier = false;
   std::set<std::uint32_t> next{};  ///< The sites that a warp can meet next.
 };
 
 struct SiteGraph {
   std::vector<TextSite> sites;  ///< In the order of the text. The entry is first.
-  /// The branches that repeat an mbarrier's test. They must skip a site just behind their label.
+  /// The branches that retry an mbarrier test. They must skip any site directly after their label.
   std::set<std::size_t> retries;
 };
 

@@ -10,10 +10,10 @@
 namespace tuner::tracer::nvidia::ptx {
 namespace {
 
-constexpr std::size_t most_routes_from_flush = 32;  // It keeps reading a record quick.
+constexpr std::size_t most_routes_from_flush = 32;  // This keeps records fast to decode.
 constexpr std::uint32_t words_in_widest_store = 4;
 
-/// The entry's times are stored early, in slot 0. A ring that wraps must not write over them.
+/// Skips the entry times' words. Those are stored early in slot 0, and must survive a ring's wrap.
 std::uint32_t word_after(std::uint32_t word) {
   return word + 1 == record_word::entry_clock ? record_word::entry_time + 1 : word + 1;
 }
@@ -49,7 +49,7 @@ class StampPlacer {
     bool flushes = false;
   };
 
-  /// Every loop gets a flush, at its head.
+  /// This depth-first search puts a flush at every exit and at the head of every loop.
   void visit(std::uint32_t site) {
     Node& node = nodes_[site];
     node.seen = node.open = true;
@@ -74,11 +74,11 @@ class StampPlacer {
       if (word == last_stamp_word(ProbeKind::pipeline)) nodes_[site].flushes = true;
     };
     std::ranges::for_each(order_, number);
-    // A loop's head comes before the sites that lead back to it.
+    // A second pass is needed, since a loop's head precedes the sites that lead back to it.
     std::ranges::for_each(order_, number);
   }
 
-  /// Or else returns a site that must flush too, for the routes to be few and distinct.
+  /// Fills `layout_.routes`. If they are ambiguous or too many, returns another site to flush.
   std::optional<std::uint32_t> find_routes() {
     layout_.routes.clear();
     for (const std::uint32_t site : order_) {
@@ -113,7 +113,7 @@ class StampPlacer {
     return std::nullopt;
   }
 
-  /// A stamp waits in its register for the next ones, if those have no other way to be reached.
+  /// A timestamp's store is deferred to the next sites if this site is their only predecessor.
   void gather_stores() {
     for (const std::uint32_t site : order_) {
       Stamp& stamp = layout_.stamps[site];
@@ -131,7 +131,7 @@ class StampPlacer {
 
   const std::vector<TextSite>& sites_;
   std::vector<Node> nodes_;
-  std::vector<std::uint32_t> order_;  ///< The reachable sites, each before those that it leads to.
+  std::vector<std::uint32_t> order_;  ///< The reachable sites, in reverse postorder.
   StampLayout layout_;
 };
 

@@ -1,7 +1,7 @@
-// Which word of a record each site's stamp takes, and which sites end a record.
+// Decides which record word holds each site's timestamp, and which sites end a record.
 //
-// Holding a whole record in registers would crowd the kernel's own. So stamps go to their words of
-// the current slot a few at a time, and a flush only adds the tag and moves on to the next slot.
+// Holding a whole record in registers would raise register pressure. So timestamps are stored to
+// the current slot a few at a time, and a flush only adds the tag and advances to the next slot.
 #pragma once
 
 #include <cstdint>
@@ -17,14 +17,14 @@ using Route = std::vector<std::uint32_t>;
 struct Stamp {
   std::uint32_t word = 0;
   std::uint32_t tag = 0;  ///< 0 if the site does not flush. The entry's is 1.
-  /// The sites whose stamps are stored here, in rising words. For the entry that is its two times.
+  /// The sites whose timestamps are stored here, in word order. Site 0 means both entry times.
   std::vector<std::uint32_t> stores{};
 };
 
 struct StampLayout {
   std::vector<Stamp> stamps;   ///< For each site.
-  std::vector<Route> routes;   ///< No two between the same flushes fill the same words.
-  std::uint32_t exit_tag = 0;  ///< Of the record in slot 0, which follows each exit's flush.
+  std::vector<Route> routes;   ///< Routes between the same two flushes use different words.
+  std::uint32_t exit_tag = 0;  ///< The tag of the slot 0 record, written after each exit's flush.
 };
 
 StampLayout lay_out_stamps(const std::vector<TextSite>& sites);

@@ -18,7 +18,7 @@ constexpr std::string_view word_letters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$%";
 constexpr std::size_t deepest_scope = 64;
 
-/// Just behind the next `mark`, or the end.
+/// Returns the position just after the next `mark`, or the end of the text.
 std::size_t past(std::string_view text, std::string_view mark, std::size_t from) {
   const std::size_t found = text.find(mark, from);
   return found == std::string_view::npos ? text.size() : found + mark.size();
@@ -73,7 +73,7 @@ Statement parse_operation(std::string_view text) {
   return statement;
 }
 
-/// `text` begins with it.
+/// Parses the statement at the start of `text`.
 Statement next_statement(std::string_view text) {
   if (text.starts_with('{') || text.starts_with('}')) return {Kind::brace, {text.front()}};
   const std::string_view word = first_word(text);
@@ -90,7 +90,7 @@ Statement next_statement(std::string_view text) {
   return parse_operation(text.substr(0, end + 1));
 }
 
-/// Inline assembly repeats its labels, each time between braces of its own.
+/// Resolves labels by scope, since inline assembly repeats a label in separate pairs of braces.
 class Labels {
  public:
   explicit Labels(const Body& body) {

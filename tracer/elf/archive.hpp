@@ -8,8 +8,8 @@ namespace tuner::tracer {
 
 bool is_archive(std::string_view file);
 
-/// The contents of each member, the archive's own tables included. Throws InputError if it is
-/// damaged.
+/// Returns the contents of each member, including the archive's own tables. Throws InputError if
+/// the archive is damaged.
 std::vector<std::string_view> archive_members(std::string_view file);
 
 }  // namespace tuner::tracer

@@ -18,7 +18,7 @@ namespace tuner::tracer {
 
 class Elf {
  public:
-  /// Throws InputError, as does every access beyond the file.
+  /// Throws InputError for an invalid file. Every out-of-bounds access throws InputError too.
   explicit Elf(Bytes bytes);
 
   /// The length of the file that starts at `image`, for callers that are given only an address.
@@ -67,7 +67,7 @@ class Elf {
     update<Elf64_Shdr>(section_header_offset(index), change);
   }
 
-  /// Everything behind the section moves back, by as much as keeps its alignment.
+  /// Everything after the section moves to a higher offset, by an amount that keeps it aligned.
   void grow_section(std::uint32_t index, std::string_view new_contents);
 
  private:
@@ -89,7 +89,7 @@ class ReadingBudget {
   void spend(std::uint64_t bytes);
 
  private:
-  /// Names may share their endings: ".rela.text.f", ".text.f", "f".
+  /// Valid files overlap too, since names may share a suffix: ".rela.text.f", ".text.f", "f".
   static constexpr std::uint64_t honest_overlap = 8;
 
   std::uint64_t left_bytes_;

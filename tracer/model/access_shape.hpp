@@ -14,17 +14,17 @@ constexpr auto names(Direction /*tag*/) { return std::array{"load", "store", "at
 
 struct AccessShape {
   enum class Form : std::uint8_t {
-    lanes,   ///< A lane's address is its own part, plus the warp's part, plus the offset.
-    buffer,  ///< The same, and the warp's part is a 48-bit address and an offset of its own.
-    bulk,    ///< The warp's words are an address, and a length in units of 16 bytes.
-    tensor,  ///< The warp's words are a tensor map's address, and coordinates.
+    lanes,   ///< A lane's address is its per-lane part + the per-warp part + the offset.
+    buffer,  ///< Like `lanes`, but the per-warp part is a 48-bit base address and an offset.
+    bulk,    ///< The per-warp words hold an address, and a length in units of 16 bytes.
+    tensor,  ///< The per-warp words hold a tensor map's address, and coordinates.
   };
 
   Form form = Form::lanes;
   Direction direction = Direction::load;
   std::uint32_t lane_bytes = 0;
   std::int32_t offset_bytes = 0;
-  std::uint32_t lane_words = 0;  ///< The size of a lane's own part: 0, 1 or 2.
+  std::uint32_t lane_words = 0;  ///< 32-bit words in the per-lane part: 0, 1 or 2.
   std::uint32_t warp_words = 0;
 };
 

@@ -46,7 +46,7 @@ class Backend {
   virtual void for_each_binary(Bytes file, const BinaryFilter& filter,
                                const BinaryVisitor& visit) const = 0;
 
-  /// The binary must have that kernel.
+  /// The binary must contain `kernel`.
   virtual Listing disassemble(const Bytes& binary, const std::string& kernel) const = 0;
 
   /// Starts decoding kernels that will be spliced soon. An empty list means all of them.

@@ -7,28 +7,28 @@
 
 namespace tuner::tracer {
 
-/// The edges between single instructions. A call is one opaque step, so the functions that share
-/// the kernel's section are not reachable.
+/// A control-flow graph with one node per instruction. A call is one opaque step, so the functions
+/// that share the kernel's section are not reachable.
 class ControlFlow {
  public:
-  /// The ways on from one instruction.
+  /// The outgoing edges of one instruction.
   struct Exits {
     bool falls_through = false;
     std::optional<std::size_t> jump{};
-    std::vector<std::size_t> table{};  ///< Where a jump table may send it.
+    std::vector<std::size_t> table{};  ///< The targets of an indirect branch.
   };
 
-  /// Asks only about the instructions that can be reached.
+  /// Calls `exits_of` only for reachable instructions.
   ControlFlow(std::size_t size, const std::function<Exits(std::size_t)>& exits_of);
 
   std::size_t size() const { return steps_.size(); }
   bool reachable(std::size_t at) const { return steps_[at].reachable; }
   bool falls_through(std::size_t at) const { return steps_[at].falls_through; }
-  /// Nothing for a jump table, whose targets are among the successors.
+  /// The target of a direct branch. A jump table's targets appear only in `successors`.
   std::optional<std::size_t> jump(std::size_t at) const { return steps_[at].jump; }
   bool is_jump_target(std::size_t at) const { return steps_[at].is_jump_target; }
 
-  /// The next instruction is the only one after this, and this the only one before that.
+  /// Whether `at` and `at + 1` are in the same basic block.
   bool runs_straight_on(std::size_t at) const {
     return falls_through(at) && successors(at).size() == 1 && !is_jump_target(at + 1);
   }
@@ -38,7 +38,7 @@ class ControlFlow {
     return steps_[at].predecessors;
   }
 
-  /// For each instruction, whether some path from it meets a goal.
+  /// For each instruction, whether some path from it reaches a goal instruction.
   std::vector<bool> leads_to(const std::function<bool(std::size_t)>& is_goal) const;
 
  private:

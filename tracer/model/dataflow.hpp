@@ -19,7 +19,7 @@ std::vector<Set> flow_backward(const ControlFlow& flow, std::vector<Set> generat
     }
     return generated[at] != before;
   };
-  // One sweep settles straight code, and leaves only the sources of backward branches to redo.
+  // One sweep settles all forward edges. Only the sources of backward branches are revisited.
   for (std::size_t at = flow.size(); at-- > 0;) {
     update(at);
     for (const std::size_t earlier : flow.predecessors(at)) {

@@ -12,9 +12,9 @@ namespace tuner::tracer {
 
 enum class ProbeKind : std::uint8_t {
   schedule,    ///< Each warp's entry, exit and SM.
-  pipeline,    ///< Every phase boundary too.
+  pipeline,    ///< Like `schedule`, plus a timestamp at every phase boundary.
   memory,      ///< The address and time of each access to global memory.
-  diagnostic,  ///< The pipeline's sites, of which the host sees each warp's latest at once.
+  diagnostic,  ///< Uses the `pipeline` sites. The host can read each warp's latest site live.
 };
 
 constexpr auto names(ProbeKind /*tag*/) {
@@ -26,18 +26,18 @@ constexpr bool marks_phases(ProbeKind kind) {
 }
 
 enum class PhaseKind : std::uint8_t {
-  data_wait,    ///< On an mbarrier, for a copy to land.
-  buffer_wait,  ///< On an mbarrier, by a warp that only issues copies.
+  data_wait,    ///< An mbarrier wait for an async copy to complete.
+  buffer_wait,  ///< An mbarrier wait in a warp that only issues TMA loads.
   barrier_wait,
   tensor_wait,
-  copy_wait,        ///< For the warp's own asynchronous copies.
-  dependency_wait,  ///< In a programmatic dependent launch, for the kernel before it to end.
+  copy_wait,        ///< A wait for the warp's own async copies.
+  dependency_wait,  ///< A wait for the previous kernel, in a programmatic dependent launch.
   tensor_issue,
   load_issue,
-  softmax,  ///< Exponentials, and whatever shares their stretch.
+  softmax,  ///< Exponentials, and any other work in their region.
   memory,   ///< Ordinary loads, and stores of any kind, to global memory.
   math,
-  mixed,  ///< Between the sites of probes that do not mark every change of activity.
+  mixed,  ///< Any work. It is used by the probe kinds that do not mark phase boundaries.
 };
 
 constexpr auto names(PhaseKind /*tag*/) {
@@ -46,7 +46,7 @@ constexpr auto names(PhaseKind /*tag*/) {
                     "softmax",   "memory",          "math",         "mixed"};
 }
 
-/// For people.
+/// The name that reports show.
 constexpr const char* plain_name(PhaseKind kind) {
   constexpr auto plain =
       std::to_array({"wait data", "wait free buffer", "wait barrier", "wait MMA", "wait own copies",
@@ -75,8 +75,8 @@ constexpr auto names(Barrier::Kind /*tag*/) { return std::array{"mbarrier", "nam
 
 struct Arrival {
   Barrier barrier;
-  double position = 0;     ///< How far through its phase it lies, from 0 to 1.
-  bool with_copy = false;  ///< The barrier then waits for a copy to land.
+  double position = 0;     ///< Its position in the phase, from 0 (start) to 1 (end).
+  bool with_copy = false;  ///< The barrier also waits for an async copy to complete.
 };
 
 struct CodeRange {
@@ -84,17 +84,17 @@ struct CodeRange {
   std::uint32_t end_offset = 0;
 };
 
-/// What a phase's code says, for one pass by one warp.
+/// Static facts about a phase's code, for one execution by one warp.
 struct PhaseFacts {
   std::vector<CodeRange> code;
-  std::string source;  ///< As "kernel.cu:12-20".
+  std::string source;  ///< For example "kernel.cu:12-20".
   std::optional<Barrier> awaits;
   std::vector<Arrival> arrivals;
   std::uint64_t mma_flops = 0;
   double mma_cycles = 0;  ///< At its architecture's peak rate; 0 if that is unknown.
   std::uint32_t groups_closed = 0;
-  std::optional<std::uint32_t> groups_left;  ///< In flight, after its wait for products.
-  bool stores = false;                       ///< To global memory.
+  std::optional<std::uint32_t> groups_left;  ///< MMA groups still in flight after its MMA wait.
+  bool stores = false;                       ///< It stores to global memory.
   bool has_unsized_mma = false;  ///< It issues MMAs whose shape is in a register (`tcgen05.mma`).
 };
 
@@ -104,7 +104,7 @@ struct Phase {
   std::uint32_t to_site = 0;
   PhaseKind kind = PhaseKind::math;
   std::string name;
-  // A warp's role follows from these.
+  // These two flags determine a warp's role.
   bool issues_mma = false;
   bool issues_loads = false;
   PhaseFacts facts{};

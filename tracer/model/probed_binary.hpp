@@ -1,4 +1,4 @@
-// What a splicer gives, for any vendor.
+// The result of a splice, for any vendor.
 #pragma once
 
 #include "platform/files.hpp"
@@ -13,7 +13,7 @@ struct Refusal {
 };
 
 struct ProbedBinary {
-  /// What an SM's registers hold.
+  /// How many warps fit in an SM's register file, before and after the splice.
   struct ResidentWarps {
     std::uint32_t before = 1;
     std::uint32_t after = 1;
@@ -24,7 +24,7 @@ struct ProbedBinary {
   Bytes binary;
   std::string kernel;
   std::string original_sha256;
-  std::string amd_target;  ///< Empty for NVIDIA's.
+  std::string amd_target;  ///< Empty for an NVIDIA kernel.
   ProbeTable table;
   Listing listing;
   std::vector<std::uint32_t> inserted;  ///< Byte offsets in the new code.

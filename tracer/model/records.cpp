@@ -19,7 +19,7 @@ RingLayout plan_rings(ProbeKind kind, const LaunchShape& shape, std::uint64_t bu
   const std::uint64_t share = std::bit_floor(budget_bytes / (shape.warps() + 2));
   const std::uint64_t ring_bytes = std::clamp(share, smallest, largest);
   const std::uint64_t room = std::max<std::uint64_t>(budget_bytes / ring_bytes, 3) - 2;
-  // The start-up probe multiplies the count by a lane's number, in 32 bits.
+  // The start-up probe multiplies the ring count by the lane index, which must fit in 32 bits.
   constexpr std::uint64_t most_rings = std::uint64_t{1} << 26;
   return {.shape = shape,
           .rings = static_cast<std::uint32_t>(std::min({shape.warps(), room, most_rings})),

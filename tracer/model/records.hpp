@@ -1,10 +1,11 @@
 // What probes write to memory. This layout is never stored, so it can change freely.
 //
-// A site only reads the clock into a register. Some sites also flush: they store all stamps since
-// the last flush as one record, in the next slot of the warp's ring. No stamp names its site. The
-// record's tag names the flush, and with the tag before it, that tells the way that the warp took.
-// The exit's record goes to slot 0, and says how much was written in all. It also stands in for the
-// entry's, whose tag is 1: kernels often begin with a fence, which would wait for that store.
+// A site only reads a timestamp into a register. Some sites also flush: they store all timestamps
+// since the last flush as one record, in the next slot of the warp's ring. A timestamp does not
+// identify its site. The record's tag identifies the flush, and two consecutive tags narrow down
+// the path that the warp took. The exit record goes to slot 0 and holds the total bytes written. It
+// also carries the data of the entry record (tag 1), which is never stored: kernels often begin
+// with a fence, which would wait for that store.
 #pragma once
 
 #include <array>
@@ -18,27 +19,27 @@
 
 namespace tuner::tracer {
 
-/// A record's 32-bit words.
+/// The indices of a record's 32-bit words.
 namespace record_word {
 constexpr std::uint32_t tag = 0;  ///< One more than an index into `records`; 0 if never written.
 constexpr std::uint32_t first_stamp = 1;
-// The exit's record holds fewer stamps, and then these.
+// The exit record holds fewer timestamps, followed by these words.
 constexpr std::uint32_t global_time = 4;    ///< Two words.
-constexpr std::uint32_t bytes_written = 6;  ///< It counts slot 0.
+constexpr std::uint32_t bytes_written = 6;  ///< Includes slot 0.
 constexpr std::uint32_t sm = 7;
 constexpr std::uint32_t entry_clock = 8;
 constexpr std::uint32_t entry_time = 9;           ///< The low word.
-constexpr std::uint32_t parameters_address = 10;  ///< The low word, for `memory`.
-// A record that captures an address goes on.
-constexpr std::uint32_t active_lanes = 8;  ///< For a copy by the whole warp, only bit 0 counts.
+constexpr std::uint32_t parameters_address = 10;  ///< The low word; `memory` probes only.
+// A record that captures an address also has these words.
+constexpr std::uint32_t active_lanes = 8;  ///< For a TMA load or store, only bit 0 counts.
 constexpr std::uint32_t warp_words = 9;
-constexpr std::uint32_t upper_active_lanes = 15;  ///< In a wave of 64.
-constexpr std::uint32_t lane_words = 64;          ///< Two a lane.
+constexpr std::uint32_t upper_active_lanes = 15;  ///< Lanes 32 to 63 of a 64-lane wave.
+constexpr std::uint32_t lane_words = 64;          ///< Two words per lane.
 }  // namespace record_word
 
 constexpr std::uint32_t lanes_in_warp = 32;
 
-/// A diagnostic ring is one slot with a word for each lane: its last site's tag, shifted by this.
+/// A diagnostic ring is one slot. Each lane's word holds its last site's tag, shifted by this.
 constexpr std::uint32_t diagnostic_tag_shift = 7;
 
 constexpr std::uint32_t slot_bytes(ProbeKind kind, std::uint32_t lanes = lanes_in_warp) {
@@ -67,12 +68,12 @@ struct LaunchShape {
 
 struct RingLayout {
   LaunchShape shape;
-  /// The first so many warps have a ring each. All others share one more, which is never read.
+  /// The first `rings` warps get a ring each. All others share one extra ring, which is never read.
   std::uint32_t rings = 0;
   std::uint32_t ring_bytes = 0;  ///< A power of two.
   std::uint64_t address = 0;
 
-  /// What to allocate. It leaves room to align the first ring.
+  /// The size to allocate. It includes room to align the first ring.
   std::uint64_t buffer_bytes() const { return (std::uint64_t{rings} + 2) * ring_bytes; }
   RingLayout placed_in(std::uint64_t buffer) const;
 };
@@ -84,7 +85,7 @@ RingLayout plan_rings(ProbeKind kind, const LaunchShape& shape, std::uint64_t bu
 struct SitePath {
   struct Step {
     std::uint32_t phase = 0;
-    std::uint32_t word = 0;  ///< Holds the stamp that ends the phase.
+    std::uint32_t word = 0;  ///< The record word with the timestamp that ends the phase.
   };
 
   std::uint32_t previous_tag = 0;
@@ -93,30 +94,31 @@ struct SitePath {
 
 struct RecordForm {
   std::uint32_t site = 0;
-  std::uint32_t word = 0;  ///< Of the flushing site's own stamp.
+  std::uint32_t word = 0;  ///< The record word with the flushing site's own timestamp.
   bool exits = false;
-  /// Longest first. Ways from the same flush use different sets of words, and a word that the warp
-  /// passed by holds no time since that flush. So the first way whose stamps rise is the one taken.
+  /// The paths that end at this flush, longest first. Paths from the same flush use different sets
+  /// of words, and the word of a skipped site holds no timestamp later than that flush. So the warp
+  /// took the first path whose timestamps increase.
   std::vector<SitePath> ways;
 };
 
 struct AccessForm {
   std::string instruction;
   AccessShape shape;
-  /// Neighbours that differ only in their offset share the address that the first one captures.
+  /// Nearby accesses that differ only in their offset share the address captured for the first.
   std::uint32_t capturing_site = 0;
 };
 
-/// Gives records their meaning.
+/// Everything that the host needs to decode a probed kernel's records.
 struct ProbeTable {
   ProbeKind kind = ProbeKind::pipeline;
-  std::vector<std::uint32_t> site_offsets;  ///< In the original kernel. The entry is first.
+  std::vector<std::uint32_t> site_offsets;  ///< Offsets in the original kernel, entry first.
   std::vector<Phase> phases;
   std::vector<RecordForm> records;
   std::vector<std::optional<AccessForm>> accesses;  ///< For each site.
   bool first_lane_only = false;
   std::uint32_t lanes = lanes_in_warp;
-  bool lane_words_apart = false;  ///< All lanes' first words, and then all their second.
+  bool lane_words_apart = false;  ///< All lanes' first words precede all their second words.
   std::uint32_t clock_bits = 32;
 };
 

@@ -16,11 +16,11 @@ std::optional<std::size_t> index_of(const std::vector<Site>& sites, Site site) {
   return static_cast<std::size_t>(found - sites.begin());
 }
 
-/// What a warp can run after a site, before it meets the next.
+/// The code that a warp can run after a site, before it reaches another site.
 struct Reachable {
-  /// For each instruction, those of the region that can run just before it.
+  /// For each instruction, its predecessors within this code.
   std::map<std::size_t, std::vector<std::size_t>> predecessors;
-  /// The same for each site that ends the region.
+  /// For each site that ends a region, the instructions that can run just before it.
   std::map<std::size_t, std::vector<std::size_t>> ends;
 };
 

@@ -11,7 +11,7 @@ constexpr IssuedOps loads = 2;
 
 using SitePaths = std::map<std::uint32_t, std::set<IssuedOps>>;
 
-/// By site: the duties of every way that leads to it, where a phase leads from `tail` to `head`.
+/// For each site, the ops issued on each path to it. Phases are followed from `tail` to `head`.
 SitePaths follow(const std::vector<Phase>& phases, std::uint32_t Phase::* tail,
                  std::uint32_t Phase::* head) {
   std::multimap<std::uint32_t, const Phase*> leaving;

@@ -8,10 +8,10 @@
 namespace tuner::tracer {
 
 enum class Role : std::uint8_t {
-  consumer,  ///< Issues tensor-core products.
-  producer,  ///< Issues bulk loads.
-  worker,    ///< Does both, or the kernel does neither.
-  helper,    ///< Does neither, beside warps that do.
+  consumer,  ///< Issues async MMAs.
+  producer,  ///< Issues TMA loads.
+  worker,    ///< Issues both, or belongs to a kernel with no async MMAs.
+  helper,    ///< Issues neither, in a kernel whose other warps issue async MMAs.
 };
 
 constexpr auto names(Role /*tag*/) {
@@ -23,12 +23,11 @@ using IssuedOps = std::uint8_t;
 
 IssuedOps issued_by(const Phase& phase);
 
-/// `is_specialised` says that some phase of the kernel issues products.
+/// `is_specialised` says that some phase of the kernel issues async MMAs.
 Role role_with(IssuedOps issued, bool is_specialised);
 
-/// For each phase, from the code alone: the roles of warps that pass through it, and do all that
-/// they can on their way. A run can also show warps that take a short cut, and so have a lesser
-/// one.
+/// For each phase, the roles of the warps that can run it. This static analysis assumes that a warp
+/// issues all that it can. In a trace, a warp that skips MMAs or loads can have another role.
 std::vector<std::set<Role>> find_roles(const std::vector<Phase>& phases);
 
 }  // namespace tuner::tracer

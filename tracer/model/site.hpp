@@ -9,7 +9,7 @@ namespace tuner::tracer {
 
 /// A point in front of an instruction.
 struct Site {
-  /// Who passes it. In this order the sites of one instruction are laid out.
+  /// Which control flow passes the site. One instruction's sites are laid out in this order.
   enum class Arrivals : std::uint8_t {
     from_above,  ///< Jumps to the instruction skip the site.
     all,
@@ -27,7 +27,7 @@ inline bool is_jump(const ControlFlow& flow, std::size_t at, std::size_t success
   return successor != at + 1 || !flow.falls_through(at) || flow.jump(at) == successor;
 }
 
-/// A shorter stretch would measure mostly its own probe.
+/// A shorter region would mostly measure its own probe.
 constexpr std::size_t shortest_phase_instructions = 12;
 
 }  // namespace tuner::tracer

@@ -7,13 +7,13 @@
 
 namespace tuner::tracer {
 
-/// An offset into the kernel, or a line in a file whose path ends so.
+/// A byte offset into the kernel, or a source line whose file is matched by path suffix.
 using SiteRequest = std::variant<std::uint64_t, SourceLine>;
 
 struct SpliceOptions {
   ProbeKind kind = ProbeKind::pipeline;
   std::vector<SiteRequest> sites{};
-  bool reads_source = false;  ///< For its lines, and the comments that name phases.
+  bool reads_source = false;  ///< Read the source for line text and `tuner phase:` comments.
   std::uint32_t warps_to_hold = 1;
   SourceFiles sources{};                ///< See `find_sources`.
   std::optional<std::uint64_t> home{};  ///< See `amd::Placement`.
@@ -21,7 +21,7 @@ struct SpliceOptions {
   bool operator==(const SpliceOptions&) const = default;
 };
 
-/// For a binary that is spliced to be looked at, and never run: one warp, and rings at address 0.
+/// A layout for a binary that is spliced only for inspection: one warp, and rings at address 0.
 inline RingLayout rings_for_show(ProbeKind kind = ProbeKind::pipeline,
                                  std::uint32_t lanes = lanes_in_warp) {
   return plan_rings(kind, {.lanes = lanes}, 1U << 20);

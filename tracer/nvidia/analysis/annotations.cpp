@@ -43,8 +43,8 @@ std::string text_of(const Path& file) {
   }
 }
 
-/// The innermost line is often a wrapper's, and the outermost a lone call. The file that lends the
-/// kernel the most lines is the one that its author knows.
+/// Picks one line from each inline chain. The innermost is often in a wrapper and the outermost a
+/// single call, so this prefers the file that contributes the most lines to the kernel.
 std::vector<const SourceLine*> choose_lines(const std::vector<InlineChain>& lines) {
   std::map<std::string, std::set<std::uint32_t>> used;
   for (const InlineChain& chain : lines) {
@@ -92,8 +92,8 @@ SourceMap map_source(const std::vector<InlineChain>& lines, const SourceFiles& s
   return map;
 }
 
-/// The compiler interleaves neighbouring statements. A name takes over at its first instruction
-/// from which it has the majority for the length of a phase.
+/// The compiler interleaves neighbouring statements, so a new name gets a site only at the first
+/// instruction from which it labels most of the next `window` instructions.
 void add_label_changes(const ControlFlow& flow, Annotations& annotations) {
   const std::vector<std::string>& labels = annotations.labels;
   constexpr std::size_t window = 2 * shortest_phase_instructions;
@@ -107,7 +107,7 @@ void add_label_changes(const ControlFlow& flow, Annotations& annotations) {
   }
 }
 
-/// The line's first instruction in each stretch of straight code that has any.
+/// Returns the line's first instruction in each basic block that has code from the line.
 std::vector<std::size_t> find_line(const ControlFlow& flow, const std::vector<InlineChain>& lines,
                                    const SourceLine& wanted) {
   std::vector<std::size_t> found;

@@ -1,4 +1,4 @@
-// What the user adds to the sites and names that the binary yields by itself.
+// Sites and phase names that the user supplies, in addition to those found in the binary.
 #pragma once
 
 #include <cstdint>
@@ -14,11 +14,11 @@
 
 namespace tuner::tracer::nvidia {
 
-/// From "0x1a0" or "kernel.cu:12". Throws InputError.
+/// Parses "0x1a0" or "kernel.cu:12". Throws InputError for any other form.
 SiteRequest parse_site(std::string_view text);
 
-/// For each line of the text, from 0, the name that a comment `tuner phase: NAME` gives it. A name
-/// holds until its block ends, going by indentation, or the block has another such comment.
+/// Returns, for each line, the name that a `tuner phase: NAME` comment gives it. A name applies
+/// until its block ends, judged by indentation, or until the block's next such comment.
 std::vector<std::string> read_phase_names(std::string_view source);
 
 struct Annotations {
@@ -27,8 +27,8 @@ struct Annotations {
   SourceMap source;
 };
 
-/// The files that `lines` names: those among `given`, which go by their names without folders, or
-/// if none are given, those on this machine.
+/// Returns the text of the files that `lines` refers to. They are looked up by base name in
+/// `given`, or read from disk if `given` is empty.
 SourceFiles find_sources(const std::vector<InlineChain>& lines, const SourceFiles& given = {});
 
 /// For each chain, the innermost name that a comment gives it, if any.

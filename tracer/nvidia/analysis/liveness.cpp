@@ -57,7 +57,7 @@ class InFlight {
     }
   }
 
-  /// Returns whether anything was new.
+  /// Returns whether any set grew.
   bool merge(const InFlight& other) {
     const auto before = sets_;
     for (std::size_t set = 0; set < sets_.size(); ++set) sets_.at(set) |= other.sets_.at(set);
@@ -71,7 +71,7 @@ class InFlight {
   }
 
  private:
-  // The first sets are those of the scoreboards.
+  // The first `scoreboard_count` sets hold the registers that each scoreboard guards.
   static constexpr std::uint32_t unsignalled = scoreboard_count;
   static constexpr std::uint32_t tensor_open = unsignalled + 1;
   static constexpr std::uint32_t tensor_committed = unsignalled + 2;
@@ -80,8 +80,8 @@ class InFlight {
   std::array<RegisterSet, beyond_ceiling + 1> sets_{};
 };
 
-/// A product's registers are the tensor cores' from the WARPGROUP.ARRIVE before it. On an H200, a
-/// store that was awaited only between the two now and then read the product's results.
+/// The tensor cores own a wgmma's registers from the WARPGROUP.ARRIVE before it. On an H200, a
+/// store that was awaited only between the ARRIVE and the MMA sometimes read the MMA's results.
 void extend_mma_to_its_fence(const Code& code, std::vector<RegisterSet>& touched) {
   RegisterSet operands;
   for (std::size_t at = code.size(); at-- > 0;) {
@@ -90,8 +90,8 @@ void extend_mma_to_its_fence(const Code& code, std::vector<RegisterSet>& touched
   }
 }
 
-/// Follows calls into the kernel's own section too, since ptxas may let a function return with a
-/// load or a store still in flight. What any function leaves so counts for every such call.
+/// This also analyses the functions in the kernel's section, since ptxas may let one return with a
+/// load or store in flight. What any of them leaves in flight applies after every call to one.
 std::vector<InFlight> flow_forward(const Code& code, const std::vector<RegisterSet>& touched,
                                    std::uint32_t register_count, std::uint32_t reserved) {
   std::vector<InFlight> before(code.size());

@@ -11,18 +11,18 @@
 namespace tuner::tracer::nvidia {
 
 struct RegisterUse {
-  /// Just before the instruction: one still in flight may read or write it, or it lies above the
-  /// warp's ceiling.
+  /// Registers that, just before the instruction, an in-flight instruction may still access or that
+  /// lie above the warp's register ceiling.
   RegisterSet out_of_bounds;
-  /// Not to be written there: it is out of bounds, or the kernel will read it.
+  /// Registers that a probe must not write here: those that are out of bounds or live.
   RegisterSet busy;
-  /// Read, written or given back by the instruction itself.
+  /// Registers that the instruction reads, writes or deallocates.
   RegisterSet touched;
-  /// The same, for the instruction and all that can follow it.
+  /// The union of `touched` over this instruction and all that can follow it.
   RegisterSet touched_from_here;
 };
 
-/// The first of the highest aligned run of `count` registers below `limit` and outside `taken`.
+/// Returns the start of the highest aligned run of `count` registers below `limit` and not `taken`.
 std::optional<std::uint32_t> find_free(const RegisterSet& taken, std::uint32_t count,
                                        std::uint32_t limit = 256);
 

@@ -96,7 +96,7 @@ Guess LowestValues::held(bool uniform, std::uint32_t number, std::size_t at) {
     const Registers& writes = code_[before].writes;
     if ((uniform ? writes.uniform : writes.general)[number]) {
       found.push_back(result(before));
-      // A guarded write to an address usually has its use under the same guard.
+      // Stop even at a guarded write, since the address is usually used under the same guard.
       continue;
     }
     std::ranges::copy(flow_.predecessors(before), std::back_inserter(unvisited));

@@ -1,5 +1,5 @@
-// Kernels keep their barriers in arrays, and index those by a stage that counts from 0. So the
-// lowest address that an instruction can reach names the array, in whichever role it runs.
+// Kernels keep their barriers in arrays indexed by a pipeline stage that counts from 0. So the
+// lowest address that an instruction can access identifies the array, in every warp role.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +11,8 @@
 
 namespace tuner::tracer::nvidia {
 
-/// Follows registers back through integer arithmetic, taking all that it cannot follow for an
-/// index from 0. That is a guess, fit to name things by. No probe depends on it.
+/// Traces registers back through integer arithmetic, and treats any untraceable value as an index
+/// that starts at 0. This heuristic only identifies barriers; no probe depends on it.
 class LowestValues {
  public:
   struct Value {
@@ -22,11 +22,11 @@ class LowestValues {
 
   LowestValues(const Code& code, const ControlFlow& flow) : code_(code), flow_(flow) {}
 
-  /// An operand as the listing has it, in front of the instruction: "R4", "0x10", "[UR4+0x8]".
+  /// Evaluates an operand such as "R4", "0x10" or "[UR4+0x8]" just before instruction `at`.
   Value of(std::string_view operand, std::size_t at);
 
  private:
-  /// Nothing for a value that depends on itself, through a loop.
+  /// Empty for a value that depends on itself through a loop.
   using Guess = std::optional<Value>;
 
   Guess operand(std::string_view text, std::size_t at);

@@ -35,7 +35,8 @@ std::map<std::size_t, TestBranch> find_test_branches(const Code& code, const Con
     branches[at] = {.on_success = past_plain_jump(flow, jumps_on_failure ? at + 1 : *target),
                     .on_failure = past_plain_jump(flow, jumps_on_failure ? *target : at + 1)};
   }
-  // In cuBLAS's products the first test is made a turn ahead, so only its retry loop gives it away.
+  // cuBLAS's GEMMs make the first test one loop iteration early, so only the retry loop identifies
+  // its branch.
   for (std::size_t at = 0; at < code.size(); ++at) {
     const auto target = flow.jump(at);
     if (!target || !flow.falls_through(at) || *target <= at) continue;

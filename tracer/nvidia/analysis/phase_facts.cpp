@@ -18,7 +18,7 @@ class FactGatherer {
   FactGatherer(const Code& code, const ControlFlow& flow, LowestValues& values)
       : code_(code), flow_(flow), values_(values) {}
 
-  /// `order` is that in which a warp meets the instructions.
+  /// `order` lists the instructions in execution order.
   PhaseFacts gather(const std::vector<std::size_t>& order, PhaseKind kind) {
     PhaseFacts facts;
     std::optional<std::size_t> waits_at;
@@ -61,13 +61,13 @@ class FactGatherer {
         [&](const char* start) { return instruction.mnemonic.starts_with(start); });
   }
 
-  /// "A1T0" is one arrival and no bytes to expect.
+  /// The suffix "A1T0" means one arrival and no expected transaction bytes.
   static bool announces_copy(const Instruction& arrival) {
     return arrival.family() == "ARRIVES" ||
            (arrival.family() == "SYNCS" && !arrival.mnemonic.ends_with("T0"));
   }
 
-  /// The first test of the next wait can lie in this one's stretch, but is not retried there.
+  /// The next wait's first test can lie in this region too, so only a retried test counts.
   bool is_the_wait(std::size_t at, PhaseKind kind) const {
     const Operation operation = code_[at].operation;
     if (kind == PhaseKind::barrier_wait) return operation == Operation::barrier_wait;
@@ -128,7 +128,7 @@ std::vector<CodeRange> telling_code(const Code& code, const Phase& phase, std::s
   };
   // ptxas gives the retry loops of all mbarrier waits the line of the first.
   if (is_wait(phase.kind)) return {alone(first)};
-  // A product often has the line of whatever was moved in front of it; the last one least often.
+  // An MMA often carries the line of code that was scheduled before it; the last MMA least often.
   std::vector<CodeRange> mmas;
   for (const CodeRange range : phase.facts.code) {
     for (std::size_t at = range.from_offset / instruction_bytes;

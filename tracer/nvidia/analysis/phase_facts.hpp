@@ -6,11 +6,11 @@
 
 namespace tuner::tracer::nvidia {
 
-/// All but the source lines. `first` is the instruction at the stretch's first site.
+/// Fills in every fact except `source`. `first` is the instruction at the region's first site.
 PhaseFacts gather_facts(const Code& code, const ControlFlow& flow, LowestValues& values,
                         const Region& region, std::size_t first, PhaseKind kind);
 
-/// The part of its code whose source lines say best where a phase is. `first` is as above.
+/// Returns the code whose source lines best locate the phase. `first` is as in `gather_facts`.
 std::vector<CodeRange> telling_code(const Code& code, const Phase& phase, std::size_t first);
 
 }  // namespace tuner::tracer::nvidia

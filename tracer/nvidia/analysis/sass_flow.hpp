@@ -9,7 +9,7 @@ namespace tuner::tracer::nvidia {
 /// Throws InputError if a branch leaves the code.
 ControlFlow flow_of(const Code& code);
 
-/// For each instruction, whether some path from it meets the operation.
+/// For each instruction, whether some path from it reaches an instruction with this operation.
 std::vector<bool> leads_to(const Code& code, const ControlFlow& flow, Operation operation);
 
 }  // namespace tuner::tracer::nvidia

@@ -11,7 +11,7 @@ namespace {
 
 using enum Site::Arrivals;
 
-/// So much of the kernel's own work may count toward a barrier's wait.
+/// At most this many instructions after a barrier may count toward its wait.
 constexpr std::size_t longest_deferral_instructions = 24;
 
 /// Of two sites that are too close, the more important stays, so that waits are bracketed tightly.
@@ -81,7 +81,7 @@ class SiteFinder {
     add_after(defers_blocking(code_[at]) ? where_it_blocks(at) : at, Importance::wait_boundary);
   }
 
-  /// If the warp goes far before it blocks, the probe makes it block at the barrier instead.
+  /// Finds where a deferred barrier blocks. If that is not nearby, the probe blocks at the barrier.
   std::size_t where_it_blocks(std::size_t barrier) const {
     for (std::size_t at = barrier; at < barrier + longest_deferral_instructions;) {
       if (!flow_.runs_straight_on(at++)) break;
@@ -98,7 +98,7 @@ class SiteFinder {
                        [&](const Instruction& instruction) { return test(instruction.operation); });
   }
 
-  /// Inner loops end first, and their site then stands for the loops around them.
+  /// Puts a site at the head of each loop with none. An inner loop's site serves its outer loops.
   void mark_plain_loops() {
     for (std::size_t at = 0; at < code_.size(); ++at) {
       const std::size_t head = flow_.jump(at).value_or(at);
@@ -114,7 +114,8 @@ class SiteFinder {
     }
   }
 
-  /// ptxas puts nothing but the collective operation itself between the two.
+  /// Removes sites between WARPSYNC.COLLECTIVE and ENDCOLLECTIVE, where ptxas puts only the
+  /// collective operation itself.
   void clear_collective_brackets() {
     bool inside = false;
     for (std::size_t at = 0; at < code_.size(); ++at) {

@@ -12,14 +12,14 @@
 
 namespace tuner::tracer::nvidia {
 
-/// The entry, every exit, the `requested` instructions, and the kind's own. A pipeline's are both
-/// ends of every wait and of every group of tensor-core products, and the head of each loop that
-/// has none of those. Sorted.
+/// Returns the sorted sites: the entry, every exit, the `requested` instructions, and those that
+/// `kind` needs. `pipeline` needs both ends of every wait and of every wgmma group, and the head of
+/// each loop that has no other site.
 std::vector<Site> find_sites(const Code& code, const ControlFlow& flow, ProbeKind kind,
                              const std::vector<std::size_t>& requested = {});
 
-/// A warp runs on past BAR.SYNC.DEFER_BLOCKING until it meets an instruction of variable latency:
-/// on an H100, a clock read in between saw a wait of 20,000 cycles as 12.
+/// A warp continues past BAR.SYNC.DEFER_BLOCKING until it reaches a variable-latency instruction.
+/// On an H100, a clock read in between measured a wait of 20,000 cycles as 12.
 bool defers_blocking(const Instruction& instruction);
 bool ends_deferred_wait(const Instruction& instruction);
 

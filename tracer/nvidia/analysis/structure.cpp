@@ -15,8 +15,8 @@ namespace {
 
 using Naming = std::pair<PhaseKind, std::string>;
 
-/// "ss" reads both operands from shared memory; "rs" has A in registers. In attention these are
-/// the Q K and the P V product.
+/// "ss" reads both operands from shared memory; "rs" has A in registers. In attention these are the
+/// QK and the PV GEMM.
 std::string mma_name(const Instruction& mma) {
   const std::string& operands = mma.operands;
   return operands.compare(operands.find(',') + 1, 2, " R") == 0 ? "mma-rs" : "mma-ss";
@@ -58,8 +58,8 @@ class PhaseNamer {
   }
 
  private:
-  // The two below follow the order of the listing, not the control flow. That can mislabel a phase
-  // in unusual code, but never changes a time.
+  // The next two functions follow listing order, not control flow. That can mislabel a phase in
+  // unusual code, but never changes a measured time.
 
   Naming name(const MbarrierWait& wait) const {
     if (leads_to_load_[wait.end] && !leads_to_mma_[wait.end]) {
@@ -89,7 +89,7 @@ class PhaseNamer {
   std::vector<bool> leads_to_load_;
 };
 
-/// The label of more than half of the stretch.
+/// Returns the label that more than half of the region's instructions have, if any.
 std::optional<std::string> label_of(const Region& region, const std::vector<std::string>& labels) {
   if (labels.empty()) return std::nullopt;
   std::map<std::string_view, std::size_t> counts;

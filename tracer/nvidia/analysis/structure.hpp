@@ -12,7 +12,7 @@ namespace tuner::tracer::nvidia {
 struct Structure {
   std::vector<Site> sites;
   std::vector<Region> regions;
-  std::vector<Phase> phases;  ///< One for each stretch, named after what it holds.
+  std::vector<Phase> phases;  ///< One for each region, named after the region's contents.
 };
 
 /// `labels` is empty, or holds for each instruction the name that the source gives it, if any.

@@ -8,7 +8,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// A list of equal elements, each with one code offset.
+/// An attribute that is an array of fixed-size elements, each with one code offset.
 struct OffsetList {
   /// A byte that tells the element's kind. Only one kind has been seen, and others may be longer.
   struct Kind {
@@ -34,8 +34,8 @@ constexpr auto offset_lists = std::to_array<OffsetList>({
     {0x55, 8, 4, OffsetList::Kind{0, 1}},   // ANNOTATIONS, of spills and refills
 });
 
-/// Seen in the output of nvcc and CuTe DSL and in NVIDIA's libraries, and known to hold no code
-/// offset.
+/// These attributes occur in the output of nvcc and CuTe DSL and in NVIDIA's libraries, and are
+/// known to hold no code offset.
 constexpr auto offset_free =
     std::to_array<std::uint8_t>({0x05, 0x0a, 0x0f, 0x10, 0x11, 0x12, 0x17, 0x1e, 0x23, 0x29, 0x2f,
                                  0x36, 0x37, 0x3d, 0x3e, 0x3f, 0x41, 0x45, 0x4c, 0x4f, 0x54, 0x66});

@@ -24,12 +24,12 @@ struct Attribute {
 /// Empty if there is no such section.
 std::vector<Attribute> read_attributes(const Elf& elf, std::string_view section_name);
 
-/// The file offsets of the 32-bit fields that name an instruction, apart from the targets of
-/// indirect branches; nothing if the attribute's layout is unknown.
+/// Returns the file offsets of the 32-bit fields that hold a code offset, except the targets of
+/// indirect branches. Returns nullopt if the attribute's layout is unknown.
 std::optional<std::vector<std::uint64_t>> code_offset_fields(const Elf& elf,
                                                              const Attribute& attribute);
 
-/// The file offsets of an indirect branch's own code offset, and of those of its targets.
+/// The file offsets of the fields that hold the code offsets of an indirect branch and its targets.
 struct BranchFields {
   std::uint64_t branch = 0;
   std::vector<std::uint64_t> targets;

@@ -5,7 +5,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// The relocations of a CALL.ABS, before sm_90 and from it.
+/// A CALL.ABS has relocation type 0x3a before sm_90, and 0x4b from sm_90 on.
 bool is_call(const RelocationEntry& relocation) {
   return relocation.type == 0x3a || relocation.type == 0x4b;
 }

@@ -20,15 +20,15 @@ class CallGraph {
 
   explicit CallGraph(const Elf& elf);
 
-  /// The offsets of those that ptxas copied into the kernel's section.
+  /// The offsets of the device functions that ptxas copied into the kernel's section.
   std::vector<std::uint64_t> functions_inside(const Kernel& kernel) const;
 
-  /// Those compiled separately: all that it calls by name, at any depth, and all whose address is
-  /// taken anywhere.
+  /// The separately compiled functions that the kernel may call: its direct and transitive callees,
+  /// and every function whose address is taken anywhere.
   std::vector<Function> functions_outside(const Kernel& kernel) const;
 
  private:
-  // All by section.
+  // These all identify code by its section index.
   std::map<std::uint32_t, std::vector<std::uint64_t>> inner_offsets_;
   std::map<std::uint32_t, std::uint32_t> function_symbols_;
   std::map<std::uint32_t, std::set<std::uint32_t>> callees_;

@@ -55,7 +55,7 @@ class Finder {
     if (!found_.obstacle) found_.obstacle = std::move(what);
   }
 
-  /// Mercury's twins of data sections may lie over the originals. None has been seen over code.
+  /// The Mercury copies of data sections may overlap the originals. None has been seen over code.
   void check_overlaps() {
     const Elf64_Shdr code = elf_.section(kernel_.section);
     for (std::uint32_t index = 0; index < elf_.section_count(); ++index) {
@@ -120,8 +120,8 @@ class Finder {
     }
   }
 
-  /// The attribute repeats each table but does not say where in the bank it lies, so it is found
-  /// by its contents. Longer tables go first, since a short one may be a part of them.
+  /// The attribute lists each table's entries but not its place in the constant bank, so the bank
+  /// is searched for them. Longer tables go first, since a short table may be part of a longer one.
   void in_jump_tables() {
     std::map<Bytes, std::size_t> branches_by_table;
     for (const JumpTable& table : read_jump_tables(elf_, kernel_)) {
@@ -164,8 +164,8 @@ class Finder {
     return copies;
   }
 
-  /// No attribute describes it. It is a 1, for the null pointer, and then the 64-bit offsets of
-  /// the functions that were copied into the kernel's section.
+  /// No attribute describes the function table. It starts with a 1, for the null pointer, followed
+  /// by the 64-bit offsets of the functions that were copied into the kernel's section.
   void in_function_table() {
     std::size_t tables = 0;
     bool inside = false;
@@ -193,7 +193,7 @@ class Finder {
   std::vector<Symbol> symbols_;
   std::optional<std::uint32_t> bank_;  ///< The compiler's own constants for this kernel.
   std::set<std::uint64_t> functions_;
-  std::set<std::uint64_t> claimed_;  ///< The fields of jump tables.
+  std::set<std::uint64_t> claimed_;  ///< The file offsets of the jump table entries found.
   CodePointers found_;
 };
 

@@ -59,7 +59,7 @@ std::string_view take(std::string_view& rest, std::uint64_t size) {
   return taken;
 }
 
-/// A header states its own length, which may exceed what is known of it.
+/// A header states its own length, which may exceed the size of the struct.
 template <class Header>
 Header take_header(std::string_view& rest) {
   Header header{};
@@ -78,7 +78,7 @@ bool are_whole(std::string_view entries) {
   }
 }
 
-/// Among other data, where the magic number alone proves nothing.
+/// Extracts the fatbins in `data`. The magic number can occur by chance, so each is validated.
 Bytes find_fatbins(std::string_view data, ReadingBudget& budget) {
   budget.spend(data.size());
   Bytes found;
@@ -100,7 +100,7 @@ Bytes find_fatbins(std::string_view data, ReadingBudget& budget) {
   return found;
 }
 
-/// Stops at a zero, so it is safe on a short text.
+/// Stops at a NUL byte, so it does not read past the end of a short string.
 bool begins_with(const void* image, std::string_view magic) {
   return std::string_view(static_cast<const char*>(image),
                           strnlen(static_cast<const char*>(image), magic.size())) == magic;
@@ -180,7 +180,7 @@ Container Container::from_memory(const void* image) {
 }
 
 void Container::take_fatbins_of(const Elf& host) {
-  // An object file that is yet to be linked for the device has only the second.
+  // An object file that has not been device-linked has only `__nv_relfatbin`.
   const auto linked = host.find_section(".nv_fatbin");
   const auto unlinked = host.find_section("__nv_relfatbin");
   if (const auto section = linked ? linked : unlinked) bytes_ += host.contents(*section);

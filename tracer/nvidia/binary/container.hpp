@@ -23,26 +23,26 @@ class Container {
     std::size_t unpacked_bytes = 0;
   };
 
-  /// Throws InputError if the file is none of those nor PTX text, or is damaged.
+  /// Throws InputError if the file is damaged, or is neither a kind listed above nor PTX text.
   explicit Container(Bytes file);
 
-  /// Whether a file that starts so can hold cubins.
+  /// Whether a file that starts with `head` can hold cubins.
   static bool may_start_with(std::string_view head);
 
-  /// The length of the fatbin at `image`, or of the one that a fatbin wrapper there points to, as
-  /// the driver's load calls receive them. Nothing for a cubin or for PTX.
+  /// Returns the length of the fatbin that `image` points to, directly or through a fatbin wrapper,
+  /// as in the driver's module load calls. Returns nullopt for a cubin or PTX.
   static std::optional<std::size_t> size_in_memory(const void* image);
 
-  /// Copies whatever such a call is given: a wrapper's fatbin, a fatbin, a cubin or PTX text. The
-  /// lengths that it states are trusted, as the driver trusts them.
+  /// Copies the image of a module load call: a wrapper's fatbin, a fatbin, a cubin or PTX text. The
+  /// lengths in its headers are trusted, as the driver trusts them.
   static Container from_memory(const void* image);
 
-  /// PTX is not among the entries. With no entry, the driver has to compile it.
+  /// PTX is not listed in `entries`. If there is no entry, the driver has to compile the PTX.
   bool holds_ptx() const { return holds_ptx_; }
 
   const std::vector<Entry>& entries() const { return entries_; }
 
-  /// Libraries hold thousands, so each is unpacked only when asked for.
+  /// Libraries hold thousands of cubins, so each is unpacked only on request.
   Cubin unpack(const Entry& entry) const;
 
  private:

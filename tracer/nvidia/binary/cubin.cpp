@@ -16,7 +16,7 @@ struct RegisterCount {
   std::uint32_t count;
 };
 
-/// A code section's sh_info has the function's symbol below this bit, and any count from it on.
+/// A code section's sh_info holds the symbol index in bits 0 to 23, and any register count above.
 constexpr unsigned header_count_shift = 24;
 
 /// The file offsets of all functions' RegisterCounts.
@@ -74,7 +74,7 @@ Cubin::Cubin(Bytes bytes) : elf_(std::move(bytes)) {
                         .section = symbols[index].entry.st_shndx,
                         .register_count = register_counts[index],
                         .most_threads_per_block = most_threads(elf_, name, budget)});
-    // The hand-scheduled kernels of NVIDIA's libraries state it only there.
+    // The hand-scheduled kernels of NVIDIA's libraries state the count only in the section header.
     Kernel& kernel = kernels_.back();
     if (kernel.register_count == 0) {
       kernel.register_count = register_count_in_header(kernel).value_or(0);

@@ -15,9 +15,9 @@
 
 namespace tuner::tracer::nvidia {
 
-/// Where the code's bytes went.
+/// Describes how a kernel's code moved.
 struct Relocation {
-  /// From an old offset into the kernel's section to the new one.
+  /// Maps an old offset in the kernel's section to the new offset.
   std::function<std::uint64_t(CodePointer::Kind, std::uint64_t)> new_offset;
   bool has_function_table = false;
 };
@@ -37,20 +37,20 @@ class Cubin {
   const Kernel* find_kernel(std::string_view name) const;
   std::string_view code(const Kernel& kernel) const { return elf_.contents(kernel.section); }
 
-  /// Names what refers to this kernel's code in a way that `with_code` cannot follow.
+  /// Describes a reference to the kernel's code that `with_code` cannot update, if there is one.
   std::optional<std::string> immovable_reference(const Kernel& kernel) const;
 
-  /// The instructions that the kernel's attributes name.
+  /// The offsets of the instructions that the kernel's attributes refer to.
   std::vector<std::uint64_t> attribute_offsets(const Kernel& kernel) const;
 
   /// Before sm_90, the header of a kernel's section repeats its register count.
   std::optional<std::uint32_t> register_count_in_header(const Kernel& kernel) const;
 
-  /// A copy for the decoder, not for running.
+  /// Returns a copy that is fit only for decoding, not for running.
   Bytes with_register_counts_at_most(std::uint32_t limit) const;
 
-  /// A copy with the kernel's code replaced by `code`, which is longer by a multiple of 128 bytes.
-  /// Every CodePointer follows the code, and the register count becomes that of `kernel`. Debug
+  /// Returns a copy with the kernel's code replaced by `code`, which is longer by a multiple of 128
+  /// bytes. Every CodePointer is updated, and the register count is taken from `kernel`. Debug
   /// tables and Mercury sections keep their old offsets.
   Bytes with_code(const Kernel& kernel, std::string_view code, const Relocation& moved) const;
 

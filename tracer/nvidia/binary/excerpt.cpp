@@ -25,7 +25,7 @@ std::vector<bool> sections_to_drop(const Elf& elf, const std::set<std::uint32_t>
       if (name.starts_with(prefix)) dropped[index] = true;
     }
   }
-  // A function owns its attributes and constants, and those own their relocations.
+  // Two passes drop a function's attribute and constant sections, and then their relocations.
   for (int level = 0; level < 2; ++level) {
     for (std::uint32_t index = 0; index < dropped.size(); ++index) {
       const Elf64_Shdr header = elf.section(index);
@@ -55,7 +55,7 @@ Bytes symbol_table(const std::vector<Symbol>& symbols, const std::vector<bool>& 
   return table;
 }
 
-/// nvdisasm rejects an attribute of an external function.
+/// Keeps only the counts of `functions`, since nvdisasm rejects attributes of external functions.
 Bytes register_counts(const Elf& elf, const std::set<std::uint32_t>& functions) {
   using Record = std::array<std::uint32_t, 3>;  // The head, the symbol and its count.
   Bytes records;

@@ -9,8 +9,8 @@
 
 namespace tuner::tracer::nvidia {
 
-/// A copy for the decoder, not for running, with only the functions that have these symbol indices
-/// and no debug tables. Sections and symbols keep their indices; other functions become external.
+/// Returns a copy, fit only for decoding, with no debug tables and only the functions with these
+/// symbol indices. Sections and symbols keep their indices; other functions become external.
 Cubin excerpt(const Cubin& cubin, const std::set<std::uint32_t>& functions);
 
 }  // namespace tuner::tracer::nvidia

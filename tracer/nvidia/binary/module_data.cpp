@@ -28,7 +28,7 @@ bool is_compilers(std::string_view name) {
                              [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-/// Also for the symbols of the sections themselves.
+/// This also classifies section symbols, not only variables.
 std::optional<Space> space_of(const Elf& elf, const Symbol& symbol) {
   const std::uint32_t section = symbol.entry.st_shndx;
   if (section == elf.find_section(".nv.global") || section == elf.find_section(".nv.global.init")) {
@@ -54,7 +54,7 @@ void resolve(const Elf& original, const RelocationEntry& relocation, std::string
   write_number(changed, field->offset, field->bytes, address >> field->shift_bits);
 }
 
-/// Closes up the table in place. Its tail becomes padding.
+/// Removes the `dropped` entries and compacts the table in place. Its tail becomes padding.
 template <class Entry>
 void drop_entries(const Elf& original, std::uint32_t table, const std::set<std::uint64_t>& dropped,
                   Elf& changed) {
@@ -92,7 +92,7 @@ std::vector<DataSymbol> data_symbols(const Cubin& cubin, const Kernel& kernel) {
     const Symbol& symbol = symbols[index];
     const auto space = space_of(elf, symbol);
     if (!space || is_section(symbol) || is_compilers(symbol.name)) continue;
-    // Constants are read at fixed offsets, with no relocation to show by whom.
+    // Constants are always kept: they are read at fixed offsets, with no relocation.
     if (space == Space::global && !referred_to[index]) continue;
     found.push_back({std::string(symbol.name), *space, symbol.entry.st_size,
                      ELF64_ST_BIND(symbol.entry.st_info) == STB_LOCAL});

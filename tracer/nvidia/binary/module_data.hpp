@@ -24,16 +24,16 @@ struct DataSymbol {
   bool operator==(const DataSymbol&) const = default;
 };
 
-/// The variables that the kernel may reach: every constant, and every global but those that nothing
-/// or only the code of other kernels refers to.
+/// Returns the variables that the kernel may access: every constant, and every global except those
+/// that are unreferenced or referenced only by other kernels.
 ///
 /// The compiler's own read-only data is left out, since any copy of it will do. No flag marks it,
-/// so it is told by names that C++ reserves: `$str`, `__cudart_i2opi_f`, `_ZTV5Shape`.
+/// so it is recognised by reserved names such as `$str`, `__cudart_i2opi_f` and `_ZTV5Shape`.
 std::vector<DataSymbol> data_symbols(const Cubin& cubin, const Kernel& kernel);
 
-/// A copy in which all that referred to the named globals holds the given addresses, and is no
-/// longer relocated. On older targets that changes instructions. Throws InputError for a name that
-/// is no global's, and for a relocation whose type is not known.
+/// Returns a copy in which every relocation against the named globals is resolved to the given
+/// address and removed. On older targets this changes instructions. Throws InputError for a name
+/// that is not a global variable, and for an unknown relocation type.
 Bytes with_globals_at(const Cubin& cubin, const std::map<std::string, std::uint64_t>& addresses);
 
 }  // namespace tuner::tracer::nvidia

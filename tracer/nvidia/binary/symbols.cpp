@@ -10,10 +10,10 @@ namespace {
 
 struct RelocationType {
   std::uint32_t type;
-  AddressField field;  ///< Its offset counts from the relocation's.
+  AddressField field;  ///< Its offset is relative to the relocation's offset.
 };
 
-/// Named as cuobjdump prints them. The halves go into an instruction's immediate.
+/// The names are those that cuobjdump prints. The 32-bit halves patch an instruction's immediate.
 constexpr auto relocation_types = std::to_array<RelocationType>({
     {0x02, {0, 8, 0}},   // R_CUDA_64
     {0x04, {0, 8, 0}},   // R_CUDA_G64

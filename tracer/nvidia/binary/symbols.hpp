@@ -24,7 +24,7 @@ struct Symbol {
   }
 };
 
-/// In the order of their indices.
+/// The result is indexed like the symbol table.
 std::vector<Symbol> read_symbols(const Elf& elf);
 
 /// The bytes that a relocation fills with a part of an address.
@@ -35,20 +35,20 @@ struct AddressField {
 };
 
 struct RelocationEntry {
-  std::uint32_t table = 0;         ///< The section that holds it.
+  std::uint32_t table = 0;         ///< The section that holds this entry.
   std::uint64_t entry_offset = 0;  ///< In the file.
   std::uint32_t section = 0;       ///< The section that it patches.
-  std::uint64_t offset = 0;        ///< In that section.
+  std::uint64_t offset = 0;        ///< In the patched section.
   std::uint32_t type = 0;
   std::uint32_t symbol = 0;
-  /// A REL entry has none, and adds to what the patched field holds.
+  /// A REL entry has no addend here; the patched field holds it.
   std::optional<std::uint64_t> addend;
 };
 
-/// Leaves out those of debug tables, which are not loaded. Every symbol index is in range.
+/// Skips the relocations of debug tables, which are not loaded. Every symbol index is in range.
 std::vector<RelocationEntry> read_relocations(const Elf& elf);
 
-/// Nothing for a type that is not known to write plain bytes.
+/// Returns nullopt for a relocation type that is not known to write plain bytes.
 std::optional<AddressField> address_field(const Elf& elf, const RelocationEntry& relocation);
 
 /// A little-endian number of at most 8 bytes.

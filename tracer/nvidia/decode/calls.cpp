@@ -10,10 +10,10 @@ namespace {
 
 RegisterSet below(std::size_t count) { return ~(RegisterSet().set() << count); }
 
-/// For a callee that cannot be seen. The convention is as ptxas follows it: the stack pointer in
-/// R1, arguments in R4 to R15 and the return address in R20 and R21. nvdisasm has UR4 to UR35 lost
-/// in such a call, and from sm_100 ptxas's callees also take UR64 on without saving them. The
-/// kernel's register count covers its callees.
+/// Assumes ptxas's calling convention for a callee whose code is not visible: the stack pointer is
+/// in R1, arguments in R4 to R15, and the return address in R20 and R21. nvdisasm shows UR4 to UR35
+/// as clobbered by such a call, and from sm_100 callees also use UR64 and above without saving
+/// them. The kernel's register count covers its callees.
 void assume_calling_convention(Instruction& call, std::uint32_t register_count,
                                const RegisterSet& uniform_outside) {
   constexpr std::uint32_t hardware_registers = 2;
@@ -30,7 +30,7 @@ void assume_calling_convention(Instruction& call, std::uint32_t register_count,
 
 /// What may happen from an instruction until its function returns.
 struct Effect {
-  Registers reads;  ///< Of the general registers, only those not surely written first.
+  Registers reads;  ///< Excludes general registers that are always written first.
   Registers writes;
 
   bool operator==(const Effect&) const = default;

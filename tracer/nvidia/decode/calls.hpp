@@ -7,9 +7,9 @@
 
 namespace tuner::tracer::nvidia {
 
-/// Gives each call its `targets` and its callees' reads and writes, and makes a branch of each CALL
-/// that names no function. `uniform_outside` is what the cubin's other sections may use when
-/// called.
+/// Fills in each call's `targets` and its callees' reads and writes. A CALL whose target is not a
+/// function becomes a branch. `uniform_outside` holds the uniform registers that callees in other
+/// sections may use.
 void describe_calls(Code& code, std::uint32_t register_count, const RegisterSet& uniform_outside);
 
 }  // namespace tuner::tracer::nvidia

@@ -70,7 +70,7 @@ class Finder {
     return true;
   }
 
-  /// Every RET of the callee must come back to just after the pair.
+  /// Every RET of the callee must return to the instruction after the LEPC and its CALL.
   bool follow_tied_call(std::size_t lepc) {
     if (code_[lepc + 1].targets.size() != 1) return false;
     for (const std::size_t at : returns_of(code_[lepc + 1].targets.front())) {
@@ -84,7 +84,7 @@ class Finder {
   }
 
   /// Before sm_90, a LEPC reads its own address. An IADD3 then subtracts the LEPC's offset and adds
-  /// that of the return, both from MOVs.
+  /// the return point's offset. MOVs load both offsets.
   bool follow_own_address(std::size_t lepc) {
     const std::uint64_t address = code_[lepc].word.get(field::destination);
     std::size_t sum = lepc + 1;
@@ -104,8 +104,8 @@ class Finder {
     return true;
   }
 
-  /// A CALL.REL saves no return address: a MOV before it does. The number alone could be a
-  /// coincidence, so the callee must read the register, and nothing may overwrite it on the way.
+  /// A CALL.REL saves no return address; an earlier MOV loads it. The immediate could match by
+  /// chance, so the callee must read the MOV's register, and nothing may overwrite it first.
   bool follow_return_address(std::size_t call) {
     std::vector<std::size_t> moves;
     RegisterSet arguments = code_[call].reads.general;
@@ -115,7 +115,7 @@ class Finder {
         moves.push_back(at);
       }
       if (!code_[at].guarded()) arguments &= ~code_[at].writes.general;
-      // Short of registers, ptxas passes it on the stack.
+      // When registers are short, ptxas passes the return address on the stack.
       if (code_[at].family() == "STL") arguments |= code_[at].reads.general;
     }
     if (moves.size() > 1) {
@@ -130,7 +130,8 @@ class Finder {
     return !moves.empty();
   }
 
-  /// A function with one caller may load the return address itself. Empty unless each RET has one.
+  /// A function with one caller may load its own return address. Returns the MOVs that do so, or
+  /// none unless every RET has one.
   std::vector<std::size_t> moves_in_callee(std::size_t call) const {
     std::vector<std::size_t> moves;
     if (code_[call].targets.size() != 1) return moves;
@@ -158,8 +159,8 @@ class Finder {
   }
 
   struct Origin {
-    std::uint64_t number;              ///< Of the register.
-    std::optional<std::size_t> write;  ///< Nothing if the function was given it.
+    std::uint64_t number;              ///< The register's number.
+    std::optional<std::size_t> write;  ///< Empty if the caller passed the value in.
   };
 
   /// Follows a RET's register back through plain copies.
@@ -176,7 +177,7 @@ class Finder {
     }
   }
 
-  /// In the order of the listing, within one function and after its last call.
+  /// Finds the register's last write in listing order, stopping at a call or the function's start.
   std::optional<std::size_t> last_write(std::size_t before, std::uint64_t number) const {
     for (std::size_t at = before; at > 0 && !code_[at].starts_function;) {
       if (code_[--at].operation == Operation::call) break;
@@ -192,9 +193,9 @@ class Finder {
   }
 
   const Code& code_;
-  /// The instructions whose address is known to be made without a plain MOV.
+  /// The return points whose address comes from a LEPC or a relocation, rather than a plain MOV.
   std::set<std::size_t> returns_provided_;
-  std::set<std::size_t> relocated_;  ///< What these hold is not what will run.
+  std::set<std::size_t> relocated_;  ///< Instructions whose bits the loader will patch.
   std::vector<CodeReference> references_;
 };
 

@@ -1,4 +1,4 @@
-// Every place where a kernel's instructions name one another, those that look like plain data too.
+// Finds every instruction that refers to another, including immediates that look like plain data.
 #pragma once
 
 #include <cstdint>
@@ -14,13 +14,13 @@ namespace tuner::tracer::nvidia {
 struct CodeReference {
   enum class Form : std::uint8_t {
     distance,   ///< See code_offsets.hpp.
-    immediate,  ///< The offset into the section, as the number that a MOV loads.
+    immediate,  ///< An offset into the section, loaded as a MOV's immediate.
   };
-  /// Where it must point once code has been inserted in front of its target.
+  /// Where the reference must point after code is inserted in front of its target.
   enum class Aim : std::uint8_t {
     instruction,
     landing,   ///< Where jumps to the target go.
-    follower,  ///< Straight after the instruction before the target: a call, or a BSYNC.
+    follower,  ///< Directly after the target's predecessor, which is a call or a BSYNC.
     section_start,
   };
 
@@ -36,10 +36,10 @@ struct CodeReferences {
   std::optional<std::size_t> obstacle;
 };
 
-/// `pointers` shows which return addresses are the loader's to fill in.
+/// `pointers` shows which return addresses the loader fills in.
 CodeReferences find_code_references(const Code& code, const std::vector<CodePointer>& pointers);
 
-/// Whether it calls through pointers that are indices into a table in a constant bank.
+/// Whether the code calls through function pointers that index a table in a constant bank.
 bool uses_function_table(const Code& code);
 
 }  // namespace tuner::tracer::nvidia

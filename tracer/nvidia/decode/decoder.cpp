@@ -16,12 +16,12 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// Separately compiled callees are decoded only to learn which uniform registers they leave alone.
-/// Beyond this size, which takes about two seconds, they are taken to use all.
+/// Separately compiled callees are decoded only to learn which uniform registers they use. Above
+/// this size, which takes about two seconds to decode, they are assumed to use all of them.
 constexpr std::uint64_t most_callee_bytes = 10'000 * std::uint64_t{instruction_bytes};
 
-/// With life ranges, nvdisasm leaves out the NOPs that pad the end. Any other difference from the
-/// file would have the analyses reason about other code.
+/// Restores the trailing NOPs that nvdisasm omits when it prints life ranges. Any other difference
+/// from the file is an error, since the analyses would then describe the wrong code.
 void match_to_bytes(Code& code, std::string_view bytes, const std::string& kernel) {
   std::string decoded;
   for (const Instruction& instruction : code) decoded += instruction.word.bytes();
@@ -53,9 +53,9 @@ bool is_understood(const Instruction& instruction) {
   return !needs_table || !instruction.targets.empty();
 }
 
-/// From sm_100, ptxas borrows a register to read a cluster's size, and meanwhile keeps its value in
-/// that of the return address. That is no code address, and no probe calls or jumps, so it
-/// survives.
+/// From sm_100, ptxas frees a register to read the cluster size by saving its value in Rpc, the
+/// return address register. The value is not a code address, and probes never call or jump, so such
+/// a pair of RPCMOVs is harmless.
 void accept_parked_values(Code& code) {
   const auto is_move = [&](std::size_t at) {
     return at < code.size() && code[at].mnemonic == "RPCMOV.32" && !code[at].guarded();
@@ -90,7 +90,7 @@ CodeBySection list(const Cubin& cubin, const std::set<std::uint32_t>& functions,
       cubin.sm_version());
 }
 
-/// The uniform registers of the functions in other sections, each decoded when first called.
+/// Finds the uniform registers that functions in other sections use. Each is decoded on demand.
 class OutsideFunctions {
  public:
   OutsideFunctions(const Cubin& cubin, const Path& nvdisasm) : cubin_(cubin), nvdisasm_(nvdisasm) {}

@@ -13,11 +13,11 @@ namespace tuner::tracer::nvidia {
 
 using CodeByKernel = std::map<std::string, Code>;
 
-/// Together, since nvdisasm takes about 0.5 s to start. Throws InputError if nvdisasm rejects
-/// the cubin, and Unavailable if the cubin needs an older one that is missing (see nvdisasm.hpp).
+/// Decodes the kernels in one run, since nvdisasm takes about 0.5 s to start. Throws InputError if
+/// it rejects the cubin, and Unavailable if a needed older nvdisasm is missing (see nvdisasm.hpp).
 CodeByKernel decode(const Cubin& cubin, std::span<const Kernel> kernels, const Path& nvdisasm);
 
-/// Every kernel.
+/// Decodes every kernel of the cubin.
 CodeByKernel decode(const Cubin& cubin, const Path& nvdisasm);
 
 Code decode(const Cubin& cubin, const Kernel& kernel, const Path& nvdisasm);

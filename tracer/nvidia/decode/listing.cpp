@@ -91,8 +91,8 @@ struct Line {
   }
 };
 
-/// From sm_100 there are 80 uniform registers, but the table still ends at UR62. For the rest there
-/// is only the text, which tells neither role nor width, so the worst is assumed of both.
+/// From sm_100 there are 80 uniform registers, but the table ends at UR62. The operand text shows
+/// neither direction nor width, so each operand counts as reading and writing the widest range.
 void add_high_uniform_registers(Instruction& instruction) {
   constexpr std::size_t first_unlisted = 63;
   constexpr std::size_t count = 80;
@@ -111,13 +111,13 @@ void add_high_uniform_registers(Instruction& instruction) {
   }
 }
 
-/// From `/*04d0*/ @!P0 BRA target ; /* 0x… */` and the line below, which has the high word.
+/// Parses `/*04d0*/ @!P0 BRA target ; /* 0x… */` and the line below, which has the high word.
 Instruction parse_instruction(const Line& first, const Line& second) {
   std::string_view text = first.text.substr(0, first.text.rfind("/* 0x"));
   Instruction instruction;
   instruction.word = Word(first.half_word(), second.half_word());
   if (text.empty()) {
-    // nvdisasm prints only the bits of code that nothing reaches, such as follows an EXIT under -G.
+    // nvdisasm prints only the bits of unreachable code, such as the code after an EXIT under -G.
     instruction.mnemonic = "UNREACHABLE";
     return instruction;
   }

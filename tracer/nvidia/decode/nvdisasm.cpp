@@ -18,7 +18,7 @@ Bytes readable_copy(const Cubin& cubin) {
   if (cubin.sm_version() < oldest_in_cuda_13 || elf.header().e_ident[EI_ABIVERSION] >= 8) {
     return elf.bytes();
   }
-  // Nor does it give them under CUDA 12's header, which cuBLAS's fastest products still have.
+  // nvdisasm 13 prints no life ranges under CUDA 12's header, which cuBLAS's fastest GEMMs have.
   elf.update<Elf64_Ehdr>(0, [&](Elf64_Ehdr& header) {
     header.e_ident[EI_OSABI] = 0x41;
     header.e_ident[EI_ABIVERSION] = 8;

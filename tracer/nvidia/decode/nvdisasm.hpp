@@ -15,8 +15,8 @@ namespace tuner::tracer::nvidia {
 /// `cuda-12/bin/nvdisasm` beside the toolkit that holds `nvdisasm`, or throws Unavailable.
 Path nvdisasm_for(std::uint32_t sm_version, const Path& nvdisasm);
 
-/// The code of the sections that hold the functions with these symbol indices. Throws InputError if
-/// nvdisasm rejects the cubin.
+/// Returns the listing of the sections that hold the functions with these symbol indices. Throws
+/// InputError if nvdisasm rejects the cubin.
 std::string disassemble(const Cubin& cubin, const std::set<std::uint32_t>& functions,
                         std::vector<std::string> options, const Path& nvdisasm);
 

@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::string_view note_start = "//## File \"";
 
-/// From `//## File "a.cu", line 2 inlined at "b.cu", line 4`. The caller has a note of its own
-/// next.
+/// Parses the first location in `//## File "a.cu", line 2 inlined at "b.cu", line 4`. The next note
+/// repeats the call site.
 SourceLine parse_note(std::string_view note) {
   constexpr std::string_view between = "\", line ";
   note.remove_prefix(note_start.size());
@@ -43,7 +43,7 @@ std::vector<InlineChain> read_notes(const Cubin& cubin, const Kernel& kernel, co
       if (offset / instruction_bytes < chains.size()) chains[offset / instruction_bytes] = chain;
       chain_is_complete = true;
     } else if (line.ends_with(':') && !line.starts_with(".L_")) {
-      // Another function begins. Those that ptxas supplies have no notes.
+      // Another function begins. Functions that ptxas supplies have no notes of their own.
       chain.clear();
     }
   }

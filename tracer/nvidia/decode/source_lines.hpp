@@ -15,14 +15,13 @@ namespace tuner::tracer::nvidia {
 /// An instruction's own line, and then each call that it was inlined through, outward.
 using InlineChain = std::vector<SourceLine>;
 
-/// One chain for each instruction of the kernel's section, empty where the binary does not say.
-/// Give it the original cubin: moving the code leaves the line tables as they were. Throws as
+/// Returns a chain for each instruction of the kernel's section, empty where there is no line
+/// information. Pass the original cubin, since splicing does not update the line tables. Throws as
 /// `decode` does.
 std::vector<InlineChain> read_source_lines(const Cubin& cubin, const Kernel& kernel,
                                            const Path& nvdisasm);
 
-/// The same for the lines of the PTX that ptxas was given, from 1. Where the binary does not say,
-/// 0.
+/// Returns each instruction's 1-based line in the PTX that ptxas compiled, or 0 if it is unknown.
 std::vector<std::uint32_t> read_ptx_lines(const Cubin& cubin, const Kernel& kernel,
                                           const Path& nvdisasm);
 

@@ -7,8 +7,8 @@
 
 namespace tuner::tracer::nvidia {
 
-/// The least cycles from one instruction's issue to that of another which depends on it: the worst
-/// case of each pipe in NVIDIA's hazard tables, as extracted by the denvdis project.
+/// The minimum cycles from an instruction's issue to the issue of a dependent instruction. Each is
+/// the worst case of its pipe in NVIDIA's hazard tables, as extracted by the denvdis project.
 struct Latencies {
   std::uint32_t math_to_math = 6;
   std::uint32_t math_to_store = 8;
@@ -20,19 +20,19 @@ struct Latencies {
   std::uint32_t scoreboard_to_wait = 2;
   std::uint32_t math_to_register_ceiling = 9;
   std::uint32_t tensor_fence_to_special = 6;
-  std::uint32_t barrier_to_memory = 6;  ///< As ptxas leaves it.
+  std::uint32_t barrier_to_memory = 6;  ///< The gap that ptxas leaves.
 
   static constexpr std::uint32_t longest = 15;
 };
 
 struct Architecture {
-  // The same on every target so far.
-  /// The top of every allocation is the hardware's: under a budget of 240, R238 is illegal.
+  // These constants are the same on every supported target. The hardware reserves the top registers
+  // of every allocation: with 240 allocated, R238 is illegal.
   static constexpr std::uint32_t reserved_registers = 2;
   static constexpr std::uint32_t register_allocation_step = 8;
   static constexpr std::uint32_t most_registers = 255;
   static constexpr std::uint32_t schedulers = 4;
-  static constexpr std::uint32_t registers_in_lane = 512;  ///< Of each scheduler.
+  static constexpr std::uint32_t registers_in_lane = 512;  ///< In one scheduler's register file.
 
   std::uint32_t sm_version = 0;
   std::uint32_t warps_per_sm = 64;
@@ -41,11 +41,12 @@ struct Architecture {
   bool uniform_move_is_slow = false;  ///< R2UR has another opcode, and needs a scoreboard.
   bool has_elect = true;
   bool old_store_scopes = false;
-  /// Where in constant bank 0 the parameters' own generic address lies, through which a tensor map
-  /// among them is reached. 0 where there are no tensor maps.
+  /// The offset in constant bank 0 of the kernel parameters' generic address, which is used to
+  /// reach a tensor map passed as a parameter. It is 0 on targets without tensor maps.
   std::uint32_t parameters_address_constant = 0;
-  /// Of one scheduler's tensor core, for dense 16-bit products: NVIDIA's peak rates, over SMs and
-  /// clock, of the generation's fastest GPU: see trace/tensor_rate.hpp. 0 where it is not known.
+  /// The dense 16-bit MMA rate of one scheduler's tensor core, or 0 if unknown. It is derived from
+  /// NVIDIA's peak rate, SM count and clock for the generation's fastest GPU (see
+  /// trace/tensor_rate.hpp).
   std::uint32_t tensor_flops_per_cycle = 0;
   Latencies latencies{};
 };
@@ -76,7 +77,7 @@ constexpr Architecture ampere(std::uint32_t sm_version, std::uint32_t warps_per_
 constexpr Architecture hopper{
     .sm_version = 90, .parameters_address_constant = 0x198, .tensor_flops_per_cycle = 1024};
 
-/// It has more uniform registers, but probes keep to those that every target has.
+/// Blackwell has more uniform registers, but probes use only the 63 that earlier targets have.
 constexpr Architecture blackwell(std::uint32_t sm_version, std::uint32_t warps_per_sm) {
   return {.sm_version = sm_version,
           .warps_per_sm = warps_per_sm,
@@ -115,7 +116,7 @@ constexpr std::uint32_t resident_warps(const Architecture& chip, std::uint32_t r
                                          Architecture::schedulers);
 }
 
-/// The highest register count at which an SM still holds so many warps.
+/// The highest register count at which an SM still holds `warps` warps.
 constexpr std::uint32_t registers_to_hold(std::uint32_t warps) {
   constexpr std::uint32_t step = Architecture::register_allocation_step;
   const std::uint32_t each = (std::max(warps, 1U) - 1) / Architecture::schedulers + 1;

@@ -5,9 +5,9 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// A signed distance from the next instruction, matched against what ptxas emits.
+/// The encoding of a signed offset from the next instruction, checked against ptxas's output.
 struct OffsetForm {
-  Field low;  ///< Of no width where the distance is in one piece.
+  Field low;  ///< Has width 0 if the offset is a single field.
   Field high;
   std::int64_t units_in_instruction;
 };

@@ -117,8 +117,8 @@ Word shift_right(Register to, Register from, std::uint32_t bits) {
   return with_sources(make(0x819, 0x11600, to.number), zero.number, bits, from.number);
 }
 
-/// sm_70 has no integer minimum. Positive floats are ordered as their bits are, and FMNMX keeps
-/// denormals and passes over a NaN.
+/// This uses FMNMX because sm_70 has no integer minimum. Positive floats are ordered like their bit
+/// patterns, and FMNMX keeps denormals and ignores a NaN operand.
 Word minimum(Register to, Register a, std::uint32_t b) {
   return with_sources(make(0x809, 0x3800200, to.number), a.number, b, 0);
 }

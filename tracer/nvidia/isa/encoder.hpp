@@ -1,5 +1,5 @@
-// The few instructions that probes are made of. Each comes unguarded, with the least stall that it
-// can have and no scoreboard. The fixed bits are those that ptxas emits.
+// Encodes the few instructions that probes use. Each is returned unguarded, with its minimum stall
+// and no scoreboard. The fixed bits are those that ptxas emits.
 #pragma once
 
 #include <cstdint>
@@ -38,7 +38,7 @@ struct Store {
 
 Word nop();
 Word idle_shared_load();  ///< Guarded by !PT, so it loads nothing.
-Word memory_fence();      ///< Ends once all the warp's earlier accesses have.
+Word memory_fence();      ///< Completes once all the warp's earlier accesses have completed.
 Word read_timer(Register to, Special timer);
 Word read_special(Register to, Special from);                     ///< Needs a write scoreboard.
 Word load_constant(Register to, std::uint32_t offset_in_bank_0);  ///< Needs a write scoreboard.
@@ -61,7 +61,7 @@ Word add(const Architecture& chip, Uniform to, std::uint32_t value);
 Word replace_bits(Register to, std::uint32_t mask, Register from);
 Word replace_bits(Uniform to, std::uint32_t mask, Uniform from);
 
-/// The address is in a pair of registers. Both need a read scoreboard.
+/// `address` is the first of a register pair. Both overloads need a read scoreboard.
 Word store(const Architecture& chip, Register address, const Store& what);
 Word store(const Architecture& chip, Uniform address, Register lane_offset, const Store& what);
 

@@ -1,4 +1,4 @@
-// What must come between two instructions, where at least one is a probe's.
+// The hazards between two instructions, at least one of which belongs to a probe.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +8,11 @@
 
 namespace tuner::tracer::nvidia {
 
-/// From the first one's issue to the second's; 0 if a scoreboard or nothing ties them.
+/// The cycles needed between the two issues; 0 if they are independent or a scoreboard orders them.
 std::uint32_t cycles_needed(const Instruction& first, const Instruction& second,
                             const Latencies& latency);
 
-/// What a probe's instruction uses after it has issued, if anything. A scoreboard must guard that.
+/// Whether a probe instruction accesses registers after issue, and so needs a scoreboard.
 enum class LateUse : std::uint8_t { none, reads, writes };
 LateUse late_use(const Instruction& probe, const Architecture& chip);
 

@@ -12,7 +12,7 @@ namespace {
 
 using enum Operation;
 
-/// The first entry whose words begin the mnemonic counts.
+/// The first entry that is a dot-delimited prefix of the mnemonic applies.
 constexpr auto operations = std::to_array<std::pair<std::string_view, Operation>>({
     {"BRA", branch},
     {"BRX", branch},

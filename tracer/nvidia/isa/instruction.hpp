@@ -35,7 +35,7 @@ struct Registers {
 /// What an instruction does, as far as the analyses care.
 enum class Operation : std::uint8_t {
   other,
-  branch,  ///< Also through a jump table, and a CALL that never returns.
+  branch,  ///< Includes jump tables, and a CALL that never returns.
   call,    ///< Direct, through a pointer, or into the driver.
   return_from_call,
   exit,
@@ -49,10 +49,10 @@ enum class Operation : std::uint8_t {
   counted_wait,
   dependency_wait,  ///< `griddepcontrol.wait`.
   tensor_begin,
-  async_mma,  ///< A warpgroup's, which holds its registers until a `tensor_wait`.
+  async_mma,  ///< `wgmma`, which holds its registers until a `tensor_wait`.
   tensor_wait,
   warp_mma,           ///< `mma.sync`, which ptxas covers with stalls or a scoreboard.
-  tensor_memory_mma,  ///< `tcgen05.mma`: it has no general register, and ends at an mbarrier.
+  tensor_memory_mma,  ///< `tcgen05.mma`, which uses no general register and signals an mbarrier.
   bulk_load,
   bulk_store,
   global_load,
@@ -66,11 +66,11 @@ struct Instruction {
   std::string operands;
   Operation operation = Operation::other;
   Registers reads;               ///< For a call, all that the callee may read.
-  Registers writes;              ///< For a call, all that it may write, even if it restores it.
+  Registers writes;              ///< For a call, all that the callee may write, even if restored.
   RegisterSet live_for_decoder;  ///< What nvdisasm shows as live on entry.
   std::uint32_t sm_version = 90;
-  bool starts_function = false;  ///< One that shares the kernel's section.
-  /// Where a jump table may send it, or the functions in the section that it may call.
+  bool starts_function = false;  ///< It begins a device function in the kernel's section.
+  /// The targets of an indirect branch, or a call's possible callees within the section.
   std::vector<std::size_t> targets{};
 
   bool guarded() const { return word.get(field::guard) != always_true; }
@@ -80,19 +80,19 @@ struct Instruction {
   RegisterSet touched() const { return reads.general | writes.general; }
 };
 
-/// Instruction i lies at byte 16 i of the kernel's section.
+/// Instruction i lies at byte offset 16 * i of the kernel's section.
 using Code = std::vector<Instruction>;
 
-/// As the vendor's listing has it, with its guard.
+/// The instruction as nvdisasm prints it, including its guard.
 std::string text_of(const Instruction& instruction);
 
 Operation classify(std::string_view mnemonic);
 
-/// False for all that may use its registers after later instructions have issued, and for every
-/// instruction that is not known to be prompt.
+/// False for an instruction that may access its registers after later instructions have issued, and
+/// for any instruction whose latency is not known to be short and fixed.
 bool has_short_fixed_latency(const Instruction& instruction);
 
-/// The last product before a `wgmma.commit_group` names the group's scoreboard.
+/// Whether this is the last MMA before a `wgmma.commit_group`, which names the group's scoreboard.
 bool closes_tensor_group(const Instruction& instruction);
 
 /// The number that ends the operands, as in `USETMAXREG UP0, 0xf0` and `DEPBAR.LE gsb0, 0x1`.

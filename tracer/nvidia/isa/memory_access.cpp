@@ -51,7 +51,7 @@ std::vector<std::string_view> split_at(std::string_view text, char separator) {
   return parts;
 }
 
-/// Of "R12.64", "[UR4]" or "3D"; nothing for "RZ".
+/// Parses the first number in text such as "R12.64", "[UR4]" or "3D". Returns nullopt for "RZ".
 std::optional<std::uint32_t> first_number(std::string_view text, int base = 10) {
   const std::size_t start = text.find_first_not_of(" [UR");
   std::uint32_t number = 0;
@@ -97,7 +97,8 @@ MemoryAccess lane_access(const Instruction& instruction, Direction direction) {
   return access;
 }
 
-/// `UTMALDG.3D [UR8], [UR4]`: from UR8, a shared address, an mbarrier if it loads, and coordinates.
+/// In `UTMALDG.3D [UR8], [UR4]`, UR4 holds the tensor map's address. The registers from UR8 on hold
+/// a shared address, an mbarrier (loads only) and the coordinates.
 std::optional<MemoryAccess> tensor_access(const Instruction& instruction, Direction direction) {
   const auto modifiers = split_at(instruction.mnemonic, '.');
   const auto operands = split_at(instruction.operands, ',');
@@ -113,7 +114,7 @@ std::optional<MemoryAccess> tensor_access(const Instruction& instruction, Direct
   return access;
 }
 
-/// `UBLKCP.S.G [UR4], [UR6], UR8`: to, from, and the length.
+/// The operands of `UBLKCP.S.G [UR4], [UR6], UR8` are the destination, the source and the length.
 std::optional<MemoryAccess> bulk_access(const Instruction& instruction, Direction direction) {
   const auto operands = split_at(instruction.operands, ',');
   if (operands.size() < 3) return std::nullopt;

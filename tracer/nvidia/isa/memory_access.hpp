@@ -12,13 +12,13 @@ namespace tuner::tracer::nvidia {
 struct MemoryAccess {
   AccessShape shape;
   std::uint32_t lane_register = 0;
-  std::vector<std::uint32_t> uniform_registers;  ///< One for each of the warp's words.
+  std::vector<std::uint32_t> uniform_registers;  ///< One for each per-warp word.
 
-  /// All that the address depends on, the guard too.
+  /// The registers that the address depends on, plus the guard predicate.
   Registers inputs(const Instruction& instruction) const;
 };
 
-/// Nothing if the instruction reaches no global or generic address.
+/// Returns nullopt if the instruction accesses no global or generic address.
 std::optional<MemoryAccess> memory_access(const Instruction& instruction);
 
 }  // namespace tuner::tracer::nvidia

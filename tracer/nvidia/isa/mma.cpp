@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint64_t warps_in_group = 4;
 
-/// "64x128x16", or without the x's for the shapes of `mma.sync`.
+/// Returns M * N * K for a shape such as "64x128x16" or "16816" (`mma.sync`), and otherwise 0.
 std::uint64_t multiplications(std::string_view shape) {
   constexpr auto packed =
       std::to_array<std::pair<std::string_view, std::string_view>>({{"884", "8x8x4"},
@@ -35,7 +35,7 @@ std::uint64_t multiplications(std::string_view shape) {
   return count;
 }
 
-/// Against dense products of 16-bit values. 0 for the types whose rate differs from chip to chip.
+/// The rate relative to a dense 16-bit MMA, or 0 for types whose ratio differs between chips.
 double relative_rate(const Instruction& mma, const std::vector<std::string_view>& words) {
   const auto has = [&](std::string_view word) { return std::ranges::count(words, word) != 0; };
   const double sparsity = has("SP") ? 2 : 1;

@@ -6,14 +6,14 @@
 
 namespace tuner::tracer::nvidia {
 
-/// One warp's part of a matrix product.
+/// One warp's share of an MMA instruction.
 struct MmaCost {
   std::uint64_t flops = 0;
-  /// On its scheduler's tensor core, at the peak rate. 0 where that rate is not known.
+  /// Time on the scheduler's tensor core at the peak rate, or 0 if that rate is unknown.
   double cycles = 0;
 };
 
-/// Nothing for any other instruction, and for `tcgen05.mma`, whose shape is in a register.
+/// The cost is zero for a non-MMA instruction, and for `tcgen05.mma`, whose shape is in a register.
 MmaCost mma_cost(const Instruction& instruction);
 
 }  // namespace tuner::tracer::nvidia

@@ -8,7 +8,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// `r` is a register and `u` a uniform one; a capital is a pair, and `-` no register.
+/// In the operand string, `r` is a general register, `u` a uniform one, a capital a pair, `-` none.
 struct ProbeOpcode {
   std::uint64_t opcode;
   std::string_view mnemonic;

@@ -30,7 +30,7 @@ constexpr Field keep_issuing{109, 1};
 constexpr Field write_scoreboard{110, 3};
 constexpr Field read_scoreboard{113, 3};
 constexpr Field wait_mask{116, 6};
-constexpr Field reuse{122, 3};  ///< Means reuse only beside `keep_issuing`.
+constexpr Field reuse{122, 3};  ///< These bits mean reuse only if `keep_issuing` is set.
 }  // namespace field
 
 constexpr std::uint64_t always_true = 7;    ///< PT, as a guard.

@@ -7,8 +7,8 @@
 
 namespace tuner::tracer::nvidia {
 
-/// For each site, the access that it stands before, and the site that captures its address. All are
-/// empty but for `memory` probes.
+/// Returns, for each site, the access that follows it and the site that captures its address. Every
+/// entry is empty unless the probe kind is `memory`.
 std::vector<std::optional<AccessForm>> plan_captures(const SplicePlan& plan,
                                                      const ControlFlow& flow,
                                                      const std::vector<Site>& sites);

@@ -5,7 +5,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// A slow instruction may still write a predicate that nothing reads.
+/// A slow instruction up to this far back may still write a predicate, even a dead one.
 constexpr std::size_t instructions_in_flight = 8;
 
 std::vector<RegisterSet> find_live_predicates(const Code& code, const ControlFlow& flow) {
@@ -42,7 +42,7 @@ void FlushPlacer::place(Flush& flush, const RegisterSet& held, std::size_t end) 
          can_pass(reach, held)) {
     if (code[reach++].operation == Operation::async_mma) after_mma.push_back(reach);
   }
-  // Of the places tried on an H100, behind a group's first two products cost the least.
+  // Of the positions tried on an H100, those after a group's first two MMAs cost the least.
   if (after_mma.size() == 2) {
     flush.prepare.instruction = after_mma[0];
     flush.store.instruction = after_mma[1];
@@ -54,7 +54,7 @@ void FlushPlacer::place(Flush& flush, const RegisterSet& held, std::size_t end) 
     }
   }
 
-  // With the cursor in general registers, it must be lane 0 that stores.
+  // A cursor in general registers is valid only in lane 0, which ELECT might not choose.
   if (!plan_.architecture.has_elect || !plan_.cursor.uniform) return;
   RegisterSet taken = live_predicates_[flush.prepare.instruction];
   const std::size_t first =

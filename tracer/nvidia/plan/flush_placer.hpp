@@ -1,4 +1,4 @@
-// Moves a flush's instructions on from its site, to where the kernel's own cover their latencies.
+// Sinks a flush's instructions below its site, to where the kernel's code hides their latency.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@ class FlushPlacer {
  public:
   FlushPlacer(const SplicePlan& plan, const ControlFlow& flow);
 
-  /// The flush starts out at its site. Its words are in `held`, and it stays in front of `end`.
+  /// `flush` must start at its site. `held` holds the record's registers. It stays before `end`.
   void place(Flush& flush, const RegisterSet& held, std::size_t end) const;
 
  private:

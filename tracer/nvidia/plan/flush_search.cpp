@@ -15,21 +15,21 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-// These two keep the search linear in the number of sites, and reading a record quick.
+// These limits keep the search linear in the number of sites, and records fast to decode.
 constexpr std::size_t most_sites_in_group = 32;
 constexpr std::size_t most_ways_from_flush = 32;
 
-/// Sites whose stamps end in the same records, and so agree on each word's register.
+/// Sites whose timestamps go into the same records, and so share each word's register.
 struct SiteGroup {
-  std::map<std::uint32_t, std::uint32_t> words;  ///< By site.
+  std::map<std::uint32_t, std::uint32_t> words;  ///< The record word of each site.
   std::vector<Piece> pieces;
 };
 
-/// A warp that issues a group of products waits for the tensor cores from the second one on.
+/// How idle a warp is at a site. In a wgmma group, a warp stalls from the second MMA on.
 enum class Slack : std::uint8_t { none, tensor_cores_busy, about_to_wait };
 
-// Fitted to attention and matrix products on an H100. No flush is free, since a scheduler's warps
-// share its issue slots and its path to memory.
+// These costs were fitted to attention and GEMM kernels on an H100. No flush is free, since a
+// scheduler's warps share its issue slots and its path to memory.
 constexpr std::array share_felt{1.0, 0.7, 0.4};
 constexpr double bookkeeping_cycles = 12;
 constexpr double store_cycles = 4;
@@ -38,10 +38,10 @@ constexpr double fence_cycles = 400;  // A fence waits until every earlier store
 constexpr std::size_t fence_shadow_instructions = 250;
 
 struct Node {
-  std::vector<std::uint32_t> leaving;  ///< Indices of stretches.
+  std::vector<std::uint32_t> leaving;  ///< Indices of regions.
   std::vector<std::uint32_t> arriving;
   RegisterSet taken_here;
-  RegisterSet touched_onward;  ///< Up to the next sites.
+  RegisterSet touched_onward;  ///< From this site up to the next sites.
   RegisterSet taken_onward;
   std::uint32_t loop_depth = 0;
   bool before_fence = false;
@@ -58,7 +58,7 @@ std::vector<bool> find_fence_shadows(const Code& code, const ControlFlow& flow) 
   }
   for (std::size_t step = 0; step < fence_shadow_instructions; ++step) {
     for (const std::size_t at : std::exchange(front, {})) {
-      // A wait for the tensor cores outlasts the store.
+      // An MMA ends the search, since the wait for the tensor cores outlasts the store.
       if (shadowed[at] || code[at].operation == Operation::async_mma) continue;
       shadowed[at] = true;
       std::ranges::copy(flow.predecessors(at), std::back_inserter(front));
@@ -113,7 +113,7 @@ class FlushSearch {
   }
 
  private:
-  /// In cycles for each of the kernel's runs, if a loop turns eight times.
+  /// The flush's cost in cycles per run of the kernel, assuming eight iterations of each loop.
   double cost_of(std::uint32_t site, const SiteGroup& group) const {
     if (!nodes_[site].flushes) return 0;
     double cycles = bookkeeping_cycles + (nodes_[site].before_fence ? fence_cycles : 0);
@@ -173,7 +173,7 @@ class FlushSearch {
     return any_is(node.arriving, PhaseKind::tensor_issue) ? Slack::tensor_cores_busy : Slack::none;
   }
 
-  /// Each member starts with the first word.
+  /// Collects the group that contains `seed`. Every site's word starts as `first_stamp`.
   std::optional<SiteGroup> group_around(std::uint32_t seed) const {
     SiteGroup group;
     for (std::vector unvisited{seed}; !unvisited.empty();) {
@@ -192,7 +192,8 @@ class FlushSearch {
     return group;
   }
 
-  /// Words rise along every way. In a loop with no flush they would rise without end.
+  /// Numbers the words so that they increase along every path. Fails if they overflow the record,
+  /// as they do in a loop with no flush.
   bool number_words(SiteGroup& group) const {
     for (bool changed = true; std::exchange(changed, false);) {
       for (const auto& [site, word] : group.words) {
@@ -215,7 +216,7 @@ class FlushSearch {
     auto group = group_around(seed);
     if (!group || !number_words(*group)) return std::nullopt;
     std::vector<RegisterSet> taken;
-    // The kernel must wait for a store before it takes the registers back; the later, the better.
+    // The kernel must wait for a store before reusing its registers, so prefer those reused late.
     std::array<RegisterSet, 2> shunned;
     for (const auto& [site, word] : group->words) {
       const Node& node = nodes_[site];
@@ -227,7 +228,7 @@ class FlushSearch {
       shunned[0] |= node.touched_onward;
       shunned[1] |= plan_.use[sites_[site].instruction].touched_from_here;
     }
-    // A piece is stored whole, also by a flush that has no stamp in its last words.
+    // A piece is stored whole, even by a flush that has no timestamp in the piece's last words.
     for (const auto& [site, word] : group->words) {
       for (RegisterSet& set : taken) {
         if (nodes_[site].flushes) set |= plan_.use[sites_[site].instruction].out_of_bounds;
@@ -244,7 +245,7 @@ class FlushSearch {
     return group;
   }
 
-  /// As lists of phases.
+  /// Returns every path from `flush` to the next flush, as a list of phases.
   std::vector<std::vector<std::uint32_t>> ways_from(std::uint32_t flush) const {
     std::vector<std::vector<std::uint32_t>> ways;
     std::vector<std::vector<std::uint32_t>> unfinished;
@@ -263,7 +264,7 @@ class FlushSearch {
   }
 
   bool ways_can_be_told_apart(const SiteGroup& group) const {
-    // A way that passes a site with no flush lies in that site's group, but for its first phase.
+    // A path through a non-flushing site lies in that site's group, except for its first phase.
     std::set<std::uint32_t> sources;
     for (const auto& [site, word] : group.words) {
       for (const std::uint32_t phase : nodes_[site].arriving) {

@@ -1,6 +1,6 @@
-// A stamp costs a cycle, and a flush ten or more unless the warp is about to wait. The search
-// starts with a flush at every site, and takes them away, the dearest first, wherever the stamps
-// can stay in dead registers until another flush and their way can still be told.
+// A timestamp costs one cycle, and a flush ten or more unless the warp is about to wait. The search
+// starts with a flush at every site and removes flushes, most expensive first, where the timestamps
+// can stay in dead registers until a later flush and the record still identifies the path.
 #pragma once
 
 #include "tracer/nvidia/analysis/structure.hpp"

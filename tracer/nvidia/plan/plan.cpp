@@ -14,8 +14,8 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// Sharing a scoreboard with the kernel only lengthens waits for zero, so the least used will do.
-/// It would upset a DEPBAR's count, though.
+/// Picks the least used scoreboard, since sharing one only lengthens the kernel's waits for zero. A
+/// scoreboard that a DEPBAR waits on is excluded, because probes would change its count.
 std::optional<std::uint32_t> choose_scoreboard(const Code& code) {
   constexpr std::size_t global_load_weight = 16;
   const std::size_t forbidden = code.size() * 2 * global_load_weight + 1;
@@ -47,7 +47,7 @@ std::optional<Cursor> find_cursor(RegisterSet taken, std::uint32_t limit, bool u
   return enough ? std::optional(cursor) : std::nullopt;
 }
 
-/// Uniform registers if there are any to spare. General ones are then no longer dead anywhere.
+/// Prefers unused uniform registers. Otherwise it takes general ones and marks them always busy.
 std::optional<Cursor> place_cursor(SplicePlan& plan) {
   const RegisterSet uniform = uniforms_touched(plan.code);
   RegisterSet general = register_run(0, start_up_registers);

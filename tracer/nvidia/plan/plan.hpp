@@ -16,7 +16,7 @@
 
 namespace tuner::tracer::nvidia {
 
-/// The code in front of the kernel's first instruction works in R0 to R3, which hold nothing yet.
+/// The start-up probe uses R0 to R3, which hold nothing before the kernel's first instruction.
 constexpr std::uint32_t start_up_registers = 4;
 
 struct PlanOptions {
@@ -29,7 +29,7 @@ struct PlanOptions {
   bool operator==(const PlanOptions&) const = default;
 };
 
-/// Aligned, so that one store takes them all.
+/// Consecutive registers, aligned so that one vector store can write them all.
 struct RegisterRun {
   std::uint32_t first = 0;
   std::uint32_t count = 0;
@@ -44,14 +44,15 @@ struct Piece {
 
 struct Flush {
   std::uint32_t tag = 0;
-  /// The first holds the tag. Where only one register is dead, both words pass through it.
+  /// The first piece holds the tag. If only one register is dead, it carries the timestamp and then
+  /// the tag.
   std::vector<Piece> pieces;
-  /// Where the slot is aimed at, and where the words are stored. Both lie at the site, or further
-  /// on in its straight code.
+  /// `prepare` computes the slot's address, and `store` writes the words. Both lie at the site or
+  /// later in its basic block.
   Site prepare;
   Site store;
-  std::optional<std::uint32_t> predicate;  ///< A dead one, with which only one lane stores.
-  /// For all words that are not the tag or a stamp.
+  std::optional<std::uint32_t> predicate;  ///< A dead predicate that limits the store to one lane.
+  /// Scratch registers for the words other than the tag and the timestamps.
   std::vector<RegisterRun> scratch;
   bool captures = false;
 };
@@ -63,17 +64,17 @@ struct SitePlan {
   std::optional<Flush> flush;
 };
 
-/// A warp's place in its ring, in registers that the kernel never touches. Liveness would not do
-/// for uniform ones: one that is dead on this path may be live where the other lanes are parked.
+/// A warp's position in its ring, held in registers that the kernel never touches. Liveness is not
+/// enough for a uniform register: one that is dead on this path may be live in diverged lanes.
 struct Cursor {
-  /// In general registers, lanes that diverge would count apart. So only lane 0 has the ring.
+  /// If false, only lane 0 writes to the ring, since diverged lanes would keep different counts.
   bool uniform = true;
   std::uint32_t address_pair = 0;
   std::uint32_t bytes_written = 0;
   std::uint32_t entry_clock = 0;
   std::uint32_t entry_time = 0;
 
-  /// Those that it takes of the general registers.
+  /// The general registers that the cursor occupies.
   RegisterSet general() const {
     if (uniform) return {};
     return register_run(address_pair, 2).set(bytes_written).set(entry_clock).set(entry_time);
@@ -83,7 +84,7 @@ struct Cursor {
 struct SplicePlan {
   Kernel kernel;  ///< With the register count that the probes need.
   std::uint32_t registers_added = 0;
-  std::uint32_t sites_dropped = 0;  ///< No register was dead there, and none could be added.
+  std::uint32_t sites_dropped = 0;  ///< Sites where no register was dead and none could be added.
   Code code;
   std::vector<RegisterUse> use;
   Architecture architecture;
@@ -96,11 +97,12 @@ struct SplicePlan {
 
 std::optional<Refusal> check_architecture(const Cubin& cubin);
 
-/// What any kind of probe needs: code that can be moved, its architecture, and a scoreboard.
+/// Checks what every probe kind needs: movable code, a known architecture and a usable scoreboard.
 std::variant<SplicePlan, Refusal> begin_plan(const Cubin& cubin, const Kernel& kernel, Code code);
 
-/// The kernel's own count, then the ends of its allocation and of the next two. A kernel that moves
-/// registers between its roles keeps its own, since another could unbalance their pool.
+/// Returns the register counts to try: the kernel's own, its rounded-up allocation, and the next
+/// two allocation sizes. A kernel that uses `setmaxnreg` keeps its own count, since another count
+/// could unbalance the register pool that its roles share.
 std::vector<std::uint32_t> register_counts(const SplicePlan& plan, std::uint32_t warps_to_hold);
 
 RegisterSet uniforms_touched(const Code& code);

@@ -12,7 +12,7 @@ constexpr std::uint32_t widest_store_words = 4;
 std::optional<RegisterRun> find_run(std::span<const RegisterSet> taken,
                                     const RegisterSet& shunned) {
   const auto count = std::bit_ceil(static_cast<std::uint32_t>(taken.size()));
-  // Bit n: the run cannot start at n. A word beyond the record is held to the last one's terms.
+  // Bit n is set if the run cannot start at Rn. Padding words use the last word's constraints.
   RegisterSet blocked;
   for (std::size_t word = 0; word < count; ++word) {
     blocked |= (taken[std::min(word, taken.size() - 1)] | shunned) >> word;
@@ -27,7 +27,7 @@ std::optional<RegisterRun> find_run(std::span<const RegisterSet> taken,
 
 RegisterSet taken_at(const SplicePlan& plan, Site site) {
   const RegisterUse& use = plan.use[site.instruction];
-  // Beside its guard, an EXIT can have a condition that the probe does not follow.
+  // Besides its guard, an EXIT can have a predicate operand, which the probe does not evaluate.
   const bool leaves =
       site.arrivals == Site::Arrivals::exiting && plan.code[site.instruction].operands.empty();
   return leaves ? use.out_of_bounds | plan.cursor.general() : use.busy;

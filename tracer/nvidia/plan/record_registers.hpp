@@ -1,4 +1,4 @@
-// Finds a record's words their registers, so that the fewest stores take them.
+// Assigns registers to a record's words so that the fewest stores are needed.
 #pragma once
 
 #include <optional>
@@ -9,17 +9,17 @@
 
 namespace tuner::tracer::nvidia {
 
-/// What a probe at the site must not write. In lanes that exit, nothing is live.
+/// The registers that a probe at the site must not write. Nothing is live in lanes that exit.
 RegisterSet taken_at(const SplicePlan& plan, Site site);
 
-/// `taken` has a set for each word. Of equally good choices, the one outside the most of `shunned`
-/// is made; these are sets that grow.
+/// `taken` holds the unavailable registers for each word. Each set in `shunned` contains the one
+/// before it. Among equally wide runs, the one that avoids the largest of these sets is chosen.
 std::optional<std::vector<Piece>> assign_registers(std::vector<RegisterSet> taken,
                                                    std::span<const RegisterSet> shunned);
 
 std::uint32_t register_of(std::span<const Piece> pieces, std::uint32_t word);
 
-/// One or two runs, as wide as can be, and outside `shunned` if that is possible.
+/// Returns one or two free runs, as wide as possible, and outside `shunned` if possible.
 std::vector<RegisterRun> find_scratch(RegisterSet taken, const RegisterSet& shunned);
 
 }  // namespace tuner::tracer::nvidia

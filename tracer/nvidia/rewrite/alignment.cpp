@@ -6,10 +6,10 @@ namespace tuner::tracer::nvidia {
 namespace {
 
 constexpr std::size_t line_instructions = 8;
-/// Around a shorter one, the NOPs could cost more than they save.
+/// For a shorter loop, the NOPs could cost more than they save.
 constexpr std::size_t shortest_loop_instructions = 64;
 
-/// A retry that lies out of line jumps back too, but its code runs on into no other.
+/// An out-of-line mbarrier retry also jumps backward. It is excluded because no code falls into it.
 std::vector<bool> find_loop_heads(const Code& code, const ControlFlow& flow) {
   std::vector<bool> heads(code.size());
   for (std::size_t at = 0; at < code.size(); ++at) {

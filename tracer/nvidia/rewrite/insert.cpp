@@ -15,7 +15,7 @@ using Aim = CodeReference::Aim;
 
 constexpr std::size_t section_alignment_instructions = 8;
 
-/// The new code, with each original instruction's new index and that of a jump to it.
+/// The new code, with each original instruction's new `position` and the `landing` for jumps to it.
 struct Layout {
   std::vector<Word> words;
   std::vector<std::size_t> position;
@@ -30,7 +30,7 @@ struct Layout {
   void insert(const Insertions& insertions, Site site) {
     const auto probe = insertions.find(site);
     if (probe == insertions.end()) return;
-    // The flag promises an operand to the next instruction, which is now the probe's.
+    // A reuse flag caches an operand for the next instruction, which will be a probe's.
     if (!words.empty() && words.back().get(field::keep_issuing) != 0 &&
         words.back().get(field::reuse) != 0) {
       words.back() = words.back().with(field::reuse, 0);
@@ -100,7 +100,7 @@ std::uint64_t new_offset(const Code& code, const Layout& layout, CodePointer::Ki
   return layout.new_index(aim, target) * instruction_bytes + offset % instruction_bytes;
 }
 
-/// A CALL that was taken for a jump, but does return, would show here.
+/// A RET in the kernel's own body means that a CALL classified as a branch does return.
 std::optional<std::size_t> find_return_from_kernel(const Code& code) {
   const ControlFlow flow = flow_of(code);
   for (std::size_t at = 0; at < code.size(); ++at) {

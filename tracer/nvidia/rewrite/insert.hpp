@@ -1,4 +1,4 @@
-// Puts instructions into a kernel, and repairs all that refers to the code that moved.
+// Inserts instructions into a kernel, and updates every reference to the code that moved.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +25,8 @@ struct Spliced {
 std::optional<std::string> find_obstacle(const Cubin& cubin, const Kernel& kernel,
                                          const Code& code);
 
-/// For a kernel with no obstacle. With no insertions, the result equals the original. What is meant
-/// for a call that is tied to its LEPC goes in front of the LEPC.
+/// `find_obstacle` must accept the kernel. With no insertions, the result equals the original. Code
+/// inserted before a call that is tied to a LEPC goes before the LEPC.
 Spliced insert_code(const Cubin& cubin, const Kernel& kernel, const Code& code,
                     const Insertions& insertions);
 

@@ -16,13 +16,13 @@ using namespace sass;
 using Form = AccessShape::Form;
 using page_map::Mark;
 
-/// The check of one access.
+/// Writes the probe for one access.
 class CheckWriter {
  public:
   CheckWriter(const SplicePlan& plan, std::size_t at, const MemoryAccess& access)
       : plan_(plan), instruction_(plan.code[at]), access_(access), taken_(plan.use[at].busy) {}
 
-  /// Nothing if too few registers are dead.
+  /// Returns nullopt if too few registers are dead.
   std::optional<std::vector<Word>> write() {
     const auto pair = find_free(taken_, 2);
     if (!pair) return std::nullopt;
@@ -31,7 +31,7 @@ class CheckWriter {
     taken_ |= register_run(*pair, 2);
     if (!compute_address()) return std::nullopt;
     mark();
-    // The address may still be on its way from memory.
+    // A load may still be writing the address registers, so wait on the access's scoreboards.
     words_.front() = words_.front().with(field::wait_mask, instruction_.word.get(field::wait_mask));
     return std::move(words_);
   }
@@ -39,7 +39,7 @@ class CheckWriter {
  private:
   void add(Word word) { words_.push_back(word); }
 
-  /// Leaves it in the pair at `sum_`.
+  /// Leaves the address in the register pair at `sum_`. Returns false if it cannot be computed.
   bool compute_address() {
     const AccessShape& shape = access_.shape;
     const std::vector<std::uint32_t>& uniforms = access_.uniform_registers;
@@ -92,7 +92,7 @@ class CheckWriter {
     if (direction != Direction::load) mark_page(by_map ? Mark::map_of_written : Mark::written);
   }
 
-  /// No lane can read the guard of a copy by the whole warp, so that is marked in any case.
+  /// A TMA access has a uniform guard, which a lane's store cannot use, so it is always marked.
   void store_zero(Register place, std::uint32_t offset_bytes) {
     const bool by_lanes = access_.shape.form == Form::lanes;
     add(store(plan_.architecture, Uniform{plan_.cursor.address_pair}, place,

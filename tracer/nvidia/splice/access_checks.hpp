@@ -12,7 +12,7 @@ namespace tuner::tracer::nvidia {
 struct CheckedKernel {
   Spliced spliced;
   std::uint32_t checked = 0;
-  /// Accesses with no registers to spare or in called functions, and calls that leave the section.
+  /// Counts accesses that lack spare registers or lie in callees, and calls out of the section.
   std::uint32_t unchecked = 0;
 };
 
@@ -20,7 +20,7 @@ std::variant<CheckedKernel, Refusal> splice_access_checks(const Cubin& cubin, co
                                                           Code code, std::uint64_t map_address,
                                                           std::uint32_t warps_to_hold);
 
-/// These reach memory through the driver's own tables, where no probe sees them.
+/// Texture and surface accesses go through the driver's own tables, where no probe sees them.
 bool uses_textures(const Code& code);
 
 }  // namespace tuner::tracer::nvidia

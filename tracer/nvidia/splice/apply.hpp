@@ -7,14 +7,14 @@
 
 namespace tuner::tracer::nvidia {
 
-/// The probes, with their control bits.
+/// Returns the probes' instructions, with their stalls and scoreboard waits set.
 Insertions schedule_probes(const SplicePlan& plan, const RingLayout& rings);
 
-/// Writes them in, and has the verifier read the result.
+/// Inserts the probes, and refuses the kernel if the verifier rejects the result.
 std::variant<Spliced, Refusal> insert_verified(const Cubin& cubin, const SplicePlan& plan,
                                                const Insertions& probes);
 
-/// Both of the above.
+/// Runs `schedule_probes` and then `insert_verified`.
 std::variant<Spliced, Refusal> apply_splice(const Cubin& cubin, const SplicePlan& plan,
                                             const RingLayout& rings);
 

@@ -7,8 +7,8 @@
 
 namespace tuner::tracer::nvidia {
 
-/// Slow instructions signal the plan's scoreboard. It is awaited only where their registers are
-/// used again, which in front of one of the kernel's instructions takes a NOP.
+/// Variable-latency probe instructions signal the plan's scoreboard, which is awaited only where
+/// their registers are used again. A wait before a kernel instruction goes on an inserted NOP.
 void add_waits(const SplicePlan& plan, const ControlFlow& flow, Insertions& insertions);
 
 /// Counts the kernel's own stalls toward each latency, and pads only what is still missing.

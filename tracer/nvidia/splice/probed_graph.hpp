@@ -13,9 +13,9 @@ class ProbedGraph {
  public:
   struct Node {
     const Instruction* instruction = nullptr;
-    /// A probe's own site; for one of the kernel's, the last place in front of it.
+    /// A probe instruction's site, or the last site before a kernel instruction.
     Site site;
-    Word* probe = nullptr;  ///< In the insertions. Null for one of the kernel's.
+    Word* probe = nullptr;  ///< Points into the insertions. Null for a kernel instruction.
     std::vector<std::size_t> successors;
     std::vector<std::size_t> predecessors;
   };

@@ -8,7 +8,7 @@
 
 namespace tuner::tracer::nvidia {
 
-/// One of NVIDIA's, with its plan.
+/// A probed NVIDIA kernel, with its splice plan.
 struct ProbedKernel {
   std::string original_sha256;
   std::shared_ptr<const SplicePlan> plan;

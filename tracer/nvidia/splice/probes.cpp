@@ -41,10 +41,10 @@ class ProbeWriter {
  private:
   void add(Word word) { insertions_[site_].push_back(word); }
 
-  /// At an exit, only the lanes that leave take part.
+  /// Guards the instruction with `lanes_`. At an exit, only the exiting lanes run it.
   void add_in_lanes(Word word) { add(word.with(field::guard, lanes_)); }
 
-  /// Points the address at the warp's own ring.
+  /// Initialises the cursor to point at the warp's own ring.
   void start_up() {
     site_ = {0, Site::Arrivals::from_above};
     const Register index{0};
@@ -74,7 +74,7 @@ class ProbeWriter {
     keep(cursor_.address_pair + 1, Register{1});
   }
 
-  /// In one of the cursor's registers.
+  /// Copies `from` into the cursor's register `number`.
   void keep(std::uint32_t number, Register from) {
     add(cursor_.uniform ? move(chip_, Uniform{number}, from) : move(Register{number}, from));
   }
@@ -85,7 +85,7 @@ class ProbeWriter {
     };
   }
 
-  /// The launch's sizes are known, so an axis of length 1 costs nothing.
+  /// Computes a linear block or thread index. An axis of length 1 needs no instructions.
   void flatten(Register to, Special x, const std::array<std::uint32_t, 3>& sizes) {
     add(read_special(to, x));
     std::uint32_t stride = sizes[0];
@@ -107,7 +107,8 @@ class ProbeWriter {
       announce(Register{site.stamp_register}, site.flush->tag);
       return;
     }
-    // An access's time is that of its issue, and an exit's guard may be awaited.
+    // Wait on the next instruction's scoreboards: an access is timed at its issue, and an exit's
+    // guard may still be in flight.
     const bool waits_along = exits || kind_ == ProbeKind::memory;
     add_in_lanes(read_timer(Register{site.stamp_register}, Special::clock)
                      .with(field::wait_mask, waits_along ? next.get(field::wait_mask) : 0));
@@ -147,7 +148,7 @@ class ProbeWriter {
     return false;
   }
 
-  /// Only the bits that number the slot change, so no store can leave the ring.
+  /// Points the cursor at a slot. Only the slot bits change, so no store can leave the ring.
   void aim(bool at_exit) {
     const std::uint32_t slot_bits = rings_.ring_bytes - slot_bytes(kind_);
     if (cursor_.uniform) {
@@ -171,7 +172,7 @@ class ProbeWriter {
                      : sass::store(chip_, Register{cursor_.address_pair}, what));
   }
 
-  /// They take turns, so that one is filled while a store still reads the other.
+  /// The scratch runs alternate, so that one is filled while a store still reads the other.
   RegisterRun next_scratch() {
     std::ranges::rotate(scratch_, scratch_.begin() + 1);
     return scratch_.back();
@@ -181,7 +182,7 @@ class ProbeWriter {
     while (!sources.empty()) {
       RegisterRun run = next_scratch();
       const auto count = std::min(run.count, static_cast<std::uint32_t>(sources.size()));
-      // Backward, since the slow ones are listed last.
+      // Fill the words in reverse, so that the slow sources, which are listed last, start first.
       for (std::uint32_t word = count; word-- > 0;) {
         add_in_lanes(sources[word](Register{run.first + word}));
       }
@@ -204,10 +205,11 @@ class ProbeWriter {
     store_words(record_word::global_time, sources);
   }
 
-  /// One register is both the lane's offset and its value: the store takes the tag off again.
+  /// One register is both the stored value and the lane's offset. The store's immediate offset
+  /// subtracts the tag from the address.
   void announce(Register holder, std::uint32_t tag) {
     const std::uint32_t shifted = tag << diagnostic_tag_shift;
-    // A warp runs on past a wild access, which faults only later.
+    // An invalid access faults late, so the fence keeps the warp from reporting a site beyond it.
     add(memory_fence());
     const std::uint64_t waits = plan_.code[site_.instruction].word.get(field::wait_mask);
     add_in_lanes(read_special(holder, Special::lane)
@@ -226,7 +228,8 @@ class ProbeWriter {
         memory_access(instruction).value();  // NOLINT(bugprone-unchecked-optional-access)
     const std::uint64_t guard = instruction.word.get(field::guard);
     std::vector<Source> sources{[&](Register to) { return vote(to, guard); }};
-    // No lane can read a uniform predicate. The count's lowest bit, which aiming ignores, can.
+    // Lanes cannot read a uniform predicate, so it passes through bit 0 of the byte count, which
+    // `aim` ignores.
     const bool by_warp = access.shape.form != AccessShape::Form::lanes;
     const bool borrows_bit = by_warp && instruction.guarded() && cursor_.uniform;
     const Uniform count{cursor_.bytes_written};

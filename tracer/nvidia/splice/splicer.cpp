@@ -23,7 +23,7 @@ void Splicer::expect(const Cubin& cubin, const std::vector<Kernel>& kernels) {
           return decode(cubin, kernels, nvdisasm);
         } catch (const InputError&) {
           if (kernels.size() == 1) throw;
-          return CodeByKernel();  // It may be the fault of only one.
+          return CodeByKernel();  // One kernel may be at fault, so each is decoded alone later.
         }
       });
 }

@@ -17,10 +17,10 @@ class Splicer {
  public:
   explicit Splicer(Path nvdisasm) : nvdisasm_(std::move(nvdisasm)) {}
 
-  /// Starts decoding these kernels together, in the background. Any other is decoded alone.
+  /// Starts decoding these kernels together, in the background. Other kernels are decoded singly.
   void expect(const Cubin& cubin, const std::vector<Kernel>& kernels);
 
-  /// A damaged binary is refused like any other.
+  /// A damaged binary yields a refusal, not an exception.
   std::variant<ProbedKernel, Refusal> splice(const Bytes& cubin, const std::string& kernel,
                                              const RingLayout& rings,
                                              const SpliceOptions& options = {}) {
@@ -44,7 +44,7 @@ class Splicer {
   std::variant<SplicePlan, Refusal> plan(const Cubin& cubin, const Planned& wanted) const;
 
   Path nvdisasm_;
-  std::map<std::string, std::shared_future<CodeByKernel>> decoded_;  ///< By hash.
+  std::map<std::string, std::shared_future<CodeByKernel>> decoded_;  ///< Keyed by the cubin's hash.
   std::vector<Planned> recent_;
 };
 

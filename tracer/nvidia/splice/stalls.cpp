@@ -83,8 +83,7 @@ class StallFitter {
 void fit_stalls(const SplicePlan& plan, const ControlFlow& flow, Insertions& insertions) {
   const ProbedGraph graph(plan, flow, insertions);
   const std::vector<std::uint32_t> pauses = StallFitter(plan, graph).fit();
-  // A pause goes in front of the first word of a probe, or behind the last in front of the
-  // kernel's.
+  // The NOP goes before a probe's first instruction, or directly before a kernel instruction.
   for (std::size_t at = pauses.size(); at-- > 0;) {
     if (pauses[at] == 0) continue;
     const ProbedGraph::Node& node = graph.nodes()[at];

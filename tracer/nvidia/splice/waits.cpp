@@ -9,7 +9,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// Returns whether anything was new.
+/// Returns whether `into` grew.
 bool merge(Registers& into, const Registers& more) {
   const bool grows = (more.general & ~into.general).any() || (more.uniform & ~into.uniform).any();
   into.general |= more.general;
@@ -28,8 +28,8 @@ bool must_wait(const SplicePlan& plan, const ProbedGraph::Node& node,
   const Instruction& instruction = *node.instruction;
   Registers written = instruction.writes;
   switch (instruction.operation) {
-    case Operation::call:              // It may save and restore what it does not clobber.
-    case Operation::collective_begin:  // No NOP can follow it.
+    case Operation::call:              // The callee may save and restore any register.
+    case Operation::collective_begin:  // No NOP may be inserted inside the collective.
       written = {RegisterSet().set(), RegisterSet().set(), {}};
       break;
     case Operation::tensor_begin:
@@ -88,7 +88,7 @@ void add_waits(const SplicePlan& plan, const ControlFlow& flow, Insertions& inse
   for (const std::size_t at : waiting) {
     if (Word* probe = nodes[at].probe) *probe = sass::wait_for(*probe, plan.scoreboard);
   }
-  // Only now, since this moves the words that the nodes point to.
+  // NOPs are inserted last, since inserting invalidates the nodes' pointers to probe words.
   for (const std::size_t at : waiting) {
     if (nodes[at].probe != nullptr) continue;
     insertions[nodes[at].site].push_back(sass::wait_for(sass::nop(), plan.scoreboard));

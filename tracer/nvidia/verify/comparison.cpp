@@ -16,7 +16,7 @@ namespace {
 using Aim = CodeReference::Aim;
 using Positions = std::vector<std::size_t>;
 
-/// Judges where things point now, from the new bytes alone. The splicer's layout is not consulted.
+/// Checks every code reference from the new bytes alone, without consulting the splicer's layout.
 class Comparison {
  public:
   Comparison(const ProbedCode& probed, const Code& original, const Positions& position)
@@ -97,8 +97,8 @@ class Comparison {
   const Positions& position_;
 };
 
-/// Gives jump tables and calls their new targets, so that the probed code can be analysed in turn.
-/// Every target has been checked.
+/// Gives jump tables and calls their new targets, so that the probed code can be analysed. The
+/// caller must have checked every target.
 void renumber_targets(ProbedCode& probed, const Positions& position,
                       const std::vector<JumpTable>& tables) {
   for (const std::size_t now : position) {

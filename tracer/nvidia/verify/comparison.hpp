@@ -22,7 +22,7 @@ struct Fault {
 struct ProbedCode {
   Code code;
   std::vector<bool> is_probe;
-  /// For each instruction, the index in the original of itself or, for a probe, of the next.
+  /// Each instruction's index in the original. A probe gets the next kernel instruction's index.
   std::vector<std::size_t> original;
 };
 

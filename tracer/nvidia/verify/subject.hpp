@@ -8,15 +8,15 @@
 
 namespace tuner::tracer::nvidia {
 
-/// A spliced kernel that is known to hold the original.
+/// A spliced kernel that has passed `compare_with_original`.
 struct Subject {
   const ProbedCode& probed;
   ControlFlow flow;
   const Code& original;
-  std::vector<RegisterUse> use;  ///< By the original's indices.
+  std::vector<RegisterUse> use;  ///< Indexed by original instruction.
   const Architecture& architecture;
 
-  /// Fences, calls and shrinking take registers that they do not name.
+  /// wgmma fences, calls and USETMAXREG can clobber registers that are not among their operands.
   Registers may_write(std::size_t at) const {
     const Operation operation = probed.code[at].operation;
     Registers written = probed.code[at].writes;

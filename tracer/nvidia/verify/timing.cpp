@@ -9,7 +9,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// Null where all is well.
+/// A description of the fault, or null if there is none.
 using Problem = const char*;
 
 std::uint64_t stall_of(const Instruction& instruction) {
@@ -38,7 +38,7 @@ Problem check_latency(const Subject& subject, std::size_t consumer) {
   return nullptr;
 }
 
-/// Walks on along every path until a wait for the scoreboard.
+/// Walks forward along every path until it reaches a wait for the scoreboard.
 Problem check_scoreboard(const Subject& subject, std::size_t slow) {
   const Code& code = subject.probed.code;
   const Instruction& probe = code[slow];

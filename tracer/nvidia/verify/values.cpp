@@ -10,7 +10,7 @@ namespace {
 struct Contents {
   RegisterSet probes;   ///< A probe's value.
   RegisterSet unread;   ///< A probe's value that no probe has read yet.
-  RegisterSet spoiled;  ///< It did, until the kernel wrote it.
+  RegisterSet spoiled;  ///< An unread probe value that the kernel has overwritten.
 
   bool operator==(const Contents&) const = default;
 };
@@ -30,7 +30,7 @@ class ValueChecker {
 
   std::optional<Fault> find_fault() const {
     const std::vector<Contents> before = follow_values();
-    // Harm to the kernel is the graver fault, so it is looked for first.
+    // Corrupting the kernel is the more serious fault, so it is checked first.
     for (const bool probes : {false, true}) {
       for (std::size_t at = 0; at < code_.size(); ++at) {
         if (!subject_.flow.reachable(at) || probed_.is_probe[at] != probes) continue;
@@ -71,7 +71,7 @@ class ValueChecker {
     return nullptr;
   }
 
-  /// It runs only in lanes that the EXIT behind it then takes.
+  /// Whether this probe instruction runs only in lanes that take the following EXIT.
   bool only_in_leaving_lanes(std::size_t at) const {
     const Instruction& next = subject_.original.at(probed_.original[at]);
     return next.operation == Operation::exit && next.operands.empty() &&
@@ -86,7 +86,7 @@ class ValueChecker {
         contents.probes &= ~(instruction.writes.*file_);
       }
     } else if (!only_in_leaving_lanes(at)) {
-      // At start-up no register holds anything, so the kernel cannot miss it.
+      // No register holds a kernel value at start-up, so the start-up probe clobbers nothing.
       if (at >= start_up_end_) contents.probes |= instruction.writes.*file_;
       contents.unread = (contents.unread & ~(instruction.reads.*file_)) | instruction.writes.*file_;
     }

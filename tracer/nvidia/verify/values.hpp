@@ -6,7 +6,7 @@
 
 namespace tuner::tracer::nvidia {
 
-/// Neither the kernel nor a probe may lose a value to the other, on any path.
+/// Checks that on no path does a probe clobber a kernel value, or the kernel a probe value.
 std::optional<Fault> check_values(const Subject& subject);
 
 }  // namespace tuner::tracer::nvidia

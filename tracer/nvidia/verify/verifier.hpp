@@ -1,6 +1,6 @@
-// Reads a spliced binary again before it is used. It sees bytes, not the plan, and follows values
-// forward where the planner worked backward. With the planner it shares the control flow and the
-// model of what the kernel has in flight.
+// Checks a spliced binary before it is used. The verifier reads the bytes, not the plan, and tracks
+// values forward where the planner works backward. It shares with the planner the control flow and
+// the model of the kernel's in-flight instructions.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace tuner::tracer::nvidia {
 
-/// The first fault: the original is changed, a value is clobbered, or a hazard is not covered.
+/// Returns the first fault: a changed instruction, a clobbered value or an uncovered hazard.
 std::optional<Fault> verify(const Cubin& before, const Cubin& after, const std::string& kernel,
                             const Code& original, std::span<const std::uint32_t> inserted,
                             const Architecture& architecture);
