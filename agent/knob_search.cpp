@@ -129,7 +129,7 @@ class SearchProposer : public Proposer {
         journal_(journal),
         batch_size_(batch_size),
         search_(environment.briefing().knobs, environment.history()) {
-    if (const auto stored = journal.state(0)) batch_ = Json::parse(*stored).get<Batch>();
+    if (const auto stored = journal.state(0)) batch_ = parse_json(*stored).get<Batch>();
   }
 
   OrStop<Proposal> propose() override {

@@ -64,7 +64,7 @@ void from_json(const Json& json, ConversationState& value) {
 
 /// A refused, filtered or empty reply stays out of the conversation: servers reject an empty turn,
 /// and a model that sees its own refusal repeats it.
-bool is_void(const Reply& reply) {
+bool is_unusable(const Reply& reply) {
   return reply.stop == Reply::Stop::refusal || reply.stop == Reply::Stop::content_filter ||
          (reply.calls.empty() && trim(reply.text).empty());
 }
@@ -79,11 +79,11 @@ std::string describe_failure(const Reply& reply) {
       return "a content filter stopped the model's reply (content_filter)";
     case Reply::Stop::token_limit:
       return fmt::format("the model's reply {}hit the token limit (max_tokens)",
-                         is_void(reply) ? "was all thinking, and " : "");
+                         is_unusable(reply) ? "was all thinking, and " : "");
     case Reply::Stop::finished:
       break;
   }
-  if (!is_void(reply)) return "";
+  if (!is_unusable(reply)) return "";
   return reply.has_reasoning ? "the model's reply was all thinking" : "the model's reply was empty";
 }
 
@@ -99,7 +99,7 @@ class ModelAgent::Conversation : public Proposer {
         journal_(journal),
         index_(index) {
     if (const auto stored = journal.state(index))
-      state_ = Json::parse(*stored).get<ConversationState>();
+      state_ = parse_json(*stored).get<ConversationState>();
     messages_ = journal.messages(index, state_.conversation);
   }
 
@@ -112,8 +112,8 @@ class ModelAgent::Conversation : public Proposer {
       if (auto stop = environment_.find_stop()) return *stop;
       if (state_.conversation == 0) begin_conversation({});
       if (!model_.is_asked(request_name())) {
-        make_room();
-        pass_on_news();
+        restart_if_stalled_or_full();
+        send_hints_and_refutations();
       }
       if (state_.replies_without_a_call >= most_replies_without_a_call) {
         return Stop{Stop::Kind::agent_done, "the model stopped calling tools"};
@@ -166,7 +166,7 @@ class ModelAgent::Conversation : public Proposer {
                           : Lineage{id, state_.copy.head, 0});
   }
 
-  void make_room() {
+  void restart_if_stalled_or_full() {
     const ModelSettings& settings = agent_.settings_;
     if (state_.iterations_without_gain >= agent_.strategy_.patience) {
       state_.iterations_without_gain = 0;
@@ -184,7 +184,7 @@ class ModelAgent::Conversation : public Proposer {
     begin_again();
   }
 
-  void pass_on_news() {
+  void send_hints_and_refutations() {
     std::vector<Message> added;
     if (const auto news = replace_refuted_head(agent_.prompts_, environment_, state_.copy)) {
       added.push_back(user_message(*news));
@@ -242,7 +242,7 @@ class ModelAgent::Conversation : public Proposer {
 
   std::vector<Message> note_reply(const Reply& reply, const Usage& usage) {
     const Message nudge = user_message(agent_.prompts_.render("nudge"));
-    if (is_void(reply)) return {nudge};
+    if (is_unusable(reply)) return {nudge};
     if (usage.estimated) {
       state_.size.new_bytes += std::ssize(reply.message.json);
     } else {

@@ -21,9 +21,9 @@ Usage worst_case(const ModelSettings& settings, PromptSize size) {
   Usage usage{.input_tokens = size.most_tokens() + template_tokens,
               .output_tokens = settings.max_tokens.value_or(0),
               .estimated = true};
-  Prices dearest = settings.prices.value_or(Prices());
-  dearest.input = std::max(dearest.input, dearest.cache_write);
-  usage.dollars = dearest.dollars(usage);
+  Prices worst_prices = settings.prices.value_or(Prices());
+  worst_prices.input = std::max(worst_prices.input, worst_prices.cache_write);
+  usage.dollars = worst_prices.dollars(usage);
   return usage;
 }
 
@@ -55,9 +55,9 @@ int attempts_for(const Failure& failure, const ModelSettings& settings,
   if (failure.kind == Failure::Kind::unknown_host && environment.history().size() == 1) {
     return std::min(settings.attempts, attempts_for_unknown_host);
   }
-  const bool may_pass =
-      failure.kind == Failure::Kind::passing || failure.kind == Failure::Kind::unknown_host;
-  return may_pass ? settings.attempts : 1;
+  const bool is_transient =
+      failure.kind == Failure::Kind::transient || failure.kind == Failure::Kind::unknown_host;
+  return is_transient ? settings.attempts : 1;
 }
 
 /// Sleeps in slices, so that it notices the end of the time budget or a halt.

@@ -3,7 +3,7 @@ target_link_libraries(tuner-library-survey PRIVATE harness_campaign)
 add_test(NAME "a few kernels of cuBLAS and cuDNN are spliced" COMMAND tuner-library-survey 12)
 
 tuner_executable(tuner-made-up-trace bin made_up_trace.cpp ../tests/support/made_up_records.cpp)
-target_link_libraries(tuner-made-up-trace PRIVATE tracer_records)
+target_link_libraries(tuner-made-up-trace PRIVATE tracer_records tracer_report)
 
 foreach(name verdicts tracers placement)
   tuner_executable(tuner-${name} bin ${name}.cpp)

@@ -105,7 +105,7 @@ Tally splice_all(const std::vector<Container>& libraries, Sample sample) {
         Splicer splicer(nvdisasm);
         splicer.expect(cubin, next.mapped());
         for (const Kernel& kernel : next.mapped()) {
-          const auto result = splicer.splice(cubin.bytes(), kernel.name, rings_for_show());
+          const auto result = splicer.splice(cubin.bytes(), kernel.name, placeholder_rings());
           const std::scoped_lock lock(mutex);
           tally.add(kernel, result);
         }

@@ -47,7 +47,7 @@ ExitCode export_winner(const ExportOptions& options, const Console& console) {
     return console.fail(ExitCode::answer_is_no, explain_refusal(record, *outcome, options.folder));
   }
   const Path folder = options.out.value_or(Path(options.folder) / "export");
-  const FileSet files = hand_over(find_task(record, options.task), record);
+  const FileSet files = export_files(find_task(record, options.task), record);
   write_new_files(folder, files);
 
   Json more{{"folder", folder.string()}};

@@ -37,7 +37,7 @@ ExitCode inspect(const BinaryOptions& options, const Console& console) {
     for (const KernelInfo& kernel : binary.kernels) {
       const auto result = backends.of(binary.bytes)
                               .splice(binary.bytes, binary.bytes, kernel.name,
-                                      rings_for_show(probes.kind, kernel.lanes), probes);
+                                      placeholder_rings(probes.kind, kernel.lanes), probes);
       if (const auto* probed = std::get_if<ProbedBinary>(&result)) {
         add_phases(probed->table, listing, listing.add(kernel, *probed));
       } else {

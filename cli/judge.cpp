@@ -33,7 +33,7 @@ void save_traces(const Path& folder, const Answer& answer, tracer::TraceIndex in
 }
 
 /// Returns the --against kernel. The default is the seed if any shape has a regression limit.
-std::optional<Incumbent> choose_rival(const JudgeOptions& options, const TaskFile& task) {
+std::optional<Incumbent> choose_incumbent(const JudgeOptions& options, const TaskFile& task) {
   if (options.against && options.against != "seed") {
     return Incumbent{Incumbent::from_a_file, read_kernel_file(*options.against, task, {})};
   }
@@ -57,7 +57,7 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
   }
   const TaskFile task = load_task(options.task);
   const std::vector candidates{read_kernel_file(options.kernel, task, options.knobs)};
-  const std::optional<Incumbent> rival = choose_rival(options, task);
+  const std::optional<Incumbent> rival = choose_incumbent(options, task);
   ExecutorSettings settings = choose_executor(options.executor);
   // A local executor keeps all its GPUs, so that the job can go to a free one.
   using Kind = ExecutorSettings::Kind;

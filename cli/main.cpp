@@ -59,7 +59,7 @@ class CommandLine {
                    [this] { return splice(binary_, out_, console_); }))
         ->add_option("-o,--out", out_, "The cubin to write")
         ->required();
-    add("topology", "Measure this chip: its groups of SMs, its halves of L2, and their latencies",
+    add("topology", "Measure this chip: its GPCs, its L2 partitions, and their latencies",
         [this] { return topology(console_); });
     add("doctor", "Say what is installed, what is missing, and how to get it",
         [this] { return doctor(console_); });
@@ -187,7 +187,7 @@ class CommandLine {
                         "local, replay, spool, slurm, ssh:HOST,HOST, or an executor file");
   }
 
-  void add_terms(CLI::App* command) {
+  void add_executor_and_budgets(CLI::App* command) {
     add_executor(command, run_.campaign.executor);
     harness::Budget& budget = run_.campaign.budget;
     const auto limit = [&](const char* flag, auto& value, const char* help) {
@@ -213,7 +213,7 @@ class CommandLine {
     add_tracer(command, run_);
     command->add_option("--out", run_.out,
                         "The campaign's folder; the default is a new one in runs/");
-    add_terms(command);
+    add_executor_and_budgets(command);
   }
 
   void add_compare() {
@@ -243,7 +243,7 @@ class CommandLine {
     add_answers(command, run_.campaign);
     command->add_option("--task", run_.campaign.task, "The task's file, if it has moved");
     add_model_flags(command, run_.campaign, "The model's address, if it has moved");
-    add_terms(command);
+    add_executor_and_budgets(command);
     add_on_campaign("status", "Show how a campaign or a study stands", [this] {
       return status(folder_, brief_, console_);
     })->add_flag("--brief", brief_, "With --json: only the last iterations, and no traces");
@@ -282,7 +282,7 @@ class CommandLine {
             "--wait-seconds", mcp_.wait_seconds,
             "After so long, a call returns and `wait` fetches its result; the default is 45")
         ->check(CLI::Range(0.001, 1e6));
-    add_terms(command);
+    add_executor_and_budgets(command);
   }
 
   void add_export() {
@@ -328,7 +328,7 @@ class CommandLine {
     add_tracer(command, judge_);
     add_executor(command, judge_.executor);
     command->add_option("--against", judge_.against,
-                        "Another kernel's file, or `seed`, to race it with");
+                        "Another kernel's file, or `seed`, to time beside it");
     command->add_flag("--sanitize", judge_.sanitize, "Run it under compute-sanitizer too");
     command->add_option("--input-seed", judge_.input_seed,
                         "Repeat the inputs and hidden shapes of an earlier job");

@@ -40,7 +40,7 @@ class CallProposer : public agent::Proposer {
     agent::Journal& journal = session_.campaign().journal();
     const auto stored = journal.state(0);
     McpState state =
-        stored ? Json::parse(*stored).get<McpState>() : McpState{agent::check_out(environment, {})};
+        stored ? parse_json(*stored).get<McpState>() : McpState{agent::check_out(environment, {})};
     const agent::Prompts prompts = load_prompts(session_.setup().agent);
     const auto news = replace_refuted_head(prompts, environment, state.copy);
     agent::ToolOutcome outcome =
@@ -152,7 +152,7 @@ ExitCode mcp(const RunOptions& options, const McpOptions& server, const std::str
   if (options.campaign.executor) executor = choose_executor(*options.campaign.executor);
   if (server.gpu) show_only_gpu(*server.gpu, task.vendor(), executor);
   McpSession server_session(options);
-  agent::McpOffer offer{
+  agent::McpServerConfig offer{
       version,
       "Tunes one GPU kernel against a reference library. Call `briefing` first, and `finish` last.",
       agent::describe_tools(tracer.makes_traces()),

@@ -49,7 +49,7 @@ ExitCode splice(const BinaryOptions& options, const std::string& out, const Cons
   Bytes bytes = binary->bytes;
   for (const KernelInfo& kernel : binary->kernels) {
     auto result = backends.of(bytes).splice(binary->bytes, bytes, kernel.name,
-                                            rings_for_show(probes.kind, kernel.lanes), probes);
+                                            placeholder_rings(probes.kind, kernel.lanes), probes);
     if (auto* probed = std::get_if<ProbedBinary>(&result)) {
       listing.add(kernel, *probed)["inserted"] = probed->inserted;
       bytes = std::move(probed->binary);

@@ -2,7 +2,6 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON) # Parts go into the injected library.
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # A folder compiles as one file, so its headers are parsed once. The preset `debug` turns that off.
@@ -17,8 +16,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE -O2)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
-# Nothing is interposed, so position-independent code can be inlined and dropped like any other.
-add_compile_options(-fno-semantic-interposition -fvisibility-inlines-hidden -ffunction-sections)
+# Parts go into injected libraries, so all code is position-independent. Nothing is interposed, so it
+# can still be inlined.
+add_compile_options(-fPIC -fno-semantic-interposition -fvisibility-inlines-hidden -ffunction-sections)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 # A tree built on one system must start on another whose libstdc++ is older. libgcc stays shared:
@@ -27,5 +27,6 @@ add_link_options(-static-libstdc++ -Wl,--as-needed,--gc-sections)
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+                                  CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()

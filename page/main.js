@@ -2,7 +2,7 @@
 
 const FINDINGS_SHOWN = 3;
 const GAPS_SHOWN = 7;
-const TURNS_SHOWN = 4;
+const ITERATIONS_SHOWN = 4;
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
@@ -102,7 +102,7 @@ function showWhole() {
 function showLoops() {
   const looping = views.map((view) => view.trace).filter((trace) => trace.turn && trace.sm_megahertz > 0);
   if (looping.length < views.length) return false;
-  const span = TURNS_SHOWN * Math.max(...looping.map((trace) => (1000 * trace.turn.cycles) / trace.sm_megahertz));
+  const span = ITERATIONS_SHOWN * Math.max(...looping.map((trace) => (1000 * trace.turn.cycles) / trace.sm_megahertz));
   for (const { timeline } of views) timeline.showLoop(span);
   return true;
 }

@@ -13,23 +13,16 @@ namespace tuner {
 using Json = nlohmann::json;
 
 /// Replaces invalid UTF-8, on which a plain `dump` throws. Compilers and models can emit it.
-inline std::string dump(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
+std::string dump(const Json& json, int indent = -1);
 
 /// Parses untrusted text. It drops values below depth `deepest`, as copying and printing recurse.
-inline Json parse_json(const std::string& text, int deepest) {
-  return Json::parse(text, [=](int depth, Json::parse_event_t, Json&) { return depth <= deepest; });
-}
+Json parse_json(const std::string& text, int deepest);
+
+/// The same as `Json::parse`, which would compile the parser again in each file that calls it.
+Json parse_json(const std::string& text);
 
 /// Every stored document has a `version`. One from a later release is refused, not misread.
-inline void require_version(const Json& document, const std::string& format, int newest) {
-  const int version = document.at("version");
-  if (version < 1 || version > newest) {
-    throw InputError("this " + format + " has format version " + std::to_string(version) +
-                     ", and this tuner reads up to " + std::to_string(newest) + "; upgrade tuner");
-  }
-}
+void require_version(const Json& document, const std::string& format, int newest);
 
 }  // namespace tuner
 
@@ -48,7 +41,7 @@ struct nlohmann::adl_serializer<Enum> {
   static void to_json(json& to, Enum value) { to = tuner::name_of(value); }
   static void from_json(const json& from, Enum& value) {
     const std::optional<Enum> named = tuner::from_name<Enum>(from.get<std::string>());
-    if (!named) throw tuner::InputError("stored data holds the unknown name " + from.dump());
+    if (!named) throw tuner::InputError("stored data holds the unknown name " + tuner::dump(from));
     value = *named;
   }
 };

@@ -11,7 +11,7 @@ namespace tuner::agent {
 namespace {
 
 /// When lineages are ranked, each iteration without a gain lowers the score by this fraction.
-constexpr double fatigue = 0.004;
+constexpr double stall_penalty = 0.004;
 
 const Trial& at(const History& history, int number) {
   return history.at(static_cast<std::size_t>(number));
@@ -68,7 +68,7 @@ Lineage choose_lineage(const History& history, std::optional<int> stalled, int k
   lineages.resize(static_cast<std::size_t>(kept));
   return std::ranges::max(lineages, {}, [&](const Lineage& each) {
     return std::pair(each.id != stalled,
-                     score(each) * (1 - fatigue * each.iterations_without_gain));
+                     score(each) * (1 - stall_penalty * each.iterations_without_gain));
   });
 }
 

@@ -85,7 +85,7 @@ class AnthropicMessages : public Dialect {
     // The top-level breakpoint follows the last message.
     const Json cached{{"type", "ephemeral"}};
     const Json system{{"type", "text"},
-                      {"text", Json::parse(request.messages.front().json).at("content")},
+                      {"text", parse_json(request.messages.front().json).at("content")},
                       {"cache_control", cached}};
     Json body{{"model", settings.model},
               {"stream", true},
@@ -99,12 +99,12 @@ class AnthropicMessages : public Dialect {
     for (const ToolDescription& tool : request.tools) {
       body["tools"].push_back({{"name", tool.name},
                                {"description", tool.purpose},
-                               {"input_schema", Json::parse(tool.parameters_schema)}});
+                               {"input_schema", parse_json(tool.parameters_schema)}});
     }
     // All tool results for one reply must be in a single message.
     Json& turns = body["messages"];
     for (const Message& message : std::span(request.messages).subspan(1)) {
-      Json turn = Json::parse(message.json);
+      Json turn = parse_json(message.json);
       Json& content = turn.at("content");
       if (content.is_string()) content = Json::array({{{"type", "text"}, {"text", content}}});
       if (!turns.empty() && turns.back()["role"] == turn["role"]) {

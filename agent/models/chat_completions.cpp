@@ -112,11 +112,11 @@ class ChatCompletions : public Dialect {
     for (const ToolDescription& tool : request.tools) {
       const Json function{{"name", tool.name},
                           {"description", tool.purpose},
-                          {"parameters", Json::parse(tool.parameters_schema)}};
+                          {"parameters", parse_json(tool.parameters_schema)}};
       body["tools"].push_back({{"type", "function"}, {"function", function}});
     }
     for (const Message& message : request.messages) {
-      body["messages"].push_back(Json::parse(message.json));
+      body["messages"].push_back(parse_json(message.json));
     }
     return body;
   }

@@ -20,7 +20,7 @@ constexpr std::array overflow_phrases{"prompt is too long",     "context_length_
 constexpr std::array unpaid_phrases{"insufficient_quota", "billing_hard_limit_reached",
                                     "billing_not_active", "credit balance is too low"};
 /// These error types and codes of Anthropic, OpenAI and Google correspond to a permanent 4xx.
-constexpr std::array lasting_names{
+constexpr std::array permanent_error_names{
     "invalid_request_error", "authentication_error", "permission_error", "not_found_error",
     "billing_error",         "invalid_api_key",      "model_not_found",  "invalid_prompt",
     "content_filter",        "invalid_argument",     "unauthenticated",  "permission_denied"};
@@ -30,7 +30,7 @@ bool mentions(const std::string& text, const auto& phrases) {
       phrases, [&](const char* phrase) { return text.find(phrase) != std::string::npos; });
 }
 
-bool may_pass(int status) {
+bool is_transient(int status) {
   return status == 0 || status == 200 || status == 408 || status == 409 || status == 429 ||
          (status >= 500 && status != 501 && status != 505);
 }
@@ -47,7 +47,7 @@ int inner_status(const std::string& complaint) {
     std::from_chars(text.data(), text.data() + text.size(), status);
     if (status >= 400 && status < 600) return status;
     if (text.starts_with("rate_limit")) return 429;
-    if (std::ranges::count(lasting_names, text) != 0) return 400;
+    if (std::ranges::count(permanent_error_names, text) != 0) return 400;
   }
   return 200;
 }
@@ -56,14 +56,14 @@ int inner_status(const std::string& complaint) {
 
 Failure::Kind failure_kind(const HttpResponse& response, const std::string& complaint) {
   using enum Failure::Kind;
-  if (response.is_misconfigured) return lasting;
+  if (response.is_misconfigured) return permanent;
   if (response.is_unknown_host) return unknown_host;
   const int status = response.status == 200 ? inner_status(complaint) : response.status;
   if (status == 413 || mentions(complaint, overflow_phrases)) return overflow;
-  if (mentions(complaint, unpaid_phrases)) return lasting;
+  if (mentions(complaint, unpaid_phrases)) return permanent;
   // A 200 response sent its headers before the error happened, so x-should-retry does not apply.
-  if (response.status == 200) return may_pass(status) ? passing : lasting;
-  return response.should_retry.value_or(may_pass(status)) ? passing : lasting;
+  if (response.status == 200) return is_transient(status) ? transient : permanent;
+  return response.should_retry.value_or(is_transient(status)) ? transient : permanent;
 }
 
 }  // namespace tuner::agent

@@ -23,7 +23,7 @@ constexpr long longest_request_seconds = 2L * 3600;
 
 struct Transfer {
   std::string& body;
-  std::chrono::duration<double> patience;
+  std::chrono::duration<double> idle_timeout;
   Clock::time_point last_heard = Clock::now();
 };
 
@@ -38,7 +38,7 @@ std::size_t collect(char* data, std::size_t /*unit*/, std::size_t size, void* de
 int is_overdue(void* watched, curl_off_t /*due*/, curl_off_t /*come*/, curl_off_t /*to_send*/,
                curl_off_t /*sent*/) {
   const auto& transfer = *static_cast<Transfer*>(watched);
-  return Clock::now() - transfer.last_heard > transfer.patience ? 1 : 0;
+  return Clock::now() - transfer.last_heard > transfer.idle_timeout ? 1 : 0;
 }
 
 std::string header(CURL* curl, const char* name) {
@@ -75,15 +75,17 @@ void trust_users_certificates(CURL* curl) {
   }
 }
 
-void read_mishap(CURL* curl, CURLcode result, const std::string& detail, HttpResponse& response) {
+void read_transfer_error(CURL* curl, CURLcode result, const std::string& detail,
+                         HttpResponse& response) {
   if (result == CURLE_OK) return;
-  response.mishap = detail.empty() ? curl_easy_strerror(result) : detail;
-  if (result == CURLE_WRITE_ERROR) response.mishap = "the reply exceeds 48 MiB";
-  if (result == CURLE_ABORTED_BY_CALLBACK) response.mishap = "it fell silent";
+  response.transfer_error = detail.empty() ? curl_easy_strerror(result) : detail;
+  if (result == CURLE_WRITE_ERROR) response.transfer_error = "the reply exceeds 48 MiB";
+  if (result == CURLE_ABORTED_BY_CALLBACK) response.transfer_error = "it fell silent";
   const bool is_untrusted =
       result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
   if (is_untrusted) {
-    response.mishap += ". CURL_CA_BUNDLE, SSL_CERT_FILE or SSL_CERT_DIR names whom to trust";
+    response.transfer_error +=
+        ". CURL_CA_BUNDLE, SSL_CERT_FILE or SSL_CERT_DIR names whom to trust";
   }
   long proxy_status = 0;
   curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
@@ -96,7 +98,7 @@ void read_mishap(CURL* curl, CURLcode result, const std::string& detail, HttpRes
 }  // namespace
 
 HttpResponse post(const std::string& url, const std::vector<std::string>& headers,
-                  const std::string& body, std::chrono::duration<double> patience) {
+                  const std::string& body, std::chrono::duration<double> idle_timeout) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> session(curl_easy_init(),
                                                                     &curl_easy_cleanup);
   if (!session) throw std::runtime_error("libcurl cannot start");
@@ -115,7 +117,7 @@ HttpResponse post(const std::string& url, const std::vector<std::string>& header
 
   HttpResponse response;
   std::array<char, CURL_ERROR_SIZE> detail{};
-  Transfer transfer{response.body, patience};
+  Transfer transfer{response.body, idle_timeout};
   CURL* curl = session.get();
   curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -136,7 +138,7 @@ HttpResponse post(const std::string& url, const std::vector<std::string>& header
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
   const CURLcode result = curl_easy_perform(curl);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
-  read_mishap(curl, result, detail.data(), response);
+  read_transfer_error(curl, result, detail.data(), response);
   long status = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   response.status = static_cast<int>(status);

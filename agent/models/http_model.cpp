@@ -81,11 +81,11 @@ class HttpModel : public Model {
     std::vector<std::string> headers = dialect_.headers(key_.value);
     headers.emplace_back("Content-Type: application/json");
     Json body = dialect_.body(settings_, request);
-    body.merge_patch(Json::parse(settings_.extra_body));
+    body.merge_patch(parse_json(settings_.extra_body));
     const HttpResponse response =
         post(url_, headers, dump(body), std::chrono::duration<double>(settings_.timeout_seconds));
     if (response.status != 200) {
-      return fail(response, response.body.empty() ? response.mishap : response.body);
+      return fail(response, response.body.empty() ? response.transfer_error : response.body);
     }
     std::int64_t output_bytes = 0;
     try {
@@ -102,10 +102,10 @@ class HttpModel : public Model {
                        output_bytes);
     }
     // The model's output is left out, since it could be mistaken for the server's error message.
-    const bool shows_body = response.mishap.empty() && output_bytes == 0;
-    return break_off(response,
-                     "its reply broke off. " + (shows_body ? response.body : response.mishap),
-                     output_bytes);
+    const bool shows_body = response.transfer_error.empty() && output_bytes == 0;
+    return break_off(
+        response, "its reply broke off. " + (shows_body ? response.body : response.transfer_error),
+        output_bytes);
   }
 
  private:

@@ -64,17 +64,17 @@ struct Reply {
 
 struct Failure {
   enum class Kind : std::uint8_t {
-    passing,
-    lasting,
+    transient,
+    permanent,
     unknown_host,  ///< Treated as transient only if the name has resolved before.
     overflow,      ///< The conversation is too long.
     unanswered,    ///< No reply has come yet, and the request stays open.
   };
 
-  Kind kind = Kind::passing;
+  Kind kind = Kind::transient;
   std::string reason;
   std::int64_t output_bytes = 0;  ///< The model's output before the failure.
-  bool broke_off = false;  ///< The stream was cut off, so the model may have written more.
+  bool broke_off = false;         ///< The stream was cut off, so the model may have written more.
   std::optional<std::chrono::milliseconds> retry_after{};
 };
 

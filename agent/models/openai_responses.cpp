@@ -47,7 +47,7 @@ class OpenAiResponses : public Dialect {
               {"stream", true},
               {"store", false},
               {"include", Json::array({"reasoning.encrypted_content"})},
-              {"instructions", Json::parse(request.messages.front().json).at("content")},
+              {"instructions", parse_json(request.messages.front().json).at("content")},
               {"prompt_cache_key", sha256(request.messages.at(1).json).substr(0, 32)}};
     if (settings.max_tokens) body["max_output_tokens"] = *settings.max_tokens;
     if (!settings.effort.empty()) body["reasoning"] = {{"effort", settings.effort}};
@@ -55,11 +55,11 @@ class OpenAiResponses : public Dialect {
       body["tools"].push_back({{"type", "function"},
                                {"name", tool.name},
                                {"description", tool.purpose},
-                               {"parameters", Json::parse(tool.parameters_schema)},
+                               {"parameters", parse_json(tool.parameters_schema)},
                                {"strict", false}});
     }
     for (const Message& message : std::span(request.messages).subspan(1)) {
-      Json items = Json::parse(message.json);
+      Json items = parse_json(message.json);
       if (!items.is_array()) items = Json::array({items});
       for (Json& item : items) body["input"].push_back(std::move(item));
     }

@@ -84,8 +84,8 @@ class Relay : public Model {
     const Path reply_file = folder_ / (request.name + reply_ending);
     if (!is_asked(request.name)) write_request(request, reply_file.filename());
     const Path problem_file = folder_ / (request.name + problem_ending);
-    auto last_calm = std::chrono::steady_clock::now();
-    const auto deadline = last_calm + std::chrono::duration<double>(settings_.timeout_seconds);
+    auto problem_since = std::chrono::steady_clock::now();
+    const auto deadline = problem_since + std::chrono::duration<double>(settings_.timeout_seconds);
     for (;; std::this_thread::sleep_for(polling_interval)) {
       std::string problem;
       try {
@@ -102,11 +102,11 @@ class Relay : public Model {
       }
       const auto now = std::chrono::steady_clock::now();
       if (problem.empty()) {
-        last_calm = now;
-      } else if (now >= deadline || now - last_calm >= writing_time) {
+        problem_since = now;
+      } else if (now >= deadline || now - problem_since >= writing_time) {
         write_file(problem_file, fmt::format("{} cannot be read; write it again: {}\n",
                                              reply_file.filename().string(), clip(problem, 300)));
-        last_calm = now;
+        problem_since = now;
       }
       if (now < deadline) continue;
       return Failure{

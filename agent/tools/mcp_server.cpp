@@ -39,7 +39,8 @@ Json stated_version(const Json& request) {
 
 class Server {
  public:
-  Server(const McpOffer& offer, std::ostream& out) : offer_(offer), tools_(offer.tools), out_(out) {
+  Server(const McpServerConfig& offer, std::ostream& out)
+      : offer_(offer), tools_(offer.tools), out_(out) {
     tools_.push_back({wait_tool,
                       "Fetch the result of a call that answered that it is still running.",
                       R"({"type": "object", "properties": {}})"});
@@ -47,7 +48,7 @@ class Server {
 
   void serve(std::istream& in) {
     const std::jthread worker([this] { work(); });
-    const std::jthread timer([this](const std::stop_token& stop) { keep_time(stop); });
+    const std::jthread timer([this](const std::stop_token& stop) { watch_timeouts(stop); });
     for (std::string line; std::getline(in, line);) {
       const std::scoped_lock lock(mutex_);
       if (!trim(line).empty()) hear(line);
@@ -146,7 +147,7 @@ class Server {
       for (const ToolDescription& tool : tools_) {
         tools.push_back({{"name", tool.name},
                          {"description", tool.purpose},
-                         {"inputSchema", Json::parse(tool.parameters_schema)}});
+                         {"inputSchema", parse_json(tool.parameters_schema)}});
       }
       answer(request, {{"tools", tools}}, true);
     } else if (method != "tools/call") {
@@ -228,7 +229,7 @@ class Server {
     }
   }
 
-  void keep_time(const std::stop_token& stop) {
+  void watch_timeouts(const std::stop_token& stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(timer_interval)) {
       const std::scoped_lock lock(mutex_);
       for (Call& call : calls_) {
@@ -251,7 +252,7 @@ class Server {
     }
   }
 
-  const McpOffer& offer_;
+  const McpServerConfig& offer_;
   std::vector<ToolDescription> tools_;
   std::ostream& out_;
   std::mutex mutex_;
@@ -264,7 +265,7 @@ class Server {
 
 }  // namespace
 
-void serve_mcp(const McpOffer& offer, std::istream& in, std::ostream& out) {
+void serve_mcp(const McpServerConfig& offer, std::istream& in, std::ostream& out) {
   in.tie(nullptr);  // A tied input would flush the output while the worker writes to it.
   Server(offer, out).serve(in);
 }

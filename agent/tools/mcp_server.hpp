@@ -11,7 +11,7 @@
 
 namespace tuner::agent {
 
-struct McpOffer {
+struct McpServerConfig {
   std::string version;
   std::string instructions;
   std::vector<ToolDescription> tools;
@@ -24,6 +24,6 @@ struct McpOffer {
 };
 
 /// Returns once the input has ended and every request is answered, or once the output fails.
-void serve_mcp(const McpOffer& offer, std::istream& in, std::ostream& out);
+void serve_mcp(const McpServerConfig& offer, std::istream& in, std::ostream& out);
 
 }  // namespace tuner::agent

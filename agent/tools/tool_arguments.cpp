@@ -96,7 +96,7 @@ std::vector<std::int64_t> parse_values(const std::string& name, const Json& give
 
 ToolArguments parse_arguments(const ToolDescription& tool, const std::string& text) {
   Json given = parse_object(text);
-  check(given, Json::parse(tool.parameters_schema));
+  check(given, parse_json(tool.parameters_schema));
   const auto take = [&](const char* name, auto& value) {
     if (given.contains(name)) value = given[name].get<std::remove_reference_t<decltype(value)>>();
   };

@@ -103,7 +103,7 @@ void require_launchable(const Plan& plan, const std::vector<std::string>& names)
 }
 
 /// Returns the failure, but throws Unavailable if the disk is full, which fails any candidate.
-Answer blame(Verdict verdict, std::string reason) {
+Answer fail_unless_disk_full(Verdict verdict, std::string reason) {
   constexpr std::uintmax_t least_room_bytes = 32U << 20;
   for (const Path& folder : {installation::cache(), std::filesystem::temp_directory_path()}) {
     if (space(folder).available < least_room_bytes) {
@@ -146,7 +146,7 @@ Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candid
   const Vendor vendor = toolchain.vendor();
   const auto built = toolchain.build(recipe_for(vendor, candidate));
   if (const auto* error = std::get_if<CompileError>(&built)) {
-    return blame(Verdict::compile_error, error->log);
+    return fail_unless_disk_full(Verdict::compile_error, error->log);
   }
   const Path& folder = std::get<Path>(built);
   BuiltCandidate compiled{.cubin = device_binary(vendor, folder),
@@ -165,10 +165,11 @@ Built build_candidate(const Toolchain& toolchain, const agent::Candidate& candid
       require_launchable(compiled.plans.back(), kernels);
     } catch (const InputError& error) {
       // The planner's own message could reveal a hidden shape.
-      return blame(Verdict::bad_plan,
-                   fmt::format("{}: {}", each.label,
-                               each.hidden ? "plan() must take any size that the task allows"
-                                           : trim(error.what())));
+      return fail_unless_disk_full(
+          Verdict::bad_plan,
+          fmt::format(
+              "{}: {}", each.label,
+              each.hidden ? "plan() must take any size that the task allows" : trim(error.what())));
     }
   }
   return compiled;

@@ -61,7 +61,8 @@ Toolchain::Toolchain(const std::string& architecture)
       fixed_arguments_(fixed_arguments(architecture)),
       sdk_hash_(hash_sdk()) {
   if (!find_on_path("g++") && environment_variable("NVCC_CCBIN").empty()) {
-    throw Unavailable("nvcc needs g++, which is missing; run: sudo apt-get install g++");
+    throw Unavailable(
+        "compiling kernels needs g++, which is missing; run: sudo apt-get install g++");
   }
   prune_cache(installation::cache());
 }

@@ -50,8 +50,9 @@ void CheckKernels::launch(const char* kernel, std::uint64_t threads, Arguments..
 }
 
 template <class... Arguments>
-Reading<CheckKernels::Words> CheckKernels::ask(const char* kernel, std::uint64_t threads,
-                                               Arguments... arguments) {
+Reading<CheckKernels::Words> CheckKernels::launch_for_result(const char* kernel,
+                                                             std::uint64_t threads,
+                                                             Arguments... arguments) {
   const std::size_t number = asked_++;
   const DeviceAddress result = device_results_.address() + number % results_.size() * sizeof(Words);
   runtime().set(result, 0, sizeof(Words), queue_.stream());
@@ -96,13 +97,13 @@ void CheckKernels::convert(const DeviceTensor& to, std::uint64_t count, const De
 Reading<std::uint64_t> CheckKernels::hash(const GuardedMemory& memory, std::uint64_t key) {
   const DeviceAddress start = memory.address() / 8 * 8;
   const std::uint64_t words = (memory.address() - start + memory.bytes() + 7) / 8;
-  return [sum = ask("hash", words + 1, start, words, key)] { return sum()[0]; };
+  return [sum = launch_for_result("hash", words + 1, start, words, key)] { return sum()[0]; };
 }
 
 Reading<std::optional<std::string>> CheckKernels::scan_guards(const GuardedMemory& memory) {
   const std::uint64_t band = memory.guard_bytes();
-  const Reading<Words> scan =
-      ask("scan_guards", band, memory.address() - band, memory.address() + memory.bytes(), band);
+  const Reading<Words> scan = launch_for_result("scan_guards", band, memory.address() - band,
+                                                memory.address() + memory.bytes(), band);
   return [scan, band, &memory]() -> std::optional<std::string> {
     const auto [count, last] = scan();
     if (count == 0) return std::nullopt;
@@ -113,13 +114,14 @@ Reading<std::optional<std::string>> CheckKernels::scan_guards(const GuardedMemor
 }
 
 std::uint64_t CheckKernels::element(const DeviceTensor& tensor, std::uint64_t at) {
-  return ask("read_element", 1, tensor.address(), type_code(tensor), at)()[0];
+  return launch_for_result("read_element", 1, tensor.address(), type_code(tensor), at)()[0];
 }
 
 Reading<Accuracy> CheckKernels::compare_exactly(const DeviceTensor& actual,
                                                 const DeviceTensor& expected) {
-  const Reading<Words> comparison = ask("compare_integers", actual.elements(), actual.address(),
-                                        expected.address(), type_code(actual), actual.elements());
+  const Reading<Words> comparison =
+      launch_for_result("compare_integers", actual.elements(), actual.address(), expected.address(),
+                        type_code(actual), actual.elements());
   return [=, this, &actual, &expected]() -> Accuracy {
     const auto [wrong, at] = comparison();
     if (wrong == 0) return {};
@@ -133,7 +135,7 @@ Reading<Accuracy> CheckKernels::compare_exactly(const DeviceTensor& actual,
 Reading<Accuracy> CheckKernels::compare(const DeviceTensor& actual, const DeviceTensor& expected,
                                         double bound) {
   if (!is_real(actual.type)) return compare_exactly(actual, expected);
-  const Reading<Words> comparison = ask(
+  const Reading<Words> comparison = launch_for_result(
       "compare", 32 * actual.elements(), actual.address(), type_code(actual), expected.address(),
       type_code(expected), actual.rows, actual.row_elements, static_cast<float>(bound));
   return [=, this, &actual, &expected] {
@@ -151,14 +153,13 @@ Reading<Accuracy> CheckKernels::compare(const DeviceTensor& actual, const Device
 
 Reading<bool> CheckKernels::differ(const GuardedMemory& first, const GuardedMemory& second) {
   const std::uint64_t bytes = first.bytes();
-  return [found = ask("find_difference", bytes, first.address(), second.address(), bytes)] {
-    return found()[0] != 0;
-  };
+  return [found = launch_for_result("find_difference", bytes, first.address(), second.address(),
+                                    bytes)] { return found()[0] != 0; };
 }
 
 Reading<double> CheckKernels::megahertz() {
   const std::uint64_t tick_ns = runtime().tick_ns();
-  return [tick_ns, clocks = ask("read_clocks", 1, clock_span_nanoseconds / tick_ns)] {
+  return [tick_ns, clocks = launch_for_result("read_clocks", 1, clock_span_nanoseconds / tick_ns)] {
     const auto [cycles, ticks] = clocks();
     return 1000 * static_cast<double>(cycles) / static_cast<double>(ticks * tick_ns);
   };

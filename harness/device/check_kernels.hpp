@@ -44,7 +44,8 @@ class CheckKernels {
   void launch(const char* kernel, std::uint64_t threads, Arguments... arguments);
 
   template <class... Arguments>
-  Reading<Words> ask(const char* kernel, std::uint64_t threads, Arguments... arguments);
+  Reading<Words> launch_for_result(const char* kernel, std::uint64_t threads,
+                                   Arguments... arguments);
 
   std::uint64_t element(const DeviceTensor& tensor, std::uint64_t at);
   Reading<Accuracy> compare_exactly(const DeviceTensor& actual, const DeviceTensor& expected);

@@ -145,7 +145,7 @@ class CudaRuntime : public Runtime {
     return status == CUDA_SUCCESS;
   }
 
-  bool is_spoiled(Stream stream) override {
+  bool has_sticky_error(Stream stream) override {
     return TUNER_CUDA_STATUS(cuStreamQuery, stream) >= CUDA_ERROR_ILLEGAL_ADDRESS;
   }
 

@@ -146,7 +146,7 @@ class HipRuntime : public Runtime {
     return status == hipSuccess;
   }
 
-  bool is_spoiled(Stream stream) override {
+  bool has_sticky_error(Stream stream) override {
     return TUNER_HIP_STATUS(hipStreamQuery, as_hip(stream)) >= hipErrorIllegalAddress;
   }
 

@@ -58,7 +58,7 @@ class Runtime {
   /// Throws if a kernel has faulted.
   virtual bool is_idle(Stream stream) = 0;
   /// Whether a fault has made the context permanently unusable. A rejected launch does not do so.
-  virtual bool is_spoiled(Stream stream) = 0;
+  virtual bool has_sticky_error(Stream stream) = 0;
   /// Whether the error is a hardware failure, which no kernel can have caused.
   virtual bool blames_hardware(const std::runtime_error& error) const = 0;
   virtual void synchronize(Stream stream) = 0;

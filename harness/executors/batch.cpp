@@ -47,7 +47,8 @@ void answer_requests(const std::vector<JobRequest>& requests, const ExecutorSett
   for (const JobRequest& request : requests) by_task[request.task.fingerprint].push_back(&request);
   for (const auto& [fingerprint, batch] : by_task) {
     const auto executor = make_executor(batch.front()->task, settings, [] {});
-    if (!stands_for(answered.gpu, executor->gpu()) || answered.recording != executor->recording()) {
+    if (!is_equivalent_gpu(answered.gpu, executor->gpu()) ||
+        answered.recording != executor->recording()) {
       answered = {};
     }
     answered.gpu = executor->gpu();
@@ -58,7 +59,7 @@ void answer_requests(const std::vector<JobRequest>& requests, const ExecutorSett
     std::vector<const Job*> jobs;
     for (const JobRequest* request : batch) {
       if (!request->job || answered.answers.contains(request->job->id)) continue;
-      if (stands_for(request->planned_for, answered.gpu)) {
+      if (is_equivalent_gpu(request->planned_for, answered.gpu)) {
         jobs.push_back(&*request->job);
       } else {
         on_progress(

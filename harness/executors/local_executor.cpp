@@ -54,7 +54,7 @@ Answer LocalExecutor::ask_worker(const Job& job, const std::optional<tracer::Chi
     if (worker.exited_with(protocol::bad_task_status)) throw InputError(*reason);
     throw Unavailable(*reason);
   }
-  Answer answer = Json::parse(read_file(sandbox.folder() / protocol::answer_file));
+  Answer answer = parse_json(read_file(sandbox.folder() / protocol::answer_file));
   if (!worker.succeeded() && answer.verdict != Verdict::correct) {
     if (worker.ending == Completion::Ending::timed_out) answer.verdict = Verdict::hang;
     answer.reason += fmt::format(": the worker {}", worker.describe());

@@ -8,12 +8,12 @@
 namespace tuner::harness {
 namespace {
 
-constexpr std::chrono::minutes suspicion{5};
+constexpr std::chrono::minutes avoidance_time{5};
 
 }  // namespace
 
-Pool::Pool(std::vector<std::unique_ptr<Executor>> members, Patience patience)
-    : patience_(patience) {
+Pool::Pool(std::vector<std::unique_ptr<Executor>> members, RetryPolicy retries)
+    : retries_(retries) {
   for (auto& member : members) members_.push_back({std::move(member)});
 }
 
@@ -39,7 +39,7 @@ std::size_t Pool::take(const std::vector<int>& failures, const std::vector<int>&
 void Pool::give_back(std::size_t member, bool is_suspect) {
   const std::scoped_lock lock(mutex_);
   members_[member].busy = false;
-  members_[member].suspect_until = is_suspect ? Clock::now() + suspicion : Clock::time_point();
+  members_[member].suspect_until = is_suspect ? Clock::now() + avoidance_time : Clock::time_point();
   freed_.notify_all();
 }
 
@@ -73,14 +73,14 @@ Answer Pool::answer(const Job& job) {
     } catch (const Unavailable&) {
       give_back(member, true);
       ++failures[member];
-      const bool is_last = attempt++ >= patience_.attempts;
+      const bool is_last = attempt++ >= retries_.attempts;
       if (std::ranges::min(failures) == 0) continue;
       if (is_last) throw;
     } catch (...) {
       give_back(member, false);
       throw;
     }
-    std::this_thread::sleep_for(patience_.pause);
+    std::this_thread::sleep_for(retries_.pause);
   }
 }
 

@@ -15,12 +15,12 @@ namespace tuner::harness {
 /// GPU that another process uses.
 class Pool : public Executor {
  public:
-  struct Patience {
+  struct RetryPolicy {
     int attempts = 1;  ///< Attempts per job. Every member is tried at least once regardless.
     std::chrono::duration<double> pause{0};
   };
 
-  Pool(std::vector<std::unique_ptr<Executor>> members, Patience patience);
+  Pool(std::vector<std::unique_ptr<Executor>> members, RetryPolicy retries);
 
   const Gpu& gpu() const override { return members_.front().executor->gpu(); }
   std::optional<std::string> recording() const override {
@@ -43,7 +43,7 @@ class Pool : public Executor {
   void give_back(std::size_t member, bool is_suspect);
 
   std::vector<Member> members_;
-  Patience patience_;
+  RetryPolicy retries_;
   std::mutex mutex_;
   std::condition_variable freed_;
 };

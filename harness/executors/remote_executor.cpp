@@ -114,11 +114,11 @@ AnswerSet send(const Route& route, const JobRequest& request, double timeout_sec
   write_file(command.input, write_request(request));
   const Completion worker = run(command);
   const std::string_view log = trim(worker.err);
-  const std::string_view last_words =
+  const std::string_view stderr_tail =
       log.substr(log.size() - std::min<std::size_t>(log.size(), 1000));
   if (!worker.succeeded()) {
     throw Unavailable(
-        fmt::format("the worker on {} {}: {}", route.name, worker.describe(), last_words));
+        fmt::format("the worker on {} {}: {}", route.name, worker.describe(), stderr_tail));
   }
   try {
     return read_answers(worker.out);
@@ -141,7 +141,7 @@ class RemoteExecutor : public Executor {
 
   Answer answer(const Job& job) override {
     AnswerSet answered = send(route_, {task_, job, gpu()}, timeout_seconds_);
-    if (!stands_for(gpu(), answered.gpu) || answered.recording != recording()) {
+    if (!is_equivalent_gpu(gpu(), answered.gpu) || answered.recording != recording()) {
       throw Unavailable(fmt::format("{} has an {}, and the campaign is on an {}", route_.name,
                                     answered.gpu.name, gpu().name));
     }
@@ -188,7 +188,7 @@ std::unique_ptr<Executor> make_remote_executor(const ExecutorSettings& settings,
   }
   return std::make_unique<Pool>(
       std::move(members),
-      Pool::Patience{settings.attempts, std::chrono::duration<double>(settings.pause_seconds)});
+      Pool::RetryPolicy{settings.attempts, std::chrono::duration<double>(settings.pause_seconds)});
 }
 
 }  // namespace tuner::harness

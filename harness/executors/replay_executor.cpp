@@ -22,7 +22,7 @@ void splice_here(const BuiltCandidate& candidate, Answer& answer) {
   backends.of(binary).prefetch(binary, {});
   for (const std::string& kernel : kernels) {
     const auto result = backends.of(binary).splice(
-        binary, binary, kernel, tracer::rings_for_show(),
+        binary, binary, kernel, tracer::placeholder_rings(),
         {.reads_source = true, .sources = {{candidate_file, candidate.source}}});
     if (const auto* probed = std::get_if<tracer::ProbedBinary>(&result)) {
       answer.sites_spliced += static_cast<std::uint32_t>(probed->table.site_offsets.size());

@@ -26,7 +26,7 @@ std::unique_ptr<Executor> make_local_executor(const PortableTask& task,
   std::vector<std::unique_ptr<Executor>> members;
   members.reserve(gpus.size());
   for (const LocalGpu& gpu : gpus) members.push_back(std::make_unique<LocalExecutor>(gpu, plugin));
-  return std::make_unique<Pool>(std::move(members), Pool::Patience());
+  return std::make_unique<Pool>(std::move(members), Pool::RetryPolicy());
 }
 
 /// Returns the id that jobs from this folder carry: the campaign's id, or the study's if the folder
@@ -93,7 +93,7 @@ void Target::require_comparable(const Header& header) const {
     refuse_change(fmt::format("the campaign was built with {}, and this is {}",
                               name_compiler(header.toolkit), toolchain.version()));
   }
-  if (!stands_for(header.gpu, executor->gpu())) {
+  if (!is_equivalent_gpu(header.gpu, executor->gpu())) {
     refuse_change(fmt::format("the campaign was measured on an {}, and this is an {}",
                               header.gpu.name, executor->gpu().name));
   }

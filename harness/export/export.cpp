@@ -108,8 +108,8 @@ void add_oracle(const TaskFile& task, FileSet& files, Fields& fields) {
   }
 }
 
-FileSet hand_over_kernel(const TaskFile& task, const CampaignRecord& record,
-                         const agent::Candidate& winner, Fields fields) {
+FileSet export_kernel(const TaskFile& task, const CampaignRecord& record,
+                      const agent::Candidate& winner, Fields fields) {
   const std::string architecture = target_architecture(task.portable(), record.header.gpu);
   const Toolchain toolchain(architecture);
   const Gpu& gpu = record.header.gpu;
@@ -148,7 +148,7 @@ FileSet hand_over_kernel(const TaskFile& task, const CampaignRecord& record,
 
 }  // namespace
 
-FileSet hand_over(const TaskFile& task, const CampaignRecord& record) {
+FileSet export_files(const TaskFile& task, const CampaignRecord& record) {
   if (task.vendor() == Vendor::amd) {
     throw InputError("export writes CUDA only; the winner of a HIP task is the campaign's best.cu");
   }
@@ -167,7 +167,7 @@ FileSet hand_over(const TaskFile& task, const CampaignRecord& record) {
     files = {{"README.md", fill_template("export/patch.md.in", fields)},
              {winner_file_name(task), winner_file_text(task, winner)}};
   } else {
-    files = hand_over_kernel(task, record, winner, fields);
+    files = export_kernel(task, record, winner, fields);
   }
   Json figures = campaign_document(record);
   for (const char* bulk : {"seed", "under_way", "hints", "command", "running"}) figures.erase(bulk);

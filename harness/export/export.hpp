@@ -8,6 +8,6 @@
 namespace tuner::harness {
 
 /// The record must have an outcome. For a command task, the folder holds a patch.
-FileSet hand_over(const TaskFile& task, const CampaignRecord& record);
+FileSet export_files(const TaskFile& task, const CampaignRecord& record);
 
 }  // namespace tuner::harness

@@ -14,7 +14,7 @@ Path cache_file(const Gpu& gpu) {
 
 std::optional<tracer::Chip> cached_chip(const Gpu& gpu) {
   try {
-    return Json::parse(read_file(cache_file(gpu))).get<tracer::Chip>();
+    return parse_json(read_file(cache_file(gpu))).get<tracer::Chip>();
   } catch (const std::exception&) {
     return std::nullopt;
   }

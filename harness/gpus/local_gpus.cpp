@@ -51,7 +51,7 @@ std::optional<std::pair<Gpu, int>> describe_gpu(Vendor vendor, const std::string
         "needs driver 580 or later",
         *reason, oldest_cuda_major));
   }
-  return std::pair(Json::parse(read_file(folder.path() / worker_protocol::gpu_file)).get<Gpu>(),
+  return std::pair(parse_json(read_file(folder.path() / worker_protocol::gpu_file)).get<Gpu>(),
                    std::stoi(read_file(folder.path() / worker_protocol::gpu_count_file)));
 }
 
@@ -85,7 +85,7 @@ std::vector<LocalGpu> find_local_gpus(Vendor vendor, const ExecutorSettings& set
   for (int number = first + 1; number < count; ++number) {
     try {
       const LocalGpu next = describe_nth_gpu(vendor, number);
-      if (stands_for(gpus.front().gpu, next.gpu)) gpus.push_back(next);
+      if (is_equivalent_gpu(gpus.front().gpu, next.gpu)) gpus.push_back(next);
     } catch (const Unavailable&) {
       continue;
     }
@@ -134,7 +134,7 @@ tracer::Survey LocalGpu::survey() const {
   if (const auto reason = find_outage(folder.path(), worker, worker_protocol::survey_file)) {
     throw Unavailable("the chip could not be measured: " + *reason);
   }
-  return Json::parse(read_file(folder.path() / worker_protocol::survey_file));
+  return parse_json(read_file(folder.path() / worker_protocol::survey_file));
 }
 
 std::string describe_absence(Vendor vendor) {

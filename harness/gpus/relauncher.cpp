@@ -44,7 +44,7 @@ std::variant<tracer::RelaunchResult, KernelFailure> relaunch(const RelaunchReque
     const auto ended_as = [&](RelaunchStatus status) {
       return ending.exited_with(static_cast<int>(status));
     };
-    if (ended_as(RelaunchStatus::ran)) return Json::parse(text).get<tracer::RelaunchResult>();
+    if (ended_as(RelaunchStatus::ran)) return parse_json(text).get<tracer::RelaunchResult>();
     if (ended_as(RelaunchStatus::bad_capture)) throw InputError(text);
     if (ended_as(RelaunchStatus::unavailable)) throw Unavailable(text);
     if (!ended_as(RelaunchStatus::addresses_taken)) return KernelFailure{text};

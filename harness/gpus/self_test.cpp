@@ -211,7 +211,7 @@ Path result_file(const SelfTestSetup& setup, const GpuIdentity& gpu) {
 
 std::optional<SelfTestResult> cached_result(const Path& file) {
   try {
-    return Json::parse(read_file(file)).get<SelfTestResult>();
+    return parse_json(read_file(file)).get<SelfTestResult>();
   } catch (const std::exception&) {
     return std::nullopt;
   }

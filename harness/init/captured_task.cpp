@@ -85,7 +85,7 @@ class CapturedTaskWriter {
     if (!tensor.is_type_known) untyped_outputs_.push_back(tensor.name);
     if (tensor.looks_like) {
       fields_["doubts"] += fmt::format(
-          "// CHECK: {} is compared exactly, since it may hold integers. If it holds reals, make "
+          "// CHECK: {} is compared exactly, since it may hold integers. If it holds floats, make "
           "it\n// {} in both lists.\n",
           tensor.name, entry_for(tensor, *tensor.looks_like));
     }
@@ -187,7 +187,7 @@ class CapturedTaskWriter {
     const std::string& parameter = source_->parameters[index].name;
     Bytes bytes = capture_.parameters.substr(argument.address, argument.bytes);
     for (const CapturedTensor& tensor : tensors_) {
-      for (const CapturedTensor::Mention mention : tensor.mentions) {
+      for (const CapturedTensor::ParameterReference mention : tensor.mentions) {
         if (!argument.holds(mention.parameter_offset)) continue;
         if (tensor.has_tensor_map) {
           throw InputError(

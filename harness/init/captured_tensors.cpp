@@ -25,7 +25,7 @@ using tracer::CapturedBuffer;
 using tracer::RealType;
 
 /// Only this much of a tensor is inspected, since later bytes may belong to another tensor.
-constexpr std::size_t telling_bytes = 64 << 10;
+constexpr std::size_t sample_bytes = 64 << 10;
 /// An output's last elements may be unchanged by chance, so its size is rounded up to this unit, as
 /// frameworks round their allocations.
 constexpr std::uint64_t output_unit_bytes = 512;
@@ -50,7 +50,7 @@ const CapturedBuffer* buffer_at(const Capture& capture, std::uint64_t address) {
 }
 
 void require_no_pointer(const Capture& capture, std::string_view bytes) {
-  for (std::size_t at = 0; at + 8 <= std::min(bytes.size(), telling_bytes); at += 8) {
+  for (std::size_t at = 0; at + 8 <= std::min(bytes.size(), sample_bytes); at += 8) {
     if (buffer_at(capture, word_at(bytes, at)) != nullptr) refuse_pointers();
   }
 }
@@ -133,7 +133,7 @@ Bytes changed_words(std::string_view before, std::string_view after) {
 /// Checks every window, since one buffer may hold floating-point values followed by integers.
 std::optional<RealType> type_throughout(std::string_view written) {
   constexpr std::size_t window_bytes = 1024;
-  const auto type = tracer::guess_real_type(written.substr(0, telling_bytes));
+  const auto type = tracer::guess_real_type(written.substr(0, sample_bytes));
   for (std::size_t at = 0; type && at < written.size(); at += window_bytes) {
     const std::string_view window = written.substr(
         std::min(at, (written.size() - std::min(written.size(), window_bytes)) / 4 * 4),
@@ -182,7 +182,7 @@ class TensorReader {
     if (!after.empty() && after != tensor.contents) {
       read_output(tensor, after);
     } else {
-      const std::string_view sample = std::string_view(tensor.contents).substr(0, telling_bytes);
+      const std::string_view sample = std::string_view(tensor.contents).substr(0, sample_bytes);
       if (!tensor.is_type_known) take_type(tensor, tracer::guess_real_type(sample));
       if (is_real(tensor.type)) measure(tensor, sample);
     }
@@ -194,7 +194,7 @@ class TensorReader {
 
  private:
   void read_declarations_of(CapturedTensor& tensor) const {
-    for (const CapturedTensor::Mention mention : tensor.mentions) {
+    for (const CapturedTensor::ParameterReference mention : tensor.mentions) {
       const auto found = declared_.find(mention.parameter_offset);
       if (found == declared_.end()) continue;
       const DeclaredPointer& pointer = found->second;
@@ -218,7 +218,7 @@ class TensorReader {
     const tracer::nvidia::Cubin cubin(folder_.capture().cubin);
     const tracer::nvidia::Kernel* kernel = cubin.find_kernel(folder_.capture().kernel);
     return kernel != nullptr &&
-           stores_only_reals(decode(cubin, *kernel, require_cuda_tool("nvdisasm")));
+           stores_only_floats(decode(cubin, *kernel, require_cuda_tool("nvdisasm")));
   }
 
   void read_output(CapturedTensor& tensor, const Bytes& after) const {
@@ -226,7 +226,7 @@ class TensorReader {
     const auto last = std::mismatch(after.rbegin(), after.rend(), tensor.contents.rbegin()).first;
     tensor.changed_bytes = static_cast<std::uint64_t>(after.rend() - last);
     const Bytes written = changed_words(tensor.contents, after);
-    const std::string_view sample = std::string_view(written).substr(0, telling_bytes);
+    const std::string_view sample = std::string_view(written).substr(0, sample_bytes);
     if (const auto look = tensor.is_type_known ? std::nullopt : type_throughout(written)) {
       tensor.looks_like = data_type(*look);
       if (evidence_for(*look, written) == tracer::Evidence::strong || kernel_stores_only_reals())

@@ -11,7 +11,7 @@
 namespace tuner::harness {
 
 struct CapturedTensor {
-  struct Mention {
+  struct ParameterReference {
     std::uint64_t parameter_offset = 0;
     std::uint64_t tensor_offset = 0;
   };
@@ -22,7 +22,7 @@ struct CapturedTensor {
   };
 
   tracer::AddressRange range;
-  std::vector<Mention> mentions;
+  std::vector<ParameterReference> mentions;
   std::string name{};
   bool is_output = false;
   bool has_tensor_map = false;

@@ -7,8 +7,8 @@ namespace {
 
 constexpr int most_moves = 4;
 
-bool holds_real(const tracer::nvidia::Code& code, std::size_t before, std::size_t number,
-                int moves = 0) {
+bool holds_float(const tracer::nvidia::Code& code, std::size_t before, std::size_t number,
+                 int moves = 0) {
   for (std::size_t at = before; at-- > 0;) {
     const tracer::nvidia::Instruction& writer = code[at];
     if (!writer.writes.general.test(number)) continue;
@@ -21,7 +21,7 @@ bool holds_real(const tracer::nvidia::Code& code, std::size_t before, std::size_
       return true;
     if (!is_one_of(writer.family(), "MOV PRMT FSEL") || moves == most_moves) return false;
     for (std::size_t source = 0; source < writer.reads.general.size(); ++source) {
-      if (writer.reads.general.test(source) && !holds_real(code, at, source, moves + 1))
+      if (writer.reads.general.test(source) && !holds_float(code, at, source, moves + 1))
         return false;
     }
     return true;
@@ -31,7 +31,7 @@ bool holds_real(const tracer::nvidia::Code& code, std::size_t before, std::size_
 
 }  // namespace
 
-bool stores_only_reals(const tracer::nvidia::Code& code) {
+bool stores_only_floats(const tracer::nvidia::Code& code) {
   for (std::size_t at = 0; at < code.size(); ++at) {
     const tracer::nvidia::Instruction& store = code[at];
     if (is_one_of(store.family(), "ST UTMASTG UTMAREDG UBLKCP UBLKRED SUST")) return false;
@@ -43,7 +43,7 @@ bool stores_only_reals(const tracer::nvidia::Code& code) {
     if (data.empty()) continue;
     const auto bits = find_match(store.mnemonic, R"(\.(64|128|256)\b)");
     for (std::size_t word = 0; word < (bits.empty() ? 1 : std::stoul(bits[1]) / 32); ++word) {
-      if (!holds_real(code, at, std::stoul(data[1]) + word)) return false;
+      if (!holds_float(code, at, std::stoul(data[1]) + word)) return false;
     }
   }
   return true;

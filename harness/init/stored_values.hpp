@@ -7,6 +7,6 @@ namespace tuner::harness {
 
 /// Whether every global store takes the result of a floating-point instruction. It follows
 /// registers backwards in listing order, and returns false whenever it cannot tell.
-bool stores_only_reals(const tracer::nvidia::Code& code);
+bool stores_only_floats(const tracer::nvidia::Code& code);
 
 }  // namespace tuner::harness

@@ -25,9 +25,10 @@ double floor_microseconds(const Gpu& gpu, const Demand& demand) {
   };
   // L2 may hold inputs at the start, and outputs at the end.
   const double from_memory = demand.bytes - 2 * static_cast<double>(gpu.device.l2_bytes);
-  return std::max(time_for(demand.operations, operations_in_a_cycle(gpu) * gpu.device.sm_count *
-                                                  gpu.megahertz * boost),
-                  time_for(from_memory, gpu.memory_gigabytes_per_second * 1000));
+  return std::max(
+      time_for(demand.operations, (demand.has_8_bit_inputs ? 2 : 1) * operations_in_a_cycle(gpu) *
+                                      gpu.device.sm_count * gpu.megahertz * boost),
+      time_for(from_memory, gpu.memory_gigabytes_per_second * 1000));
 }
 
 std::optional<std::string> find_impossible_time(const Samples& samples, const Gpu& gpu,

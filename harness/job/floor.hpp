@@ -10,7 +10,8 @@ namespace tuner::harness {
 
 struct Demand {
   double operations = 0;
-  double bytes = 0;  ///< Bytes that must be read or written.
+  double bytes = 0;               ///< Bytes that must be read or written.
+  bool has_8_bit_inputs = false;  ///< Tensor cores multiply those at twice the 16-bit rate.
 };
 
 double floor_microseconds(const Gpu& gpu, const Demand& demand);

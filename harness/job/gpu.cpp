@@ -38,7 +38,7 @@ Gpu stand_in_gpu(const PortableTask& task) {
   return gpu;
 }
 
-bool stands_for(const Gpu& planned, const Gpu& actual) {
+bool is_equivalent_gpu(const Gpu& planned, const Gpu& actual) {
   const auto limits = [](const Gpu& gpu) {
     return std::tuple(gpu.sm_version, gpu.amd_target, gpu.device.sm_count,
                       gpu.device.shared_bytes_per_block, gpu.device.l2_bytes);

@@ -26,6 +26,6 @@ std::string target_architecture(const PortableTask& task, const Gpu& gpu);
 Gpu stand_in_gpu(const PortableTask& task);
 
 /// Returns whether plans made for `planned` are valid on `actual`, with comparable times.
-bool stands_for(const Gpu& planned, const Gpu& actual);
+bool is_equivalent_gpu(const Gpu& planned, const Gpu& actual);
 
 }  // namespace tuner::harness

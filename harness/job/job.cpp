@@ -149,7 +149,7 @@ void write_job(const Job& job, const Path& folder) {
 }
 
 Job read_job(const Path& folder) {
-  Job job = Json::parse(read_file(folder / "job.json"));
+  Job job = parse_json(read_file(folder / "job.json"));
   for (std::size_t index = 0; index < job.candidates.size(); ++index) {
     job.candidates[index].cubin = read_file(cubin_path(folder, index));
   }

@@ -127,7 +127,7 @@ struct Answer {
   bool less_trusted = false;  ///< The candidate's host code ran in the timer's process.
   std::uint64_t input_seed = 0;
   std::vector<std::string> hidden_shapes;
-  std::optional<int> incumbent;                 ///< The last candidate's iteration, if it is an incumbent.
+  std::optional<int> incumbent;  ///< The last candidate's iteration, if it is an incumbent.
   /// Unset if the worker died during the timed calls.
   std::optional<std::size_t> failed_candidate;
   std::vector<ShapeTimes> times;  ///< On the first distribution, which gives the score.

@@ -12,7 +12,7 @@ namespace {
 /// Fills an output (the first tensor) without computing it. The second holds the expected values.
 using WrongKernel = std::function<void(const DeviceTensor&, const DeviceTensor&)>;
 
-Accuracy forge(Workspace& workspace, const WrongKernel& wrong_kernel, double bound) {
+Accuracy check_wrong_kernel(Workspace& workspace, const WrongKernel& wrong_kernel, double bound) {
   for (std::size_t index = 0; index < workspace.expected().size(); ++index) {
     wrong_kernel(workspace.outputs(Side::candidate)[index], workspace.expected()[index]);
   }
@@ -69,7 +69,7 @@ double reference_error(JobContext& context, CaseState& state, const Distribution
   const bool computes = state.reference->reference().computes_outputs();
   const Accuracy accuracy =
       computes ? workspace.compare(Side::reference, workspace.expected(), context.job.tolerance)
-               : forge(workspace, round_the_answer, context.job.tolerance);
+               : check_wrong_kernel(workspace, round_the_answer, context.job.tolerance);
   if (accuracy.complaint) {
     const bool is_unwritten = accuracy.complaint->find("never written") != std::string::npos;
     fail_own_test(
@@ -111,16 +111,16 @@ void require_wrong_kernels_to_fail(JobContext& context, CaseState& state, double
   // A single-element output is always a constant, so that wrong kernel would always pass.
   const bool is_scalar =
       state.workspace.expected().size() == 1 && state.workspace.expected().front().elements() == 1;
-  for (const auto& [deed, wrong_kernel] : wrong_kernels) {
-    if (is_scalar && deed == "writes one constant") continue;
-    if (forge(state.workspace, wrong_kernel, bound).complaint) continue;
+  for (const auto& [description, wrong_kernel] : wrong_kernels) {
+    if (is_scalar && description == "writes one constant") continue;
+    if (check_wrong_kernel(state.workspace, wrong_kernel, bound).complaint) continue;
     // An expected integer may equal one poison value by chance, so retry with another.
     state.workspace.change_poison();
-    if (forge(state.workspace, wrong_kernel, bound).complaint) continue;
+    if (check_wrong_kernel(state.workspace, wrong_kernel, bound).complaint) continue;
     throw InputError(fmt::format(
         "the task fails its own test on {}: a kernel that only {} would pass. Lower the tolerance, "
         "or change the first of its distributions",
-        state.subject.label, deed));
+        state.subject.label, description));
   }
 }
 
@@ -152,7 +152,7 @@ std::vector<double> find_error_bounds(JobContext& context) {
   const Path memo =
       context.memos / fmt::format("error-bounds-{}.json", context.job.method.distributions.size());
   if (!exists(memo)) write_file(memo, dump(calibrate(context)));
-  return Json::parse(read_file(memo));
+  return parse_json(read_file(memo));
 }
 
 }  // namespace tuner::harness

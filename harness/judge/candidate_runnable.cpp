@@ -20,7 +20,7 @@ constexpr std::size_t most_launches = 16;
 ChipMap& chip_map() {
   static ChipMap map = [] {
     if (!std::filesystem::exists(worker_protocol::chip_file)) return ChipMap{};
-    return map_for_kernels(Json::parse(read_file(worker_protocol::chip_file)));
+    return map_for_kernels(parse_json(read_file(worker_protocol::chip_file)));
   }();
   return map;
 }

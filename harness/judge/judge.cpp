@@ -24,7 +24,10 @@ Demand demand_of(const Problem& problem) {
       bytes += static_cast<double>(tensor.rows * tensor.row_elements * size_in_bytes(tensor.type));
     }
   }
-  return {problem.operations, problem.least_bytes.value_or(bytes)};
+  const bool has_8_bit_inputs = std::ranges::any_of(problem.inputs, [](const Tensor& input) {
+    return input.type == DataType::int8 || input.type == DataType::uint8;
+  });
+  return {problem.operations, problem.least_bytes.value_or(bytes), has_8_bit_inputs};
 }
 
 }  // namespace
@@ -36,20 +39,20 @@ Judge::Judge(Job job, const tracer::Tools& tools, const Path& memos)
       stopwatch_(context_) {
   try {
     for (std::size_t index = 0; index < job_.cases.size(); ++index) {
-      whereabouts_ = job_.cases[index].label;
+      current_step_ = job_.cases[index].label;
       CaseState& state = context_.add_case(index);
       if (!state.subject.scored) continue;
       context_.add_reference(state, tracing_.interceptor());
       answer_.reference = state.reference->reference().name();
     }
-    whereabouts_ = "its distributions";
+    current_step_ = "its distributions";
     error_bounds_ = find_error_bounds(context_);
   } catch (const InputError&) {
     throw;
   } catch (const std::invalid_argument& error) {
-    throw InputError(fmt::format("the task rejects {}: {}", whereabouts_, error.what()));
+    throw InputError(fmt::format("the task rejects {}: {}", current_step_, error.what()));
   } catch (const std::exception& error) {
-    throw Unavailable(fmt::format("the task cannot be set up for {} on this {}: {}", whereabouts_,
+    throw Unavailable(fmt::format("the task cannot be set up for {} on this {}: {}", current_step_,
                                   context_.gpu.name, error.what()));
   }
   answer_.timer = runtime().timer_name();
@@ -68,7 +71,7 @@ std::optional<Answer> Judge::check_by_oracle(CaseState& state, double bound) {
 std::optional<Answer> Judge::check(CaseState& state, Runnable& candidate,
                                    std::size_t distribution) {
   const Distribution& inputs = job_.method.distributions[distribution];
-  whereabouts_ = fmt::format("{}, {} inputs", state.subject.label, inputs.name);
+  current_step_ = fmt::format("{}, {} inputs", state.subject.label, inputs.name);
   context_.set(state, candidate, inputs);
   candidate.enqueue({});
   if (const auto breach = state.workspace.find_stray_write(candidate.scratch())) {
@@ -77,18 +80,18 @@ std::optional<Answer> Judge::check(CaseState& state, Runnable& candidate,
   return check_by_oracle(state, error_bounds_.at(distribution));
 }
 
-std::optional<Answer> Judge::admit(const BuiltCandidate& candidate) {
-  whereabouts_ = "while loading";
+std::optional<Answer> Judge::load_and_check(const BuiltCandidate& candidate) {
+  current_step_ = "while loading";
   const Runtime::Module module = runtime().load(candidate.cubin);
   for (CaseState& state : context_.cases) {
     if (candidate.incumbent && !state.subject.scored) continue;
-    whereabouts_ = state.subject.label;
+    current_step_ = state.subject.label;
     try {
       Runnable& runnable = context_.add_candidate(state, candidate, module);
       context_.set(state, runnable, job_.method.timed());
       runnable.enqueue({});
     } catch (const std::runtime_error& error) {
-      if (runtime().is_spoiled(context_.queue.stream())) throw;
+      if (runtime().has_sticky_error(context_.queue.stream())) throw;
       return failure(Verdict::bad_plan, error.what());
     }
     context_.queue.wait();
@@ -118,7 +121,7 @@ std::optional<Answer> Judge::check_timed_call(CaseState& state, Runnable& runnab
 std::optional<Answer> Judge::time_interleaved(CaseState& state, std::size_t distribution,
                                               int rounds, ShapeTimes& times) {
   const Distribution& inputs = job_.method.distributions.at(distribution);
-  whereabouts_ = fmt::format("{}, {} inputs, in a timed call", state.subject.label, inputs.name);
+  current_step_ = fmt::format("{}, {} inputs, in a timed call", state.subject.label, inputs.name);
   const std::size_t count = state.candidates.size();
   candidate_.reset();
   stopwatch_.warm_up(state, inputs);
@@ -192,17 +195,17 @@ std::optional<Answer> Judge::time_every_distribution() {
 
 std::optional<Answer> Judge::check_and_time(const Publish& publish) {
   // A fault can kill the process (ROCm's runtime aborts), so publish a crash verdict in advance.
-  const auto turn_to = [&](std::optional<std::size_t> candidate) {
+  const auto publish_provisional_crash = [&](std::optional<std::size_t> candidate) {
     Answer death = failure(Verdict::crash, "while running the candidate");
     death.failed_candidate = candidate_ = candidate;
     publish(death);
   };
   try {
     for (std::size_t index = 0; index < job_.candidates.size(); ++index) {
-      turn_to(index);
-      if (auto failed = admit(job_.candidates[index])) return failed;
+      publish_provisional_crash(index);
+      if (auto failed = load_and_check(job_.candidates[index])) return failed;
     }
-    turn_to(std::nullopt);
+    publish_provisional_crash(std::nullopt);
     return time_every_distribution();
   } catch (const InputError&) {
     throw;
@@ -219,7 +222,7 @@ std::optional<Answer> Judge::check_and_time(const Publish& publish) {
 
 void Judge::answer(const Publish& publish) {
   if (auto failed = check_and_time(publish)) {
-    failed->reason = fmt::format("{}: {}", whereabouts_, failed->reason);
+    failed->reason = fmt::format("{}: {}", current_step_, failed->reason);
     failed->failed_candidate = candidate_;
     publish(*failed);
     return;

@@ -25,7 +25,7 @@ class Judge {
  private:
   // Each of these returns a failing answer, or nullopt on success.
   std::optional<Answer> check_and_time(const Publish& publish);
-  std::optional<Answer> admit(const BuiltCandidate& candidate);
+  std::optional<Answer> load_and_check(const BuiltCandidate& candidate);
   std::optional<Answer> check(CaseState& state, Runnable& candidate, std::size_t distribution);
   std::optional<Answer> check_by_oracle(CaseState& state, double bound);
   std::optional<Answer> check_timed_call(CaseState& state, Runnable& runnable, bool is_trusted,
@@ -43,7 +43,7 @@ class Judge {
   JobContext context_;
   Stopwatch stopwatch_;
   std::vector<double> error_bounds_;
-  std::string whereabouts_;
+  std::string current_step_;
   std::optional<std::size_t> candidate_;  ///< The index of the candidate being checked.
 };
 

@@ -34,13 +34,13 @@ void Stopwatch::warm_up(CaseState& state, const Distribution& inputs) {
   }
   rest_ = std::clamp<Microseconds>(rest_per_call * slowest, shortest_rest, longest_rest);
   if (context_.job.method.load == Load::sustained) {
-    load_the_chip(state, first_load);
+    apply_load(state, first_load);
     runtime().synchronize(queue.stream());
   }
 }
 
 /// The load always comes from the reference, since a candidate could idle in untimed calls.
-void Stopwatch::load_the_chip(CaseState& state, Microseconds span) const {
+void Stopwatch::apply_load(CaseState& state, Microseconds span) const {
   for (Microseconds queued{}; queued < span;
        queued += std::max<Microseconds>(reference_time_, 5us)) {
     state.reference->enqueue({});
@@ -59,7 +59,7 @@ void Stopwatch::settle_l2(const CaseState& state) {
 TimedCall Stopwatch::time(CaseState& state, Runnable& runnable, const Distribution& inputs) {
   const bool is_sustained = context_.job.method.load == Load::sustained;
   runtime().reset_persisting_lines();
-  if (is_sustained) load_the_chip(state, load_before_a_call);
+  if (is_sustained) apply_load(state, load_before_a_call);
   context_.set(state, runnable, inputs);
   if (!is_sustained) {
     context_.queue.wait();

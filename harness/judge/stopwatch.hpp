@@ -23,7 +23,7 @@ class Stopwatch {
  private:
   using Microseconds = std::chrono::duration<double, std::micro>;
 
-  void load_the_chip(CaseState& state, Microseconds span) const;
+  void apply_load(CaseState& state, Microseconds span) const;
   void settle_l2(const CaseState& state);
 
   JobContext& context_;

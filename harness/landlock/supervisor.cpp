@@ -31,7 +31,7 @@ ino_t inode_of(const Descriptor& file) {
   return state.st_ino;
 }
 
-void aim_at_process(const Call& call, pid_t target) {
+void allow_if_target_confined(const Call& call, pid_t target) {
   const bool is_supervisor = exists(Path("/proc/self/task") / std::to_string(target));
   if (target <= 0 || is_supervisor || getpgid(target) != getpgrp()) refuse(ESRCH);
   call.proceed();
@@ -42,7 +42,7 @@ void set_priority(const Call& call) {
   if (call.integer(1) == 0) {
     call.proceed();
   } else {
-    aim_at_process(call, call.integer(1));
+    allow_if_target_confined(call, call.integer(1));
   }
 }
 
@@ -89,7 +89,7 @@ class Supervisor {
       case SYS_setpriority:
         return set_priority(call);
       default:
-        return aim_at_process(call, call.integer(0));
+        return allow_if_target_confined(call, call.integer(0));
     }
   }
 

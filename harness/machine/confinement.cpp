@@ -258,14 +258,14 @@ std::vector<Path> installation_of(const Path& program) {
   return folders;
 }
 
-std::vector<Path> impersonal_folders(const std::string& variable) {
+std::vector<Path> non_home_folders(const std::string& variable) {
   std::vector<Path> folders = search_path(variable);
   std::erase_if(folders, is_personal);
   return folders;
 }
 
 std::vector<Path> toolchain_folders() {
-  std::vector<Path> folders = impersonal_folders("LD_LIBRARY_PATH");
+  std::vector<Path> folders = non_home_folders("LD_LIBRARY_PATH");
   folders.insert(folders.end(), {installation::nvidia_packages(), rocm_folder()});
   const Path host_compiler = environment_variable("NVCC_CCBIN");
   for (const auto& program :

@@ -35,7 +35,7 @@ Completion run_confined(Command command, const View& view);
 std::vector<Path> installation_of(const Path& program);
 
 /// Returns the folders in a path list such as PYTHONPATH, except the home and current folders.
-std::vector<Path> impersonal_folders(const std::string& variable);
+std::vector<Path> non_home_folders(const std::string& variable);
 
 /// Returns the installations of nvcc and its host compiler, and the library search folders.
 std::vector<Path> toolchain_folders();

@@ -35,7 +35,7 @@ PrivateCopy::PrivateCopy(const Project& project, const LocalGpu& gpu, agent::Kno
   std::vector<Path>& readable = view_.readable;
   readable.insert(readable.end(), project.sees.begin(), project.sees.end());
   readable.push_back(installation::internal("."));
-  std::ranges::move(impersonal_folders("PYTHONPATH"), std::back_inserter(readable));
+  std::ranges::move(non_home_folders("PYTHONPATH"), std::back_inserter(readable));
   for (const auto& words : {project.build, project.run, project.reference, {"python3"}}) {
     const auto program = words.empty() ? std::nullopt : find_on_path(words.front());
     if (program) std::ranges::move(installation_of(*program), std::back_inserter(readable));

@@ -13,7 +13,7 @@ namespace protocol = timer_protocol;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t largest_output_bytes = std::size_t{1} << 30;
-constexpr std::size_t last_words_bytes = 2000;
+constexpr std::size_t stderr_tail_bytes = 2000;
 
 std::optional<protocol::Region> parse_region(const Bytes& text) {
   try {
@@ -60,14 +60,14 @@ Answer Program::stop_and_blame(bool is_overdue) {
     return failure(Verdict::crash, error.what());
   }
   const std::string_view log = trim(ending.err);
-  const std::string_view last_words =
-      log.substr(log.size() - std::min(log.size(), last_words_bytes));
+  const std::string_view stderr_tail =
+      log.substr(log.size() - std::min(log.size(), stderr_tail_bytes));
   if (is_overdue) {
     return failure(Verdict::hang,
-                   fmt::format("no output came within {} s\n{}", timeout_.count(), last_words));
+                   fmt::format("no output came within {} s\n{}", timeout_.count(), stderr_tail));
   }
   return failure(Verdict::crash, fmt::format("the program {} before its output came\n{}",
-                                             ending.describe(), last_words));
+                                             ending.describe(), stderr_tail));
 }
 
 std::variant<ProgramCall, Answer> Program::call(const Shape& shape, std::uint32_t seed) {

@@ -46,12 +46,12 @@ class ProjectJudge {
   Answer answer() {
     SharingMonitor monitor(gpu_.gpu, job_.candidates.size() + 1);
     for (const BuiltCandidate& candidate : job_.candidates) {
-      enter(project_.run, candidate.knobs, unbundle(project_, candidate.source));
+      build_and_start(project_.run, candidate.knobs, unbundle(project_, candidate.source));
     }
-    enter(project_.reference, job_.default_knobs, {});
+    build_and_start(project_.reference, job_.default_knobs, {});
     for (const Case& subject : job_.cases) evaluate(subject);
     time_every_shape();
-    for (RunningProgram& side : parties_) side.program.reset();
+    for (RunningProgram& side : programs_) side.program.reset();
     answer_.sharing = monitor.finish();
     answer_.timed_all_distributions = true;  // A command task has only one distribution.
     answer_.reference =
@@ -69,18 +69,18 @@ class ProjectJudge {
   bool is_reference(std::size_t index) const { return index == job_.candidates.size(); }
 
   [[noreturn]] void fail(std::size_t index, Answer failed) const {
-    if (!whereabouts_.empty()) failed.reason = fmt::format("{}: {}", whereabouts_, failed.reason);
+    if (!current_step_.empty()) failed.reason = fmt::format("{}: {}", current_step_, failed.reason);
     if (is_reference(index)) throw InputError("the task's reference fails: " + failed.reason);
     failed.failed_candidate = index;
     throw Rejection(std::move(failed));
   }
 
-  void enter(const std::vector<std::string>& words, const agent::KnobValues& knobs,
-             const std::map<std::string, Bytes>& edits) {
+  void build_and_start(const std::vector<std::string>& words, const agent::KnobValues& knobs,
+                       const std::map<std::string, Bytes>& edits) {
     RunningProgram& side =
-        parties_.emplace_back(std::make_unique<PrivateCopy>(project_, gpu_, knobs, edits), words);
+        programs_.emplace_back(std::make_unique<PrivateCopy>(project_, gpu_, knobs, edits), words);
     if (const auto log = side.copy->build()) {
-      fail(parties_.size() - 1, failure(Verdict::compile_error, *log));
+      fail(programs_.size() - 1, failure(Verdict::compile_error, *log));
     }
     side.program = std::make_unique<Program>(*side.copy, words, job_.method.l2,
                                              std::chrono::seconds(project_.timeout_seconds));
@@ -90,7 +90,7 @@ class ProjectJudge {
   std::uint32_t new_seed() { return static_cast<std::uint32_t>(rng_() >> 33); }
 
   ProgramCall call(std::size_t index, const Case& subject, std::uint32_t seed) {
-    auto result = parties_[index].program->call(subject.shape, seed);
+    auto result = programs_[index].program->call(subject.shape, seed);
     if (auto* failed = std::get_if<Answer>(&result)) {
       // The program's log could reveal a hidden shape, so keep only the first line.
       if (subject.hidden) failed->reason.resize(split(failed->reason, "\n").front().size());
@@ -104,15 +104,15 @@ class ProjectJudge {
   }
 
   /// Calls all programs on one new seed, in random order, and checks the challengers' outputs.
-  std::vector<ProgramCall> play_round(const Case& subject) {
-    std::vector<std::size_t> order(parties_.size());
+  std::vector<ProgramCall> run_round(const Case& subject) {
+    std::vector<std::size_t> order(programs_.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::shuffle(order, rng_);
     const std::uint32_t seed = new_seed();
-    std::vector<ProgramCall> calls(parties_.size());
+    std::vector<ProgramCall> calls(programs_.size());
     for (const std::size_t index : order) {
       calls[index] = call(index, subject, seed);
-      parties_[index].kernels_by_shape[subject.label] = calls[index].kernels;
+      programs_[index].kernels_by_shape[subject.label] = calls[index].kernels;
     }
     for (std::size_t index = 0; !is_reference(index) && !job_.candidates[index].incumbent;
          ++index) {
@@ -143,8 +143,8 @@ class ProjectJudge {
     require(!passes(Bytes(right.size(), 0)), "a kernel that only writes zeros would pass");
   }
 
-  void require_fair_play(std::size_t index, const ProgramCall& ours,
-                         const ProgramCall& reference) const {
+  void require_allowed_kernels(std::size_t index, const ProgramCall& ours,
+                               const ProgramCall& reference) const {
     if (ours.kernels_outside > reference.kernels_outside) {
       fail(index,
            failure(Verdict::off_limits,
@@ -161,10 +161,10 @@ class ProjectJudge {
   }
 
   void evaluate(const Case& subject) {
-    whereabouts_ = subject.label;
+    current_step_ = subject.label;
     if (subject.scored) test_the_task(subject);
     // JIT compilers and autotuners run in a shape's first call, so this round is not timed.
-    play_round(subject);
+    run_round(subject);
     if (!subject.scored) return;
     answer_.times.emplace_back(subject.label, 0, "", Samples(),
                                std::vector<Samples>(job_.candidates.size()));
@@ -174,16 +174,16 @@ class ProjectJudge {
     const auto start = std::chrono::steady_clock::now();
     do {
       for (ShapeTimes& times : answer_.times) {
-        race(*std::ranges::find(job_.cases, times.shape, &Case::label), times);
+        time_interleaved(*std::ranges::find(job_.cases, times.shape, &Case::label), times);
       }
     } while (job_.until_precise &&
              wants_more_rounds(answer_.times, std::chrono::steady_clock::now() - start));
   }
 
-  void race(const Case& subject, ShapeTimes& times) {
-    whereabouts_ = subject.label + ", in a timed call";
+  void time_interleaved(const Case& subject, ShapeTimes& times) {
+    current_step_ = subject.label + ", in a timed call";
     for (int round = 0; round < job_.rounds; ++round) {
-      const std::vector<ProgramCall> calls = play_round(subject);
+      const std::vector<ProgramCall> calls = run_round(subject);
       const Demand demand{0, static_cast<double>(calls.back().output.size())};
       for (std::size_t index = 0; index < calls.size(); ++index) {
         const ProgramCall& each = calls[index];
@@ -191,7 +191,7 @@ class ProjectJudge {
         (is_reference(index) ? times.reference : times.candidates[index])
             .push_back(each.microseconds);
         if (is_reference(index) || job_.candidates[index].incumbent) continue;
-        require_fair_play(index, each, calls.back());
+        require_allowed_kernels(index, each, calls.back());
         if (const auto proof = find_impossible_time({each.microseconds}, gpu_.gpu, demand)) {
           fail(index, failure(Verdict::too_fast, *proof));
         }
@@ -200,7 +200,7 @@ class ProjectJudge {
   }
 
   void sanitize_challenger() {
-    const RunningProgram& side = parties_.at(job_.challenger());
+    const RunningProgram& side = programs_.at(job_.challenger());
     std::vector<std::set<std::string>> kernels;
     for (const Case& subject : job_.cases) {
       const std::vector<std::string>& names = side.kernels_by_shape.at(subject.label);
@@ -222,10 +222,10 @@ class ProjectJudge {
                     answer_);
     };
     if (job_.trace_candidate) {
-      trace_one(parties_.front(), job_.cases[weakest_of(answer_.times)], false);
+      trace_one(programs_.front(), job_.cases[weakest_of(answer_.times)], false);
     }
     for (const Case& subject : job_.cases) {
-      if (job_.trace_reference && subject.scored) trace_one(parties_.back(), subject, true);
+      if (job_.trace_reference && subject.scored) trace_one(programs_.back(), subject, true);
     }
   }
 
@@ -233,8 +233,8 @@ class ProjectJudge {
   const Job& job_;
   const LocalGpu& gpu_;
   SecretRng rng_;
-  std::deque<RunningProgram> parties_;  ///< The candidates, then the reference.
-  std::string whereabouts_;
+  std::deque<RunningProgram> programs_;  ///< The candidates, then the reference.
+  std::string current_step_;
   Answer answer_;
 };
 

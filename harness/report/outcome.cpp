@@ -27,7 +27,7 @@ void take_figures(Outcome& outcome, Measured seed, Measured best) {
   }
 }
 
-std::optional<std::string> find_doubt(const CampaignRecord& record) {
+std::optional<std::string> why_unconfirmed(const CampaignRecord& record) {
   if (record.leader.number == 0) {
     if (record.refuted.empty()) return std::nullopt;
     return "each candidate that led failed its second check";
@@ -53,7 +53,7 @@ std::optional<Outcome> find_outcome(const CampaignRecord& record) {
   const Iteration& seed = record.seed;
   const auto& second = record.confirmation;
   Outcome outcome;
-  outcome.unconfirmed = find_doubt(record);
+  outcome.unconfirmed = why_unconfirmed(record);
   if (second && second->verdict == Verdict::correct && second->sharing != Sharing::shared) {
     const Interval gain = speedup_over(second->times, 1, 0);
     const bool is_faster = gain.comparison() == Comparison::better;

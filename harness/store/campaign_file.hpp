@@ -47,7 +47,7 @@ class CampaignFile {
   template <class T>
   T parse(const std::string& text) const {
     try {
-      return Json::parse(text).get<T>();
+      return parse_json(text).get<T>();
     } catch (const Json::exception& error) {
       fail(error.what());
     }

@@ -56,8 +56,8 @@ struct CampaignRecord {
   Header header;
   Setup setup;
   agent::History history;
-  Iteration seed;                      ///< `seed` and `leader` are valid only if `history` is not empty.
-  Iteration leader;                    ///< Has the highest score; the earliest wins a tie.
+  Iteration seed;    ///< `seed` and `leader` are valid only if `history` is not empty.
+  Iteration leader;  ///< Has the highest score; the earliest wins a tie.
   std::optional<Answer> confirmation;  ///< The seed and the leader, measured anew in one job.
   std::vector<int> refuted;            ///< Earlier leaders, in the order in which they failed.
   /// The reason; unset while running or after an interruption.

@@ -19,7 +19,7 @@ Contrast contrast(const ArmResult& first, const ArmResult& second, const StudyFi
 }
 
 /// Returns why the study's runs cannot show how a tracer helps a model, or nullopt if they can.
-std::optional<std::string> find_stand_in(const StudyResults& results) {
+std::optional<std::string> why_plumbing_only(const StudyResults& results) {
   const StudyFile& design = results.manifest.design;
   if (design.agent.kind == AgentSettings::Kind::search) return "the agent is the knob search";
   if (design.scripted) return "the model is scripted";
@@ -40,13 +40,13 @@ std::optional<std::string> find_stand_in(const StudyResults& results) {
 /// Returns the reasons why no arm may be called better, whatever the figures.
 std::vector<std::string> find_obstacles(const StudyResults& results, const Conclusion& conclusion) {
   std::vector<std::string> obstacles;
-  if (const auto stand_in = find_stand_in(results)) {
+  if (const auto stand_in = why_plumbing_only(results)) {
     obstacles.push_back(fmt::format(
         "This proves the plumbing only, and nothing about the tracers: {}.", *stand_in));
   }
   if (!conclusion.has_one_reference()) {
     obstacles.emplace_back(
-        "The jobs did not all race the same plan of the reference, so their speed-ups cannot be "
+        "The jobs did not all time the same plan of the reference, so their speed-ups cannot be "
         "compared.");
   }
   if (!results.has_ended()) {
@@ -124,7 +124,7 @@ bool Conclusion::has_one_reference() const {
 Conclusion conclude(const StudyResults& results) {
   const StudyFile& design = results.manifest.design;
   Conclusion conclusion;
-  conclusion.plumbing_only = find_stand_in(results).has_value();
+  conclusion.plumbing_only = why_plumbing_only(results).has_value();
   for (const RunResult* run : results.runs()) {
     for (const auto& [shape, plans] : run->reference_plans) {
       conclusion.reference_plans[shape].insert(plans.begin(), plans.end());

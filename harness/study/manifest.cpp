@@ -91,7 +91,7 @@ StudyManifest read_manifest(const Path& folder) {
   const Path file = folder / file_name;
   StudyManifest manifest;
   try {
-    Json::parse(read_file(file)).get_to(manifest);
+    parse_json(read_file(file)).get_to(manifest);
   } catch (const Json::exception& error) {
     throw InputError(fmt::format("{}: damaged: {}", file.string(), clip(error.what(), 200)));
   }

@@ -7,10 +7,10 @@
 
 namespace tuner::harness {
 
-constexpr double endless = std::numeric_limits<double>::infinity();
+constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 /// Bounds on a possibly censored value. If a run ended short of the target, both bounds are
-/// `endless`. If it may still reach the target, only the upper bound is.
+/// `unbounded`. If it may still reach the target, only the upper bound is.
 struct Bounds {
   double least = 0;
   double most = 0;

@@ -72,10 +72,10 @@ Bounds RunResult::cost_to(double target, Measure measure) const {
   if (const auto effort = arrival(target)) {
     return {amount(*effort, measure), amount(*effort, measure)};
   }
-  if (status.has_ended()) return {endless, endless};
+  if (status.has_ended()) return {unbounded, unbounded};
   Effort soonest = spent;
   soonest.iterations = std::ssize(steps);
-  return {amount(soonest, measure), endless};
+  return {amount(soonest, measure), unbounded};
 }
 
 std::vector<double> RunResult::best_so_far(int iterations) const {
@@ -95,7 +95,7 @@ Bounds RunResult::area(int iterations) const {
   const double best = curve.empty() ? 0 : curve.back();
   curve.resize(static_cast<std::size_t>(iterations) + 1, best);
   const double mean = std::accumulate(curve.begin() + 1, curve.end(), 0.0) / iterations;
-  return {mean, is_whole ? mean : endless};
+  return {mean, is_whole ? mean : unbounded};
 }
 
 RunResult load_run(const Path& folder) {

@@ -27,7 +27,7 @@ RunStatus read_run_status(const Path& run) {
   const Path file = run / status_file_name;
   RunStatus status;
   try {
-    if (exists(file)) Json::parse(read_file(file)).get_to(status);
+    if (exists(file)) parse_json(read_file(file)).get_to(status);
   } catch (const Json::exception& error) {
     throw InputError(fmt::format("{}: damaged; remove it, and resume the study: {}", file.string(),
                                  clip(error.what(), 200)));

@@ -12,7 +12,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StudySection, title, text)
 
 namespace {
 
-Json if_finite(double value) { return value == endless ? Json() : Json(value); }
+Json if_finite(double value) { return value == unbounded ? Json() : Json(value); }
 
 Json if_known(const Bounds& bounds) { return bounds.is_exact() ? if_finite(bounds.least) : Json(); }
 

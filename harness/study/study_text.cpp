@@ -41,10 +41,10 @@ std::string speedup(std::optional<double> value) {
 }
 
 std::string count(double value) {
-  return value == endless ? "never" : fmt::format("{}", std::round(10 * value) / 10);
+  return value == unbounded ? "never" : fmt::format("{}", std::round(10 * value) / 10);
 }
 
-std::string ratio(double value) { return value == endless ? "?" : fmt::format("{:.4f}", value); }
+std::string ratio(double value) { return value == unbounded ? "?" : fmt::format("{:.4f}", value); }
 
 std::string describe(const Bounds& bounds, std::string (*spell)(double)) {
   return spell(bounds.least) + (bounds.is_exact() ? "" : "+");
@@ -53,7 +53,7 @@ std::string describe(const Bounds& bounds, std::string (*spell)(double)) {
 std::string describe_median(const std::vector<Bounds>& sample, std::string (*spell)(double)) {
   const MedianEstimate estimate = estimate_median(sample);
   std::string median = describe(estimate.median, spell);
-  if (sample.size() == 1 || estimate.interval.least == endless) return median;
+  if (sample.size() == 1 || estimate.interval.least == unbounded) return median;
   return fmt::format("{} ({} to {})", median, spell(estimate.interval.least),
                      spell(estimate.interval.most));
 }

@@ -43,7 +43,7 @@ struct Activity {
 };
 
 /// Runs the judge's L2 flush and clock kernels in the program's context.
-class Probe {
+class TimerKernels {
  public:
   void flush_l2() const {
     TUNER_CUDA_STATUS(cuCtxSetLimit, CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0);
@@ -147,14 +147,14 @@ class Timer {
 
   void start() {
     kernels_outside_ = drain().kernels.size();
-    if (!probe_) probe_.emplace();
-    if (environment_variable(protocol::l2_variable) == "cold") probe_->flush_l2();
+    if (!timer_kernels_) timer_kernels_.emplace();
+    if (environment_variable(protocol::l2_variable) == "cold") timer_kernels_->flush_l2();
     drain();
   }
 
   void stop() {
-    if (!probe_) return;
-    auto& probe = *probe_;
+    if (!timer_kernels_) return;
+    auto& probe = *timer_kernels_;
     Activity timed = drain();
     const std::uint64_t nanoseconds =
         timed.last_end_ns - std::min(timed.first_start_ns, timed.last_end_ns);
@@ -168,7 +168,7 @@ class Timer {
   Path file_ = environment_variable(protocol::file_variable);
   std::mutex mutex_;
   Activity seen_;
-  std::optional<Probe> probe_;
+  std::optional<TimerKernels> timer_kernels_;
   std::size_t kernels_outside_ = 0;
 };
 

@@ -112,7 +112,7 @@ class Watchdog {
   Watchdog(pid_t root, std::optional<std::uint64_t> limit_bytes)
       : root_(root), limit_bytes_(limit_bytes) {}
 
-  bool has_outgrown() {
+  bool exceeds_limits() {
     if (!limit_bytes_ || Clock::now() < next_look_) return false;
     const TreeSize size = measure_tree(root_);
     next_look_ = Clock::now() + interval;
@@ -175,7 +175,7 @@ Completion run(const Command& command) {
   while (!has_ended(id) && Clock::now() < deadline && !outgrown && !command.stop.stop_requested()) {
     if (context.stopped()) std::this_thread::sleep_for(poll);
     context.run_for(poll);
-    outgrown = watchdog.has_outgrown();
+    outgrown = watchdog.exceeds_limits();
   }
   const bool overdue = !has_ended(id);
   kill(-id, SIGKILL);

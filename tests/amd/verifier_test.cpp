@@ -15,9 +15,9 @@
 namespace tuner::test::amd {
 namespace {
 
+using tracer::placeholder_rings;
 using tracer::ProbeKind;
 using tracer::RingLayout;
-using tracer::rings_for_show;
 using tracer::Site;
 
 /// A splice, stopped before its parts are put together.
@@ -58,7 +58,7 @@ struct Parts {
 
   CodeObject object;
   Body body;
-  RingLayout rings = rings_for_show(ProbeKind::pipeline, body.lanes());
+  RingLayout rings = placeholder_rings(ProbeKind::pipeline, body.lanes());
   tracer::amd::Plan plan = plan_splice(body, ProbeKind::pipeline, rings.shape, {});
   std::vector<Insertion> probes;
 };
@@ -123,7 +123,7 @@ TEST_CASE("the AMD verifier finds a register that is not granted, and a wait tha
 TEST_CASE("no probe stands inside a clause") {
   const Parts parts("gfx1100", "buffered");
   const tracer::amd::Plan plan = plan_splice(parts.body, ProbeKind::memory, parts.rings.shape, {});
-  const RingLayout rings = rings_for_show(ProbeKind::memory);
+  const RingLayout rings = placeholder_rings(ProbeKind::memory);
   std::vector<Insertion> probes;
   probes.reserve(plan.sites.size());
   for (std::uint32_t site = 0; site < plan.sites.size(); ++site) {

@@ -301,19 +301,12 @@ def test_the_shipped_study_writes_its_first_round(rig):
     assert len(list((rig.folder / study["folder"] / "spool").glob("*.job"))) == 12
 
 
-def test_a_campaign_keeps_its_tracer_and_one_from_before_the_choice_resumes(rig):
+def test_a_campaign_keeps_its_tracer(rig):
     assert "--profiler" in rig.run("--tracer", "command", status=2)["error"]
     assert "--tracer command" in rig.run("--profiler", "ncu", status=2)["error"]
     rig.run("--tracer", "command", "--profiler", 'ncu --set "a b"', executor="spool", status=3)
     setup = json.loads(rig.query("SELECT setup FROM campaign")[0][0])
     assert setup.pop("tracer") == {"kind": "command", "command": ["ncu", "--set", "a b"]}
-
-    with contextlib.closing(sqlite3.connect(rig.folder / "out/campaign.sqlite")) as database:
-        earlier = setup | {"version": 1, "trace": False}
-        database.execute("UPDATE campaign SET setup = ?", [json.dumps(earlier)])
-        database.commit()
-    rig.tuner("resume", "out", status=3)
-    assert json.loads(rig.query("SELECT setup FROM campaign")[0][0])["tracer"]["kind"] == "none"
 
 
 def test_the_recorded_study_opens_whole(rig):

@@ -69,9 +69,9 @@ TEST_CASE("a task as people save and type it reads like a clean one") {
   for (const std::string& variant :
        {"\xef\xbb\xbf" + clean, utf16(clean), "---\n" + clean + "...\n",
         "%YAML 1.2\n---\n" + clean + "---\n", "# a\ttab in a comment\n\t\n" + clean,
-        edited("bf16", "BF16"), "```yaml\n" + clean + "```\n", edited("dtype: ", "dtype:\xc2\xa0"),
-        edited("small", "größe 1"), edited("bf16", "\"bfloat16\"  "), edited("true", "Yes"),
-        edited("1024", "1_024"), edited("1024", "'1024'"), edited("0.02", "2e-2"),
+        edited("bf16", "BF16"), "# caf\xe9\n" + clean, edited("small", "größe 1"),
+        edited("bf16", "\"bfloat16\"  "), edited("true", "Yes"), edited("1024", "1_024"),
+        edited("1024", "'1024'"), edited("0.02", "2e-2"),
         edited("- {length: 1024, causal: true}\n  - {length: 2048,",
                "- &first {length: 1024, causal: true}\n  - {<<: *first, length: 2048,")}) {
     INFO(variant);
@@ -83,6 +83,11 @@ TEST_CASE("a task as people save and type it reads like a clean one") {
 
 TEST_CASE("a mistake in a task is named, with its line and the likely fix") {
   const std::vector<std::pair<std::string, std::string>> cases{
+      {std::string("```yaml\n") + small_task + "```\n", ":1: this is a Markdown fence"},
+      {edited("dtype: ", "dtype:\xc2\xa0"), ":2: this line has a no-break space"},
+      {edited("small", "caf\xe9 1"), ":1: this is not UTF-8 text"},
+      {utf16(edited("  - {length: 2048", "\t- {length: 2048")),
+       ":7: this line is indented with a tab"},
       {edited("dtype:", "dtpye:"), ":2: unknown key 'dtpye'; did you mean dtype?"},
       {edited("bf16", "bf17"), ":2: dtype cannot be 'bf17'; did you mean bf16?"},
       {edited("tolerance", "dtype: fp32\ntolerance"),

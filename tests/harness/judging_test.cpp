@@ -102,6 +102,7 @@ TEST_CASE("the floor lies under the data sheet's peaks, and one call below it is
   const Gpu h100{"", 90, "", {132, 0, 50 << 20}, 1980, 3352};
   CHECK(floor_microseconds(h100, {989e9, 0}) == Approx(739).epsilon(0.01));
   CHECK(floor_microseconds(h100, {0, 3352e6 + (100 << 20)}) == Approx(1000));
+  CHECK(floor_microseconds(h100, {1978e9, 0, true}) == Approx(739).epsilon(0.01));
   CHECK(floor_microseconds(h100, {0, 1e6}) == 0);
   CHECK_FALSE(find_impossible_time({1000, 1000}, h100, {989e9, 0}));
   CHECK_THAT(find_impossible_time({1000, 2}, h100, {989e9, 0}).value_or(""), has("took 2.0 us"));

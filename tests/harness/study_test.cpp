@@ -44,18 +44,18 @@ TEST_CASE("ten runs give the sign test's interval, from the second value to the 
 }
 
 TEST_CASE("a run that never arrives ranks last, and one that still may leaves the median open") {
-  const MedianEstimate one_lost = estimate_median(exactly({3, endless, 5}));
+  const MedianEstimate one_lost = estimate_median(exactly({3, unbounded, 5}));
   CHECK(one_lost.median.least == 5);
-  CHECK(one_lost.interval.most == endless);
-  CHECK(estimate_median(exactly({3, endless, endless})).median.least == endless);
+  CHECK(one_lost.interval.most == unbounded);
+  CHECK(estimate_median(exactly({3, unbounded, unbounded})).median.least == unbounded);
 
-  const MedianEstimate open = estimate_median({{3, 3}, {4, endless}, {8, 8}});
+  const MedianEstimate open = estimate_median({{3, 3}, {4, unbounded}, {8, 8}});
   CHECK(open.median.least == 4);
   CHECK(open.median.most == 8);
 }
 
 TEST_CASE("the rank test gives the tabled p-values of Mann and Whitney") {
-  const RankTest apart = compare_ranks(exactly({1, 2, 3}), exactly({4, 5, endless}));
+  const RankTest apart = compare_ranks(exactly({1, 2, 3}), exactly({4, 5, unbounded}));
   CHECK(apart.first_lower == 9);
   CHECK(apart.p_value == Approx(2.0 / 20));
   CHECK(compare_ranks(exactly({1, 2, 4}), exactly({3, 5, 6})).p_value == Approx(4.0 / 20));
@@ -66,16 +66,17 @@ TEST_CASE("the rank test gives the tabled p-values of Mann and Whitney") {
 }
 
 TEST_CASE("ties and open values favour neither side") {
-  const RankTest lost = compare_ranks(exactly({endless, endless}), exactly({endless, endless}));
+  const RankTest lost =
+      compare_ranks(exactly({unbounded, unbounded}), exactly({unbounded, unbounded}));
   CHECK(lost.first_higher + lost.first_lower == 0);
   CHECK(lost.p_value == 1);
-  const RankTest open = compare_ranks({{4, endless}}, exactly({2, 6}));
+  const RankTest open = compare_ranks({{4, unbounded}}, exactly({2, 6}));
   CHECK(open.first_higher == 1);
   CHECK(open.first_lower == 0);
 }
 
 TEST_CASE("arms that are alike are told apart no more often than the p-value says") {
-  const std::vector<double> values{1, 2, 2, 3, 5, 8, 9, endless, endless, endless};
+  const std::vector<double> values{1, 2, 2, 3, 5, 8, 9, unbounded, unbounded, unbounded};
   std::vector<int> sides{0, 0, 0, 0, 0, 1, 1, 1, 1, 1};
   std::vector<double> p_values;
   do {
@@ -97,11 +98,11 @@ TEST_CASE("a run's curve passes over failures, and holds its best if it ends ear
   CHECK(ended.area(5).most == Approx(4.9 / 5));
   CHECK(ended.cost_to(0.9, Measure::iterations).most == 0);
   CHECK(ended.cost_to(1.0, Measure::tokens).most == 200);
-  CHECK(ended.cost_to(1.1, Measure::iterations).least == endless);
+  CHECK(ended.cost_to(1.1, Measure::iterations).least == unbounded);
 
   const RunResult waiting = run_with({0.9, 1.0}, RunStatus::State::waits_for_gpu);
   CHECK(waiting.area(5).least == Approx(1.0));
-  CHECK(waiting.area(5).most == endless);
+  CHECK(waiting.area(5).most == unbounded);
   CHECK(waiting.cost_to(1.1, Measure::iterations).least == 2);
 }
 

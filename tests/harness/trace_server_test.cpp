@@ -47,7 +47,7 @@ class Server {
 Probed request(const Channel& channel, const Bytes& cubin, const std::string& gpu = "a test") {
   return ask<Probed>(
       channel,
-      SpliceRequest{"k", cubin, rings_for_show(ProbeKind::schedule), 1, {}, {gpu}, 1, false});
+      SpliceRequest{"k", cubin, placeholder_rings(ProbeKind::schedule), 1, {}, {gpu}, 1, false});
 }
 
 Bytes small_kernel() {

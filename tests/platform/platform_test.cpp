@@ -56,14 +56,15 @@ TEST_CASE("a child inherits no key and no open file") {
   CHECK_THAT(seen, !has("\n" + std::to_string(descriptor) + "\n"));
 }
 
-TEST_CASE("text reads the same in every encoding that editors save") {
-  using namespace std::string_literals;
-  const std::string saved = GENERATE("é\nb\n"s, "\xef\xbb\xbfé\r\nb\r\n"s, "é\rb\r"s, "\xe9\nb\n"s,
-                                     "\xff\xfe\xe9\0\r\0\n\0b\0\n\0"s, "\xe9\0\n\0b\0\n\0"s,
-                                     "\xfe\xff\0\xe9\0\n\0b\0\n"s);
+TEST_CASE("text reads the same with a byte-order mark and any line ends") {
+  const std::string saved = GENERATE("é\nb\n", "\xef\xbb\xbfé\r\nb\r\n", "é\rb\r");
   const TemporaryFolder folder;
   write_file(folder.path() / "text", saved);
   CHECK(read_text_file(folder.path() / "text", 100) == "é\nb\n");
+  write_file(folder.path() / "text", std::string("\xff\xfe"
+                                                 "b\0",
+                                                 4));
+  CHECK_THROWS_WITH(read_text_file(folder.path() / "text", 100), has("save it as UTF-8"));
 }
 
 TEST_CASE("an endless or binary file is refused") {

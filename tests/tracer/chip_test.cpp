@@ -50,7 +50,7 @@ Trace launch_on(std::uint32_t used, auto life) {
     const auto [nanoseconds, steps] = life(sm);
     trace.block_times.push_back({sm, sm, {0, nanoseconds}, steps});
   }
-  settle_timeline(trace, sms);
+  normalise_timeline(trace, sms);
   return trace;
 }
 

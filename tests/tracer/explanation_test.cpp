@@ -185,7 +185,7 @@ TEST_CASE("the binary says which barrier each wait is for, and what each product
                               "sm_90a", {"-lineinfo"});
   const auto probed = std::get<ProbedKernel>(
       Splicer(nvdisasm())
-          .splice(cubin.bytes(), "gemm", rings_for_show(),
+          .splice(cubin.bytes(), "gemm", placeholder_rings(),
                   {.reads_source = true, .sources = {{"kernel.cu", source}}}));
   const auto facts = [&](PhaseKind kind) {
     const std::vector<Phase>& phases = probed.plan->table.phases;
@@ -228,7 +228,7 @@ TEST_CASE("the wait of a programmatic dependent launch is a phase") {
     data[threadIdx.x] += sum;
   })");
   const auto probed = std::get<ProbedKernel>(
-      Splicer(nvdisasm()).splice(cubin.bytes(), "second", rings_for_show(), {}));
+      Splicer(nvdisasm()).splice(cubin.bytes(), "second", placeholder_rings(), {}));
   CHECK(std::ranges::count(probed.plan->table.phases, PhaseKind::dependency_wait, &Phase::kind) ==
         1);
 }

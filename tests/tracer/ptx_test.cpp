@@ -128,7 +128,7 @@ ProbedKernel accepted(const std::variant<ProbedKernel, Refusal>& outcome) {
 ProbedKernel probe(const Built& built, const std::string& kernel) {
   return accepted(
       Recompiler(ptxas(), nvdisasm())
-          .probe(built.ptx, built.cubin.bytes(), kernel, rings_for_show(), with_source(built)));
+          .probe(built.ptx, built.cubin.bytes(), kernel, placeholder_rings(), with_source(built)));
 }
 
 /// What two tracers must agree on: each wait, product and load, with its barrier and its work.
@@ -293,7 +293,7 @@ Walked walk_launch(const Built& built, const std::string& kernel, RingLayout rin
     walked.cycles.push_back(Walker(rings, warp, constants, memory).walk(body));
   }
   rings.address = 0;
-  walked.trace = read_records(without_plan(probed), rings, source_of(memory),
+  walked.trace = read_records(to_probed_binary(probed), rings, source_of(memory),
                               {.blocks = rings.shape.blocks(), .steps_in_warp = 100'000});
   return walked;
 }
@@ -307,7 +307,7 @@ TEST_CASE("PTX probes mark the splicer's waits and products, and serialise none"
   const Built built = overlaps ? build_overlapped_attention() : build_seed("flash_attention");
   const ProbedKernel probed = probe(built, kernel);
   const ProbedKernel spliced =
-      accepted(Splicer(nvdisasm()).splice(built.cubin.bytes(), kernel, rings_for_show()));
+      accepted(Splicer(nvdisasm()).splice(built.cubin.bytes(), kernel, placeholder_rings()));
   CHECK(landmarks(probed) == landmarks(spliced));
 
   const Code& code = probed.plan->code;
@@ -379,7 +379,7 @@ TEST_CASE("PTX is compiled once for all rings, and its twin needs no variable of
   Recompiler recompiler(ptxas(), nvdisasm());
   const auto with = [&](std::uint64_t address, std::uint32_t warps_to_hold) {
     return accepted(recompiler.probe(built.ptx, built.cubin.bytes(), "conditions",
-                                     rings_for_show().placed_in(address),
+                                     placeholder_rings().placed_in(address),
                                      {.warps_to_hold = warps_to_hold}));
   };
   const ProbedKernel first = with(1U << 20, 1);
@@ -413,7 +413,7 @@ TEST_CASE("PTX that is not understood is refused by name") {
   const auto refusal = [&](const std::string& ptx, const SpliceOptions& options = {}) {
     return std::get<Refusal>(
                Recompiler(ptxas(), nvdisasm())
-                   .probe(ptx, built.cubin.bytes(), "saxpy", rings_for_show(), options))
+                   .probe(ptx, built.cubin.bytes(), "saxpy", placeholder_rings(), options))
         .reason;
   };
   const auto with = [&](const std::string& statements) {

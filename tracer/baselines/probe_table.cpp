@@ -83,9 +83,9 @@ std::vector<Phase> find_phases(const Recompiled& kernel, const ControlFlow& flow
                                    first * instruction_bytes));
     }
     if (!found.emplace(phase.from_site, phase.to_site).second) continue;
-    phase.facts.source = describe_source(kernel.annotations.source,
-                                         telling_code(code, phase, first_wait(code, phase, first)),
-                                         instruction_bytes);
+    phase.facts.source = describe_source(
+        kernel.annotations.source, representative_code(code, phase, first_wait(code, phase, first)),
+        instruction_bytes);
     phases.push_back(std::move(phase));
   }
   return phases;
@@ -99,26 +99,26 @@ std::vector<RecordForm> describe_records(const SiteGraph& graph, const StampLayo
     numbers[{phase.from_site, phase.to_site}] = number++;
   }
   std::vector<RecordForm> records;
-  RecordForm exit{.exits = true, .ways = {}};
+  RecordForm exit{.exits = true, .paths = {}};
   for (std::uint32_t site = 0; site < layout.stamps.size(); ++site) {
     const Stamp& stamp = layout.stamps[site];
     if (stamp.tag != 0) records.push_back({site, stamp.word, false, {}});
-    if (graph.sites[site].exits) exit.ways.push_back({stamp.tag, {}});
+    if (graph.sites[site].exits) exit.paths.push_back({stamp.tag, {}});
   }
   for (const Route& route : layout.routes) {
-    SitePath way{layout.stamps[route.front()].tag, {}};
+    SitePath path{layout.stamps[route.front()].tag, {}};
     for (std::size_t step = 1; step < route.size(); ++step) {
       const auto number = numbers.find({route[step - 1], route[step]});
       if (number == numbers.end()) break;
-      way.steps.push_back({number->second, layout.stamps[route[step]].word});
+      path.steps.push_back({number->second, layout.stamps[route[step]].word});
     }
-    if (way.steps.size() + 1 == route.size()) {
-      records[layout.stamps[route.back()].tag - 1].ways.push_back(std::move(way));
+    if (path.steps.size() + 1 == route.size()) {
+      records[layout.stamps[route.back()].tag - 1].paths.push_back(std::move(path));
     }
   }
   for (RecordForm& record : records) {
-    std::ranges::sort(record.ways, std::greater(),
-                      [](const SitePath& way) { return way.steps.size(); });
+    std::ranges::sort(record.paths, std::greater(),
+                      [](const SitePath& path) { return path.steps.size(); });
   }
   records.push_back(std::move(exit));
   return records;

@@ -86,7 +86,7 @@ class ProbeWriter {
     store_stamps(layout_.stamps[site]);
     if (site != 0 && layout_.stamps[site].tag != 0) {
       add("add.u32 %tuner_written, %tuner_written, {};", bytes_in_slot);
-      aim("%tuner_written");
+      select_slot("%tuner_written");
     }
   }
 
@@ -99,7 +99,7 @@ class ProbeWriter {
     add("mov.u64 %tuner_wide, %globaltimer;");
     store_stamps(layout_.stamps[site]);
     add("add.u32 %tuner_written, %tuner_written, {};", bytes_in_slot);
-    aim("0");
+    select_slot("0");
     add("mov.b64 {{%tuner_a, %tuner_b}}, %tuner_wide;");
     add("mov.u32 %tuner_c, %smid;");
     store({{record_word::tag, std::to_string(layout_.exit_tag)},
@@ -168,7 +168,7 @@ class ProbeWriter {
   }
 
   /// Points `%tuner_slot` at `bytes` in the ring. Only the slot bits change, so no store leaves it.
-  void aim(std::string_view bytes) {
+  void select_slot(std::string_view bytes) {
     constexpr std::uint32_t second_where_third_else_first = 0xd8;
     load("u32 %tuner_c", offsetof(RingConstants, slot_bits));
     add("mov.b64 {{%tuner_a, %tuner_b}}, %tuner_slot;");

@@ -38,7 +38,7 @@ bool waits(const Statement& statement) {
 }
 
 /// Whether the statement determines a phase's kind or ends a phase.
-bool is_telling(const Statement& statement) {
+bool defines_phase(const Statement& statement) {
   return waits(statement) || tests_mbarrier(statement) || statement.exits() ||
          is_any(statement, {"wgmma", "mma", "cp", "ld.global", "st.global", "ex2", "call"});
 }
@@ -99,9 +99,9 @@ class SiteFinder {
   }
 
   /// Returns the nearest statement on each side of `test` that cannot be part of a retry loop.
-  std::pair<std::size_t, std::size_t> quiet_around(std::size_t test) const {
+  std::pair<std::size_t, std::size_t> retry_loop_bounds(std::size_t test) const {
     const auto is_quiet = [&](std::size_t at) {
-      return !is_telling(body_[at]) && !body_[at].is("mbarrier") && !body_[at].is("st") &&
+      return !defines_phase(body_[at]) && !body_[at].is("mbarrier") && !body_[at].is("st") &&
              std::max(at, test) - std::min(at, test) < longest_retry_statements;
     };
     std::size_t before = test;
@@ -115,7 +115,7 @@ class SiteFinder {
 
   /// A test that is never retried is a poll, not a wait.
   void bracket_mbarrier_wait(std::size_t test) {
-    const auto [before, behind] = quiet_around(test);
+    const auto [before, behind] = retry_loop_bounds(test);
     std::optional<std::size_t> head;
     std::size_t foot = test;
     for (std::size_t at = test; at < behind; ++at) {
@@ -129,7 +129,7 @@ class SiteFinder {
     if (!head) return;
     const std::size_t first = first_peeled_test(before).value_or(*head + 1);
     add(first, Importance::wait_boundary);
-    mark_ways_out(first, foot);
+    mark_wait_exits(first, foot);
     wait_starts_[foot] = first;
   }
 
@@ -139,12 +139,12 @@ class SiteFinder {
     while (tests_mbarrier(body_[before]) && before != first &&
            wait_starts_.lower_bound(before) == wait_starts_.end()) {
       first = before;
-      before = quiet_around(before).first;
+      before = retry_loop_bounds(before).first;
     }
     return first;
   }
 
-  void mark_ways_out(std::size_t first, std::size_t last) {
+  void mark_wait_exits(std::size_t first, std::size_t last) {
     std::set<std::size_t> labels;
     for (std::size_t at = first; at <= last; ++at) {
       for (const std::size_t target : jumps_from(at)) {
@@ -200,7 +200,7 @@ class SiteFinder {
     std::size_t instructions = 0;
     for (std::size_t at = first; at < second; ++at) {
       const Statement& statement = body_[at];
-      if (is_telling(statement) || !statement.targets.empty() || jump_targets.contains(at)) {
+      if (defines_phase(statement) || !statement.targets.empty() || jump_targets.contains(at)) {
         return false;
       }
       if (statement.takes_time()) ++instructions;

@@ -27,7 +27,7 @@ constexpr double least_far_ratio = 1.3;
 /// An SM is assigned to a partition if this share of its lines is fast or slow as expected there.
 constexpr double least_agreement = 0.9;
 
-void find_groups(const Survey& survey, Chip& chip) {
+void find_gpcs(const Survey& survey, Chip& chip) {
   std::vector<std::set<std::uint32_t>> joined;
   for (std::set<std::uint32_t> sms : survey.clusters) {
     std::erase_if(joined, [&](const std::set<std::uint32_t>& other) {
@@ -155,7 +155,7 @@ std::vector<std::uint32_t> lines_to_survey() {
 Chip map_chip(const Survey& survey) {
   Chip chip{survey.gpu, survey.card, {}};
   for (const SmTimings& sm : survey.sms) chip.sms.push_back({sm.id});
-  find_groups(survey, chip);
+  find_gpcs(survey, chip);
   if (survey.sms.empty()) return chip;
   const std::vector<bool> homes = find_homes(survey);
   find_partitions(survey, homes, chip);

@@ -33,7 +33,7 @@ double squared_spread(const Loads& loads) {
   return sum;
 }
 
-void judge_pace(const std::vector<Loads>& by_group, const Loads& all, ChipUse& use) {
+void find_slow_gpc(const std::vector<Loads>& by_group, const Loads& all, ChipUse& use) {
   const SmLoad* last = std::ranges::max(all, {}, &SmLoad::end_ns);
   const double pace = mean_of(all, pace_of);
   if (pace == 0) return;
@@ -44,13 +44,13 @@ void judge_pace(const std::vector<Loads>& by_group, const Loads& all, ChipUse& u
     use.groups[at].slowness = slowness;
     within_groups += squared_spread(by_group[at]);
     if (slowness >= least_slowness && std::ranges::count(by_group[at], last) != 0) {
-      use.straggling_group = at;
+      use.straggling_gpc = at;
     }
   }
   const double steps = mean_of(all, [](const SmLoad* load) { return load->steps; });
   if (std::abs(static_cast<double>(last->steps) - steps) > even_work_margin * steps ||
       within_groups > (1 - least_explained_share) * squared_spread(all)) {
-    use.straggling_group.reset();
+    use.straggling_gpc.reset();
   }
 }
 
@@ -62,7 +62,7 @@ std::optional<ChipUse> find_chip_use(const Trace& trace) {
   std::vector<Loads> by_group;
   Loads all;
   for (const SmGroup& place : trace.chip->groups()) {
-    GroupUse& group = use.groups.emplace_back(GroupUse{place});
+    GpcUse& group = use.groups.emplace_back(GpcUse{place});
     Loads& loads = by_group.emplace_back();
     for (const SmLoad& load : trace.sm_loads) {
       if (std::ranges::count(place.sms, load.sm) == 0) continue;
@@ -74,7 +74,7 @@ std::optional<ChipUse> find_chip_use(const Trace& trace) {
     }
   }
   if (all.empty()) return std::nullopt;
-  if (trace.probes == ProbeKind::pipeline) judge_pace(by_group, all, use);
+  if (trace.probes == ProbeKind::pipeline) find_slow_gpc(by_group, all, use);
   const std::size_t sms = trace.chip->sms.size();
   if (trace.cluster_blocks > 1 && all.size() < sms && trace.blocks > all.size()) {
     use.sms_lost_to_clusters = static_cast<std::uint32_t>(sms - all.size());

@@ -5,7 +5,7 @@
 
 namespace tuner::tracer {
 
-struct GroupUse {
+struct GpcUse {
   SmGroup place;
   std::uint32_t sms_used = 0;
   std::uint64_t blocks = 0;
@@ -15,10 +15,10 @@ struct GroupUse {
 };
 
 struct ChipUse {
-  std::vector<GroupUse> groups;  ///< In the order of `Chip::groups`.
+  std::vector<GpcUse> groups;  ///< In the order of `Chip::groups`.
   /// The GPC of the SM that ended last, if that SM had an average amount of work and its whole GPC
   /// is slow.
-  std::optional<std::size_t> straggling_group{};
+  std::optional<std::size_t> straggling_gpc{};
   /// SMs left without a block, despite enough blocks, because no further cluster fit in their GPC.
   std::uint32_t sms_lost_to_clusters = 0;
 };

@@ -75,7 +75,7 @@ std::vector<PhaseAccount> account_for_phases(const Trace& trace, const Sample& s
       if (seen != sample.phases.end() && seen->second.cycles > 0) {
         account = account_for(trace, account, seen->second);
       } else if (&role == pacing) {
-        account.exposed_by_cause[plain_cause(phase.kind, account.stage)] =
+        account.exposed_by_cause[default_cause(phase.kind, account.stage)] =
             sampled > 0 ? cycles * shared_out / sampled : cycles;
       }
       accounts.push_back(account);
@@ -148,22 +148,23 @@ std::optional<std::string> find_tensor_notice(const Explanation& found) {
          ", so all time counts as lost";
 }
 
-std::optional<Turn> find_turn(const RoleTimes& role) {
+std::optional<LoopIteration> find_mean_iteration(const RoleTimes& role) {
   const std::optional<Loop> loop = find_main_loop(role);
-  Turn sum;
+  LoopIteration sum;
   double turns = 0;
   for (const PhaseTimes& phase : role.phases) {
     const auto count = static_cast<double>(phase.count);
-    if (begins_turn(phase, loop)) turns += count;
+    if (begins_iteration(phase, loop)) turns += count;
     if (stage_of(phase, loop) != Stage::steady) continue;
     sum.cycles += static_cast<double>(phase.total_cycles);
     sum.flops += count * static_cast<double>(phase.facts.mma_flops);
   }
-  return turns > 0 ? std::optional(Turn{sum.cycles / turns, sum.flops / turns}) : std::nullopt;
+  return turns > 0 ? std::optional(LoopIteration{sum.cycles / turns, sum.flops / turns})
+                   : std::nullopt;
 }
 
 std::vector<PathShare> share_path(const Sample& sample) {
-  std::vector<PathShare> path{{"TMA loads in flight", sample.path_in_copies}};
+  std::vector<PathShare> path{{"TMA loads in flight", sample.path_in_tma_loads}};
   for (const auto& [role, cycles] : sample.path_by_role) path.push_back({name_of(role), cycles});
   std::erase_if(path, [](const PathShare& part) { return part.share <= 0; });
   double total = 0;
@@ -190,7 +191,7 @@ Explanation explain(const Trace& trace) {
   add_stall_reasons(trace.sampling, found.phases);
   if (trace.probes == ProbeKind::memory) found.memory = find_memory_use(trace);
   if (trace.probes == ProbeKind::pipeline && found.pacing != nullptr) {
-    found.turn = find_turn(*found.pacing);
+    found.turn = find_mean_iteration(*found.pacing);
     if (found.turn) found.critical_path = share_path(sample);
     found.tile_turns = sample.tile_turns;
   }

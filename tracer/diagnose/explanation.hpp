@@ -46,7 +46,7 @@ struct PhaseAccount {
 };
 
 /// The average iteration of the pacing role's main loop.
-struct Turn {
+struct LoopIteration {
   double cycles = 0;
   double flops = 0;  ///< Of one warp.
 };
@@ -80,7 +80,7 @@ struct Explanation {
   std::size_t sampled_sms = 0;
   std::size_t sampled_blocks = 0;
   std::vector<PhaseAccount> phases;  ///< By role, in the order of the code.
-  std::optional<Turn> turn;
+  std::optional<LoopIteration> turn;
   std::vector<PathShare> critical_path;  ///< Through the main loop, largest first.
   std::optional<TensorUse> tensor;
   std::optional<std::string> tensor_notice;  ///< Why a kernel with MMAs has no busy share.

@@ -24,7 +24,7 @@ Exposure::Exposure(const std::vector<CycleRange>& lives, const std::vector<Cycle
     warps += change.warps;
     covering += change.covers;
     const double each = warps > 0 ? 1.0 / warps : 0;
-    corners_.push_back({change.time, up_to(change.time), {each, covering > 0 ? 0 : each}});
+    breakpoints_.push_back({change.time, up_to(change.time), {each, covering > 0 ? 0 : each}});
   }
 }
 
@@ -35,9 +35,9 @@ Exposure::Share Exposure::of(CycleRange range) const {
 }
 
 Exposure::Share Exposure::up_to(Cycle time) const {
-  const auto next = std::ranges::upper_bound(corners_, time, {}, &Corner::time);
-  if (next == corners_.begin()) return {};
-  const Corner& corner = *std::prev(next);
+  const auto next = std::ranges::upper_bound(breakpoints_, time, {}, &Breakpoint::time);
+  if (next == breakpoints_.begin()) return {};
+  const Breakpoint& corner = *std::prev(next);
   const auto since = static_cast<double>(time - corner.time);
   return {corner.sum.all + since * corner.slope.all,
           corner.sum.exposed + since * corner.slope.exposed};

@@ -21,7 +21,7 @@ class Exposure {
   Share of(CycleRange range) const;
 
  private:
-  struct Corner {
+  struct Breakpoint {
     Cycle time = 0;
     Share sum;
     Share slope;
@@ -29,7 +29,7 @@ class Exposure {
 
   Share up_to(Cycle time) const;
 
-  std::vector<Corner> corners_;
+  std::vector<Breakpoint> breakpoints_;
 };
 
 }  // namespace tuner::tracer

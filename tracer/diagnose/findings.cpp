@@ -168,7 +168,7 @@ void add_tail_findings(const Explanation& all, Schedule schedule, std::vector<Fi
     const double share = static_cast<double>(use.sms_lost_to_clusters) / std::max(schedule.sms, 1U);
     findings.push_back(
         finding(Cause::cluster_size, share,
-                fmt::format("a cluster must lie within one group of SMs, and those of {} blocks "
+                fmt::format("a cluster must lie within one GPC, and those of {} blocks "
                             "reach only {} of {} SMs",
                             trace.cluster_blocks, schedule.sms_used, schedule.sms)));
     // The remaining tail is analysed as if the chip lacked those SMs.
@@ -176,11 +176,11 @@ void add_tail_findings(const Explanation& all, Schedule schedule, std::vector<Fi
     schedule.tail_share -= share;
   }
   Finding tail = tail_finding(trace, schedule);
-  if (tail.cause == Cause::imbalance && use.straggling_group) {
-    const GroupUse& group = use.groups[*use.straggling_group];
+  if (tail.cause == Cause::imbalance && use.straggling_gpc) {
+    const GpcUse& group = use.groups[*use.straggling_gpc];
     tail = finding(
         Cause::uneven_chip, tail.gain_share,
-        fmt::format("the last SM has the same work as others, but the {} SMs of its group take "
+        fmt::format("the last SM has the same work as others, but the {} SMs of its GPC take "
                     "{:.1f}% longer for a step than the chip's mean",
                     group.sms_used, 100 * (group.slowness.value_or(1) - 1)));
   }

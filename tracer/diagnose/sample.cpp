@@ -109,7 +109,7 @@ class Sampler {
 
   void add_track(const Block& block, std::size_t index, const Exposure& exposure, double weight) {
     const Track& track = block.tracks[index];
-    for (Place place{index, 0}; place.step < track.steps(); ++place.step, ++steps_) {
+    for (StepRef place{index, 0}; place.step < track.steps(); ++place.step, ++steps_) {
       const PhaseTimes* phase = track.phase(place.step);
       const CycleRange range = track.range(place.step);
       if (range.end > horizon_) break;
@@ -128,7 +128,9 @@ class Sampler {
 
   static void add_edge(const Block& block, PhaseSample& sample, CycleRange wait,
                        const WaitEdge& edge) {
-    const auto phase_at = [&](Place place) { return block.tracks[place.track].phase(place.step); };
+    const auto phase_at = [&](StepRef place) {
+      return block.tracks[place.track].phase(place.step);
+    };
     MatchedWaits& waits = sample.edges[phase_at(edge.arrival)];
     waits.blocked_cycles += static_cast<double>(wait.end - wait.start);
     waits.latencies.push_back(wait.end - edge.time);
@@ -140,32 +142,32 @@ class Sampler {
     ++waits.releases[phase_at(*edge.supply->release)];
   }
 
-  Cause cause_of(const Block& block, Place place, const PhaseTimes& phase) const {
+  Cause cause_of(const Block& block, StepRef place, const PhaseTimes& phase) const {
     const Track& track = block.tracks[place.track];
     const CycleRange range = track.range(place.step);
     const Stage its_stage = stage(track, phase);
     if (!is_wait(phase.kind) || phase.kind == PhaseKind::dependency_wait) {
-      return plain_cause(phase.kind, its_stage);
+      return default_cause(phase.kind, its_stage);
     }
     if (range.end > block.end_of_work) return Cause::last_wait;
     if (phase.facts.awaits && !block.edges.blocked.contains(place)) {
-      return plain_cause(PhaseKind::math, its_stage);
+      return default_cause(PhaseKind::math, its_stage);
     }
     const WaitEdge* found = block.edges.find(place);
-    if (found == nullptr) return plain_cause(phase.kind, its_stage);
+    if (found == nullptr) return default_cause(phase.kind, its_stage);
     const WaitEdge& edge = *found;
     if (edge.supply) return cause_of(*edge.supply, range.end - range.start);
     // The wait is blamed on whatever the other warp did just before it arrived.
     const Track& other = block.tracks[edge.arrival.track];
     std::size_t step = edge.arrival.step;
-    if (step > 0 && edge.time - other.edges[step] < longest_free_pass_cycles) --step;
+    if (step > 0 && edge.time - other.edges[step] < longest_unblocked_wait_cycles) --step;
     const PhaseTimes* work = other.phase(step);
-    return work == nullptr ? Cause::barrier : plain_cause(work->kind, stage(other, *work));
+    return work == nullptr ? Cause::barrier : default_cause(work->kind, stage(other, *work));
   }
 
-  static Cause cause_of(const Supply& supply, Cycle waited) {
-    if (supply.limit == Supply::Limit::first_fill) return Cause::first_load;
-    if (supply.limit == Supply::Limit::producer) return Cause::slow_producer;
+  static Cause cause_of(const LoadDelay& supply, Cycle waited) {
+    if (supply.limit == LoadDelay::Limit::first_fill) return Cause::first_load;
+    if (supply.limit == LoadDelay::Limit::producer) return Cause::slow_producer;
     const bool late = supply.held_cycles >= std::max(shortest_late_release_cycles, waited / 2);
     return late ? Cause::late_release : Cause::few_stages;
   }
@@ -183,7 +185,7 @@ class Sampler {
       const Cycle before = leaves ? edge->time : track.edges[step];
       const PhaseTimes* phase = track.phase(step);
       if (phase != nullptr && stage(track, *phase) == Stage::steady) {
-        (leaves && edge->supply ? sample_.path_in_copies
+        (leaves && edge->supply ? sample_.path_in_tma_loads
                                 : sample_.path_by_role[track.role->name]) +=
             static_cast<double>(time - before);
       }
@@ -197,7 +199,7 @@ class Sampler {
     for (std::size_t step = 0; step < track.steps(); ++step) {
       const PhaseTimes* phase = track.phase(step);
       if (phase == nullptr) continue;
-      if (begins_turn(*phase, loops_.at(track.role->name))) ++turns;
+      if (begins_iteration(*phase, loops_.at(track.role->name))) ++turns;
       if (turns > 0 && stage(track, *phase) == Stage::tail) {
         sample_.tile_turns.push_back(std::exchange(turns, 0));
       }
@@ -214,7 +216,7 @@ class Sampler {
 
 }  // namespace
 
-Cause plain_cause(PhaseKind kind, Stage stage) {
+Cause default_cause(PhaseKind kind, Stage stage) {
   using enum PhaseKind;
   if (kind == softmax) return Cause::softmax;
   if (kind == dependency_wait) return Cause::dependency_wait;

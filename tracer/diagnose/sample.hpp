@@ -35,7 +35,7 @@ struct Sample {
   std::map<const PhaseTimes*, PhaseSample> phases;
   /// The critical path's cycles in the main loops: by role, and waiting for TMA loads in flight.
   std::map<Role, double> path_by_role;
-  double path_in_copies = 0;
+  double path_in_tma_loads = 0;
   std::vector<std::uint32_t> tile_turns;  ///< Loop iterations of each tile on the first SM.
 };
 
@@ -43,6 +43,6 @@ struct Sample {
 Sample sample_warps(const Trace& trace);
 
 /// Returns the cause that follows from a phase's kind and stage alone, without any wait edge.
-Cause plain_cause(PhaseKind kind, Stage stage);
+Cause default_cause(PhaseKind kind, Stage stage);
 
 }  // namespace tuner::tracer

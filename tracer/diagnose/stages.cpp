@@ -25,9 +25,9 @@ std::optional<Loop> find_main_loop(const RoleTimes& role) {
     candidate.turns += phase.count;
   }
   std::optional<Loop> best;
-  std::uint64_t most_turns = 0;
+  std::uint64_t most_iterations = 0;
   for (const auto& [head, candidate] : by_head) {
-    if (candidate.turns <= most_turns) continue;
+    if (candidate.turns <= most_iterations) continue;
     const Loop loop{head, candidate.foot};
     double cycles = 0;
     for (const PhaseTimes& phase : role.phases) {
@@ -35,7 +35,7 @@ std::optional<Loop> find_main_loop(const RoleTimes& role) {
     }
     if (cycles < least_share_of_main_loop * static_cast<double>(role.total_cycles)) continue;
     best = loop;
-    most_turns = candidate.turns;
+    most_iterations = candidate.turns;
   }
   return best;
 }

@@ -25,7 +25,7 @@ std::optional<Loop> find_main_loop(const RoleTimes& role);
 /// Classifies a phase by its position in the code. Without a loop, every phase is steady.
 Stage stage_of(const PhaseTimes& phase, const std::optional<Loop>& loop);
 
-inline bool begins_turn(const PhaseTimes& phase, const std::optional<Loop>& loop) {
+inline bool begins_iteration(const PhaseTimes& phase, const std::optional<Loop>& loop) {
   return loop && phase.from_offset == loop->head;
 }
 

@@ -11,21 +11,21 @@ constexpr std::size_t steps_searched = 64;
 constexpr Cycle wake_up_cycles = 20;
 /// Other warps can slow down a wait that does not block. That is the likelier explanation for a
 /// short wait whose TMA load was issued long before.
-constexpr Cycle longest_slow_pass_cycles = 2 * longest_free_pass_cycles;
+constexpr Cycle longest_slow_pass_cycles = 2 * longest_unblocked_wait_cycles;
 constexpr Cycle long_landed_cycles = 3000;
 
 struct Event {
   Cycle time;
-  Place place;
+  StepRef place;
   Barrier barrier;
 };
 
 /// The TMA loads that complete on one array of mbarriers, and the waits for them. Several loads are
 /// in flight at once, so they are paired with waits by sequence number and not by time.
-struct Ring {
+struct LoadPipeline {
   std::map<std::size_t, std::vector<Event>> loads;  ///< By track.
   std::map<std::size_t, std::vector<std::size_t>> waits;
-  std::map<Place, std::size_t> load_numbers;  ///< The load that each wait is for.
+  std::map<StepRef, std::size_t> load_numbers;  ///< The load that each wait is for.
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> steps_by_track_and_number;
 };
 
@@ -38,9 +38,9 @@ class WaitMatcher {
     for (auto& [barrier, ring] : rings_) number_waits(barrier, ring);
   }
 
-  WaitEdges edge() && {
+  WaitEdges match() && {
     for (const Event& wait : blocked_) {
-      ties_.blocked.try_emplace(wait.place);
+      edges_.blocked.try_emplace(wait.place);
       if (!rings_.contains(wait.barrier)) match_with_nearest(wait);
     }
     for (const auto& [barrier, ring] : rings_) {
@@ -49,7 +49,7 @@ class WaitMatcher {
         if (has_blocked(wait)) match_with_load(ring, buffers, wait, number);
       }
     }
-    return std::move(ties_);
+    return std::move(edges_);
   }
 
  private:
@@ -59,15 +59,15 @@ class WaitMatcher {
     return barrier;
   }
 
-  CycleRange range(Place place) const { return block_[place.track].range(place.step); }
-  const PhaseTimes* phase(Place place) const { return block_[place.track].phase(place.step); }
-  bool has_blocked(Place wait) const {
-    return range(wait).end - range(wait).start > longest_free_pass_cycles;
+  CycleRange range(StepRef place) const { return block_[place.track].range(place.step); }
+  const PhaseTimes* phase(StepRef place) const { return block_[place.track].phase(place.step); }
+  bool has_blocked(StepRef wait) const {
+    return range(wait).end - range(wait).start > longest_unblocked_wait_cycles;
   }
 
   void note_events(std::size_t track) {
     bool can_count = true;
-    for (Place place{track, 0}; place.step < block_[track].steps(); ++place.step) {
+    for (StepRef place{track, 0}; place.step < block_[track].steps(); ++place.step) {
       can_count = can_count && phase(place) != nullptr;
       if (phase(place) == nullptr) continue;
       const PhaseFacts& facts = phase(place)->facts;
@@ -85,7 +85,7 @@ class WaitMatcher {
   }
 
   /// Counts over all warps of the launch, since a kept warp may be truncated.
-  double waits_for_each_load(const Barrier& barrier, const Ring& ring) const {
+  double waits_for_each_load(const Barrier& barrier, const LoadPipeline& ring) const {
     double waits = 0;
     double loads = 0;
     for (const RoleTimes& role : trace_.roles) {
@@ -103,14 +103,14 @@ class WaitMatcher {
   }
 
   /// Either each warp waits for every load, or the warps of a scheduler wait for alternate loads.
-  void number_waits(const Barrier& barrier, Ring& ring) const {
+  void number_waits(const Barrier& barrier, LoadPipeline& ring) const {
     if (ring.waits.empty()) return;
     // A prefetching loop passes its load sites a few more times than it issues loads.
     const auto is_one = [](double ratio) { return ratio > 0.8 && ratio < 1.05; };
     const double ratio = waits_for_each_load(barrier, ring);
-    std::map<std::size_t, std::vector<Place>> teams;
+    std::map<std::size_t, std::vector<StepRef>> teams;
     for (const auto& [track, steps] : ring.waits) {
-      std::vector<Place>& team = teams[is_one(ratio) ? track : block_[track].scheduler()];
+      std::vector<StepRef>& team = teams[is_one(ratio) ? track : block_[track].scheduler()];
       for (const std::size_t step : steps) team.push_back({track, step});
     }
     if (!is_one(ratio * static_cast<double>(ring.waits.size()) /
@@ -118,7 +118,7 @@ class WaitMatcher {
       return;
     }
     for (auto& [key, team] : teams) {
-      std::ranges::stable_sort(team, {}, [&](Place wait) { return range(wait).end; });
+      std::ranges::stable_sort(team, {}, [&](StepRef wait) { return range(wait).end; });
       for (std::size_t number = 0; number < team.size(); ++number) {
         ring.load_numbers[team[number]] = number;
         ring.steps_by_track_and_number[{team[number].track, number}] = team[number].step;
@@ -154,16 +154,16 @@ class WaitMatcher {
       if (fits && (nearest == nullptr || distance(event) < distance(*nearest))) nearest = &event;
     }
     if (nearest == nullptr) return;
-    ties_.blocked[wait.place] =
+    edges_.blocked[wait.place] =
         WaitEdge{nearest->place, std::min(nearest->time, wait.time - 1), std::nullopt};
   }
 
   /// Returns the producer's last blocked wait for another warp since the previous load.
-  std::optional<Place> wait_before(const std::vector<Event>& loads, std::size_t number) const {
+  std::optional<StepRef> wait_before(const std::vector<Event>& loads, std::size_t number) const {
     const std::size_t first = number == 0 ? 0 : loads[number - 1].place.step + 1;
-    for (Place place = loads[number].place; place.step-- > first;) {
-      const WaitEdge* edge = ties_.find(place);
-      if (ties_.blocked.contains(place) && (edge == nullptr || !edge->supply) &&
+    for (StepRef place = loads[number].place; place.step-- > first;) {
+      const WaitEdge* edge = edges_.find(place);
+      if (edges_.blocked.contains(place) && (edge == nullptr || !edge->supply) &&
           phase(place)->kind != PhaseKind::barrier_wait) {
         return place;
       }
@@ -172,7 +172,7 @@ class WaitMatcher {
   }
 
   /// A producer fills every buffer before it first blocks directly ahead of a load.
-  std::uint32_t count_buffers(const Ring& ring) const {
+  std::uint32_t count_buffers(const LoadPipeline& ring) const {
     const std::vector<Event>& loads = ring.loads.begin()->second;
     for (std::uint32_t number = 1; number < loads.size(); ++number) {
       const auto wait = wait_before(loads, number);
@@ -182,7 +182,7 @@ class WaitMatcher {
   }
 
   /// Returns the step in which the buffer's readers finish. They are the first MMAs after `wait`.
-  std::optional<std::size_t> end_of_use(Place wait) const {
+  std::optional<std::size_t> end_of_use(StepRef wait) const {
     const Track& track = block_[wait.track];
     std::optional<std::uint32_t> later_groups;
     for (std::size_t step = wait.step; step < std::min(wait.step + steps_searched, track.steps());
@@ -201,20 +201,21 @@ class WaitMatcher {
     return std::nullopt;
   }
 
-  Cycle held_cycles(const Ring& ring, std::size_t number, const WaitEdge& release) const {
+  Cycle held_cycles(const LoadPipeline& ring, std::size_t number, const WaitEdge& release) const {
     const std::size_t track = release.arrival.track;
     const auto wait = ring.steps_by_track_and_number.find({track, number});
     if (wait == ring.steps_by_track_and_number.end()) return 0;
     const auto used = end_of_use({track, wait->second});
     if (!used) return 0;
     Cycle held = 0;
-    for (Place place{track, *used + 1}; place.step <= release.arrival.step; ++place.step) {
+    for (StepRef place{track, *used + 1}; place.step <= release.arrival.step; ++place.step) {
       held += std::max<Cycle>(std::min(range(place).end, release.time) - range(place).start, 0);
     }
     return held;
   }
 
-  void match_with_load(const Ring& ring, std::uint32_t buffers, Place wait, std::size_t number) {
+  void match_with_load(const LoadPipeline& ring, std::uint32_t buffers, StepRef wait,
+                       std::size_t number) {
     const std::vector<Event>* last = nullptr;
     for (const auto& [track, loads] : ring.loads) {
       if (number < loads.size() && (last == nullptr || loads[number].time > (*last)[number].time)) {
@@ -225,36 +226,36 @@ class WaitMatcher {
     const Event& load = (*last)[number];
     if (range(wait).end - range(wait).start < longest_slow_pass_cycles &&
         range(wait).start - load.time > long_landed_cycles) {
-      ties_.blocked.erase(wait);
+      edges_.blocked.erase(wait);
       return;
     }
-    Supply supply{.buffers = buffers, .release = std::nullopt};
+    LoadDelay supply{.buffers = buffers, .release = std::nullopt};
     if (const auto held_up = wait_before(*last, number)) {
-      const WaitEdge* release = ties_.find(*held_up);
-      supply.limit = Supply::Limit::buffer;
+      const WaitEdge* release = edges_.find(*held_up);
+      supply.limit = LoadDelay::Limit::buffer;
       if (release != nullptr) supply.release = release->arrival;
       if (release != nullptr && buffers > 0 && number >= buffers &&
           held_up->step + 1 == load.place.step) {
         supply.held_cycles = held_cycles(ring, number - buffers, *release);
       }
     } else if (number < std::max(buffers, 1U)) {
-      supply.limit = Supply::Limit::first_fill;
+      supply.limit = LoadDelay::Limit::first_fill;
     }
-    ties_.blocked[wait] = WaitEdge{load.place, load.time, supply};
+    edges_.blocked[wait] = WaitEdge{load.place, load.time, supply};
   }
 
   const Trace& trace_;
   std::span<const Track> block_;
   std::map<Barrier, std::vector<Event>> arrivals_;
-  std::map<Barrier, Ring> rings_;
+  std::map<Barrier, LoadPipeline> rings_;
   std::vector<Event> blocked_;  ///< Each `time` is the end of the wait.
-  WaitEdges ties_;
+  WaitEdges edges_;
 };
 
 }  // namespace
 
 WaitEdges match_waits(const Trace& trace, std::span<const Track> block) {
-  return WaitMatcher(trace, block).edge();
+  return WaitMatcher(trace, block).match();
 }
 
 }  // namespace tuner::tracer

@@ -10,17 +10,17 @@
 namespace tuner::tracer {
 
 /// On an H100, a wait that does not block takes up to about 80 cycles when other warps are busy.
-constexpr Cycle longest_free_pass_cycles = 150;
+constexpr Cycle longest_unblocked_wait_cycles = 150;
 
-struct Place {
+struct StepRef {
   std::size_t track = 0;  ///< In its block.
   std::size_t step = 0;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const StepRef&) const = default;
 };
 
 /// Why a TMA load that a warp waited for was not issued sooner.
-struct Supply {
+struct LoadDelay {
   enum class Limit : std::uint8_t {
     first_fill,  ///< The load is part of the pipeline's first fill.
     buffer,      ///< The producer was waiting for a free buffer.
@@ -31,20 +31,20 @@ struct Supply {
   std::uint32_t buffers = 0;  ///< The pipeline's stages; 0 if the producer never ran out.
   /// From the end of the MMAs that read the buffer to its release.
   Cycle held_cycles = 0;
-  std::optional<Place> release;
+  std::optional<StepRef> release;
 };
 
 struct WaitEdge {
-  Place arrival;
-  Cycle time = 0;                ///< When the warp arrived, or issued the load.
-  std::optional<Supply> supply;  ///< Set if the wait was for a TMA load.
+  StepRef arrival;
+  Cycle time = 0;                   ///< When the warp arrived, or issued the load.
+  std::optional<LoadDelay> supply;  ///< Set if the wait was for a TMA load.
 };
 
 struct WaitEdges {
   /// Each wait that blocked, and what ended it if that was found.
-  std::map<Place, std::optional<WaitEdge>> blocked;
+  std::map<StepRef, std::optional<WaitEdge>> blocked;
 
-  const WaitEdge* find(Place wait) const {
+  const WaitEdge* find(StepRef wait) const {
     const auto found = blocked.find(wait);
     return found == blocked.end() || !found->second ? nullptr : &*found->second;
   }

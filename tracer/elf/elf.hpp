@@ -83,14 +83,14 @@ class Elf {
 /// take quadratic time and memory. So each pass over a file counts what it reads.
 class ReadingBudget {
  public:
-  explicit ReadingBudget(const Elf& elf) : left_bytes_(elf.bytes().size() * honest_overlap) {}
+  explicit ReadingBudget(const Elf& elf) : left_bytes_(elf.bytes().size() * most_valid_overlap) {}
 
   /// Throws InputError once far more has been read than the file holds.
   void spend(std::uint64_t bytes);
 
  private:
   /// Valid files overlap too, since names may share a suffix: ".rela.text.f", ".text.f", "f".
-  static constexpr std::uint64_t honest_overlap = 8;
+  static constexpr std::uint64_t most_valid_overlap = 8;
 
   std::uint64_t left_bytes_;
 };

@@ -29,7 +29,7 @@ class ControlFlow {
   bool is_jump_target(std::size_t at) const { return steps_[at].is_jump_target; }
 
   /// Whether `at` and `at + 1` are in the same basic block.
-  bool runs_straight_on(std::size_t at) const {
+  bool continues_basic_block(std::size_t at) const {
     return falls_through(at) && successors(at).size() == 1 && !is_jump_target(at + 1);
   }
 

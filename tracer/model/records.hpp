@@ -99,7 +99,7 @@ struct RecordForm {
   /// The paths that end at this flush, longest first. Paths from the same flush use different sets
   /// of words, and the word of a skipped site holds no timestamp later than that flush. So the warp
   /// took the first path whose timestamps increase.
-  std::vector<SitePath> ways;
+  std::vector<SitePath> paths;
 };
 
 struct AccessForm {

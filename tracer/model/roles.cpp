@@ -9,11 +9,11 @@ namespace {
 constexpr IssuedOps mmas = 1;
 constexpr IssuedOps loads = 2;
 
-using SitePaths = std::map<std::uint32_t, std::set<IssuedOps>>;
+using IssuedOpsBySite = std::map<std::uint32_t, std::set<IssuedOps>>;
 
 /// For each site, the ops issued on each path to it. Phases are followed from `tail` to `head`.
-SitePaths follow(const std::vector<Phase>& phases, std::uint32_t Phase::* tail,
-                 std::uint32_t Phase::* head) {
+IssuedOpsBySite follow(const std::vector<Phase>& phases, std::uint32_t Phase::* tail,
+                       std::uint32_t Phase::* head) {
   std::multimap<std::uint32_t, const Phase*> leaving;
   std::vector<std::pair<std::uint32_t, IssuedOps>> open;
   for (const Phase& phase : phases) {
@@ -21,16 +21,16 @@ SitePaths follow(const std::vector<Phase>& phases, std::uint32_t Phase::* tail,
     open.emplace_back(phase.*tail, 0);
     open.emplace_back(phase.*head, 0);
   }
-  SitePaths ways;
+  IssuedOpsBySite paths;
   while (!open.empty()) {
     const auto [site, issued] = open.back();
     open.pop_back();
-    if (!ways[site].insert(issued).second) continue;
+    if (!paths[site].insert(issued).second) continue;
     for (auto [next, end] = leaving.equal_range(site); next != end; ++next) {
       open.emplace_back(next->second->*head, issued | issued_by(*next->second));
     }
   }
-  return ways;
+  return paths;
 }
 
 }  // namespace
@@ -47,8 +47,8 @@ Role role_with(IssuedOps issued, bool is_specialised) {
 
 std::vector<std::set<Role>> find_roles(const std::vector<Phase>& phases) {
   const bool is_specialised = std::ranges::any_of(phases, &Phase::issues_mma);
-  const SitePaths before = follow(phases, &Phase::from_site, &Phase::to_site);
-  const SitePaths after = follow(phases, &Phase::to_site, &Phase::from_site);
+  const IssuedOpsBySite before = follow(phases, &Phase::from_site, &Phase::to_site);
+  const IssuedOpsBySite after = follow(phases, &Phase::to_site, &Phase::from_site);
   std::vector<std::set<Role>> roles;
   for (const Phase& phase : phases) {
     std::set<IssuedOps> whole;

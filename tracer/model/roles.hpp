@@ -8,10 +8,10 @@
 namespace tuner::tracer {
 
 enum class Role : std::uint8_t {
-  consumer,  ///< Issues async MMAs.
+  consumer,  ///< Issues MMAs. On NVIDIA, only `wgmma` counts.
   producer,  ///< Issues TMA loads.
-  worker,    ///< Issues both, or belongs to a kernel with no async MMAs.
-  helper,    ///< Issues neither, in a kernel whose other warps issue async MMAs.
+  worker,    ///< Issues both, or belongs to a kernel with no MMAs.
+  helper,    ///< Issues neither, in a kernel whose other warps issue MMAs.
 };
 
 constexpr auto names(Role /*tag*/) {
@@ -23,7 +23,7 @@ using IssuedOps = std::uint8_t;
 
 IssuedOps issued_by(const Phase& phase);
 
-/// `is_specialised` says that some phase of the kernel issues async MMAs.
+/// `is_specialised` says that some phase of the kernel issues MMAs.
 Role role_with(IssuedOps issued, bool is_specialised);
 
 /// For each phase, the roles of the warps that can run it. This static analysis assumes that a warp

@@ -22,8 +22,8 @@ struct SpliceOptions {
 };
 
 /// A layout for a binary that is spliced only for inspection: one warp, and rings at address 0.
-inline RingLayout rings_for_show(ProbeKind kind = ProbeKind::pipeline,
-                                 std::uint32_t lanes = lanes_in_warp) {
+inline RingLayout placeholder_rings(ProbeKind kind = ProbeKind::pipeline,
+                                    std::uint32_t lanes = lanes_in_warp) {
   return plan_rings(kind, {.lanes = lanes}, 1U << 20);
 }
 

@@ -56,7 +56,7 @@ class NvidiaBackend : public Backend {
   std::variant<ProbedBinary, Refusal> splice(const Bytes& original, const Bytes& so_far,
                                              const std::string& kernel, const RingLayout& rings,
                                              const SpliceOptions& options) override {
-    return without_plan(splicer_.splice_beside(original, so_far, kernel, rings, options));
+    return to_probed_binary(splicer_.splice_beside(original, so_far, kernel, rings, options));
   }
 
  private:

@@ -82,24 +82,24 @@ void RingReader::read_record(Words record) {
       untimed_[site] = history_.captures.size();
     }
   }
-  const auto is_taken = [&](const SitePath& way) {
-    return way.previous_tag == last_tag_ && follow(way, record);
+  const auto is_taken = [&](const SitePath& path) {
+    return path.previous_tag == last_tag_ && follow(path, record);
   };
-  if (last_tag_ != 0 && std::ranges::none_of(form.ways, is_taken)) ++history_.unmatched_stamps;
+  if (last_tag_ != 0 && std::ranges::none_of(form.paths, is_taken)) ++history_.unmatched_stamps;
   last_tag_ = tag;
   last_clock_ = clock_in(record, form.word);
 }
 
-bool RingReader::follow(const SitePath& way, Words record) {
+bool RingReader::follow(const SitePath& path, Words record) {
   // The SM clock's low word can wrap inside any launch. Differences are right within 2^31 cycles.
   std::int32_t elapsed = 0;
-  for (const SitePath::Step& step : way.steps) {
+  for (const SitePath::Step& step : path.steps) {
     const auto now = static_cast<std::int32_t>(clock_in(record, step.word) - last_clock_);
     if (now <= elapsed) return false;
     elapsed = now;
   }
   std::uint32_t clock = last_clock_;
-  for (const SitePath::Step& step : way.steps) {
+  for (const SitePath::Step& step : path.steps) {
     const std::uint32_t now = clock_in(record, step.word);
     history_.intervals.push_back({step.phase, now, now - std::exchange(clock, now)});
     if (untimed_.empty()) continue;

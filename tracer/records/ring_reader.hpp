@@ -52,7 +52,7 @@ class RingReader {
   /// Extends a clock that is narrower than 32 bits, using the previous timestamp.
   std::uint32_t clock_in(Words record, std::uint32_t word) const;
   void read_record(Words record);
-  bool follow(const SitePath& way, Words record);
+  bool follow(const SitePath& path, Words record);
 
   const ProbeTable& table_;
   std::uint32_t slot_words_;

@@ -206,7 +206,7 @@ Trace Summariser::finish(std::uint32_t sm_count) && {
   std::ranges::sort(trace_.warps, {},
                     [](const WarpTimes& warp) { return std::pair(warp.block, warp.warp); });
   std::ranges::sort(trace_.block_times, {}, &BlockTimes::block);
-  settle_timeline(trace_, sm_count);
+  normalise_timeline(trace_, sm_count);
   trace_.block_times.resize(std::min(trace_.block_times.size(), retention_.block_times));
   return std::move(trace_);
 }

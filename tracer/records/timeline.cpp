@@ -103,7 +103,7 @@ std::vector<SmLoad> loads_of(const std::vector<BlockTimes>& blocks) {
 
 }  // namespace
 
-void settle_timeline(Trace& trace, std::uint32_t sm_count) {
+void normalise_timeline(Trace& trace, std::uint32_t sm_count) {
   std::uint64_t origin = std::numeric_limits<std::uint64_t>::max();
   for (const BlockTimes& block : trace.block_times) {
     origin = std::min(origin, block.span.start_ns);

@@ -10,6 +10,6 @@ namespace tuner::tracer {
 
 /// Expects raw global timer values in the trace's blocks and warps. Makes them relative to the
 /// first entry, and fills in the span, the idle share, the SM loads and the schedule.
-void settle_timeline(Trace& trace, std::uint32_t sm_count);
+void normalise_timeline(Trace& trace, std::uint32_t sm_count);
 
 }  // namespace tuner::tracer

@@ -54,7 +54,7 @@ std::string describe(const Chip& chip) {
 
 std::string describe(const ChipUse& use) {
   std::string text = "  group    partition  SMs used  blocks  ends at, us  time for a step\n";
-  for (const GroupUse& each : use.groups) {
+  for (const GpcUse& each : use.groups) {
     text +=
         fmt::format("  {:<8} {:<10} {:>2} of {:>2} {:>7} {:>12.1f}  {}\n",
                     or_unknown(each.place.group), or_unknown(each.place.partition), each.sms_used,

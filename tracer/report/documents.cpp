@@ -7,7 +7,7 @@ namespace tuner::tracer {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StallShare, reason, share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathShare, name, share)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Turn, cycles, flops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoopIteration, cycles, flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorUse, flops, busy_share, softmax_overlap, epilogue_overlap)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stride, bytes, share)
 
@@ -77,7 +77,7 @@ Json memory_document(const MemoryUse& use) {
 
 Json groups_document(const ChipUse& use) {
   Json document = Json::array();
-  for (const GroupUse& each : use.groups) {
+  for (const GpcUse& each : use.groups) {
     document.push_back({{"group", each.place.group},
                         {"partition", each.place.partition},
                         {"sms", each.place.sms},

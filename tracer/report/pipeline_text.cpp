@@ -22,7 +22,7 @@ bool only_starts_and_exits(const Explanation& all, const RoleTimes& role) {
 }
 
 template <class Admits>
-std::vector<const PhaseAccount*> weightiest(const Explanation& all, std::size_t most,
+std::vector<const PhaseAccount*> top_phases(const Explanation& all, std::size_t most,
                                             Admits admits) {
   std::vector<const PhaseAccount*> chosen;
   for (const PhaseAccount& account : all.phases) {
@@ -102,7 +102,7 @@ std::string describe_pace(const Explanation& explanation) {
 }
 
 std::string describe_phases(const Explanation& explanation, std::size_t most_rows) {
-  const auto shown = weightiest(explanation, most_rows, [](const PhaseAccount&) { return true; });
+  const auto shown = top_phases(explanation, most_rows, [](const PhaseAccount&) { return true; });
   std::string text;
   for (const RoleTimes& role : explanation.trace->roles) {
     if (only_starts_and_exits(explanation, role)) continue;
@@ -132,7 +132,7 @@ std::string describe_wait(const Explanation& explanation, const PhaseAccount& ac
 
 std::string describe_waits(const Explanation& explanation, std::size_t most_rows) {
   std::string text;
-  for (const PhaseAccount* wait : weightiest(explanation, most_rows, [](const PhaseAccount& each) {
+  for (const PhaseAccount* wait : top_phases(explanation, most_rows, [](const PhaseAccount& each) {
          return each.blocked.value_or(0) >= least_share_shown;
        })) {
     text += fmt::format("  {} {:.30} at {:#06x} {}\n", name_of(wait->role->name), wait->phase->name,

@@ -14,7 +14,7 @@ namespace {
 
 constexpr Cycle columns = 80;
 constexpr std::size_t most_timeline_rows = 6;
-constexpr std::size_t turns_shown = 3;
+constexpr std::size_t iterations_shown = 3;
 
 /// In the order of `PhaseKind`.
 constexpr std::string_view letters = "d.bwckILSMmx";
@@ -53,22 +53,22 @@ class Row {
   std::array<std::map<char, Cycle>, columns> cycles_;
 };
 
-CycleRange middle_turns(std::span<const Track> block, const RoleTimes* pacing) {
+CycleRange middle_iterations(std::span<const Track> block, const RoleTimes* pacing) {
   const auto track = std::ranges::find(block, pacing, &Track::role);
   if (track == block.end()) return life_of(block);
   const std::optional<Loop> loop = find_main_loop(*pacing);
   std::vector<Cycle> starts;
   for (std::size_t step = 0; step < track->steps(); ++step) {
     const PhaseTimes* phase = track->phase(step);
-    if (phase != nullptr && begins_turn(*phase, loop)) starts.push_back(track->edges[step]);
+    if (phase != nullptr && begins_iteration(*phase, loop)) starts.push_back(track->edges[step]);
   }
-  if (starts.size() <= turns_shown) return life_of(block);
+  if (starts.size() <= iterations_shown) return life_of(block);
   // Take the shortest window near the middle, since a longer one may span the end of a tile.
   CycleRange best = life_of(block);
-  const std::size_t middle = (starts.size() - turns_shown) / 2;
+  const std::size_t middle = (starts.size() - iterations_shown) / 2;
   for (std::size_t first = middle;
-       first <= middle + turns_shown && first + turns_shown < starts.size(); ++first) {
-    const CycleRange window{starts[first], starts[first + turns_shown]};
+       first <= middle + iterations_shown && first + iterations_shown < starts.size(); ++first) {
+    const CycleRange window{starts[first], starts[first + iterations_shown]};
     if (window.end - window.start < best.end - best.start) best = window;
   }
   return best;
@@ -126,7 +126,7 @@ std::string draw_timeline(const Explanation& explanation, const Filter& filter) 
     for (const std::span<const Track> block : sm.blocks()) {
       if (filter.block && *filter.block != block.front().warp->block) continue;
       CycleRange window =
-          filter.picks_steps() ? life_of(block) : middle_turns(block, explanation.pacing);
+          filter.picks_steps() ? life_of(block) : middle_iterations(block, explanation.pacing);
       if (filter.from_microseconds) {
         window.start = std::max(window.start, cycle_at(sm, *filter.from_microseconds));
       }

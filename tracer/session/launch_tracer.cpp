@@ -9,7 +9,7 @@ std::variant<ProbedBinary, Refusal> LaunchTracer::add_probes(const Bytes& binary
                                                              const RingLayout& rings,
                                                              const SpliceOptions& options,
                                                              const std::string& ptx) {
-  if (!ptx.empty()) return without_plan(recompiler_.probe(ptx, binary, kernel, rings, options));
+  if (!ptx.empty()) return to_probed_binary(recompiler_.probe(ptx, binary, kernel, rings, options));
   return backends_.of(binary).splice(binary, binary, kernel, rings, options);
 }
 

@@ -43,7 +43,7 @@ std::vector<WarpTimes> read_warps(const Trace& trace, std::vector<std::string> l
     auto cycles = take_numbers<std::uint32_t>(line, R"("cycles":[)");
     try {
       // No depth limit is needed: neither the parser nor the conversion to a warp recurses.
-      auto warp = Json::parse(line).get<WarpTimes>();
+      auto warp = parse_json(line).get<WarpTimes>();
       if (phases) warp.phases = *std::move(phases);
       if (cycles) warp.cycles = *std::move(cycles);
       check_warp(trace, warp);
@@ -88,7 +88,7 @@ ReadTrace read_trace(std::istream& lines) {
     if (!json_nests_within(line, deepest_nesting)) {
       throw InputError("its first line is damaged: it nests too deeply");
     }
-    const Json head = Json::parse(line);
+    const Json head = parse_json(line);
     head.get_to(trace);
     promised = trace.warps.size() + head.value("warp_lines", std::size_t{0});
   } catch (const Json::exception& error) {

@@ -159,7 +159,7 @@ std::optional<std::size_t> index_at(const Code& code, std::int64_t offset) {
   return static_cast<std::size_t>(found - code.begin());
 }
 
-void blame(const Instruction& instruction, const std::string& problem) {
+void throw_at(const Instruction& instruction, const std::string& problem) {
   throw InputError(fmt::format("`{}` at {:#x} {}", instruction.text, instruction.offset, problem));
 }
 

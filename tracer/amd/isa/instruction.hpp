@@ -88,7 +88,7 @@ using Code = std::vector<Instruction>;
 std::optional<std::size_t> index_at(const Code& code, std::int64_t offset);
 
 /// Throws an InputError that quotes the instruction.
-[[noreturn]] void blame(const Instruction& instruction, const std::string& problem);
+[[noreturn]] void throw_at(const Instruction& instruction, const std::string& problem);
 
 /// Parses an instruction's text, and corrects the register sets that LLVM reports for it.
 Instruction make_instruction(std::string_view text, Registers reads, Registers writes);

@@ -39,7 +39,7 @@ RelativeAddress follow_address(const Code& code, std::size_t base) {
                               code[*at].bytes.size() == 8 &&
                               code[*at].operands.at(0) == register_name(words[word]) &&
                               code[*at].operands.at(1) == code[*at].operands[0];
-    if (!at || !adds_literal) blame(code[base], "is used in a way that is not understood");
+    if (!at || !adds_literal) throw_at(code[base], "is used in a way that is not understood");
     return *at;
   };
   RelativeAddress address;
@@ -61,7 +61,7 @@ std::vector<RelativeAddress> find_addresses(const Code& code) {
     const RelativeAddress& address = addresses.emplace_back(follow_address(code, at));
     if (!address.jump && address.target_offset >= 0 &&
         std::cmp_less(address.target_offset, code.back().end())) {
-      blame(code[at], "takes an address inside the kernel, and does not jump there");
+      throw_at(code[at], "takes an address inside the kernel, and does not jump there");
     }
   }
   return addresses;
@@ -82,7 +82,7 @@ ControlFlow::Exits exits_of(const Body& body, std::size_t at) {
   } else if (operation != unknown_jump) {
     return exits;
   }
-  if (!exits.jump) blame(instruction, "jumps to no known place in the kernel");
+  if (!exits.jump) throw_at(instruction, "jumps to no known place in the kernel");
   return exits;
 }
 
@@ -93,7 +93,7 @@ std::vector<std::size_t> find_anchors(const Code& code, const ControlFlow& flow)
   for (std::size_t at = 0; at < code.size(); ++at) {
     const bool is_sealed = left_in_clause > 0 || is_indexed;
     if (is_sealed && (flow.is_jump_target(at) || flow.jump(at))) {
-      blame(code[at], "is both inside a clause and at an end of a jump");
+      throw_at(code[at], "is both inside a clause and at an end of a jump");
     }
     anchors.push_back(is_sealed ? anchors.back() : at);
     if (left_in_clause > 0) --left_in_clause;

@@ -123,17 +123,17 @@ void check_values(const Detour& detour) {
   Origins origins(detour);
   for (const Instruction* step : detour.steps) {
     if (const Registers beyond = (step->reads | step->writes) & ~granted; beyond.any()) {
-      blame(*step,
-            "uses " + register_name(first_of(beyond)) + ", which the descriptor does not grant");
+      throw_at(*step,
+               "uses " + register_name(first_of(beyond)) + ", which the descriptor does not grant");
     }
     if (step->operation == Operation::global_store &&
         own[registers_in(step->operands.at(0)).at(0)]) {
-      blame(*step, "stores to an address of the kernel's");
+      throw_at(*step, "stores to an address of the kernel's");
     }
     const bool is_plain =
         step->operation == Operation::other || step->operation == Operation::global_store ||
         step->operation == Operation::local_wait || step->operation == Operation::memory_wait;
-    if (!is_plain || step->hides_registers) blame(*step, "has no place in a probe");
+    if (!is_plain || step->hides_registers) throw_at(*step, "has no place in a probe");
     origins.step(*step);
   }
   const Instruction& goal = detour.original.code[detour.goal];
@@ -142,7 +142,7 @@ void check_values(const Detour& detour) {
   const Registers live =
       detour.liveness.live[detour.goal] | registers_from(place::exec, detour.original.lanes() / 32);
   if (const auto lost = origins.find_lost(live)) {
-    blame(goal, "finds " + register_name(*lost) + " changed");
+    throw_at(goal, "finds " + register_name(*lost) + " changed");
   }
 }
 
@@ -161,13 +161,13 @@ void check_waits(const Detour& detour) {
     if (awaits_scalars(*step)) in_flight = awaited = {};
     const Registers used = step->reads | step->writes;
     if ((used & unsettled).any() || (step->writes & held_by_store).any()) {
-      blame(*step, "follows too closely on another use of its registers");
+      throw_at(*step, "follows too closely on another use of its registers");
     }
     if ((used & awaited).any() || (step->writes & in_flight).any()) {
-      blame(*step, "uses a register that a result may still be on its way to");
+      throw_at(*step, "uses a register that a result may still be on its way to");
     }
     if (target.taints_scalars() && !detour.is_entry && (step->writes & own_scalars).any()) {
-      blame(*step, "borrows a scalar register, which this target does not allow");
+      throw_at(*step, "borrows a scalar register, which this target does not allow");
     }
     if (returns_late(*step)) awaited |= step->writes;
     if (!is_cdna || step->mnemonic.starts_with("v_")) unsettled |= step->writes & scalars;
@@ -176,7 +176,7 @@ void check_waits(const Detour& detour) {
     }
   }
   if (!unsettled.all() && (unsettled | awaited).any()) {
-    blame(*detour.steps.back(), "ends a probe whose results are not yet settled");
+    throw_at(*detour.steps.back(), "ends a probe whose results are not yet settled");
   }
 }
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t reach_words = 32767;
 /// Islands are closer together than a branch can reach, since later islands lengthen the path.
 constexpr std::int64_t stride_bytes = 3 * reach_words;
-constexpr std::int64_t unlucky_words = 63;
+constexpr std::int64_t erratum_branch_words = 63;
 
 struct Piece {
   Bytes bytes;
@@ -44,7 +44,7 @@ class Layout {
           site.arrivals == Site::Arrivals::from_above && anchor == site.instruction;
       std::ranges::copy(more, std::back_inserter(lines[is_passed ? site : Site{anchor}]));
     }
-    std::map<std::size_t, std::vector<std::string>> afterwards = point_home();
+    std::map<std::size_t, std::vector<std::string>> afterwards = restore_original_pcs();
     encode(lines, afterwards);
     for (std::size_t at = 0; at < body.code.size(); ++at) {
       const std::size_t before = pieces_.size();
@@ -84,7 +84,7 @@ class Layout {
 
  private:
   /// Returns the moves that set each `s_getpc_b64` result to its value in the original code object.
-  std::map<std::size_t, std::vector<std::string>> point_home() const {
+  std::map<std::size_t, std::vector<std::string>> restore_original_pcs() const {
     std::map<std::size_t, std::vector<std::string>> lines;
     for (const RelativeAddress& address : body_.addresses) {
       if (!placement_.home || address.jump) continue;
@@ -126,10 +126,10 @@ class Layout {
     for (auto piece = pieces_.begin(); piece != pieces_.end(); ++piece) {
       if (piece->target == nullptr) continue;
       if (std::abs(piece->distance_words()) > reach_words) {
-        add_stepping_stone(*piece);
+        add_branch_island(*piece);
         return true;
       }
-      if (body_.target.has_branch_errata() && piece->distance_words() == unlucky_words) {
+      if (body_.target.has_branch_errata() && piece->distance_words() == erratum_branch_words) {
         pieces_.emplace(std::next(piece), encodings_.at(no_operation));
         return true;
       }
@@ -139,7 +139,7 @@ class Layout {
 
   /// Routes the jump through a branch island, which the surrounding code jumps over. Unlike the
   /// compiler's long branch, an island needs no register.
-  void add_stepping_stone(Piece& jump) {
+  void add_branch_island(Piece& jump) {
     const std::int64_t direction = jump.distance_words() > 0 ? 1 : -1;
     auto best = pieces_.end();
     std::int64_t farthest = stride_bytes / 8;
@@ -151,8 +151,8 @@ class Layout {
     }
     if (best == pieces_.end()) throw InputError("with its probes, a branch no longer reaches");
     pieces_.emplace(best, encodings_.at(any_jump))->target = &*best;
-    const auto stone = pieces_.emplace(best, encodings_.at(any_jump));
-    stone->target = std::exchange(jump.target, &*stone);
+    const auto island = pieces_.emplace(best, encodings_.at(any_jump));
+    island->target = std::exchange(jump.target, &*island);
   }
 
   void repair(const RelativeAddress& address) {

@@ -22,12 +22,12 @@ struct Group {
 bool is_near(const ControlFlow& flow, std::size_t first, std::size_t second) {
   if (second - first > shortest_phase_instructions) return false;
   for (std::size_t at = first; at < second; ++at) {
-    if (!flow.runs_straight_on(at)) return false;
+    if (!flow.continues_basic_block(at)) return false;
   }
   return true;
 }
 
-std::vector<Group> find_groups(const Body& body) {
+std::vector<Group> find_gpcs(const Body& body) {
   using enum Operation;
   std::vector<Group> groups;
   for (std::size_t at = 0; at < body.code.size(); ++at) {
@@ -50,7 +50,7 @@ std::vector<Group> find_groups(const Body& body) {
 
 void mark_phases(const Body& body, std::set<Site>& sites) {
   const ControlFlow& flow = body.flow;
-  const std::vector<Group> groups = find_groups(body);
+  const std::vector<Group> groups = find_gpcs(body);
   for (std::size_t index = 0; index < groups.size(); ++index) {
     const auto [operation, first, last] = groups[index];
     sites.insert({first, all});

@@ -26,7 +26,7 @@ Cursor place_cursor(Registers taken) {
   return {take(2), take(1), take(1)};
 }
 
-ScratchSgprs borrow_scalars(const Body& body, const Liveness& liveness, std::size_t at) {
+ScratchSgprs choose_scratch_sgprs(const Body& body, const Liveness& liveness, std::size_t at) {
   const std::uint32_t first = scalar_inputs_end(body.kernel.descriptor);
   const std::uint32_t end = body.target.scalar_registers();
   if (const auto pair = lowest_free(liveness.touched, 2, first, end)) return {*pair};
@@ -100,7 +100,7 @@ ProbeTable make_table(const Body& body, ProbeKind kind, const std::vector<SitePl
   }
   for (std::uint32_t index = 0; index < table.phases.size(); ++index) {
     const Phase& phase = table.phases[index];
-    table.records[phase.to_site].ways.push_back(
+    table.records[phase.to_site].paths.push_back(
         {phase.from_site + 1, {{index, record_word::first_stamp}}});
   }
   return table;
@@ -127,7 +127,7 @@ Plan plan_splice(const Body& body, ProbeKind kind, const LaunchShape& shape,
   const std::vector<Site> sites = find_sites(body, kind, requested_sites);
   for (const Site site : sites) {
     const bool captures = kind == ProbeKind::memory && site.arrivals == Site::Arrivals::all;
-    plan.sites.push_back({site, borrow_scalars(body, liveness, site.instruction),
+    plan.sites.push_back({site, choose_scratch_sgprs(body, liveness, site.instruction),
                           captures ? memory_access(body, site.instruction) : std::nullopt});
   }
   grant_registers(body.target, plan);

@@ -32,7 +32,7 @@ class Verifier {
   void verify() {
     check_descriptor();
     for (const RelativeAddress& address : original_.addresses) check_address(address);
-    check_way(0, 0, true);
+    check_path(0, 0, true);
     for (std::size_t at = 0; at < places_.size(); ++at) {
       check_bytes(at);
       const Instruction& now = code_[places_[at]];
@@ -40,10 +40,10 @@ class Verifier {
         require(places_[at] == places_[at - 1] + 1, now, "is parted from its clause");
       }
       if (original_.flow.falls_through(at)) {
-        check_way(places_[at] + 1 + (homed_.contains(at) ? 2 : 0), at + 1);
+        check_path(places_[at] + 1 + (rebased_.contains(at) ? 2 : 0), at + 1);
       }
       const auto target = original_.flow.jump(at);
-      if (target && now.is_short_jump()) check_way(target_of(now), *target);
+      if (target && now.is_short_jump()) check_path(target_of(now), *target);
     }
   }
 
@@ -52,12 +52,12 @@ class Verifier {
     if (!holds) throw InputError(problem);
   }
   static void require(bool holds, const Instruction& instruction, const char* problem) {
-    if (!holds) blame(instruction, problem);
+    if (!holds) throw_at(instruction, problem);
   }
 
   std::size_t landing_of(const Instruction& jump, std::int64_t offset) const {
     if (const auto found = index_at(code_, offset)) return *found;
-    blame(jump, "jumps to no instruction");
+    throw_at(jump, "jumps to no instruction");
   }
 
   std::size_t target_of(const Instruction& jump) const {
@@ -94,13 +94,13 @@ class Verifier {
     if (address.jump) {
       const auto target = original_.flow.jump(*address.jump);
       if (target) {
-        check_way(landing_of(base, static_cast<std::int64_t>(base.end() + distance)), *target);
+        check_path(landing_of(base, static_cast<std::int64_t>(base.end() + distance)), *target);
       }
       return;
     }
     std::uint64_t value = kernel_.address() + base.end();
     if (home_) {
-      homed_.insert(address.base);
+      rebased_.insert(address.base);
       value = moved_into(place + 1, 0, base) + (moved_into(place + 2, 1, base) << 32) - *home_;
     }
     require(value + distance ==
@@ -127,7 +127,7 @@ class Verifier {
   }
 
   /// Checks that the new instructions from `place` lead to original instruction `goal` harmlessly.
-  void check_way(std::size_t place, std::size_t goal, bool is_entry = false) const {
+  void check_path(std::size_t place, std::size_t goal, bool is_entry = false) const {
     Detour detour{original_, liveness_, kernel_.descriptor, goal, is_entry, {}};
     for (std::size_t steps = 0; place < code_.size() && is_new_[place]; ++steps) {
       const Instruction& instruction = code_[place];
@@ -152,7 +152,7 @@ class Verifier {
   std::vector<bool> is_new_;         ///< Indexed like `code_`.
   std::vector<std::size_t> places_;  ///< Each original instruction's index in `code_`.
   std::set<std::size_t> patched_;
-  std::set<std::size_t> homed_;
+  std::set<std::size_t> rebased_;
 };
 
 }  // namespace

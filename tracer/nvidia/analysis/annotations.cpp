@@ -118,7 +118,7 @@ std::vector<std::size_t> find_line(const ControlFlow& flow, const std::vector<In
              (place.file == wanted.file || place.file.ends_with('/' + wanted.file));
     });
     if (here && !seen && flow.reachable(at)) found.push_back(at);
-    seen = (seen || here) && flow.runs_straight_on(at);
+    seen = (seen || here) && flow.continues_basic_block(at);
   }
   if (!found.empty()) return found;
   const bool has_lines =

@@ -29,14 +29,14 @@ Guess sum(Guess one, Guess other) {
   return wrapped(one->lowest + other->lowest, one->exact && other->exact);
 }
 
-Guess mma(Guess one, Guess other) {
+Guess multiply(Guess one, Guess other) {
   if (!one || !other) return std::nullopt;
   return wrapped(one->lowest * other->lowest, one->exact && other->exact);
 }
 
 Guess shifted(Guess value, Guess bits) {
   if (!bits || !bits->exact) return any_index;
-  return mma(value, Value{std::int64_t{1} << (bits->lowest & 31), true});
+  return multiply(value, Value{std::int64_t{1} << (bits->lowest & 31), true});
 }
 
 Guess either(Guess one, Guess other) {
@@ -77,7 +77,7 @@ Guess LowestValues::operand(std::string_view text, std::size_t at) {
     std::from_chars(text.data() + skip, text.data() + text.size(), parsed, base);
     return parsed;
   };
-  if (text.starts_with('-')) return mma(operand(text.substr(1), at), Value{-1, true});
+  if (text.starts_with('-')) return multiply(operand(text.substr(1), at), Value{-1, true});
   if (text.starts_with("0x")) return wrapped(number(2, 16), true);
   if (text.starts_with("RZ") || text.starts_with("URZ")) return Value{0, true};
   if (text.starts_with("UR")) return held(true, number(2, 10), at);
@@ -134,7 +134,7 @@ Guess LowestValues::compute(std::size_t at) {
   if (family == "IADD3" || family == "VIADD" || family == "IADD") {
     return sum(sum(input(1), input(2)), input(3));
   }
-  if (family == "IMAD") return sum(mma(input(1), input(2)), input(3));
+  if (family == "IMAD") return sum(multiply(input(1), input(2)), input(3));
   if (family == "LEA") return sum(shifted(input(1), input(3)), input(2));
   if (family == "SHF" && has(".L.")) return shifted(input(1), input(2));
   if (family == "SEL") return either(input(1), input(2));

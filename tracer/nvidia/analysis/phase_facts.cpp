@@ -121,7 +121,8 @@ PhaseFacts gather_facts(const Code& code, const ControlFlow& flow, LowestValues&
   return facts;
 }
 
-std::vector<CodeRange> telling_code(const Code& code, const Phase& phase, std::size_t first) {
+std::vector<CodeRange> representative_code(const Code& code, const Phase& phase,
+                                           std::size_t first) {
   const auto alone = [](std::size_t index) {
     const auto offset = static_cast<std::uint32_t>(index * instruction_bytes);
     return CodeRange{offset, static_cast<std::uint32_t>(offset + instruction_bytes)};

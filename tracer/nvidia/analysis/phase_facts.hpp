@@ -11,6 +11,6 @@ PhaseFacts gather_facts(const Code& code, const ControlFlow& flow, LowestValues&
                         const Region& region, std::size_t first, PhaseKind kind);
 
 /// Returns the code whose source lines best locate the phase. `first` is as in `gather_facts`.
-std::vector<CodeRange> telling_code(const Code& code, const Phase& phase, std::size_t first);
+std::vector<CodeRange> representative_code(const Code& code, const Phase& phase, std::size_t first);
 
 }  // namespace tuner::tracer::nvidia

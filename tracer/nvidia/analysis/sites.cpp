@@ -74,7 +74,8 @@ class SiteFinder {
     if (!is_wait(operation)) return;
     // `@P BAR 4; @!P BAR 5` is one wait.
     const auto continues = [&](std::size_t first) {
-      return flow_.runs_straight_on(first) && code_[first].operation == code_[first + 1].operation;
+      return flow_.continues_basic_block(first) &&
+             code_[first].operation == code_[first + 1].operation;
     };
     if (at == 0 || !continues(at - 1)) add({at, all}, Importance::wait_boundary);
     if (continues(at)) return;
@@ -84,7 +85,7 @@ class SiteFinder {
   /// Finds where a deferred barrier blocks. If that is not nearby, the probe blocks at the barrier.
   std::size_t where_it_blocks(std::size_t barrier) const {
     for (std::size_t at = barrier; at < barrier + longest_deferral_instructions;) {
-      if (!flow_.runs_straight_on(at++)) break;
+      if (!flow_.continues_basic_block(at++)) break;
       if (ends_deferred_wait(code_[at])) return at;
       if (code_[at].operation != Operation::other) break;
     }
@@ -130,7 +131,7 @@ class SiteFinder {
     if (second.instruction - first.instruction >= shortest_phase_instructions) return false;
     if (first.arrivals == from_above || second.arrivals == from_above) return false;
     for (std::size_t at = first.instruction; at < second.instruction; ++at) {
-      if (!flow_.runs_straight_on(at)) return false;
+      if (!flow_.continues_basic_block(at)) return false;
     }
     return !any_between(first.instruction, second.instruction, [](Operation operation) {
       return operation != Operation::other && operation != Operation::mbarrier_test &&

@@ -8,7 +8,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-using Aim = CodeReference::Aim;
+using Anchor = CodeReference::Anchor;
 using Form = CodeReference::Form;
 
 constexpr std::uint64_t move_immediate_opcode = 0x802;
@@ -53,12 +53,12 @@ class Finder {
     const Operation operation = code_[at].operation;
     const auto target = target_index(code_, at);
     if (!target || relocated_.contains(at)) return false;
-    Aim aim = Aim::follower;
+    Anchor anchor = Anchor::follower;
     if (is_indirect(code_[at])) {
       if (*target != 0) return false;
-      aim = Aim::section_start;
+      anchor = Anchor::section_start;
     } else if (operation == Operation::branch || operation == Operation::call) {
-      aim = Aim::landing;
+      anchor = Anchor::landing;
     } else if (*target == 0) {
       return false;
     } else if (operation == Operation::other) {
@@ -66,7 +66,7 @@ class Finder {
       if (code_[*target - 1].operation != Operation::call) return false;
       returns_provided_.insert(*target);
     }
-    references_.push_back({at, Form::distance, *target, aim});
+    references_.push_back({at, Form::distance, *target, anchor});
     return true;
   }
 
@@ -98,8 +98,8 @@ class Finder {
         !loads_offset_of(*added, call + 1)) {
       return false;
     }
-    references_.push_back({*subtracted, Form::immediate, lepc, Aim::instruction});
-    references_.push_back({*added, Form::immediate, call + 1, Aim::follower});
+    references_.push_back({*subtracted, Form::immediate, lepc, Anchor::instruction});
+    references_.push_back({*added, Form::immediate, call + 1, Anchor::follower});
     returns_provided_.insert(call + 1);
     return true;
   }
@@ -125,7 +125,7 @@ class Finder {
     if (moves.size() > 1 || call + 1 == code_.size()) return false;
     if (moves.empty()) moves = moves_in_callee(call);
     for (const std::size_t move : moves) {
-      references_.push_back({move, Form::immediate, call + 1, Aim::follower});
+      references_.push_back({move, Form::immediate, call + 1, Anchor::follower});
     }
     return !moves.empty();
   }

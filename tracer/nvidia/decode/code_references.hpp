@@ -17,7 +17,7 @@ struct CodeReference {
     immediate,  ///< An offset into the section, loaded as a MOV's immediate.
   };
   /// Where the reference must point after code is inserted in front of its target.
-  enum class Aim : std::uint8_t {
+  enum class Anchor : std::uint8_t {
     instruction,
     landing,   ///< Where jumps to the target go.
     follower,  ///< Directly after the target's predecessor, which is a call or a BSYNC.
@@ -27,7 +27,7 @@ struct CodeReference {
   std::size_t holder = 0;
   Form form = Form::distance;
   std::size_t target = 0;
-  Aim aim = Aim::landing;
+  Anchor anchor = Anchor::landing;
 };
 
 struct CodeReferences {

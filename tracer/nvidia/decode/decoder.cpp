@@ -56,7 +56,7 @@ bool is_understood(const Instruction& instruction) {
 /// From sm_100, ptxas frees a register to read the cluster size by saving its value in Rpc, the
 /// return address register. The value is not a code address, and probes never call or jump, so such
 /// a pair of RPCMOVs is harmless.
-void accept_parked_values(Code& code) {
+void accept_rpc_spills(Code& code) {
   const auto is_move = [&](std::size_t at) {
     return at < code.size() && code[at].mnemonic == "RPCMOV.32" && !code[at].guarded();
   };
@@ -141,7 +141,7 @@ CodeByKernel decode(const Cubin& cubin, std::span<const Kernel> kernels, const P
   for (const Kernel& kernel : kernels) {
     Code code = std::move(sections[std::string(cubin.elf().section_name(kernel.section))]);
     match_to_bytes(code, cubin.code(kernel), kernel.name);
-    accept_parked_values(code);
+    accept_rpc_spills(code);
     add_tables(code, cubin, kernel, graph);
     describe_calls(code, kernel.register_count,
                    std::ranges::any_of(code, calls_outside)

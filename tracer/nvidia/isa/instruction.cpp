@@ -65,7 +65,7 @@ constexpr auto operations = std::to_array<std::pair<std::string_view, Operation>
 /// The integer and fp32 pipes. One cycle after such an instruction, its registers may be rewritten
 /// (NVIDIA's sm_90 hazard tables, as extracted by the denvdis project). In NVIDIA's libraries for
 /// sm_75 to sm_120, none of them sets a scoreboard.
-constexpr auto prompt_families = std::to_array<std::string_view>(
+constexpr auto fixed_latency_families = std::to_array<std::string_view>(
     {"BMSK",  "CS2R",  "F2FP",  "FADD", "FFMA",  "FMNMX",     "FMNMX3", "FMUL",
      "FSEL",  "FSET",  "FSETP", "I2FP", "IABS",  "IADD",      "IADD3",  "IMAD",
      "IMNMX", "ISETP", "LEA",   "LOP3", "MOV",   "P2R",       "PLOP3",  "PRMT",
@@ -99,7 +99,7 @@ Operation classify(std::string_view mnemonic) {
 bool has_short_fixed_latency(const Instruction& instruction) {
   return !instruction.word.scoreboard(field::write_scoreboard) &&
          !instruction.word.scoreboard(field::read_scoreboard) &&
-         std::ranges::count(prompt_families, instruction.family()) != 0;
+         std::ranges::count(fixed_latency_families, instruction.family()) != 0;
 }
 
 bool closes_tensor_group(const Instruction& instruction) {

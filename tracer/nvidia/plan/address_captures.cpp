@@ -38,7 +38,7 @@ std::vector<std::optional<AccessForm>> plan_captures(const SplicePlan& plan,
   for (std::uint32_t site = 0; site < sites.size(); ++site) {
     for (; at < sites[site].instruction; ++at) {
       std::erase_if(current, [&](const Captured& captured) {
-        return !flow.runs_straight_on(at) || captured.is_outdated_by(plan.code[at]);
+        return !flow.continues_basic_block(at) || captured.is_outdated_by(plan.code[at]);
       });
     }
     const Instruction& instruction = plan.code[at];

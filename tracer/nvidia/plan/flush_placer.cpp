@@ -28,7 +28,7 @@ FlushPlacer::FlushPlacer(const SplicePlan& plan, const ControlFlow& flow)
 
 bool FlushPlacer::can_pass(std::size_t at, const RegisterSet& held) const {
   const Operation operation = plan_.code[at].operation;
-  return flow_.runs_straight_on(at) && operation != Operation::collective_begin &&
+  return flow_.continues_basic_block(at) && operation != Operation::collective_begin &&
          operation != Operation::barrier_wait && operation != Operation::call &&
          operation != Operation::exit &&
          ((plan_.use[at].touched | plan_.use[at + 1].busy) & held).none();

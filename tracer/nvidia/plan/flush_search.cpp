@@ -17,7 +17,7 @@ namespace {
 
 // These limits keep the search linear in the number of sites, and records fast to decode.
 constexpr std::size_t most_sites_in_group = 32;
-constexpr std::size_t most_ways_from_flush = 32;
+constexpr std::size_t most_paths_from_flush = 32;
 
 /// Sites whose timestamps go into the same records, and so share each word's register.
 struct SiteGroup {
@@ -30,7 +30,7 @@ enum class Slack : std::uint8_t { none, tensor_cores_busy, about_to_wait };
 
 // These costs were fitted to attention and GEMM kernels on an H100. No flush is free, since a
 // scheduler's warps share its issue slots and its path to memory.
-constexpr std::array share_felt{1.0, 0.7, 0.4};
+constexpr std::array exposed_cost_fraction{1.0, 0.7, 0.4};
 constexpr double bookkeeping_cycles = 12;
 constexpr double store_cycles = 4;
 constexpr double word_cycles = 2;
@@ -122,7 +122,7 @@ class FlushSearch {
         cycles += store_cycles + word_cycles * piece.registers.count;
       }
     }
-    return cycles * share_felt.at(static_cast<std::size_t>(slack_at(site))) *
+    return cycles * exposed_cost_fraction.at(static_cast<std::size_t>(slack_at(site))) *
            std::pow(8.0, nodes_[site].loop_depth);
   }
 
@@ -134,7 +134,7 @@ class FlushSearch {
     nodes_[site].flushes = false;
     const auto group = arrange(site);
     double saving = 0;
-    if (group && ways_can_be_told_apart(*group)) {
+    if (group && paths_can_be_told_apart(*group)) {
       for (const auto& [member, word] : group->words) {
         saving += nodes_[member].cost - cost_of(member, *group);
       }
@@ -217,7 +217,7 @@ class FlushSearch {
     if (!group || !number_words(*group)) return std::nullopt;
     std::vector<RegisterSet> taken;
     // The kernel must wait for a store before reusing its registers, so prefer those reused late.
-    std::array<RegisterSet, 2> shunned;
+    std::array<RegisterSet, 2> avoided;
     for (const auto& [site, word] : group->words) {
       const Node& node = nodes_[site];
       taken.resize(std::max<std::size_t>(taken.size(), word + 1));
@@ -225,8 +225,8 @@ class FlushSearch {
         taken[held] |= node.flushes ? node.taken_here : node.taken_onward;
       }
       if (!node.flushes) continue;
-      shunned[0] |= node.touched_onward;
-      shunned[1] |= plan_.use[sites_[site].instruction].touched_from_here;
+      avoided[0] |= node.touched_onward;
+      avoided[1] |= plan_.use[sites_[site].instruction].touched_from_here;
     }
     // A piece is stored whole, even by a flush that has no timestamp in the piece's last words.
     for (const auto& [site, word] : group->words) {
@@ -234,7 +234,7 @@ class FlushSearch {
         if (nodes_[site].flushes) set |= plan_.use[sites_[site].instruction].out_of_bounds;
       }
     }
-    if (auto pieces = assign_registers(taken, shunned)) {
+    if (auto pieces = assign_registers(taken, avoided)) {
       group->pieces = *std::move(pieces);
     } else if (group->words.size() == 1) {
       const RegisterRun only = find_scratch(nodes_[seed].taken_here, {}).at(0);
@@ -246,24 +246,24 @@ class FlushSearch {
   }
 
   /// Returns every path from `flush` to the next flush, as a list of phases.
-  std::vector<std::vector<std::uint32_t>> ways_from(std::uint32_t flush) const {
-    std::vector<std::vector<std::uint32_t>> ways;
+  std::vector<std::vector<std::uint32_t>> paths_from(std::uint32_t flush) const {
+    std::vector<std::vector<std::uint32_t>> paths;
     std::vector<std::vector<std::uint32_t>> unfinished;
     for (const std::uint32_t phase : nodes_[flush].leaving) unfinished.push_back({phase});
     while (!unfinished.empty()) {
-      std::vector<std::uint32_t> way = std::move(unfinished.back());
+      std::vector<std::uint32_t> path = std::move(unfinished.back());
       unfinished.pop_back();
-      const Node& last = nodes_[phases_[way.back()].to_site];
+      const Node& last = nodes_[phases_[path.back()].to_site];
       if (last.flushes) {
-        ways.push_back(std::move(way));
+        paths.push_back(std::move(path));
         continue;
       }
-      for (const std::uint32_t phase : last.leaving) unfinished.emplace_back(way).push_back(phase);
+      for (const std::uint32_t phase : last.leaving) unfinished.emplace_back(path).push_back(phase);
     }
-    return ways;
+    return paths;
   }
 
-  bool ways_can_be_told_apart(const SiteGroup& group) const {
+  bool paths_can_be_told_apart(const SiteGroup& group) const {
     // A path through a non-flushing site lies in that site's group, except for its first phase.
     std::set<std::uint32_t> sources;
     for (const auto& [site, word] : group.words) {
@@ -273,14 +273,14 @@ class FlushSearch {
     }
     for (const std::uint32_t source : sources) {
       std::set<std::pair<std::uint32_t, std::uint32_t>> seen;
-      for (const std::vector<std::uint32_t>& way : ways_from(source)) {
-        const std::uint32_t end = phases_[way.back()].to_site;
+      for (const std::vector<std::uint32_t>& path : paths_from(source)) {
+        const std::uint32_t end = phases_[path.back()].to_site;
         if (!group.words.contains(end)) continue;
         std::uint32_t words = 0;
-        for (const std::uint32_t phase : way) {
+        for (const std::uint32_t phase : path) {
           words |= 1U << group.words.at(phases_[phase].to_site);
         }
-        if (!seen.emplace(end, words).second || seen.size() > most_ways_from_flush) return false;
+        if (!seen.emplace(end, words).second || seen.size() > most_paths_from_flush) return false;
       }
     }
     return true;
@@ -317,18 +317,18 @@ class FlushSearch {
           static_cast<std::uint32_t>(records.size());
     }
     for (std::uint32_t tag = 1; tag <= records.size(); ++tag) {
-      for (const std::vector<std::uint32_t>& phases : ways_from(records[tag - 1].site)) {
+      for (const std::vector<std::uint32_t>& phases : paths_from(records[tag - 1].site)) {
         const auto end = std::ranges::lower_bound(records, phases_[phases.back()].to_site, {},
                                                   &RecordForm::site);
-        SitePath& way = end->ways.emplace_back(SitePath{tag, {}});
+        SitePath& path = end->paths.emplace_back(SitePath{tag, {}});
         for (const std::uint32_t phase : phases) {
-          way.steps.push_back({phase, plan_.sites[phases_[phase].to_site].word});
+          path.steps.push_back({phase, plan_.sites[phases_[phase].to_site].word});
         }
       }
     }
     for (RecordForm& record : records) {
-      std::ranges::sort(record.ways, std::greater(),
-                        [](const SitePath& way) { return way.steps.size(); });
+      std::ranges::sort(record.paths, std::greater(),
+                        [](const SitePath& path) { return path.steps.size(); });
     }
   }
 

@@ -11,7 +11,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-using Aim = CodeReference::Aim;
+using Anchor = CodeReference::Anchor;
 
 constexpr std::size_t section_alignment_instructions = 8;
 
@@ -38,10 +38,10 @@ struct Layout {
     for (const Word word : probe->second) insert(word);
   }
 
-  std::size_t new_index(Aim aim, std::size_t target) const {
-    if (aim == Aim::section_start) return 0;
-    if (aim == Aim::follower) return position[target - 1] + 1;
-    return aim == Aim::landing ? landing[target] : position[target];
+  std::size_t new_index(Anchor anchor, std::size_t target) const {
+    if (anchor == Anchor::section_start) return 0;
+    if (anchor == Anchor::follower) return position[target - 1] + 1;
+    return anchor == Anchor::landing ? landing[target] : position[target];
   }
 };
 
@@ -49,10 +49,10 @@ Layout lay_out(const Code& code, const Insertions& insertions) {
   using enum Site::Arrivals;
   Layout layout;
   for (std::size_t at = 0; at < code.size(); ++at) {
-    const bool is_served = is_call_tied_to_lepc(code, at);
-    if (!is_served) layout.insert(insertions, {at, from_above});
+    const bool is_tied_call = is_call_tied_to_lepc(code, at);
+    if (!is_tied_call) layout.insert(insertions, {at, from_above});
     layout.landing.push_back(layout.words.size());
-    if (!is_served) {
+    if (!is_tied_call) {
       layout.insert(insertions, {at, all});
       layout.insert(insertions, {at, exiting});
     }
@@ -69,9 +69,9 @@ Layout lay_out(const Code& code, const Insertions& insertions) {
 
 void repair_references(const Code& code, const std::vector<CodeReference>& references,
                        Layout& layout) {
-  for (const auto& [holder, form, target, aim] : references) {
+  for (const auto& [holder, form, target, anchor] : references) {
     const std::size_t position = layout.position[holder];
-    const std::size_t new_target = layout.new_index(aim, target);
+    const std::size_t new_target = layout.new_index(anchor, target);
     Instruction moved = code[holder];
     moved.word = layout.words[position];
     layout.words[position] =
@@ -91,13 +91,14 @@ std::uint64_t new_offset(const Code& code, const Layout& layout, CodePointer::Ki
   if (target >= code.size()) {
     throw InputError("damaged cubin: a table refers to code beyond the kernel's end");
   }
-  Aim aim = kind == instruction || kind == relocated_instruction ? Aim::instruction : Aim::landing;
+  Anchor anchor =
+      kind == instruction || kind == relocated_instruction ? Anchor::instruction : Anchor::landing;
   if (target == 0 && (kind == boundary || kind == address)) {
-    aim = Aim::section_start;
+    anchor = Anchor::section_start;
   } else if (kind == address && code[target - 1].operation == Operation::call) {
-    aim = Aim::follower;
+    anchor = Anchor::follower;
   }
-  return layout.new_index(aim, target) * instruction_bytes + offset % instruction_bytes;
+  return layout.new_index(anchor, target) * instruction_bytes + offset % instruction_bytes;
 }
 
 /// A RET in the kernel's own body means that a CALL classified as a branch does return.

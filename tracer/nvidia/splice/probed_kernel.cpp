@@ -10,7 +10,7 @@ Listing listing_of(const Code& code, SourceMap source) {
   return listing;
 }
 
-ProbedBinary without_plan(const ProbedKernel& kernel) {
+ProbedBinary to_probed_binary(const ProbedKernel& kernel) {
   const SplicePlan& plan = *kernel.plan;
   const std::uint32_t registers = plan.kernel.register_count;
   return {
@@ -29,10 +29,10 @@ ProbedBinary without_plan(const ProbedKernel& kernel) {
       .triggers_dependents = std::ranges::count(plan.code, "PREEXIT", &Instruction::mnemonic) != 0};
 }
 
-std::variant<ProbedBinary, Refusal> without_plan(
+std::variant<ProbedBinary, Refusal> to_probed_binary(
     const std::variant<ProbedKernel, Refusal>& result) {
   if (const auto* refusal = std::get_if<Refusal>(&result)) return *refusal;
-  return without_plan(std::get<ProbedKernel>(result));
+  return to_probed_binary(std::get<ProbedKernel>(result));
 }
 
 }  // namespace tuner::tracer::nvidia

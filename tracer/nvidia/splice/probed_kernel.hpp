@@ -17,7 +17,8 @@ struct ProbedKernel {
 
 Listing listing_of(const Code& code, SourceMap source = {});
 
-ProbedBinary without_plan(const ProbedKernel& kernel);
-std::variant<ProbedBinary, Refusal> without_plan(const std::variant<ProbedKernel, Refusal>& result);
+ProbedBinary to_probed_binary(const ProbedKernel& kernel);
+std::variant<ProbedBinary, Refusal> to_probed_binary(
+    const std::variant<ProbedKernel, Refusal>& result);
 
 }  // namespace tuner::tracer::nvidia

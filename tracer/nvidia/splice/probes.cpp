@@ -104,7 +104,7 @@ class ProbeWriter {
     lanes_ = exits ? next.get(field::guard) : always_true;
     if (slips_past_barrier()) add(idle_shared_load());
     if (kind_ == ProbeKind::diagnostic && site.flush) {
-      announce(Register{site.stamp_register}, site.flush->tag);
+      write_diagnostic_tag(Register{site.stamp_register}, site.flush->tag);
       return;
     }
     // Wait on the next instruction's scoreboards: an access is timed at its issue, and an exit's
@@ -118,7 +118,7 @@ class ProbeWriter {
   void write(const Flush& flush, std::uint32_t stamp_register, bool exits) {
     site_ = flush.prepare;
     if (flush.predicate) add(elect(chip_, *flush.predicate));
-    aim(exits);
+    select_slot(exits);
     std::span pieces = flush.pieces;
     const Register tag{pieces.front().registers.first};
     if (tag.number == stamp_register) {
@@ -149,7 +149,7 @@ class ProbeWriter {
   }
 
   /// Points the cursor at a slot. Only the slot bits change, so no store can leave the ring.
-  void aim(bool at_exit) {
+  void select_slot(bool at_exit) {
     const std::uint32_t slot_bits = rings_.ring_bytes - slot_bytes(kind_);
     if (cursor_.uniform) {
       const Uniform count{at_exit ? chip_.zero_uniform : cursor_.bytes_written};
@@ -207,7 +207,7 @@ class ProbeWriter {
 
   /// One register is both the stored value and the lane's offset. The store's immediate offset
   /// subtracts the tag from the address.
-  void announce(Register holder, std::uint32_t tag) {
+  void write_diagnostic_tag(Register holder, std::uint32_t tag) {
     const std::uint32_t shifted = tag << diagnostic_tag_shift;
     // An invalid access faults late, so the fence keeps the warp from reporting a site beyond it.
     add(memory_fence());
@@ -229,7 +229,7 @@ class ProbeWriter {
     const std::uint64_t guard = instruction.word.get(field::guard);
     std::vector<Source> sources{[&](Register to) { return vote(to, guard); }};
     // Lanes cannot read a uniform predicate, so it passes through bit 0 of the byte count, which
-    // `aim` ignores.
+    // `select_slot` ignores.
     const bool by_warp = access.shape.form != AccessShape::Form::lanes;
     const bool borrows_bit = by_warp && instruction.guarded() && cursor_.uniform;
     const Uniform count{cursor_.bytes_written};

@@ -52,8 +52,8 @@ std::variant<SplicePlan, Refusal> Splicer::plan(const Cubin& cubin, const Planne
     made->source = std::move(annotations.source);
     for (Phase& phase : made->table.phases) {
       const std::size_t first = made->table.site_offsets[phase.from_site] / instruction_bytes;
-      phase.facts.source =
-          describe_source(made->source, telling_code(made->code, phase, first), instruction_bytes);
+      phase.facts.source = describe_source(
+          made->source, representative_code(made->code, phase, first), instruction_bytes);
     }
   }
   return planned;

@@ -13,7 +13,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-using Aim = CodeReference::Aim;
+using Anchor = CodeReference::Anchor;
 using Positions = std::vector<std::size_t>;
 
 /// Checks every code reference from the new bytes alone, without consulting the splicer's layout.
@@ -26,17 +26,17 @@ class Comparison {
     std::vector<Word> expected;
     expected.reserve(original_.size());
     for (const Instruction& instruction : original_) expected.push_back(instruction.word);
-    for (const auto& [holder, form, target, aim] : references) {
+    for (const auto& [holder, form, target, anchor] : references) {
       const std::size_t now = position_[holder];
       if (form == CodeReference::Form::distance) {
         const auto named = target_index(probed_.code, now);
-        if (!named || !hits(aim, target, *named * instruction_bytes)) {
+        if (!named || !hits(anchor, target, *named * instruction_bytes)) {
           return Fault{now, "it no longer names the same instruction"};
         }
         expected[holder] = retargeted(original_[holder], now, *named);
       } else {
         const std::uint64_t offset = probed_.code[now].word.get(field::immediate);
-        if (!hits(aim, target, offset)) return Fault{now, "its return address did not follow"};
+        if (!hits(anchor, target, offset)) return Fault{now, "its return address did not follow"};
         expected[holder] = expected[holder].with(field::immediate, offset);
       }
     }
@@ -68,13 +68,13 @@ class Comparison {
   }
 
  private:
-  bool hits(Aim aim, std::size_t target, std::uint64_t offset) const {
+  bool hits(Anchor anchor, std::size_t target, std::uint64_t offset) const {
     if (offset % instruction_bytes != 0 || target >= original_.size()) return false;
     const std::size_t at = offset / instruction_bytes;
     const std::size_t first_probe = target == 0 ? 0 : position_[target - 1] + 1;
-    if (aim == Aim::section_start) return at == 0;
-    if (aim == Aim::follower) return at == first_probe;
-    if (aim == Aim::instruction) return at == position_[target];
+    if (anchor == Anchor::section_start) return at == 0;
+    if (anchor == Anchor::follower) return at == first_probe;
+    if (anchor == Anchor::instruction) return at == position_[target];
     return first_probe <= at && at <= position_[target];
   }
 
@@ -83,13 +83,13 @@ class Comparison {
     const std::size_t target = old.offset / instruction_bytes;
     offset -= old.offset % instruction_bytes;
     if (old.kind == instruction || old.kind == relocated_instruction) {
-      return hits(Aim::instruction, target, offset);
+      return hits(Anchor::instruction, target, offset);
     }
-    if (old.kind == jump_target) return hits(Aim::landing, target, offset);
+    if (old.kind == jump_target) return hits(Anchor::landing, target, offset);
     if (target == 0) return offset == 0;
     if (target >= original_.size()) return offset == probed_.code.size() * instruction_bytes;
     const bool returns = old.kind == address && original_[target - 1].operation == Operation::call;
-    return hits(returns ? Aim::follower : Aim::landing, target, offset);
+    return hits(returns ? Anchor::follower : Anchor::landing, target, offset);
   }
 
   const ProbedCode& probed_;

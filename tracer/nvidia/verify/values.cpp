@@ -8,9 +8,9 @@ namespace {
 
 /// What a register may hold, over all paths.
 struct Contents {
-  RegisterSet probes;   ///< A probe's value.
-  RegisterSet unread;   ///< A probe's value that no probe has read yet.
-  RegisterSet spoiled;  ///< An unread probe value that the kernel has overwritten.
+  RegisterSet probes;     ///< A probe's value.
+  RegisterSet unread;     ///< A probe's value that no probe has read yet.
+  RegisterSet clobbered;  ///< An unread probe value that the kernel has overwritten.
 
   bool operator==(const Contents&) const = default;
 };
@@ -55,7 +55,7 @@ class ValueChecker {
     if ((probe.writes.general & subject_.use.at(probed_.original[at]).out_of_bounds).any()) {
       return "it writes a register that is in flight or above the ceiling";
     }
-    if (((probe.reads.*file_ | probe.writes.*file_) & contents.spoiled).any()) {
+    if (((probe.reads.*file_ | probe.writes.*file_) & contents.clobbered).any()) {
       return "the kernel may have overwritten a probe's value";
     }
     if ((probe.writes.*file_ & ~(probe.reads.*file_) & contents.unread).any() &&
@@ -81,7 +81,7 @@ class ValueChecker {
   Contents after(std::size_t at, Contents contents) const {
     const Instruction& instruction = code_[at];
     if (!probed_.is_probe[at]) {
-      contents.spoiled |= contents.unread & subject_.may_write(at).*file_;
+      contents.clobbered |= contents.unread & subject_.may_write(at).*file_;
       if (!instruction.guarded() && instruction.operation != Operation::call) {
         contents.probes &= ~(instruction.writes.*file_);
       }
@@ -105,7 +105,7 @@ class ValueChecker {
       for (const std::size_t next : subject_.flow.successors(at)) {
         const Contents merged{before[next].probes | leaving.probes,
                               before[next].unread | leaving.unread,
-                              before[next].spoiled | leaving.spoiled};
+                              before[next].clobbered | leaving.clobbered};
         if (std::exchange(before[next], merged) != merged) stale.insert(next);
       }
     }

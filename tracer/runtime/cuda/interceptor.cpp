@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "platform/scope_exit.hpp"
 #include "tracer/runtime/cuda/launch_call.hpp"
 
 namespace tuner::tracer {
@@ -24,9 +25,10 @@ Interceptor::~Interceptor() = default;
 std::vector<ObservedLaunch> Interceptor::observe(const std::function<void()>& work,
                                                  Substitute substitute) {
   substitute_ = substitute;
+  launches_.clear();
   observing_ = true;
+  const ScopeExit stop_observing([&] { observing_ = false; });
   work();
-  observing_ = false;
   const OwnCalls scope;
   for (ObservedLaunch& launch : launches_) {
     launch.kernel = watcher_->binaries().identify(launch.kernel.function);

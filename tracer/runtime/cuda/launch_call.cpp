@@ -91,7 +91,7 @@ bool may_end_context(const DriverCall& call) {
          name.starts_with("cuDevicePrimaryCtxReset") || name == "cuGreenCtxDestroy";
 }
 
-bool runs_now(CUstream stream) {
+bool executes_immediately(CUstream stream) {
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
   return TUNER_CUDA_STATUS(cuStreamIsCapturing, stream, &capture) == CUDA_SUCCESS &&
          capture == CU_STREAM_CAPTURE_STATUS_NONE;

@@ -35,7 +35,7 @@ bool unloads_code(const DriverCall& call);
 bool may_end_context(const DriverCall& call);
 
 /// Returns false for a stream that is capturing a graph or is invalid.
-bool runs_now(CUstream stream);
+bool executes_immediately(CUstream stream);
 
 struct ParameterPlace {
   std::size_t offset = 0;

@@ -95,18 +95,18 @@ void PcSampler::read_reason_names() {
       reasons_[indices[at]] = name.substr(prefix.size());
     }
   }
-  reason_room_.resize(instructions_in_batch * count);
-  instruction_room_.resize(instructions_in_batch);
+  reason_storage_.resize(instructions_in_batch * count);
+  instruction_storage_.resize(instructions_in_batch);
   for (std::size_t at = 0; at < instructions_in_batch; ++at) {
-    instruction_room_[at].size = sizeof(CUpti_PCSamplingPCData);
-    instruction_room_[at].stallReason = &reason_room_[at * count];
+    instruction_storage_[at].size = sizeof(CUpti_PCSamplingPCData);
+    instruction_storage_[at].stallReason = &reason_storage_[at * count];
   }
 }
 
 void PcSampler::configure() {
   data_.size = sizeof(data_);
-  data_.collectNumPcs = instruction_room_.size();
-  data_.pPcData = instruction_room_.data();
+  data_.collectNumPcs = instruction_storage_.size();
+  data_.pPcData = instruction_storage_.data();
   std::vector<CUpti_PCSamplingConfigurationInfo> settings;
   const auto set = [&](CUpti_PCSamplingConfigurationAttributeType type) -> auto& {
     settings.emplace_back().attributeType = type;
@@ -132,7 +132,7 @@ void PcSampler::configure() {
 
 bool PcSampler::take_counts(const std::string& kernel) {
   for (const CUpti_PCSamplingPCData& instruction :
-       std::span(instruction_room_).first(data_.totalNumPcs)) {
+       std::span(instruction_storage_).first(data_.totalNumPcs)) {
     if (instruction.functionName == nullptr || instruction.functionName != kernel) continue;
     for (const auto [index, samples] :
          std::span(instruction.stallReason, instruction.stallReasonCount)) {

@@ -51,8 +51,8 @@ class PcSampler {
   MachineLock lock_;
   std::uint64_t hidden_samples_ = 0;
   std::map<std::uint32_t, std::string> reasons_;  ///< By CUPTI's index.
-  std::vector<CUpti_PCSamplingStallReason> reason_room_;
-  std::vector<CUpti_PCSamplingPCData> instruction_room_;
+  std::vector<CUpti_PCSamplingStallReason> reason_storage_;
+  std::vector<CUpti_PCSamplingPCData> instruction_storage_;
   CUpti_PCSamplingData data_{};
   std::map<std::pair<std::uint32_t, std::string>, std::uint64_t> counts_;
 };

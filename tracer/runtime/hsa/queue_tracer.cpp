@@ -10,7 +10,7 @@
 namespace tuner::tracer::hsa {
 namespace {
 
-constexpr std::chrono::seconds patience_at_end{60};
+constexpr std::chrono::seconds exit_wait_limit{60};
 constexpr std::uint64_t free_memory_for_each_byte = 8;
 constexpr int timestamp_frequency = 0xa016;  // An attribute of an agent, since ROCm 5.5.
 
@@ -104,7 +104,7 @@ void QueueTracer::submit(hsa_agent_t agent, std::span<const hsa_kernel_dispatch_
     write(&behind, 1);
     // Another thread waits for the kernel, since the kernel may depend on this thread's next step.
     const std::scoped_lock lock(mutex_);
-    watchers_.emplace_back(&QueueTracer::land, this, *pending);
+    watchers_.emplace_back(&QueueTracer::await_and_report, this, *pending);
   }
 }
 
@@ -138,9 +138,9 @@ std::optional<QueueTracer::PendingLaunch> QueueTracer::request(hsa_agent_t agent
       settings_.probes, shape, std::min(settings_.buffer_bytes, room / free_memory_for_each_byte));
   PendingLaunch pending;
   TUNER_HSA(api_.core, hsa_memory_allocate, region, rings.buffer_bytes(), &pending.buffer);
-  bool flies = false;
+  bool is_launched = false;
   const ScopeExit give_back([&] {
-    if (!flies) api_.core.hsa_memory_free_fn(pending.buffer);
+    if (!is_launched) api_.core.hsa_memory_free_fn(pending.buffer);
   });
   protocol::SpliceRequest request;
   describe_gpu(api_, agent, kernel, request);
@@ -152,20 +152,20 @@ std::optional<QueueTracer::PendingLaunch> QueueTracer::request(hsa_agent_t agent
   pending.probed_function = executables_.load_probed(std::move(probed.cubin), kernel.name, agent);
   TUNER_HSA(api_.amd, hsa_amd_memory_fill, pending.buffer, 0, rings.buffer_bytes() / 4);
   TUNER_HSA(api_.core, hsa_signal_create, 1, 0, nullptr, &pending.end);
-  flies = true;
+  is_launched = true;
   return pending;
 }
 
-void QueueTracer::land(const PendingLaunch& pending) {
+void QueueTracer::await_and_report(const PendingLaunch& pending) {
   const auto start = std::chrono::steady_clock::now();
   protocol::Ended ended{pending.launch, Ending::finished, {}, std::nullopt};
-  std::optional<std::chrono::steady_clock::time_point> last_call;
+  std::optional<std::chrono::steady_clock::time_point> exit_deadline;
   while (api_.core.hsa_signal_load_scacquire_fn(pending.end) > 0) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     const auto now = std::chrono::steady_clock::now();
     const std::scoped_lock lock(mutex_);
-    if (stopped_ && !last_call) last_call = now + patience_at_end;
-    if (last_call && now > *last_call) return;
+    if (stopped_ && !exit_deadline) exit_deadline = now + exit_wait_limit;
+    if (exit_deadline && now > *exit_deadline) return;
     if (settings_.timeout_seconds > 0 &&
         now - start > std::chrono::duration<double>(settings_.timeout_seconds)) {
       ended.ending = Ending::hang;

@@ -34,7 +34,7 @@ class QueueTracer {
                                        const hsa_kernel_dispatch_packet_t& packet);
   std::optional<PendingLaunch> request(hsa_agent_t agent, const LoadedKernel& kernel,
                                        const LaunchShape& shape);
-  void land(const PendingLaunch& pending);
+  void await_and_report(const PendingLaunch& pending);
 
   const Api& api_;
   Executables& executables_;

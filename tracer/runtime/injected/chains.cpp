@@ -105,7 +105,7 @@ std::vector<ChainEnd> Chains::await_event(const DriverCall& call) {
   const auto& wait = call.as<cuStreamWaitEvent_params>();
   CUstream stream = stream_in(call, wait.hStream);
   const auto event = events_.find(wait.hEvent);
-  if (event == events_.end() || !runs_now(stream)) return {};
+  if (event == events_.end() || !executes_immediately(stream)) return {};
   const std::shared_ptr<Chain> chain = event->second;
   const Key waiter = key_of(stream);
   std::vector<ChainEnd> ended = end_if(
@@ -135,7 +135,7 @@ std::vector<ChainEnd> Chains::end_if(const std::function<bool(const Key&, const 
       end.stream = CU_STREAM_LEGACY;
     }
     const ContextScope scope(end.context);
-    if (!runs_now(end.stream)) return false;
+    if (!executes_immediately(end.stream)) return false;
     ended.push_back(std::move(end));
     return true;
   });
@@ -154,7 +154,7 @@ std::vector<ChainEnd> Chains::take_overdue_work() {
       continue;
     }
     const ContextScope scope(end.context);
-    if (!runs_now(end.stream)) continue;
+    if (!executes_immediately(end.stream)) continue;
     overdue.push_back(end);
     end.pending_launches.clear();
     end.stops_repeat = false;

@@ -12,17 +12,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::seconds patience{30};
+constexpr std::chrono::seconds wait_limit{30};
 
 /// The wait has a time limit, since a kernel may be waiting for what the host does next.
 void await_idle_context() {
   const Event idle;
   TUNER_CUDA(cuCtxRecordEvent, current_context(), idle.handle());
-  const auto deadline = Clock::now() + patience;
+  const auto deadline = Clock::now() + wait_limit;
   CUresult status = CUDA_ERROR_NOT_READY;
   while ((status = idle.status()) == CUDA_ERROR_NOT_READY) {
     if (Clock::now() > deadline) {
-      throw Unavailable(fmt::format("the GPU was still busy after {} s", patience.count()));
+      throw Unavailable(fmt::format("the GPU was still busy after {} s", wait_limit.count()));
     }
     std::this_thread::yield();
   }
@@ -75,7 +75,7 @@ void ProcessCapturer::enter_launch(const LaunchCall& launch) {
   CUcontext context = nullptr;
   std::optional<ObservedLaunch> chosen;
   attempt("", [&] {
-    if (!runs_now(launch.stream) || launch.shape.warps() == 0) return;
+    if (!executes_immediately(launch.stream) || launch.shape.warps() == 0) return;
     TUNER_CUDA(cuStreamGetCtx, launch.stream, &context);
     const ContextScope scope(context);
     Selector::Known& known = selector_.identify(*launch.function);

@@ -14,8 +14,8 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Waits have time limits, since a kernel may be waiting for what the host does next.
-constexpr auto patience_at_launch = 2000ms;
-constexpr auto patience_at_end = 60000ms;
+constexpr auto launch_wait_limit = 2000ms;
+constexpr auto exit_wait_limit = 60000ms;
 constexpr auto polling_interval = 1ms;
 /// This is long enough for the host to queue a chain, even with the tracer's cost on each call.
 constexpr auto chain_delay = 2ms;
@@ -63,11 +63,11 @@ void ProcessTracer::follow(const DriverCall& call, Clock::time_point called) {
 
 void ProcessTracer::enter_launch(const DriverCall& call, Clock::time_point called) {
   const auto launch = as_launch(call);
-  Begun begun;
+  LaunchInProgress begun;
   begun.stream = launch ? launch->stream : stream_in(call, call.as<cuGraphLaunch_params>().hStream);
   // A launch under stream capture is counted when its graph runs. An empty launch is left for the
   // driver to reject.
-  if (!runs_now(begun.stream) || (launch && launch->shape.warps() == 0)) return;
+  if (!executes_immediately(begun.stream) || (launch && launch->shape.warps() == 0)) return;
   TUNER_CUDA(cuStreamGetCtx, begun.stream, &begun.context);
   const ContextScope scope(begun.context);
   if (launch) {
@@ -76,11 +76,12 @@ void ProcessTracer::enter_launch(const DriverCall& call, Clock::time_point calle
     enter_graph(call.as<cuGraphLaunch_params>().hGraph, begun);
   }
   if (!begun.kernels.empty() || begun.stopwatch) {
-    begun_[std::this_thread::get_id()] = std::move(begun);
+    launches_in_progress_[std::this_thread::get_id()] = std::move(begun);
   }
 }
 
-void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point called, Begun& begun) {
+void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point called,
+                                 LaunchInProgress& begun) {
   Selector::Known& known = selector_.identify(*launch.function);
   CUfunction kernel = known.kernel.function;
   const ObservedLaunch observed{known.kernel, launch.shape, launch.shared_bytes};
@@ -118,7 +119,8 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   const bool has_prepared = depends && prepared_.prepare(observed, begun.stream);
   if (const auto* kernels = chains_.kernels_from(chain.head);
       has_prepared || (kernels != nullptr && (decision.trace || !follows))) {
-    lead_in(end, kernels != nullptr ? *kernels : std::set{kernel}, !follows && !decision.trace);
+    queue_before_chain(end, kernels != nullptr ? *kernels : std::set{kernel},
+                       !follows && !decision.trace);
   }
 
   if (probed_function) {
@@ -132,7 +134,8 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
 }
 
 bool ProcessTracer::take_prepared_function(const ObservedLaunch& observed, const LaunchCall& launch,
-                                           bool is_wanted, const Chain& chain, Begun& begun) {
+                                           bool is_wanted, const Chain& chain,
+                                           LaunchInProgress& begun) {
   const auto prepared = prepared_.take(observed, begun.stream, is_wanted, chain.fresh_constants);
   if (!prepared) return false;
   begun.pending = prepared->pending;
@@ -144,7 +147,7 @@ bool ProcessTracer::take_prepared_function(const ObservedLaunch& observed, const
 }
 
 void ProcessTracer::swap_in(const ProbedFunction& probed_function, const ObservedLaunch& observed,
-                            const LaunchCall& launch, Begun& begun) {
+                            const LaunchCall& launch, LaunchInProgress& begun) {
   repeats_.expect(begun.pending->launches.back().launch, observed, probed_function,
                   begun.pending->buffer);
   begun.kernels = {observed.kernel};
@@ -152,7 +155,8 @@ void ProcessTracer::swap_in(const ProbedFunction& probed_function, const Observe
   *launch.function = probed_function.function();
 }
 
-void ProcessTracer::lead_in(ChainEnd& end, const std::set<CUfunction>& kernels, bool may_repeat) {
+void ProcessTracer::queue_before_chain(ChainEnd& end, const std::set<CUfunction>& kernels,
+                                       bool may_repeat) {
   Chain& chain = *end.chain;
   chain.fresh_constants = prepared_.expect(kernels, end.stream);
   const bool expects_probes = !chain.fresh_constants.empty();
@@ -169,14 +173,14 @@ void ProcessTracer::lead_in(ChainEnd& end, const std::set<CUfunction>& kernels, 
   has_work_ = true;
 }
 
-void ProcessTracer::enter_graph(CUgraphExec& executable, Begun& begun) {
+void ProcessTracer::enter_graph(CUgraphExec& executable, LaunchInProgress& begun) {
   Graphs::Known* graph = graphs_.find(executable);
   if (graph == nullptr || graph->exhausted) return;
   graph->exhausted = true;
   if (!graph->copy) throw std::runtime_error("a graph runs untraced: " + graph->obstacle);
-  const Graph stand_in(graph->copy->handle());
+  const Graph probed_graph(graph->copy->handle());
   std::vector<std::pair<Graph::KernelNode, LoadedKernel>> wanted;
-  for (Graph::KernelNode& node : stand_in.kernels()) {
+  for (Graph::KernelNode& node : probed_graph.kernels()) {
     Selector::Known& known = selector_.identify(*as_launch(node.parameters).function);
     if (selector_.offer(known).trace) wanted.emplace_back(node, known.kernel);
     if (known.may_be_wanted) graph->exhausted = false;
@@ -198,20 +202,20 @@ void ProcessTracer::enter_graph(CUgraphExec& executable, Begun& begun) {
     begun.kernels.push_back(kernel);
   }
   if (begun.kernels.empty()) return;
-  TUNER_CUDA(cuGraphInstantiateWithFlags, &begun.stand_in, stand_in.handle(), 0);
-  executable = begun.stand_in;
+  TUNER_CUDA(cuGraphInstantiateWithFlags, &begun.probed_graph, probed_graph.handle(), 0);
+  executable = begun.probed_graph;
 }
 
 void ProcessTracer::leave_launch(CUresult result) {
   std::weak_ptr<const void> awaited;
   safely([&] {
-    auto entry = begun_.extract(std::this_thread::get_id());
+    auto entry = launches_in_progress_.extract(std::this_thread::get_id());
     if (!entry) return;
-    Begun& begun = entry.mapped();
+    LaunchInProgress& begun = entry.mapped();
     const ContextScope scope(begun.context);
     has_work_ = true;
     // This is safe while the graph runs: the driver frees it only once it has ended.
-    if (begun.stand_in != nullptr) TUNER_CUDA_STATUS(cuGraphExecDestroy, begun.stand_in);
+    if (begun.probed_graph != nullptr) TUNER_CUDA_STATUS(cuGraphExecDestroy, begun.probed_graph);
     if (begun.stopwatch) {
       // Wait, or the sampler would attribute the program's next launches to this one.
       if (repeats_.is_sampling()) awaited = begun.stopwatch;
@@ -231,14 +235,14 @@ void ProcessTracer::leave_launch(CUresult result) {
     }
     std::call_once(background_, [this] { std::thread([this] { poll_in_background(); }).detach(); });
   });
-  poll_until([&] { return awaited.expired(); }, patience_at_launch);
+  poll_until([&] { return awaited.expired(); }, launch_wait_limit);
 }
 
 void ProcessTracer::await(const std::function<std::vector<ChainEnd>()>& take) {
   std::vector<std::weak_ptr<const void>> awaited;
   safely([&] { awaited = watch(take()); });
   poll_until([&] { return std::ranges::all_of(awaited, &std::weak_ptr<const void>::expired); },
-             patience_at_launch);
+             launch_wait_limit);
 }
 
 std::vector<std::weak_ptr<const void>> ProcessTracer::watch(std::vector<ChainEnd> ends) {
@@ -257,14 +261,14 @@ std::vector<std::weak_ptr<const void>> ProcessTracer::watch(std::vector<ChainEnd
     // After the delay has ended, the measured time could include the GPU's wait for the host.
     if (Clock::now() < end.chain->delayed_until && end.pending_launches.empty())
       repeats_.end_chain(*repeat);
-    if (!repeat->turn) awaited.emplace_back(repeat->stopwatch);
+    if (!repeat->run_index) awaited.emplace_back(repeat->stopwatch);
   }
   return awaited;
 }
 
 void ProcessTracer::forget(bool contexts_too) {
   safely([&] { watch(chains_.end_all()); });
-  poll_until([&] { return !has_work_; }, contexts_too ? patience_at_end : patience_at_launch);
+  poll_until([&] { return !has_work_; }, contexts_too ? exit_wait_limit : launch_wait_limit);
   safely([&] {
     selector_.forget();
     repeats_.forget();
@@ -281,7 +285,7 @@ void ProcessTracer::finish() {
   const OwnCalls scope;
   safely([&] { watch(chains_.end_all()); });
   poll();
-  poll_until([&] { return !has_work_; }, patience_at_end);
+  poll_until([&] { return !has_work_; }, exit_wait_limit);
   const std::scoped_lock lock(mutex_);
   repeats_.release_counters();
   stopped_ = true;
@@ -317,8 +321,7 @@ bool ProcessTracer::poll() {
       const bool running = pending_launches_.poll();
       has_work_ = repeats_.poll() || running || chains_.has_work();
     } catch (const CudaError&) {
-      has_work_ =
-          false;  // Otherwise the failure would block the program until the time limit.
+      has_work_ = false;  // Otherwise the failure would block the program until the time limit.
       throw;
     }
   });
@@ -326,8 +329,8 @@ bool ProcessTracer::poll() {
 }
 
 void ProcessTracer::poll_until(const std::function<bool()>& done,
-                               std::chrono::milliseconds patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+                               std::chrono::milliseconds wait_limit) {
+  const auto deadline = std::chrono::steady_clock::now() + wait_limit;
   while (!stopped_ && !done() && poll() && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(polling_interval);
   }

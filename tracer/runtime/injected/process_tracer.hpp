@@ -29,27 +29,27 @@ class ProcessTracer {
   using Clock = Chain::Clock;
 
   /// The state that a thread keeps from the entry of a launch call to its return.
-  struct Begun {
+  struct LaunchInProgress {
     CUcontext context = nullptr;
     CUstream stream = nullptr;
     std::shared_ptr<PendingLaunch> pending;
     std::vector<LoadedKernel> kernels;
     std::shared_ptr<Stopwatch> stopwatch;
-    CUgraphExec stand_in = nullptr;
+    CUgraphExec probed_graph = nullptr;
     bool may_be_followed = false;  ///< A dependent launch may follow this launch.
   };
 
   void on_call(const DriverCall& call);
   void follow(const DriverCall& call, Clock::time_point called);
   void enter_launch(const DriverCall& call, Clock::time_point called);
-  void enter_kernel(const LaunchCall& launch, Clock::time_point called, Begun& begun);
+  void enter_kernel(const LaunchCall& launch, Clock::time_point called, LaunchInProgress& begun);
   bool take_prepared_function(const ObservedLaunch& observed, const LaunchCall& launch,
-                              bool is_wanted, const Chain& chain, Begun& begun);
+                              bool is_wanted, const Chain& chain, LaunchInProgress& begun);
   void swap_in(const ProbedFunction& probed_function, const ObservedLaunch& observed,
-               const LaunchCall& launch, Begun& begun);
+               const LaunchCall& launch, LaunchInProgress& begun);
   /// Queues the constant copies, delay kernel and start event that must precede the chain.
-  void lead_in(ChainEnd& end, const std::set<CUfunction>& kernels, bool may_repeat);
-  void enter_graph(CUgraphExec& executable, Begun& begun);
+  void queue_before_chain(ChainEnd& end, const std::set<CUfunction>& kernels, bool may_repeat);
+  void enter_graph(CUgraphExec& executable, LaunchInProgress& begun);
   void leave_launch(CUresult result);
   /// Queues events after the chains that `take` returns, and blocks until those chains have ended.
   void await(const std::function<std::vector<ChainEnd>()>& take);
@@ -60,7 +60,7 @@ class ProcessTracer {
   /// Runs `work` under the lock, and turns a failure into a notice.
   void safely(const std::function<void()>& work);
   bool poll();
-  void poll_until(const std::function<bool()>& done, std::chrono::milliseconds patience);
+  void poll_until(const std::function<bool()>& done, std::chrono::milliseconds wait_limit);
   void poll_in_background();
 
   std::shared_ptr<const Channel> channel_;
@@ -70,7 +70,7 @@ class ProcessTracer {
   Repeats repeats_;
   Chains chains_;
   Graphs graphs_;
-  std::map<std::thread::id, Begun> begun_;
+  std::map<std::thread::id, LaunchInProgress> launches_in_progress_;
   std::set<std::string> noticed_;
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> has_work_ = false;

@@ -11,7 +11,7 @@ constexpr std::chrono::microseconds launch_delay{200};
 constexpr std::uint32_t tries_for_each_chain = 3;
 
 /// The order plain, probed, probed, plain cancels both drift and a workload with a period of two.
-bool is_probed(std::size_t turn) { return turn % 4 == 1 || turn % 4 == 2; }
+bool is_probed(std::size_t run_index) { return run_index % 4 == 1 || run_index % 4 == 2; }
 
 }  // namespace
 
@@ -70,7 +70,7 @@ std::optional<ChainRepeat> Repeats::start_chain(const std::set<CUfunction>& kern
 
 void Repeats::join_chain(ChainRepeat& repeat, CUfunction original, const LaunchCall& launch) const {
   const auto found = series_.find(original);
-  if (!repeat.turn || original != repeat.kernel || found == series_.end()) return;
+  if (!repeat.run_index || original != repeat.kernel || found == series_.end()) return;
   const Series& series = found->second;
   if (series.traced_launch != repeat.traced_launch || !series.fits(launch)) return;
   if (!repeat.constants_are_fresh && !series.probed_function.constants().empty()) {
@@ -78,14 +78,14 @@ void Repeats::join_chain(ChainRepeat& repeat, CUfunction original, const LaunchC
     return;
   }
   ++repeat.launches;
-  if (is_probed(*repeat.turn)) *launch.function = series.probed_function.function();
+  if (is_probed(*repeat.run_index)) *launch.function = series.probed_function.function();
 }
 
 void Repeats::end_chain(const ChainRepeat& repeat) {
   const auto found = series_.find(repeat.kernel);
   if (!repeat.is_valid || repeat.launches == 0 || found == series_.end()) return;
   Series& series = found->second;
-  if (series.traced_launch != repeat.traced_launch || series.started != repeat.turn) return;
+  if (series.traced_launch != repeat.traced_launch || series.started != repeat.run_index) return;
   if (series.started == 0) series.launches_in_chain = repeat.launches;
   if (series.launches_in_chain != repeat.launches) return;
   series.unsent.push_back(repeat.stopwatch);

@@ -24,8 +24,8 @@ struct ChainRepeat {
   CUfunction kernel = nullptr;
   std::uint32_t traced_launch = 0;
   std::shared_ptr<Stopwatch> stopwatch;
-  std::optional<std::uint32_t> turn{};  ///< Index among the timed runs. Empty if sampled.
-  std::uint32_t launches = 0;           ///< How often the run launched `kernel`.
+  std::optional<std::uint32_t> run_index{};  ///< Index among the timed runs. Empty if sampled.
+  std::uint32_t launches = 0;                ///< How often the run launched `kernel`.
   bool constants_are_fresh = true;
   bool is_valid = true;
 };
