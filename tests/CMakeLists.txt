@@ -31,10 +31,10 @@ catch_discover_tests(tuner-tests TEST_SPEC "[long]" PROPERTIES ${skipping} LABEL
 catch_discover_tests(tuner-tests TEST_SPEC "[gpu]" PROPERTIES ${skipping} LABELS gpu RUN_SERIAL ON)
 
 # scripts/test installs these packages.
-file(GLOB campaign_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS campaigns/test_*.py)
+file(GLOB python_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS campaigns/test_*.py project/test_*.py)
 set(pytest ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/test-packages PYTHONDONTWRITEBYTECODE=1
            TUNER=$<TARGET_FILE:tuner> python3 -m pytest)
-foreach(file IN LISTS campaign_tests)
+foreach(file IN LISTS python_tests)
   add_test(NAME ${file} COMMAND ${pytest} -m "not long" ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(${file} PROPERTIES TIMEOUT 1200)
 endforeach()

@@ -118,15 +118,16 @@ TEST_CASE("tasks from a file's own launches pass, and a changed kernel does not"
       {"count_bytes", "[bytes[i]], 1)", "[bytes[i]], 2)"},
       {"third", "Number(3)", "Number(4)"},
   }));
-  INFO(kernel);
-  const Sandbox sandbox;
-  sandbox.write("mine.cu", shipped("test-programs/launched_kernels.cu"));
-  sandbox.tuner_json({"init", "mine.cu", "--kernel", kernel, "--out", "task"});
-  sandbox.write("wrong.cu", replaced(read_file(sandbox / "task/seed.cu"), old_text, new_text));
-  CHECK(sandbox.tuner_json({"judge", "task/task.yaml", "task/seed.cu", "--tracer",
-                            "none"})["verdict"] == "correct");
-  CHECK(sandbox.tuner_json({"judge", "task/task.yaml", "wrong.cu", "--tracer", "none"},
-                           1)["verdict"] == "wrong_answer");
+  DYNAMIC_SECTION(kernel) {
+    const Sandbox sandbox;
+    sandbox.write("mine.cu", shipped("test-programs/launched_kernels.cu"));
+    sandbox.tuner_json({"init", "mine.cu", "--kernel", kernel, "--out", "task"});
+    sandbox.write("wrong.cu", replaced(read_file(sandbox / "task/seed.cu"), old_text, new_text));
+    CHECK(sandbox.tuner_json({"judge", "task/task.yaml", "task/seed.cu", "--tracer",
+                              "none"})["verdict"] == "correct");
+    CHECK(sandbox.tuner_json({"judge", "task/task.yaml", "wrong.cu", "--tracer", "none"},
+                             1)["verdict"] == "wrong_answer");
+  }
 }
 
 }  // namespace

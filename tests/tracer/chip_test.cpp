@@ -112,14 +112,14 @@ TEST_CASE("what a survey cannot tell apart stays unknown") {
   CHECK_FALSE(odd.partition_mask);
 }
 
-TEST_CASE("a straggler is the chip's doing only if its whole group is slow at the same work") {
+TEST_CASE("a straggler is the chip's doing only if its whole GPC is slow at the same work") {
   using Life = std::pair<std::uint64_t, std::uint64_t>;
   const auto in_group_2 = [](std::uint32_t sm) { return sm / 2 % 4 == 2; };
   const Trace slow_group = launch_on(
       sms, [&](std::uint32_t sm) { return Life((in_group_2(sm) ? 110'000 : 100'000) + sm, 50); });
   CHECK(tail_cause(slow_group) == Cause::uneven_chip);
   CHECK_THAT(describe(explain(slow_group)),
-             has("the 4 SMs of its group take 7.6% longer") && has(" 4 of  4"));
+             has("the 4 SMs of its GPC take 7.6% longer") && has(" 4 of  4"));
 
   const std::uint64_t steps = GENERATE(45U, 60U);
   CHECK(tail_cause(launch_on(sms, [&](std::uint32_t sm) {
