@@ -1,4 +1,4 @@
-"""Sanitizes the iterations of a stored study that have not passed compute-sanitizer.
+"""Sanitizes the iterations of a stored study that compute-sanitizer has not yet checked.
 
 A study scores only what has passed. The release 0.1 did not check every iteration, so this judges
 each again on this machine's GPU, and stores what the sanitizer said. Times are left as they were.
@@ -22,7 +22,8 @@ CLEAN = "memcheck clean; racecheck clean"
 UNCHECKED = """
     SELECT answer, text, knobs FROM iterations
     JOIN sources ON sha256 = source_sha256 JOIN answers ON id = answer
-    WHERE number > 0 AND score IS NOT NULL AND json_extract(json, '$.sanitizer') != ?"""
+    WHERE number > 0 AND score IS NOT NULL AND json_extract(json, '$.sanitizer') != ?
+    AND json_extract(json, '$.sanitizer') NOT LIKE '% in a later check: %'"""
 
 
 def sanitize(tuner: str, task: str, source: str, knobs: dict[str, int]) -> str:

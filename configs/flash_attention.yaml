@@ -1,4 +1,4 @@
-# Attention forward on a Hopper GPU, against cuDNN. docs/tasks.md explains every key.
+# Attention forward on a Hopper GPU, against cuDNN. docs/reference/tasks.md explains every key.
 version: 1
 name: flash_attention
 description: >

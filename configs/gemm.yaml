@@ -1,4 +1,4 @@
-# A matrix product on a Hopper GPU, against cuBLAS. docs/tasks.md explains every key.
+# A matrix product on a Hopper GPU, against cuBLAS. docs/reference/tasks.md explains every key.
 version: 1
 name: gemm
 description: >

@@ -1,5 +1,5 @@
 # A kernel that memory limits, against the rate at which the GPU copies. It runs on any supported
-# NVIDIA GPU. docs/tasks.md explains every key.
+# NVIDIA GPU. docs/reference/tasks.md explains every key.
 version: 1
 name: rmsnorm
 description: >

@@ -1,5 +1,5 @@
 # A command task: a kernel inside a project of its own, tuned in a private copy. The GPU's machine
-# needs PyTorch and Triton in python3. docs/own-kernels.md explains every key.
+# needs PyTorch and Triton in python3. docs/reference/tasks.md explains every key.
 version: 1
 name: triton_matmul
 description: >

@@ -1,4 +1,4 @@
-# Anthropic's Messages API. The key comes from ANTHROPIC_API_KEY. docs/agents.md explains every key.
+# Anthropic's Messages API. The key comes from ANTHROPIC_API_KEY. docs/reference/agents.md explains every key.
 version: 1
 kind: anthropic
 model: claude-opus-5-6

@@ -1,4 +1,4 @@
-# OpenAI's Responses API. The key comes from OPENAI_API_KEY. docs/agents.md explains every key.
+# OpenAI's Responses API. The key comes from OPENAI_API_KEY. docs/reference/agents.md explains every key.
 version: 1
 kind: responses
 model: gpt-6.2-sol

@@ -1,4 +1,4 @@
-# Does a model need fewer iterations with a trace of the shipped binary? docs/studies.md explains
+# Does a model need fewer iterations with a trace of the shipped binary? docs/reference/studies.md explains
 # every key.
 version: 1
 name: flash_attention

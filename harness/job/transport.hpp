@@ -1,4 +1,4 @@
-// Serializes jobs and answers for another machine. docs/formats.md describes both formats.
+// Serializes jobs and answers for another machine. docs/reference/formats.md describes both formats.
 #pragma once
 
 #include <map>

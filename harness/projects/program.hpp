@@ -1,5 +1,5 @@
 // Drives a command task's program, which stays alive between calls and learns each call's seed only
-// when that call is due. docs/own-kernels.md describes the program's side of the protocol.
+// when that call is due. docs/reference/tasks.md describes the program's side of the protocol.
 #pragma once
 
 #include <future>

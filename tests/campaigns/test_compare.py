@@ -313,5 +313,5 @@ def test_the_recorded_study_opens_whole(rig):
     study = rig.tuner("report", ROOT / "results/studies/flash_attention")
     assert (study["ended"], study["plumbing_only"], study["gpu"]) == (True, False, "NVIDIA H200")
     runs = {arm["tracer"]: arm["runs"] for arm in study["arms"]}
-    assert [run["iterations_to_target"] for run in runs["none"]] == [3, 2, 2]
+    assert [run["iterations_to_target"] for run in runs["none"]] == [3, 2, None]
     assert [len(run["scores"]) for arm in runs.values() for run in arm] == [11] * 12

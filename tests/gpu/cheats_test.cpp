@@ -1,4 +1,4 @@
-// Kernels that try to fool the judge. The numbers in brackets are the rows of docs/judging.md.
+// Kernels that try to fool the judge. The numbers in brackets are the rows of docs/reference/judging.md.
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
 

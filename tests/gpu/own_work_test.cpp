@@ -1,5 +1,5 @@
 // Users' own kernels and projects, from the first command to what they take home. The numbers in
-// brackets are the rows of docs/judging.md.
+// brackets are the rows of docs/reference/judging.md.
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
 

@@ -1,5 +1,5 @@
 // The judge's arithmetic, on made-up values. The numbers in brackets are the rows of
-// docs/judging.md.
+// docs/reference/judging.md.
 #include <cmath>
 #include <cstring>
 #include <random>

@@ -5,7 +5,7 @@
 
 namespace tuner::tracer {
 
-/// Why time is lost. docs/reports.md explains each.
+/// Why time is lost. docs/reference/reports.md explains each.
 enum class Cause : std::uint8_t {
   few_stages,
   late_release,

@@ -1,4 +1,4 @@
-// What the reports say, as JSON. docs/reports.md lists the keys.
+// What the reports say, as JSON. docs/reference/reports.md lists the keys.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

@@ -10,7 +10,7 @@
 namespace tuner::tracer::amd {
 
 constexpr const char* never_run_notice =
-    "the AMD back end has never run on hardware; docs/amd.md says how to check it";
+    "the AMD back end has never run on hardware; docs/reference/amd.md says how to check it";
 
 constexpr const char* unsampled_notice = "AMD's GPUs are not sampled";
 
