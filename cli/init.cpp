@@ -7,6 +7,7 @@
 #include "platform/json.hpp"
 #include "platform/process/shell.hpp"
 #include "platform/storage/outputs.hpp"
+#include "tracer/model/kernel_name.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -38,7 +39,8 @@ NewTask from_capture(const InitOptions& options) {
   const tracer::CaptureFolder folder(options.file);
   std::optional<UserKernel> source;
   if (options.source)
-    source = read_user_kernel(*options.source, options.kernel, demangled_name(folder.capture()));
+    source = read_user_kernel(*options.source, options.kernel,
+                              tracer::demangled(folder.capture().kernel));
   CapturedTask task = make_task(folder, source);
   std::string advice = source ? "Its tensors are guesses"
                               : "Its tensors are guesses, and its seed is still to be written";

@@ -209,7 +209,8 @@ class CommandLine {
   void add_run() {
     CLI::App* command = add("run", "Tune a task's kernel", [this] { return run(run_, console_); });
     command->add_option("TASK", run_.campaign.task, task_help)->required();
-    add_agent(command, run_.agent, "An agent file; the default searches the knobs");
+    add_agent(command, run_.agent,
+              "An agent file, or the name of a shipped one; the default searches the knobs");
     add_tracer(command, run_);
     command->add_option("--out", run_.out,
                         "The campaign's folder; the default is a new one in runs/");

@@ -26,7 +26,9 @@ for entry in json.loads(Path("build/compile_commands.json").read_text()):
         source = place / f"UnifiedSource-{source.parents[1].stem}-{source.stem}.cpp"
         source.write_text(re.sub(r"(#include .*)", r"\1  // NOLINT", text))
     command = re.sub(r" -Winvalid-pch| -include \S+cmake_pch\S+| -Werror", "", entry["command"])
-    entries.append(entry | {"file": str(source), "command": command.replace(entry["file"], str(source))})
+    entries.append(
+        entry | {"file": str(source), "command": command.replace(entry["file"], str(source))}
+    )
     sizes[source] = sum(part.stat().st_size for part in parts)
 (folder / "compile_commands.json").write_text(json.dumps(entries))
 print(*sorted(sizes, key=sizes.__getitem__, reverse=True), sep="\n")

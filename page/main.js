@@ -28,6 +28,7 @@ class KernelView {
       element("h2", { title: trace.kernel }, trace.name),
       trace.name === trace.title ? null : element("p", { className: "cut" }, trace.title),
       element("p", {}, `${trace.time_microseconds.toFixed(1)} µs${busy}, SMs ${percent(trace.idle_sm_share)} idle. ${trace.origin}.`),
+      trace.warnings.map((warning) => element("p", {}, element("b", {}, `Warning: ${warning}.`))),
       trace.tensor_notice ? element("p", {}, `Note: ${trace.tensor_notice}.`) : null,
       element("p", { className: "faint" }, `Trust: ${trace.trust}.`));
   }

@@ -11,6 +11,7 @@ struct Stop {
   /// Ordered from best to worst.
   enum class Kind : std::uint8_t {
     agent_done,
+    seed_failed,
     budget_used,
     waiting,  ///< Someone must carry a job to a GPU, or a request to a model.
     outage,   ///< The GPU or the model cannot be reached.

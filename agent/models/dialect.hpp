@@ -32,7 +32,7 @@ const Dialect& chat_completions();
 const Dialect& anthropic_messages();
 const Dialect& openai_responses();
 
-/// All three dialects accept this message format.
+/// Makes `{role, content}`. A dialect with another format must translate it in `body`.
 Message plain_message(const std::string& role, const std::string& text);
 
 /// Returns the value at a JSON pointer, or null. Servers omit fields or set them to null freely.

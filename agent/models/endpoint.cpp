@@ -21,7 +21,15 @@ constexpr Vendor openai{"https://api.openai.com", "OPENAI_API_KEY", "OPENAI_BASE
 constexpr Vendor anthropic{"https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"};
 
 const Vendor& vendor_of(Provider provider) {
-  return provider == Provider::anthropic ? anthropic : openai;
+  switch (provider) {
+    case Provider::anthropic:
+      return anthropic;
+    case Provider::chat:
+    case Provider::responses:
+    case Provider::relay:
+      break;
+  }
+  return openai;
 }
 
 std::string base_url(Provider provider, const Variables& variables) {

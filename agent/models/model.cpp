@@ -17,12 +17,17 @@ Message system_message(const std::string& text) { return plain_message("system",
 Message user_message(const std::string& text) { return plain_message("user", text); }
 
 std::unique_ptr<Model> make_model(const ModelSettings& settings, const Path& folder) {
-  if (settings.provider == Provider::relay) return make_relay(settings, folder);
-  if (settings.provider == Provider::anthropic) {
-    return make_http_model(settings, anthropic_messages());
+  switch (settings.provider) {
+    case Provider::chat:
+      return make_http_model(settings, chat_completions());
+    case Provider::anthropic:
+      return make_http_model(settings, anthropic_messages());
+    case Provider::responses:
+      return make_http_model(settings, openai_responses());
+    case Provider::relay:
+      break;
   }
-  return make_http_model(
-      settings, settings.provider == Provider::chat ? chat_completions() : openai_responses());
+  return make_relay(settings, folder);
 }
 
 }  // namespace tuner::agent

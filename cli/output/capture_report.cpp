@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/core/demangle.hpp>
 #include <span>
 
 #include "platform/json.hpp"
 #include "platform/text.hpp"
+#include "tracer/model/kernel_name.hpp"
 
 namespace tuner::cli {
 namespace {
@@ -20,12 +20,9 @@ constexpr std::size_t buffers_listed = 12;
 
 std::string describe_launch(const Capture& capture) {
   const tracer::LaunchSettings& launch = capture.launch;
-  std::string text = fmt::format(
-      "{}\n  grid {}, block {}",
-      clip(capture.kernel.starts_with("_Z") ? boost::core::demangle(capture.kernel.c_str())
-                                            : capture.kernel,
-           200),
-      fmt::join(launch.grid, "x"), fmt::join(launch.block, "x"));
+  std::string text =
+      fmt::format("{}\n  grid {}, block {}", clip(tracer::demangled(capture.kernel), 200),
+                  fmt::join(launch.grid, "x"), fmt::join(launch.block, "x"));
   if (launch.cluster[0] != 0) text += fmt::format(", cluster {}", fmt::join(launch.cluster, "x"));
   if (const auto& preferred = launch.attributes.preferred_cluster) {
     text += fmt::format(", preferred cluster {}", fmt::join(*preferred, "x"));

@@ -93,7 +93,8 @@ Stop Campaign::run(const agent::Agent& agent) {
   for (int tries = 0; tries < most_confirmations; ++tries) {
     const MaybeStop without_seed = locked([&] { return judge_seed(); });
     // After a refutation the agent runs again, since its target may no longer be reached.
-    if (stop.is_final()) stop = without_seed ? *without_seed : run_proposers(agent);
+    const bool is_blocked = !stop.is_final();
+    if (!is_blocked) stop = without_seed ? *without_seed : run_proposers(agent);
     if (stop.kind == Stop::Kind::waiting) break;
     const MaybeStop unconfirmed = locked([&] { return confirm_leader(); });
     if (unconfirmed && unconfirmed->kind > stop.kind) stop = *unconfirmed;
@@ -143,7 +144,7 @@ Campaign::MaybeStop Campaign::judge_seed() {
     const Stop stop = loop(seed);
     if (state_.history().empty()) return stop;
   }
-  if (!state_.history().front().score) return Stop{Stop::Kind::budget_used, "the seed failed"};
+  if (!state_.history().front().score) return Stop{Stop::Kind::seed_failed, "the seed failed"};
   drop_refuted_leader();
   return std::nullopt;
 }
@@ -164,7 +165,7 @@ Stop Campaign::run_proposers(const agent::Agent& agent) {
   for (std::future<Stop>& thread : threads) {
     while (thread.wait_for(heartbeat) != std::future_status::ready) {
       locked([&] {
-        store_.file().transact([] {});
+        store_.file().save_running_time();
         return std::nullopt;
       });
     }
@@ -185,7 +186,7 @@ Campaign::MaybeStop Campaign::confirm_leader() {
   auto& job = std::get<FinishedJob>(finished);
   Answer& answer = job.evaluation.answer;
   require_same_reference(answer, state_, store_.header());
-  refuse_regression(answer, 1, 0);
+  refuse_regression(answer, leader_index, seed_index);
   gpu_budget_.settle(job.reservation, JobKind::confirming, answer.seconds,
                      [&] { store_.set_confirmation(answer, job.evaluation.job_key); });
   has_confirmed_ = true;

@@ -30,6 +30,7 @@ class Campaign {
  private:
   using MaybeStop = std::optional<agent::Stop>;
 
+  /// Call with the state's mutex held. The proposer and the job queue release it while they wait.
   agent::Stop loop(agent::Proposer& proposer);
   void store(agent::Proposal::Kind kind, const agent::Submission& submission,
              const Iteration& iteration, const FinishedJob& job);

@@ -32,7 +32,8 @@ bool wants_another_try(const Answer& confirmation) {
   if (confirmation.verdict != Verdict::correct) return !refutes_leader(confirmation);
   return find_missing_check(confirmation) &&
          (confirmation.sharing == Sharing::shared ||
-          speedup_over(confirmation.times, 1, 0).comparison() == Comparison::better);
+          speedup_over(confirmation.times, leader_index, seed_index).comparison() ==
+              Comparison::better);
 }
 
 }  // namespace

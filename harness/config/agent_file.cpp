@@ -140,8 +140,9 @@ AgentSettings choose_agent(const AgentChoice& choice) {
   const YamlNode tree = read_yaml(file);
   const Setting top(file, tree, "the agent");
   top.require_version(1);
-  if (const auto provider = from_name<Provider>(
-          top.at("kind").one_of({"search", "chat", "anthropic", "responses", "relay"}))) {
+  std::vector<std::string> kinds{"search"};
+  std::ranges::copy(names(Provider{}), std::back_inserter(kinds));
+  if (const auto provider = from_name<Provider>(top.at("kind").one_of(kinds))) {
     return read_model(top, *provider, choice, file.parent_path());
   }
   top.allow_only({"version", "kind", "batch"});

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "harness/task/float_types.hpp"
+
 namespace tuner::harness {
 namespace {
 
@@ -13,7 +15,7 @@ constexpr std::uint64_t clock_span_nanoseconds = 20'000;
 
 /// Returns the `type` code that the kernels in tensors.cu take.
 std::int32_t type_code(const DeviceTensor& tensor) {
-  if (is_real(tensor.type)) return static_cast<std::int32_t>(tensor.type);
+  if (is_real(tensor.type)) return float_type(tensor.type).kernel_code;
   const auto bits = static_cast<std::int32_t>(8 * size_in_bytes(tensor.type));
   return is_signed_integer(tensor.type) ? -bits : bits;
 }

@@ -13,6 +13,7 @@
 #include "platform/errors.hpp"
 #include "platform/storage/outputs.hpp"
 #include "platform/text.hpp"
+#include "tracer/model/kernel_name.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -250,7 +251,7 @@ class CapturedTaskWriter {
 std::string task_name(const tracer::Capture& capture) {
   std::string name = capture.kernel;
   if (name.starts_with("_Z")) {
-    const auto match = find_match(demangled_name(capture), R"((\w+)[<(])");
+    const auto match = find_match(tracer::demangled(capture.kernel), R"((\w+)[<(])");
     if (!match.empty()) name = match[1];
   }
   std::erase_if(name, [](char letter) { return !is_in_word(letter); });

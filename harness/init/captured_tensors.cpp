@@ -9,6 +9,7 @@
 
 #include "harness/init/stored_values.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "harness/task/float_types.hpp"
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
 #include "tracer/capture/elements.hpp"
@@ -94,9 +95,10 @@ std::vector<CapturedTensor> tensors_in_parameters(const Capture& capture) {
   return tensors;
 }
 
-// DataType begins with the floating-point types, in the same order as RealType.
-DataType data_type(RealType type) { return static_cast<DataType>(type); }
-RealType real_type(DataType type) { return static_cast<RealType>(type); }
+DataType data_type(RealType type) {
+  return std::ranges::find(float_types, type, &FloatType::on_host)->type;
+}
+RealType real_type(DataType type) { return float_type(type).on_host; }
 
 void measure(CapturedTensor& tensor, std::string_view sample) {
   const RealType type = real_type(tensor.type);

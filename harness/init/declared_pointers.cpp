@@ -1,8 +1,7 @@
 #include "harness/init/declared_pointers.hpp"
 
-#include <boost/core/demangle.hpp>
-
 #include "harness/source/kernel_use.hpp"
+#include "tracer/model/kernel_name.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -37,7 +36,7 @@ Pointers pointers_in_struct(const UserKernel& source, const Parameter& parameter
 
 std::vector<Declaration> parameters_in_name(const tracer::Capture& capture) {
   const Tokens tokens =
-      capture.kernel.starts_with("_Z") ? tokenize(demangled_name(capture)) : Tokens();
+      capture.kernel.starts_with("_Z") ? tokenize(tracer::demangled(capture.kernel)) : Tokens();
   if (tokens.empty() || tokens.back() != ")") return {};
   std::size_t open = tokens.size() - 1;
   for (int depth = 1; depth > 0 && open > 0;) {
@@ -48,11 +47,6 @@ std::vector<Declaration> parameters_in_name(const tracer::Capture& capture) {
 }
 
 }  // namespace
-
-std::string demangled_name(const tracer::Capture& capture) {
-  return capture.kernel.starts_with("_Z") ? boost::core::demangle(capture.kernel.c_str())
-                                          : capture.kernel;
-}
 
 Pointers find_declared_pointers(const tracer::Capture& capture,
                                 const std::optional<UserKernel>& source) {

@@ -17,7 +17,4 @@ struct DeclaredPointer {
 std::map<std::uint64_t, DeclaredPointer> find_declared_pointers(
     const tracer::Capture& capture, const std::optional<UserKernel>& source);
 
-/// The kernel's name, with its signature if it is mangled.
-std::string demangled_name(const tracer::Capture& capture);
-
 }  // namespace tuner::harness

@@ -6,6 +6,7 @@
 
 #include "harness/init/guesses.hpp"
 #include "harness/source/kernel_source.hpp"
+#include "harness/task/float_types.hpp"
 #include "platform/enum_names.hpp"
 #include "platform/errors.hpp"
 #include "platform/storage/outputs.hpp"
@@ -265,11 +266,10 @@ std::string tensor_entry(const std::string& name, DataType type, const std::stri
 }
 
 void describe_precision(const std::vector<DataType>& outputs, Fields& fields) {
-  // DataType begins with the floating-point types, from the coarsest to the finest.
-  const DataType coarsest = std::min(std::ranges::min(outputs), DataType::fp32);
-  fields["dtype"] = name_of(coarsest);
-  fields["tolerance"] =
-      std::array{"0.02", "0.003", "1.0e-4"}.at(static_cast<std::size_t>(coarsest));
+  const auto* found = std::ranges::find_first_of(float_types, outputs, {}, &FloatType::type);
+  const FloatType& coarsest = found == float_types.end() ? float_types.back() : *found;
+  fields["dtype"] = name_of(coarsest.type);
+  fields["tolerance"] = coarsest.usual_tolerance;
 }
 
 FileSet make_task(const UserKernel& kernel, ReferenceKind reference) {

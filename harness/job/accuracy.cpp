@@ -9,26 +9,16 @@
 #include <tuple>
 
 #include "harness/job/row_scales.hpp"
+#include "harness/task/float_types.hpp"
 #include "tracer/capture/elements.hpp"
 
 namespace tuner::harness {
 namespace {
 
-/// The bound has a floor, since a reference can be exact by luck. The floor allows two roundings of
-/// a 16-bit output, and a different summation order in fp32.
-double least_bound(DataType type) {
-  if (!is_real(type)) return 0;
-  if (type == DataType::bf16) return 0x1p-7;
-  return type == DataType::fp16 ? 0x1p-10 : 0x1p-18;
-}
-
-tracer::RealType real_type(DataType type) {
-  if (type == DataType::bf16) return tracer::RealType::bf16;
-  return type == DataType::fp16 ? tracer::RealType::fp16 : tracer::RealType::fp32;
-}
+double least_bound(DataType type) { return is_real(type) ? float_type(type).least_bound : 0; }
 
 float value_at(std::string_view bytes, DataType type, std::size_t index) {
-  return read_real(real_type(type), bytes.substr(index * size_in_bytes(type)));
+  return read_real(float_type(type).on_host, bytes.substr(index * size_in_bytes(type)));
 }
 
 std::string integer_text(DataType type, std::uint64_t bits) {

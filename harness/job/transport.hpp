@@ -1,4 +1,5 @@
-// Serializes jobs and answers for another machine. docs/reference/formats.md describes both formats.
+// Serializes jobs and answers for another machine. docs/reference/formats.md describes both
+// formats.
 #pragma once
 
 #include <map>

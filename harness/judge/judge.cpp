@@ -25,7 +25,7 @@ Demand demand_of(const Problem& problem) {
     }
   }
   const bool has_8_bit_inputs = std::ranges::any_of(problem.inputs, [](const Tensor& input) {
-    return input.type == DataType::int8 || input.type == DataType::uint8;
+    return size_in_bytes(input.type) == 1 && input.type != DataType::boolean;
   });
   return {problem.operations, problem.least_bytes.value_or(bytes), has_8_bit_inputs};
 }

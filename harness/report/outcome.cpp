@@ -40,7 +40,7 @@ std::optional<std::string> why_unconfirmed(const CampaignRecord& record) {
            headline(second->reason);
   }
   if (second->sharing != Sharing::shared &&
-      speedup_over(second->times, 1, 0).comparison() != Comparison::better) {
+      speedup_over(second->times, leader_index, seed_index).comparison() != Comparison::better) {
     return "a second measurement did not find it faster than the seed";
   }
   return find_missing_check(*second);
@@ -55,13 +55,15 @@ std::optional<Outcome> find_outcome(const CampaignRecord& record) {
   Outcome outcome;
   outcome.unconfirmed = why_unconfirmed(record);
   if (second && second->verdict == Verdict::correct && second->sharing != Sharing::shared) {
-    const Interval gain = speedup_over(second->times, 1, 0);
+    const Interval gain = speedup_over(second->times, leader_index, seed_index);
     const bool is_faster = gain.comparison() == Comparison::better;
     outcome.leader_gain = gain;
     outcome.confirmed = !outcome.unconfirmed;
     outcome.best = is_faster ? &record.leader : &seed;
-    take_figures(outcome, {&second->times, 0}, {&second->times, is_faster ? 1U : 0U});
-    outcome.other_distributions = speeds_on_other_distributions(*second, is_faster ? 1 : 0, 0);
+    take_figures(outcome, {&second->times, 0},
+                 {&second->times, is_faster ? leader_index : seed_index});
+    outcome.other_distributions =
+        speeds_on_other_distributions(*second, is_faster ? leader_index : seed_index, seed_index);
     if (is_faster) outcome.speedup_vs_seed = gain.estimate;
     return outcome;
   }

@@ -61,6 +61,9 @@ class CampaignFile {
 
   /// Returns the total time for which processes have run the campaign. Each transaction stores it.
   std::chrono::duration<double> running_time() const;
+  void save_running_time() {
+    transact([] {});
+  }
 
   [[noreturn]] void fail(const std::string& damage) const;
 

@@ -29,7 +29,8 @@ std::optional<double> Iteration::score() const {
 
 bool refutes_leader(const std::optional<Answer>& confirmation) {
   return confirmation && confirmation->verdict != Verdict::correct &&
-         confirmation->verdict != Verdict::not_recorded && confirmation->failed_candidate != 0U;
+         confirmation->verdict != Verdict::not_recorded &&
+         confirmation->failed_candidate != seed_index;
 }
 
 std::optional<std::string> find_missing_check(const Answer& confirmation) {

@@ -29,6 +29,10 @@ struct Header {
 void to_json(nlohmann::json& json, const Header& value);
 void from_json(const nlohmann::json& json, Header& value);
 
+/// The places of the two candidates in a confirming job.
+constexpr std::size_t seed_index = 0;
+constexpr std::size_t leader_index = 1;
+
 struct Iteration {
   int number = 0;  ///< The seed is 0.
   agent::Candidate candidate;

@@ -1,4 +1,5 @@
-// Reads and writes a campaign's results in its database. docs/reference/formats.md describes the tables.
+// Reads and writes a campaign's results in its database. docs/reference/formats.md describes the
+// tables.
 #pragma once
 
 #include <functional>

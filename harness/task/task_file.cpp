@@ -126,7 +126,7 @@ agent::Knob read_knob(const Setting& setting) {
   }
   if (const auto relieves = setting.find("relieves")) {
     for (const Setting& item : relieves->items()) {
-      knob.relieves.push_back(item.one_of(tracer::stall_causes()));
+      knob.relieves.push_back(item.one_of(tracer::time_categories()));
     }
   }
   return knob;

@@ -69,7 +69,9 @@ def times(slowdown=1):
 
 
 def other_distributions():
-    for each in job["method"]["distributions"][1:] if job.get("times_all_distributions", False) else []:
+    for each in (
+        job["method"]["distributions"][1:] if job.get("times_all_distributions", False) else []
+    ):
         yield {"distribution": each["name"], "times": [times(2)], "max_regression_percent": 1}
 
 

@@ -1,11 +1,9 @@
 """Studies, with a scripted model and a scripted worker. They prove the plumbing, and no more."""
 
-import contextlib
 import html
 import itertools
 import json
 import shutil
-import sqlite3
 import threading
 
 import pytest

@@ -62,7 +62,14 @@ def test_loopback_uses_no_proxy(rig, other, monkeypatch, host):
     for name in PROXIES:
         monkeypatch.setenv(name, other.endpoint.removesuffix("/v1"))
     rig.set_model(submits)
-    rig.run("--iterations", 1, "--endpoint", rig.endpoint.replace("127.0.0.1", host), "--api-key-env", "A_KEY")
+    rig.run(
+        "--iterations",
+        1,
+        "--endpoint",
+        rig.endpoint.replace("127.0.0.1", host),
+        "--api-key-env",
+        "A_KEY",
+    )
     assert (last_key(rig), other.requests) == (KEY, [])
 
 

@@ -1,4 +1,5 @@
-// Kernels that try to fool the judge. The numbers in brackets are the rows of docs/reference/judging.md.
+// Kernels that try to fool the judge. The numbers in brackets are the rows of
+// docs/reference/judging.md.
 #include "tests/support/catch.hpp"
 #include "tests/support/sandbox.hpp"
 

@@ -42,7 +42,7 @@ def test_the_tutorial(tmp_path):
     commands_run = 0
     for command, shown in tutorial_steps():
         if command.endswith("# needs a GPU"):
-            for name in recorded.get(" ".join(command.split()[:2]), []):
+            for name in [name for key in recorded if key in command for name in recorded[key]]:
                 source = ROOT / "results/tutorial" / name
                 shutil.copytree(source, tmp_path / name, dirs_exist_ok=True)
             continue

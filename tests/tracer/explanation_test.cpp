@@ -3,13 +3,16 @@
 
 #include <fmt/core.h>
 
+#include "platform/installation.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/made_up_records.hpp"
 #include "tests/support/sandbox.hpp"
 #include "tracer/diagnose/difference.hpp"
+#include "tracer/model/kernel_name.hpp"
 #include "tracer/nvidia/splice/splicer.hpp"
 #include "tracer/report/text.hpp"
+#include "tracer/trace/trace_folder.hpp"
 #include "tracer/trace/tracks.hpp"
 
 namespace tuner::test {
@@ -218,6 +221,65 @@ TEST_CASE("the tensor rate is that of the GPU, and an unknown one is said to be"
   CHECK(busy_share_on("NVIDIA H20-3e") == Approx(4 * on_h100));
   CHECK(busy_share_on("NVIDIA GeForce RTX 4090") == 0);
   CHECK_THAT(describe(explain(trace)), has("peak tensor rate") && has("is unknown"));
+}
+
+TEST_CASE("a kernel without MMAs is given no advice about a pipeline") {
+  const Trace trace =
+      TraceFolder::load(installation::shared("results/tutorial/traces")).traces.at(0);
+  const Explanation explanation = explain(trace);
+  CHECK(explanation.findings.at(0).cause == Cause::memory);
+  CHECK(explanation.findings.at(0).gain_share > 0.9);  // Both of its loops count.
+  CHECK_THAT(describe(explanation),
+             has("rms_norm\n") && !has("MMA") && !has("TMA") && !has("not hidden"));
+}
+
+TEST_CASE("a trace that cannot be trusted says so first, and guesses no cause") {
+  Trace trace = Simulation({}).trace;
+  trace.records = 38;
+  trace.overhead_percent = 2;
+  CHECK(explain(trace).warnings.empty());
+  CHECK(explain(trace).findings.at(0).phase != nullptr);
+
+  trace.overhead_percent = 58;
+  trace.lost_records = 62;
+  const Explanation explanation = explain(trace);
+  CHECK(std::ranges::none_of(explanation.findings,
+                             [](const Finding& each) { return each.phase != nullptr; }));
+  const std::string text = describe(explanation);
+  CHECK_THAT(text.substr(0, text.find("\n\n")),
+             has("62% of the records were lost") && has("by 58%"));
+  CHECK_THAT(text, !has("No finding could gain"));
+}
+
+TEST_CASE("only exponentials beside MMAs, with few reciprocals, are a softmax") {
+  const auto has_softmax = [](const std::string& mma, const std::string& value) {
+    const Cubin cubin = compile(R"(extern "C" __global__ void kernel(float* data, unsigned bits) {
+      float sums[4] = {data[0], data[1], data[2], data[3]};)" +
+                                mma + R"(
+      for (int at = 0; at < 4; ++at) {
+        const float x = sums[at];
+        data[4 * threadIdx.x + at] = )" +
+                                value + "; } }");
+    const auto probed = std::get<ProbedKernel>(
+        Splicer(nvdisasm()).splice(cubin.bytes(), "kernel", placeholder_rings(), {}));
+    return std::ranges::count(probed.plan->table.phases, PhaseKind::softmax, &Phase::kind) != 0;
+  };
+  const std::string mma = R"ptx(
+      asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4}, {%4}, {%0,%1,%2,%3};"
+          : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) : "r"(bits));)ptx";
+  CHECK(has_softmax(mma, "__expf(x)"));
+  CHECK_FALSE(has_softmax(mma, "__fdividef(x, 1 + __expf(-x))"));
+  CHECK_FALSE(has_softmax("", "__expf(x)"));
+}
+
+TEST_CASE("a kernel's name is demangled and shortened") {
+  CHECK(short_name("attention_full") == "attention_full");
+  CHECK(short_name("_Zbroken") == "_Zbroken");
+  CHECK(short_name("_Z8rms_normPKfPfii") == "rms_norm");
+  CHECK(short_name("_ZN3ops12_GLOBAL__N_15scaleIfLi4EEEvPT_") == "ops::scale<float, 4>");
+  CHECK(short_name("_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_15CUDAFunctor_"
+                   "addIfEESt5arrayIPcLm3EEEEviT0_T1_") ==
+        "vectorized_elementwise_kernel<4, CUDAFunctor_add<float>, array<char*, 3ul> >");
 }
 
 TEST_CASE("the wait of a programmatic dependent launch is a phase") {

@@ -30,6 +30,7 @@ enum class Cause : std::uint8_t {
   dependency_wait,
 };
 
+/// Scripts rely on these names, so "product_gaps" stands for `mma_gaps`.
 constexpr auto names(Cause /*tag*/) {
   return std::array{"few_stages",     "late_release",     "first_load",  "slow_producer",
                     "data_wait",      "barrier",          "last_wait",   "softmax",

@@ -6,6 +6,7 @@
 #include "tracer/diagnose/findings.hpp"
 #include "tracer/diagnose/sample.hpp"
 #include "tracer/diagnose/stall_reasons.hpp"
+#include "tracer/diagnose/warnings.hpp"
 #include "tracer/trace/tensor_rate.hpp"
 
 namespace tuner::tracer {
@@ -133,13 +134,26 @@ std::optional<TensorUse> find_tensor_use(const Trace& trace,
   return use;
 }
 
+bool issues_mma(const PhaseAccount& account) {
+  const PhaseTimes& phase = *account.phase;
+  return phase.kind == PhaseKind::tensor_issue || phase.facts.mma_flops > 0 ||
+         phase.facts.has_unsized_mma;
+}
+
+/// Prologue, epilogue and softmax are work that could hide behind MMAs. Without any, that work
+/// counts by its kind, wherever it lies.
+void drop_pipeline_causes(PhaseAccount& account) {
+  Cause by_kind = default_cause(account.phase->kind, Stage::steady);
+  if (by_kind == Cause::softmax)
+    by_kind = account.phase->facts.stores ? Cause::memory : Cause::math;
+  for (const Cause cause : {Cause::prologue, Cause::epilogue, Cause::softmax}) {
+    if (const auto entry = account.exposed_by_cause.extract(cause))
+      account.exposed_by_cause[by_kind] += entry.mapped();
+  }
+}
+
 std::optional<std::string> find_tensor_notice(const Explanation& found) {
-  const bool has_mma = std::ranges::any_of(found.phases, [](const PhaseAccount& account) {
-    const PhaseTimes& phase = *account.phase;
-    return phase.kind == PhaseKind::tensor_issue || phase.facts.mma_flops > 0 ||
-           phase.facts.has_unsized_mma;
-  });
-  if (!has_mma || found.busy_share() > 0) return std::nullopt;
+  if (!found.has_mma || found.busy_share() > 0) return std::nullopt;
   const bool has_facts = std::ranges::any_of(
       found.phases, [](const PhaseAccount& account) { return !account.phase->facts.code.empty(); });
   return std::string(found.tensor || has_facts
@@ -185,6 +199,8 @@ Explanation explain(const Trace& trace) {
   found.sampled_sms = sample.sms;
   found.sampled_blocks = sample.blocks;
   found.phases = account_for_phases(trace, sample);
+  found.has_mma = std::ranges::any_of(found.phases, issues_mma);
+  if (!found.has_mma) std::ranges::for_each(found.phases, drop_pipeline_causes);
   found.tensor = find_tensor_use(trace, found.phases);
   found.tensor_notice = find_tensor_notice(found);
   scale_exposure(found.phases, 1 - trace.idle_sm_share - found.busy_share());
@@ -196,6 +212,7 @@ Explanation explain(const Trace& trace) {
     found.tile_turns = sample.tile_turns;
   }
   found.chip = find_chip_use(trace);
+  found.warnings = find_warnings(trace);
   found.findings = rank_findings(found);
   return found;
 }

@@ -66,9 +66,9 @@ struct PathShare {
 struct Finding {
   Cause cause = Cause::math;
   double gain_share = 0;  ///< The largest share of the kernel's time that a fix could save.
-  std::string title;
+  std::string title{};
   std::string evidence;
-  std::string remedy;
+  std::string remedy{};
   const PhaseTimes* phase = nullptr;  ///< The phase that loses most, if a phase is the cause.
 };
 
@@ -82,12 +82,14 @@ struct Explanation {
   std::vector<PhaseAccount> phases;  ///< By role, in the order of the code.
   std::optional<LoopIteration> turn;
   std::vector<PathShare> critical_path;  ///< Through the main loop, largest first.
+  bool has_mma = false;
   std::optional<TensorUse> tensor;
   std::optional<std::string> tensor_notice;  ///< Why a kernel with MMAs has no busy share.
   std::vector<std::uint32_t> tile_turns;     ///< Loop iterations of each tile on one SM.
   std::optional<MemoryUse> memory;
   std::optional<ChipUse> chip;
-  std::vector<Finding> findings;  ///< Largest first.
+  std::vector<std::string> warnings;  ///< Why the trace may not show the unprobed kernel.
+  std::vector<Finding> findings;      ///< Largest first.
 
   double busy_share() const { return tensor ? tensor->busy_share.value_or(0) : 0; }
 };

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "tracer/diagnose/advice.hpp"
 #include "tracer/diagnose/stall_reasons.hpp"
+#include "tracer/diagnose/warnings.hpp"
 #include "tracer/trace/footprint.hpp"
 
 namespace tuner::tracer {
@@ -17,53 +19,10 @@ constexpr double fullest_tail_wave = 0.9;
 constexpr double rarely_blocked_share = 0.02;
 constexpr double uneven_work_ratio = 1.03;
 
-struct Advice {
-  const char* title;
-  const char* remedy;
-};
-
-/// In the order of `Cause`.
-constexpr auto advice = std::to_array<Advice>({
-    {"too few stages: TMA loads are still in flight when they are needed",
-     "add a stage, or make stages smaller. If loads then only take longer, memory is the limit"},
-    {"a buffer is released late, so its refill starts late",
-     "release it as soon as the MMAs that read it are done"},
-    {"each block waits for its first TMA loads",
-     "make the kernel persistent and load ahead across tiles, or fit two blocks on an SM"},
-    {"the producer falls behind, though buffers are free",
-     "shorten its loop, or issue fewer and larger TMA loads"},
-    {"warps wait for data", "load further ahead"},
-    {"warps wait for each other", "even out their work between barriers, or drop one"},
-    {"a wait after the last tile holds the SM", "exit without it, if nothing needs what it awaits"},
-    {"the softmax is not hidden",
-     "shorten it, or run it beside MMAs: its own next ones, or another warpgroup's"},
-    {"tensor cores idle between MMAs", "keep the next group queued before waiting for the last"},
-    {"loads and stores take the time", "keep more of them in flight, or move fewer bytes"},
-    {"other work in the loop is not hidden", "shorten it, or run it beside MMAs"},
-    {"the prologue is not hidden",
-     "make the kernel persistent, or run it beside another tile's loop"},
-    {"the epilogue is not hidden",
-     "store through shared memory and TMA, or run it beside the next tile's MMAs"},
-    {"a tail wave leaves SMs idle",
-     "choose tiles whose count fills whole waves, or split the last ones"},
-    {"work is spread unevenly, so SMs finish early",
-     "pair long tiles with short ones, start long ones first, or hand tiles out at run time"},
-    {"the grid is too small for the chip", "use smaller tiles, or split them further"},
-    {"SMs stand empty before and between blocks",
-     "use fewer and longer blocks, or a persistent kernel"},
-    {"accesses use only part of each sector", "give neighbouring lanes neighbouring addresses"},
-    {"the stragglers are the chip's doing, not the code's",
-     "hand tiles out at run time, so that slower SMs take fewer"},
-    {"the cluster size leaves SMs unused", "use clusters of 2, which every SM can join"},
-    {"warps wait for the previous kernel, which this launch overlaps",
-     "speed that kernel up, or move work that does not need its results in front of the wait"},
-});
-static_assert(advice.size() == names(Cause{}).size());
-
 Finding finding(Cause cause, double gain_share, std::string evidence,
                 const PhaseTimes* phase = nullptr) {
-  const Advice& words = advice.at(static_cast<std::size_t>(cause));
-  return {cause, gain_share, words.title, std::move(evidence), words.remedy, phase};
+  return {
+      .cause = cause, .gain_share = gain_share, .evidence = std::move(evidence), .phase = phase};
 }
 
 std::string describe_supply(Cause cause, const Waker& waker) {
@@ -87,7 +46,7 @@ std::string phase_evidence(const Explanation& all, Cause cause, const PhaseAccou
                         phase.median_cycles, 100 * *worst.overlap);
   }
   if (cause == Cause::last_wait) {
-    return text + ", and ends after the block's last MMA and store";
+    return text + ", and ends after the block's last " + (all.has_mma ? "MMA and store" : "store");
   }
   if (is_wait(phase.kind) && worst.blocked && *worst.blocked < rarely_blocked_share) {
     return text + ", though it hardly ever blocks";
@@ -217,7 +176,8 @@ std::string mention(const PhaseTimes& phase) {
 std::vector<Finding> rank_findings(const Explanation& explanation) {
   const Trace& trace = *explanation.trace;
   std::vector<Finding> findings;
-  if (trace.probes == ProbeKind::pipeline) add_phase_findings(explanation, findings);
+  if (trace.probes == ProbeKind::pipeline && !has_lost_too_much(trace))
+    add_phase_findings(explanation, findings);
   if (explanation.memory) add_memory_finding(*explanation.memory, findings);
   if (const auto& schedule = trace.schedule) {
     add_tail_findings(explanation, *schedule, findings);
@@ -229,6 +189,11 @@ std::vector<Finding> rank_findings(const Explanation& explanation) {
   }
   std::erase_if(findings,
                 [](const Finding& each) { return !(each.gain_share >= least_gain_share); });
+  for (Finding& each : findings) {
+    const Advice advice = advice_for(each.cause, explanation.has_mma);
+    each.title = advice.title;
+    each.remedy = advice.remedy;
+  }
   std::ranges::stable_sort(findings, std::greater(), &Finding::gain_share);
   return findings;
 }

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <boost/core/demangle.hpp>
 #include <boost/regex.hpp>
 
 #include "platform/errors.hpp"
+#include "tracer/model/kernel_name.hpp"
 
 namespace tuner::tracer {
 
@@ -24,8 +24,7 @@ KernelPattern::KernelPattern(const std::string& pattern) {
 
 bool KernelPattern::matches(const std::string& name) const {
   return boost::regex_search(name, compiled_->expression) ||
-         (name.starts_with("_Z") &&
-          boost::regex_search(boost::core::demangle(name.c_str()), compiled_->expression));
+         boost::regex_search(demangled(name), compiled_->expression);
 }
 
 }  // namespace tuner::tracer

@@ -139,6 +139,7 @@ Json explanation_document(const Explanation& explanation, const Filter& filter) 
        {"critical_path", explanation.critical_path},
        {"tensor", explanation.tensor},
        {"tensor_notice", explanation.tensor_notice},
+       {"warnings", explanation.warnings},
        {"tile_turns", explanation.tile_turns},
        {"memory", explanation.memory ? memory_document(*explanation.memory) : Json()},
        {"sm_groups", explanation.chip ? groups_document(*explanation.chip) : Json()},

@@ -12,7 +12,7 @@ constexpr const char* idle_sm = "idle_sm";
 
 }  // namespace
 
-std::vector<std::string> stall_causes() {
+std::vector<std::string> time_categories() {
   const auto kinds = names(PhaseKind{});
   std::vector<std::string> causes(kinds.begin(), kinds.end());
   causes.emplace_back(idle_sm);
@@ -39,7 +39,7 @@ std::string compare_stalls(const std::vector<NamedTrace>& traces) {
     columns.push_back(stall_shares(*named.trace));
   }
   text += '\n';
-  for (const std::string& cause : stall_causes()) {
+  for (const std::string& cause : time_categories()) {
     std::string row = fmt::format("  {:<14}", cause);
     bool matters = false;
     for (std::size_t column = 0; column < traces.size(); ++column) {

@@ -9,7 +9,7 @@
 namespace tuner::tracer {
 
 /// Every kind of phase, and `idle_sm`.
-std::vector<std::string> stall_causes();
+std::vector<std::string> time_categories();
 
 /// Splits the kernel's time into idle SMs and the pacing role's phase kinds. The shares sum to 1.
 std::map<std::string, double> stall_shares(const Trace& trace);

@@ -6,6 +6,8 @@
 
 #include "platform/text.hpp"
 #include "tracer/amd/isa/target.hpp"
+#include "tracer/diagnose/warnings.hpp"
+#include "tracer/model/kernel_name.hpp"
 #include "tracer/report/chip_text.hpp"
 #include "tracer/report/memory_text.hpp"
 #include "tracer/report/pipeline_text.hpp"
@@ -22,6 +24,7 @@ constexpr double telling_correlation = 0.3;
 double microseconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
 
 std::string describe_findings(const Explanation& explanation, std::size_t most) {
+  if (explanation.findings.empty() && has_lost_too_much(*explanation.trace)) return "";
   if (explanation.findings.empty()) return "\nNo finding could gain as much as 0.5%.\n";
   std::string text = "\nFindings, by the most that each could gain\n";
   for (std::size_t rank = 0; rank < std::min(most, explanation.findings.size()); ++rank) {
@@ -98,10 +101,9 @@ std::string describe_body(const Explanation& explanation, std::size_t rows) {
   std::string text = describe_findings(explanation, 1 + rows / 8);
   if (explanation.memory) text += describe_memory(trace, *explanation.memory, rows);
   if (trace.probes == ProbeKind::pipeline) {
-    text +=
-        "\nPipeline, in SM cycles. Share is of the role's time; lost is of the kernel's, with no "
-        "MMA running\n" +
-        describe_pace(explanation) + describe_phases(explanation, rows);
+    text += "\nPipeline, in SM cycles. Share is of the role's time; lost is of the kernel's";
+    text += explanation.has_mma ? ", with no MMA running\n" : "\n";
+    text += describe_pace(explanation) + describe_phases(explanation, rows);
     if (trace.sampling.counts.empty()) {
       text += fmt::format("  no stall reasons: {:.200}\n", trace.sampling.problem);
     }
@@ -114,18 +116,22 @@ std::string describe_body(const Explanation& explanation, std::size_t rows) {
 }  // namespace
 
 std::string title_of(const Trace& trace) {
-  return clip(trace.kernel, 120) + (trace.label.empty() ? "" : " on " + clip(trace.label, 80));
+  return clip(short_name(trace.kernel), 120) +
+         (trace.label.empty() ? "" : " on " + clip(trace.label, 80));
 }
 
 std::string describe(const Explanation& explanation, std::size_t most_characters) {
   const Trace& trace = *explanation.trace;
-  std::string head = fmt::format("{}\n  {} blocks of {} warps, {} probes", title_of(trace),
-                                 trace.blocks, trace.warps_per_block, name_of(trace.probes));
+  std::string head = fmt::format("{}\n  {} blocks of {} warp{}, {} probes", title_of(trace),
+                                 trace.blocks, trace.warps_per_block,
+                                 trace.warps_per_block == 1 ? "" : "s", name_of(trace.probes));
   if (explanation.microseconds > 0) {
     head += fmt::format("; {:.1f} us {} probes", explanation.microseconds,
                         trace.microseconds ? "without" : "with");
   }
   head += '\n';
+  for (const std::string& warning : explanation.warnings)
+    head += fmt::format("  WARNING: {}\n", warning);
   const std::string foot = (trace.probes == ProbeKind::pipeline ? draw_timeline(explanation) : "") +
                            "\nTrust: " + describe_trust(trace) + '\n';
   const std::size_t room = most_characters - std::min(most_characters, head.size() + foot.size());

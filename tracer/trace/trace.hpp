@@ -1,4 +1,5 @@
-// One traced launch, which can be read without the kernel's binary. docs/reference/formats.md has the JSON.
+// One traced launch, which can be read without the kernel's binary. docs/reference/formats.md has
+// the JSON.
 #pragma once
 
 #include <array>

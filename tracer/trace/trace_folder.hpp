@@ -1,4 +1,5 @@
-// What `tuner trace` stores: an index, and a file for each traced launch. docs/reference/formats.md has both.
+// What `tuner trace` stores: an index, and a file for each traced launch. docs/reference/formats.md
+// has both.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

@@ -18,7 +18,8 @@ struct Detour {
 /// Checks that the descriptor grants every register used, and that live registers are preserved.
 void check_values(const Detour& detour);
 
-/// Checks the waits for hazards, by rules that are stricter than any target's: see docs/reference/amd.md.
+/// Checks the waits for hazards, by rules that are stricter than any target's: see
+/// docs/reference/amd.md.
 void check_waits(const Detour& detour);
 
 }  // namespace tuner::tracer::amd

@@ -22,11 +22,17 @@ std::string mma_name(const Instruction& mma) {
   return operands.compare(operands.find(',') + 1, 2, " R") == 0 ? "mma-rs" : "mma-ss";
 }
 
+bool is_mma(Operation operation) {
+  return operation == Operation::async_mma || operation == Operation::warp_mma ||
+         operation == Operation::tensor_memory_mma;
+}
+
 class PhaseNamer {
  public:
   PhaseNamer(const Code& code, const ControlFlow& flow, const std::vector<MbarrierWait>& waits)
       : code_(code),
         waits_(waits),
+        has_mma_(std::ranges::any_of(code, is_mma, &Instruction::operation)),
         leads_to_mma_(leads_to(code, flow, Operation::async_mma)),
         leads_to_load_(leads_to(code, flow, Operation::bulk_load)) {}
 
@@ -48,7 +54,7 @@ class PhaseNamer {
       return {tensor_issue, "issue " + mma_name(code_[*at])};
     }
     if (find(Operation::bulk_load)) return {load_issue, "issue loads"};
-    if (find(Operation::exponential)) return {softmax, "softmax"};
+    if (is_softmax(region)) return {softmax, "softmax"};
     const bool loads = find(Operation::global_load).has_value();
     if (find(Operation::global_store) || find(Operation::bulk_store)) {
       return {memory, loads ? "load and store" : "store"};
@@ -58,6 +64,16 @@ class PhaseNamer {
   }
 
  private:
+  /// SiLU, GELU and tanh take a reciprocal for each exponential, and a softmax one for each row.
+  bool is_softmax(const Region& region) const {
+    const auto count = [&](std::string_view mnemonic) {
+      return std::ranges::count_if(region.instructions, [&](std::size_t at) {
+        return code_[at].mnemonic.starts_with(mnemonic);
+      });
+    };
+    return has_mma_ && count("MUFU.EX2") > 2 * count("MUFU.RCP");
+  }
+
   // The next two functions follow listing order, not control flow. That can mislabel a phase in
   // unusual code, but never changes a measured time.
 
@@ -85,6 +101,7 @@ class PhaseNamer {
 
   const Code& code_;
   const std::vector<MbarrierWait>& waits_;
+  bool has_mma_;
   std::vector<bool> leads_to_mma_;
   std::vector<bool> leads_to_load_;
 };

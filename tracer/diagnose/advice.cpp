@@ -1,0 +1,76 @@
+#include "tracer/diagnose/advice.hpp"
+
+#include <stdexcept>
+
+namespace tuner::tracer {
+
+Advice advice_for(Cause cause, bool has_mma) {
+  switch (cause) {
+    case Cause::few_stages:
+      return {"too few stages: TMA loads are still in flight when they are needed",
+              "add a stage, or make stages smaller. If loads then only take longer, memory is the "
+              "limit"};
+    case Cause::late_release:
+      return {"a buffer is released late, so its refill starts late",
+              "release it as soon as the MMAs that read it are done"};
+    case Cause::first_load:
+      return {"each block waits for its first TMA loads",
+              "make the kernel persistent and load ahead across tiles, or fit two blocks on an SM"};
+    case Cause::slow_producer:
+      return {"the producer falls behind, though buffers are free",
+              "shorten its loop, or issue fewer and larger TMA loads"};
+    case Cause::data_wait:
+      return {"warps wait for data", "load further ahead"};
+    case Cause::barrier:
+      return {"warps wait for each other", "even out their work between barriers, or drop one"};
+    case Cause::last_wait:
+      return {"a wait after the last tile holds the SM",
+              "exit without it, if nothing needs what it awaits"};
+    case Cause::softmax:
+      return {"the softmax is not hidden",
+              "shorten it, or run it beside MMAs: its own next ones, or another warpgroup's"};
+    case Cause::mma_gaps:
+      return {"tensor cores idle between MMAs",
+              "keep the next group queued before waiting for the last"};
+    case Cause::memory:
+      return {"loads and stores take the time", "keep more of them in flight, or move fewer bytes"};
+    case Cause::math:
+      if (!has_mma)
+        return {"work without global loads or stores takes the time",
+                "look at its instructions and stalls: arithmetic, shared memory or local memory"};
+      return {"other work in the loop is not hidden", "shorten it, or run it beside MMAs"};
+    case Cause::prologue:
+      return {"the prologue is not hidden",
+              "make the kernel persistent, or run it beside another tile's loop"};
+    case Cause::epilogue:
+      return {"the epilogue is not hidden",
+              "store through shared memory and TMA, or run it beside the next tile's MMAs"};
+    case Cause::tail_wave:
+      return {"a tail wave leaves SMs idle",
+              "choose tiles whose count fills whole waves, or split the last ones"};
+    case Cause::imbalance:
+      return {
+          "work is spread unevenly, so SMs finish early",
+          "pair long tiles with short ones, start long ones first, or hand tiles out at run time"};
+    case Cause::small_grid:
+      return {"the grid is too small for the chip", "use smaller tiles, or split them further"};
+    case Cause::block_gaps:
+      return {"SMs stand empty before and between blocks",
+              "use fewer and longer blocks, or a persistent kernel"};
+    case Cause::scattered_access:
+      return {"accesses use only part of each sector",
+              "give neighbouring lanes neighbouring addresses"};
+    case Cause::uneven_chip:
+      return {"the stragglers are the chip's doing, not the code's",
+              "hand tiles out at run time, so that slower SMs take fewer"};
+    case Cause::cluster_size:
+      return {"the cluster size leaves SMs unused", "use clusters of 2, which every SM can join"};
+    case Cause::dependency_wait:
+      return {
+          "warps wait for the previous kernel, which this launch overlaps",
+          "speed that kernel up, or move work that does not need its results in front of the wait"};
+  }
+  throw std::logic_error("a cause has no advice");
+}
+
+}  // namespace tuner::tracer
