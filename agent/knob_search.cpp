@@ -137,8 +137,9 @@ class SearchProposer : public Proposer {
     const std::size_t next = environment_.history().size();
     if (next >= batch_.first_number + batch_.moves.size()) {
       batch_ = {next, search_.choose(batch_size_)};
-      if (batch_.moves.empty())
+      if (batch_.moves.empty()) {
         return Stop{Stop::Kind::agent_done, "no untried knob setting is left"};
+      }
       journal_.add({0, dump(batch_)});
     }
     return rest_of_batch();

@@ -58,8 +58,9 @@ void from_json(const Json& json, ConversationState& value) {
   TUNER_READ_IF_THERE(has_failed_call, failure, cut_prompts, prompt_tokens);
   // A stored state without "failure" cannot tell a model that gave up from one that failed, so the
   // counters are reset and the model is asked again.
-  if (!json.contains("failure"))
+  if (!json.contains("failure")) {
     value.replies_without_a_call = value.replies_without_a_submission = 0;
+  }
 }
 
 /// A refused, filtered or empty reply stays out of the conversation: servers reject an empty turn,
@@ -98,8 +99,9 @@ class ModelAgent::Conversation : public Proposer {
         environment_(environment),
         journal_(journal),
         index_(index) {
-    if (const auto stored = journal.state(index))
+    if (const auto stored = journal.state(index)) {
       state_ = parse_json(*stored).get<ConversationState>();
+    }
     messages_ = journal.messages(index, state_.conversation);
   }
 
@@ -137,7 +139,8 @@ class ModelAgent::Conversation : public Proposer {
       if (message.role == "user") state_.prompt_tokens = 0;
       messages_.push_back(message);
     }
-    journal_.add({index_, dump(state_), state_.conversation, std::move(added), settlement});
+    journal_.add(
+        {index_, dump(state_), state_.conversation, std::move(added), std::move(settlement)});
   }
 
   void begin_conversation(const Lineage& lineage) {

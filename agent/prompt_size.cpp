@@ -29,8 +29,9 @@ std::optional<std::int64_t> find_cut_prompt(const Request& request, std::int64_t
     whole.new_bytes += std::ssize(text);
     if (is_certain) certain_bytes += dense_bytes(text);
   };
-  for (const ToolDescription& tool : request.tools)
+  for (const ToolDescription& tool : request.tools) {
     add(tool.purpose + tool.parameters_schema, true);
+  }
   // A server may legitimately drop the reasoning from assistant turns.
   for (const Message& message : request.messages) add(message.json, message.role != "assistant");
   const bool is_too_few = counted_tokens < certain_bytes / most_bytes_in_a_token;

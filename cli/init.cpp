@@ -38,9 +38,10 @@ NewTask from_capture(const InitOptions& options) {
   }
   const tracer::CaptureFolder folder(options.file);
   std::optional<UserKernel> source;
-  if (options.source)
+  if (options.source) {
     source = read_user_kernel(*options.source, options.kernel,
                               tracer::demangled(folder.capture().kernel));
+  }
   CapturedTask task = make_task(folder, source);
   std::string advice = source ? "Its tensors are guesses"
                               : "Its tensors are guesses, and its seed is still to be written";

@@ -80,8 +80,9 @@ class McpSession {
       const agent::Stop stop = session_->run();
       const CampaignRecord record = session_->store().load();
       std::string text = closing_table(record);
-      if (find_outcome(record))
+      if (find_outcome(record)) {
         text += fmt::format("Winner: {}\n", session_->winner_file().string());
+      }
       return {text + fmt::format("All is in {}\n", session_->folder().string()), !stop.is_final()};
     }
     CallProposer proposer(call, *session_);

@@ -58,8 +58,9 @@ bool is_error(const Json& event) {
 
 std::string key_advice(const ApiKey& key) {
   if (!key.value.empty()) return fmt::format(". The key came from {}", key.variable);
-  if (!key.variable.empty())
+  if (!key.variable.empty()) {
     return fmt::format(". No key was sent, as {} is not set", key.variable);
+  }
   return ". No key was sent; name its variable for this endpoint with --api-key-env";
 }
 

@@ -109,8 +109,9 @@ class Server {
     }
     if (method == "notifications/cancelled") {
       for (Call& call : calls_) {
-        if (!call.waiter || call.waiter->request["id"] != field(message, "/params/requestId"))
+        if (!call.waiter || call.waiter->request["id"] != field(message, "/params/requestId")) {
           continue;
+        }
         // Cancelling a `wait` does not cancel the call that it waits for.
         call.is_cancelled = call.waiter->request["params"]["name"] != wait_tool;
         call.waiter.reset();

@@ -141,7 +141,7 @@ void Campaign::store(Proposal::Kind kind, const agent::Submission& submission,
 Campaign::MaybeStop Campaign::judge_seed() {
   if (state_.history().empty()) {
     SeedProposer seed(evaluator_.task().seed_candidate());
-    const Stop stop = loop(seed);
+    Stop stop = loop(seed);
     if (state_.history().empty()) return stop;
   }
   if (!state_.history().front().score) return Stop{Stop::Kind::seed_failed, "the seed failed"};

@@ -41,8 +41,9 @@ void GpuBudget::settle(std::optional<agent::Reservation> reservation, JobKind ki
     return;
   }
   ledger_.settle(*reservation, {.gpu_seconds = gpu_seconds}, store_result);
-  if (kind == JobKind::screening)
+  if (kind == JobKind::screening) {
     longest_job_seconds_ = std::max(longest_job_seconds_, gpu_seconds);
+  }
 }
 
 }  // namespace tuner::harness

@@ -19,8 +19,9 @@ std::optional<std::pair<std::string, std::string>> find_other_algorithm(const An
                                                                         const Answer& seed) {
   for (const ShapeTimes& now : answer.times) {
     const auto first = std::ranges::find(seed.times, now.shape, &ShapeTimes::shape);
-    if (first == seed.times.end() || first->reference_algorithm == now.reference_algorithm)
+    if (first == seed.times.end() || first->reference_algorithm == now.reference_algorithm) {
       continue;
+    }
     return std::pair(fmt::format("'{}' on {}", now.reference_algorithm, now.shape),
                      fmt::format("'{}'", first->reference_algorithm));
   }
@@ -65,8 +66,9 @@ std::vector<EvaluationRequest> plan_jobs(const agent::Proposal& proposal,
 std::optional<EvaluationRequest> plan_confirmation(const CampaignState& state,
                                                    const std::optional<Answer>& earlier) {
   const agent::Trial* leader = state.leader();
-  if (leader == nullptr || leader->number == 0 || (earlier && !wants_another_try(*earlier)))
+  if (leader == nullptr || leader->number == 0 || (earlier && !wants_another_try(*earlier))) {
     return std::nullopt;
+  }
   std::string step = fmt::format("confirm {}", leader->number);
   if (earlier) step += fmt::format(" after {}", earlier->input_seed);
   return EvaluationRequest{{state.candidate(0), state.candidate(leader->number)},

@@ -33,8 +33,9 @@ ExecutorSettings read_executor(const Path& file) {
   if (settings.kind != ExecutorKind::local) {
     keys.insert(keys.end(), {"command", "attempts", "pause_seconds", "timeout_seconds"});
   }
-  if (settings.kind == ExecutorKind::ssh || settings.kind == ExecutorKind::slurm)
+  if (settings.kind == ExecutorKind::ssh || settings.kind == ExecutorKind::slurm) {
     keys.emplace_back("options");
+  }
   if (settings.kind == ExecutorKind::ssh) keys.emplace_back("hosts");
   top.allow_only(keys);
   settings.options = read_words(top.find("options"));

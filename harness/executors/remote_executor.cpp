@@ -86,8 +86,9 @@ Route route_to(const ExecutorSettings& settings, const std::string& host, int gp
     return first;
   };
   // srun uses the last value of a repeated option, so the user's options follow the defaults.
-  if (settings.kind == Kind::slurm)
+  if (settings.kind == Kind::slurm) {
     return {"Slurm", joined(srun_command(), settings.options, there)};
+  }
   if (gpu > 0) there.insert(there.end(), {"--gpu", std::to_string(gpu)});
   // ssh uses the first value of a repeated option, so the user's options come first.
   return {host, joined({"ssh"}, settings.options,

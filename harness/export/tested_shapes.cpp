@@ -38,8 +38,9 @@ std::string list_tested_shapes(const Toolchain& toolchain, const TaskFile& task,
     if (is_compiled(source)) recipe.arguments.push_back("./" + source.name);
   }
   const auto built = toolchain.build(recipe);
-  if (const auto* error = std::get_if<CompileError>(&built))
+  if (const auto* error = std::get_if<CompileError>(&built)) {
     throw Unavailable("the task's plug-in does not build here: " + error->log);
+  }
 
   const TemporaryFolder folder;
   Command command{.program = std::get<Path>(built) / "describer",
@@ -49,8 +50,9 @@ std::string list_tested_shapes(const Toolchain& toolchain, const TaskFile& task,
       std::to_string(static_cast<int>(task.dtype)), std::to_string(device.sm_count),
       std::to_string(device.shared_bytes_per_block), std::to_string(device.l2_bytes)};
   for (const Case& each : task.cases) {
-    for (const auto& [name, value] : each.shape.by_name)
+    for (const auto& [name, value] : each.shape.by_name) {
       command.arguments.push_back(fmt::format("{}={}", name, value));
+    }
     command.arguments.emplace_back(";");
   }
   View view{toolchain_folders()};

@@ -145,8 +145,9 @@ std::string describe_absence(Vendor vendor) {
 
 std::optional<std::string> find_outage(const Path& folder, const Completion& worker,
                                        const char* expected) {
-  if (exists(folder / worker_protocol::outage_file))
+  if (exists(folder / worker_protocol::outage_file)) {
     return read_file(folder / worker_protocol::outage_file);
+  }
   if (exists(folder / expected)) return std::nullopt;
   return fmt::format("the GPU worker {} {}", worker.describe(), clip(trim(worker.err), 1000));
 }

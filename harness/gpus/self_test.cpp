@@ -121,8 +121,9 @@ class Runs {
     command.environment.merge(environment);
     for (const char* name : protocol::gpu_variables) {
       const auto found = gpu_.variables.find(name);
-      if (found != gpu_.variables.end())
+      if (found != gpu_.variables.end()) {
         command.arguments.push_back(found->first + '=' + found->second);
+      }
     }
     return setup_.run_program(command);
   }

@@ -91,8 +91,9 @@ class CapturedTaskWriter {
           tensor.name, entry_for(tensor, *tensor.looks_like));
     }
     Words samples;
-    for (const auto [offset, value] : tensor.changed_samples)
+    for (const auto [offset, value] : tensor.changed_samples) {
       samples.push_back(fmt::format("{{{}, {}}}", offset, value));
+    }
     if (samples.empty()) return;
     lists["changes"].push_back(
         fmt::format(R"({{"{}", {{{}, {{{}}}}}}})", tensor.name,
@@ -185,6 +186,7 @@ class CapturedTaskWriter {
   /// A plan's scalars cannot hold addresses, so a struct's pointers become trailing arguments.
   std::string planned(std::size_t index, Prologue& prologue, Words& more_arguments) const {
     const tracer::AddressRange argument = capture_.arguments[index];
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only a task with a source has a plan.
     const std::string& parameter = source_->parameters[index].name;
     Bytes bytes = capture_.parameters.substr(argument.address, argument.bytes);
     for (const CapturedTensor& tensor : tensors_) {
@@ -216,8 +218,9 @@ class CapturedTaskWriter {
     if (source_) {
       Prologue prologue;
       Words more_arguments;
-      for (std::size_t index = 0; index < capture_.arguments.size(); ++index)
+      for (std::size_t index = 0; index < capture_.arguments.size(); ++index) {
         arguments.push_back(planned(index, prologue, more_arguments));
+      }
       arguments.insert(arguments.end(), more_arguments.begin(), more_arguments.end());
       const SeedSource seed = seed_source(*source_, {}, prologue);
       fields_.insert({{"seed_kernel", seed.kernel}, {"source", seed.text}});

@@ -103,8 +103,9 @@ RealType real_type(DataType type) { return float_type(type).on_host; }
 void measure(CapturedTensor& tensor, std::string_view sample) {
   const RealType type = real_type(tensor.type);
   // Other data may follow a short tensor, so halve the sample until it looks like the type.
-  while (sample.size() > 256 && tracer::guess_real_type(sample) != type)
+  while (sample.size() > 256 && tracer::guess_real_type(sample) != type) {
     sample = sample.substr(0, sample.size() / 8 * 4);
+  }
   double count = 0;
   double sum = 0;
   double squares = 0;
@@ -119,8 +120,9 @@ void measure(CapturedTensor& tensor, std::string_view sample) {
   tensor.mean = sum / count;
   tensor.deviation = std::sqrt(std::max(squares / count - tensor.mean * tensor.mean, 0.0));
   // Constant inputs get a spread, or a kernel that ignored unit weights or a zero bias would pass.
-  if (tensor.deviation <= 1e-6 * std::abs(tensor.mean))
+  if (tensor.deviation <= 1e-6 * std::abs(tensor.mean)) {
     tensor.deviation = tensor.mean == 0 ? 1 : std::abs(tensor.mean) / 8;
+  }
 }
 
 /// Returns the new values of the four-byte words that the launch changed.
@@ -141,27 +143,30 @@ std::optional<RealType> type_throughout(std::string_view written) {
         std::min(at, (written.size() - std::min(written.size(), window_bytes)) / 4 * 4),
         window_bytes);
     if (window.find_first_not_of('\0') != std::string_view::npos &&
-        !tracer::guess_real_type(window))
+        !tracer::guess_real_type(window)) {
       return std::nullopt;
+    }
   }
   return type;
 }
 
 void sample_changes(CapturedTensor& tensor, std::string_view after, std::string_view written) {
   std::set<std::string_view> values;
-  for (std::size_t at = 0; at < written.size() && values.size() < 2; at += 4)
+  for (std::size_t at = 0; at < written.size() && values.size() < 2; at += 4) {
     values.insert(written.substr(at, 4));
+  }
   // A single written value suggests a counter. A kernel may wait for it to reach some value, so it
   // must start as it was captured.
   if (values.size() < 2) return;
   const std::size_t step = (tensor.changed_bytes / most_changed_samples + 8) / 8 * 8;
   for (std::size_t start = 0; start < tensor.changed_bytes; start += step) {
     const std::string_view part = after.substr(start, step);
-    const auto changed =
+    const auto* const changed =
         std::ranges::mismatch(part, std::string_view(tensor.contents).substr(start)).in1;
-    if (changed != part.end())
+    if (changed != part.end()) {
       tensor.changed_samples.push_back({start + static_cast<std::size_t>(changed - part.begin()),
                                         static_cast<std::uint8_t>(*changed)});
+    }
   }
 }
 
@@ -175,8 +180,9 @@ class TensorReader {
   void read(CapturedTensor& tensor, std::uint64_t limit) const {
     const CapturedBuffer& buffer = *buffer_at(folder_.capture(), tensor.range.address);
     tensor.has_tensor_map = tensor.range.bytes != 0;
-    if (!tensor.has_tensor_map)
+    if (!tensor.has_tensor_map) {
       tensor.range.bytes = std::min(limit, buffer.range.end()) - tensor.range.address;
+    }
     tensor.contents = folder_.contents(buffer, buffer.before, tensor.range);
     const Bytes after =
         buffer.changed() ? folder_.contents(buffer, buffer.after, tensor.range) : "";
@@ -231,8 +237,9 @@ class TensorReader {
     const std::string_view sample = std::string_view(written).substr(0, sample_bytes);
     if (const auto look = tensor.is_type_known ? std::nullopt : type_throughout(written)) {
       tensor.looks_like = data_type(*look);
-      if (evidence_for(*look, written) == tracer::Evidence::strong || kernel_stores_only_reals())
+      if (evidence_for(*look, written) == tracer::Evidence::strong || kernel_stores_only_reals()) {
         take_type(tensor, look);
+      }
     }
     is_real(tensor.type) ? measure(tensor, sample) : sample_changes(tensor, after, written);
 
@@ -240,8 +247,9 @@ class TensorReader {
     // Integers often equal what they overwrite, so a short unchanged tail counts as output too.
     const bool takes_rest =
         !is_real(tensor.type) && tensor.range.bytes <= 2 * units * output_unit_bytes;
-    if (!tensor.has_tensor_map && !takes_rest)
+    if (!tensor.has_tensor_map && !takes_rest) {
       tensor.range.bytes = std::min(tensor.range.bytes, units * output_unit_bytes);
+    }
   }
 
   const tracer::CaptureFolder& folder_;
@@ -273,8 +281,9 @@ std::vector<CapturedTensor> find_tensors(const tracer::CaptureFolder& folder,
   });
   for (std::size_t number = 1; CapturedTensor& tensor : tensors) {
     const char* stem = is_real(tensor.type) ? "in" : "fixed";
-    if (tensor.name.empty())
+    if (tensor.name.empty()) {
       tensor.name = fmt::format("{}{}", tensor.is_output ? "out" : stem, number);
+    }
     ++number;
   }
   return tensors;

@@ -27,8 +27,9 @@ Pointers pointers_in_struct(const UserKernel& source, const Parameter& parameter
     if (member.is_array || (!has_eight_bytes && (!number || number->lanes != 1))) return {};
     const std::uint64_t bytes = has_eight_bytes ? 8 : size_in_bytes(number->type);
     const std::uint64_t offset = (end + bytes - 1) / bytes * bytes;
-    if (member.indirections == 1)
+    if (member.indirections == 1) {
       pointers[place.address + offset] = {parameter.name + '_' + member.name, type_named(type)};
+    }
     end = offset + bytes;
   }
   return (end + 7) / 8 * 8 == place.bytes ? pointers : Pointers();
@@ -67,8 +68,9 @@ Pointers find_declared_pointers(const tracer::Capture& capture,
   const std::vector<Declaration> mangled = parameters_in_name(capture);
   for (std::size_t index = 0; mangled.size() == capture.arguments.size() && index < mangled.size();
        ++index) {
-    if (mangled[index].indirections == 1)
+    if (mangled[index].indirections == 1) {
       pointers[capture.arguments[index].address].type = type_named(mangled[index].type);
+    }
   }
   return pointers;
 }

@@ -33,8 +33,9 @@ class LaunchReader {
       subject_ = "its block";
       launch.block = values_.axes_of(call_.configuration.at(1));
       subject_ = "its shared memory";
-      if (call_.configuration.size() > 2)
+      if (call_.configuration.size() > 2) {
         launch.shared_bytes = values_.value_of(call_.configuration[2]);
+      }
       for (std::size_t index = 0; index < kernel_.parameters.size(); ++index) read_argument(index);
     } catch (const UnknownValue& unknown) {
       throw InputError(fmt::format(
@@ -59,8 +60,9 @@ class LaunchReader {
   std::optional<std::int64_t> size_in(const std::string& text) const {
     const Tokens tokens = tokenize(text);
     if (std::ranges::any_of(values_.keys(),
-                            [&](const auto& each) { return contains(tokens, each.second.name); }))
+                            [&](const auto& each) { return contains(tokens, each.second.name); })) {
       return std::nullopt;
+    }
     const auto value = constant_value(kernel_.file, text);
     return value >= 0 ? value : std::nullopt;
   }
@@ -88,10 +90,11 @@ class LaunchReader {
         found_.sizes.front()[key] = *value;
         const std::string& name = origin.declaration.name;
         const bool is_global = origin.is_macro || kernel_.file.variables.contains(name);
-        if (is_global && name != key && contains(kernel_.function.body, name))
+        if (is_global && name != key && contains(kernel_.function.body, name)) {
           built_in_.insert(key);
-      } catch (
-          const UnknownValue&) {  // NOLINT(bugprone-empty-catch): it stays a key with no value.
+        }
+      } catch (const UnknownValue&) {
+        continue;  // It stays a key with no value.
       }
     }
   }
@@ -99,7 +102,10 @@ class LaunchReader {
   void read_argument(std::size_t index) {
     const Parameter& parameter = kernel_.parameters[index];
     const TokenSpan given = argument(index);
-    if (parameter.is_pointer) return read_pointer(parameter, given);
+    if (parameter.is_pointer) {
+      read_pointer(parameter, given);
+      return;
+    }
     std::string& scalar = found_.launch.scalars[parameter.name] = values_.value_of(given);
     const auto literal = parameter.kind == Kind::integer ? size_in(scalar) : std::nullopt;
     if (!literal) return;
@@ -121,8 +127,9 @@ class LaunchReader {
       // Work on a copy, so that a size that only an allocation uses does not become a key.
       HostValues values = values_;
       const auto bytes = values.allocated_bytes(given);
-      if (bytes && values.keys().size() == values_.keys().size())
+      if (bytes && values.keys().size() == values_.keys().size()) {
         found_.allocated_bytes[parameter.name] = *bytes;
+      }
     } catch (const UnknownValue&) {  // NOLINT(bugprone-empty-catch): its indices may tell its size.
     }
   }
@@ -187,9 +194,10 @@ std::optional<std::string> find_block_side(const UserKernel& kernel, char axis, 
       fmt::format(R"({} \* blockIdx\.\w \+ threadIdx\.{}\b(?! ?[*/%]))", size, axis),
       fmt::format(R"((?<!\* )threadIdx\.{} \+ blockIdx\.\w \* {}(?! \*))", axis, size),
       fmt::format(R"(for\(\w+ \w+ = threadIdx\.{};[^;]*; \w+ \+= {}\))", axis, size)};
-  if (is_only_axis)
+  if (is_only_axis) {
     patterns.push_back(fmt::format(
         R"(__shared__ [^;]*?\b(?=(?<array>\w+)\[)\w+\[{}\].*\b\k<array>\[threadIdx\.x\] =)", size));
+  }
   for (const std::string& pattern : patterns) {
     const auto match = find_match(body, pattern);
     const auto value = match.empty() ? std::nullopt : constant_value(kernel.file, match.back());
@@ -214,8 +222,9 @@ void infer_block(const UserKernel& kernel, std::size_t axes, KernelLaunch& launc
 
 void infer_grid(const UserKernel& kernel, std::size_t axes, KernelLaunch& launch) {
   KernelLaunch open = launch;
-  for (std::size_t axis = 0; axis < axes; ++axis)
+  for (std::size_t axis = 0; axis < axes; ++axis) {
     open.keys.push_back({open.grid.at(axis) = unknown_grid_key(axis), "int"});
+  }
   const KernelUse use = trace_indices(kernel, open);
   std::vector<std::string> unused;
   for (const ShapeKey& key : launch.keys) {
@@ -226,8 +235,9 @@ void infer_grid(const UserKernel& kernel, std::size_t axes, KernelLaunch& launch
       launch.grid.at(axis) = solved->second.text(Polynomial::Keys::as_variables);
     } else if (has(text_of(kernel.body), fmt::format("blockIdx.{}", "xyz"[axis]))) {
       // No bounds check limits this axis, so the block count is itself a size: one block per row.
-      if (axes > 1 || unused.size() > 1 || !use.follows_every_index())
+      if (axes > 1 || unused.size() > 1 || !use.follows_every_index()) {
         ask_for_launch(kernel, "its grid");
+      }
       const bool names_rows =
           !unused.empty() && std::ranges::count(kernel.body, unused[0], &Token::text) == 0;
       if (!names_rows) launch.keys.insert(launch.keys.begin(), {"blocks", "int"});
@@ -280,8 +290,9 @@ bool takes_any_block(const UserKernel& kernel) {
   const std::string body = text_of(kernel.body);
   for (const char axis : {'x', 'y', 'z'}) {
     if (has(body, fmt::format("threadIdx.{}", axis)) &&
-        !has(body, fmt::format("blockDim.{}", axis)))
+        !has(body, fmt::format("blockDim.{}", axis))) {
       return false;
+    }
   }
   const bool counts_warps =
       !find_match(body, R"(blockDim\.x(?: \+ 31\))? (?:/ 32|/ warpSize|>> 5))").empty();
@@ -312,8 +323,9 @@ FileLaunch find_launch(const UserKernel& kernel) {
           one.text == all->text ? "by the calls that lead to " + clip(one.text, 200)
                                 : clip(all->text, 200) + " and " + clip(one.text, 200)));
     }
-    if (std::ranges::count(all->sizes, one.sizes.front()) == 0)
+    if (std::ranges::count(all->sizes, one.sizes.front()) == 0) {
       all->sizes.push_back(one.sizes.front());
+    }
     if (one.allocated_bytes != all->allocated_bytes) all->allocated_bytes.clear();
   }
   FileLaunch found = all ? *all : infer_launch(kernel);

@@ -74,7 +74,10 @@ class Guesser {
     for (const ShapeKey& key : launch().keys) by_lower_name[lower_case(key.name)] = key.name;
     if (by_lower_name.size() != 3 || use_.tensors.size() != 3) return;
     for (const char* name : {"m", "n", "k"}) {
-      if (!by_lower_name.contains(name)) return guesses_.gemm_sizes.clear();
+      if (!by_lower_name.contains(name)) {
+        guesses_.gemm_sizes.clear();
+        return;
+      }
       guesses_.gemm_sizes.push_back(by_lower_name[name]);
     }
   }
@@ -87,8 +90,9 @@ class Guesser {
       const Polynomial rows(powers, factor);
       const auto is_own_stride = [&](const auto& each) { return is_stride(each.first); };
       if (rows.degree() == extent.degree() && (extent - rows).degree() < rows.degree() &&
-          std::ranges::any_of(powers, is_own_stride))
+          std::ranges::any_of(powers, is_own_stride)) {
         return rows;
+      }
     }
     return extent;
   }
@@ -98,8 +102,9 @@ class Guesser {
     for (const IndexRange& index : use.indices) {
       const Polynomial extent = extent_of(index);
       if (std::ranges::any_of(extents,
-                              [&](const Polynomial& other) { return holds(other, extent); }))
+                              [&](const Polynomial& other) { return holds(other, extent); })) {
         continue;
+      }
       std::erase_if(extents, [&](const Polynomial& other) { return holds(extent, other); });
       extents.push_back(extent);
     }
@@ -129,8 +134,9 @@ class Guesser {
                       tensor.parameter.name));
     }
     Polynomial rows = 1;
-    for (const std::string& key : std::span(sizes).first(sizes.size() - 1))
+    for (const std::string& key : std::span(sizes).first(sizes.size() - 1)) {
       rows = rows * Polynomial::of(key);
+    }
     const Polynomial row =
         Polynomial::of(sizes.back()) * static_cast<double>(tensor.parameter.elements.lanes);
     reaches_.push_back(rows * row);
@@ -141,9 +147,11 @@ class Guesser {
   void size_by_indices(GuessedTensor& tensor, const TensorUse& use) {
     const std::vector<Polynomial> extents = extents_of(use);
     std::vector<std::string> texts;
+    texts.reserve(extents.size());
     for (const Polynomial& each : extents) texts.push_back(each.text());
-    if (extents.size() > 1)
+    if (extents.size() > 1) {
       tensor.row_elements = fmt::format("std::max<int64_t>({{{}}})", fmt::join(texts, ", "));
+    }
     if (extents.size() != 1) return;
     const Polynomial& extent = extents.front();
     tensor.row_elements = texts.front();
@@ -180,8 +188,9 @@ class Guesser {
     launch().keys.push_back({key, "int64_t"});
     use_.sizes.insert(key);
     use_.bounds.insert(key);
-    if (size_in_bytes(type) <= 2)
+    if (size_in_bytes(type) <= 2) {
       use_.most_covered[key] = type == DataType::boolean ? 2 : 1 << (8 * size_in_bytes(type) - 1);
+    }
     tensor.value_bound = Polynomial::of(key).text();
   }
 
@@ -196,8 +205,9 @@ class Guesser {
     const auto mentions = [&](const std::string& text) { return contains(tokenize(text), key); };
     std::int64_t most = std::int64_t{1} << element_bits;
     if (mentions(launch().shared_bytes)) most = 2048;
-    if (mentions(launch().grid[1]) || mentions(launch().grid[2]))
+    if (mentions(launch().grid[1]) || mentions(launch().grid[2])) {
       most = std::min<std::int64_t>(most, 1 << 15);
+    }
     if (std::ranges::any_of(launch().block, mentions)) most = launch().block[1] == "1" ? 256 : 16;
     return use_.most_covered.contains(key) ? std::min(most, use_.most_covered.at(key)) : most;
   }
@@ -242,17 +252,19 @@ class Guesser {
     for (KeyValues values : guesses_.original.sizes) {
       for (const ShapeKey& key : launch().keys) {
         if (values.contains(key.name) || is_stride(key.name)) continue;
-        if (key.type == "bool" && std::ranges::count(flags, key.name) == 0)
+        if (key.type == "bool" && std::ranges::count(flags, key.name) == 0) {
           flags.push_back(key.name);
+        }
         values[key.name] =
             key.type == "bool" ? 1 : std::min(std::int64_t{1} << bits, largest_value(key.name));
       }
       add_strides(values);
       guesses_.timed_shapes.push_back(values);
     }
-    if (flags.size() > most_flags)
+    if (flags.size() > most_flags) {
       throw InputError(fmt::format("the file gives no value for {}. Add a launch that does",
                                    fmt::join(flags, ", ")));
+    }
     for (const std::string& flag : flags) {
       for (KeyValues values : std::vector(guesses_.timed_shapes)) {
         values[flag] = 0;
@@ -264,8 +276,9 @@ class Guesser {
   void add_check_shape(const KeyValues& values) {
     if (std::ranges::count(guesses_.timed_shapes, values) +
             std::ranges::count(guesses_.check_shapes, values) ==
-        0)
+        0) {
       guesses_.check_shapes.push_back(values);
+    }
   }
 
   void add_shapes() {
@@ -317,8 +330,9 @@ class Guesser {
       return contains(tokenize(seed.block[0]), key.name);
     });
     if (!guesses_.knobs.empty() || !threads || uses_keys || seed.block[1] != "1" ||
-        seed.block[2] != "1" || seed.shared_bytes != "0" || !takes_any_block(kernel_))
+        seed.block[2] != "1" || seed.shared_bytes != "0" || !takes_any_block(kernel_)) {
       return;
+    }
     const std::set<std::int64_t> values{64, 128, 256, 512, *threads};
     guesses_.knobs.push_back({block_knob, {values.begin(), values.end()}, *threads});
     seed.block[0] = block_knob;

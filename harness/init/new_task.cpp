@@ -118,8 +118,9 @@ class TaskWriter {
     }
     std::string& checked = fields["check_shapes"] =
         guesses_.check_shapes.empty() ? "# check_shapes:\n" : "check_shapes:\n";
-    for (const KeyValues& each : guesses_.check_shapes)
+    for (const KeyValues& each : guesses_.check_shapes) {
       checked += fmt::format("  - {{{}}}\n", shape_text(each, each));
+    }
     const auto& hidden = guesses_.hidden_shape;
     checked += hidden ? fmt::format("hidden_shapes:\n  - {{{}}}\n",
                                     shape_text(hidden->first, hidden->second))

@@ -17,12 +17,14 @@ bool holds_float(const tracer::nvidia::Code& code, std::size_t before, std::size
     // Tasks have no 8-bit floating-point type.
     if (!find_match(writer.mnemonic, R"(F2FP.*\.E\dM\d.*PACK_AB)").empty()) return false;
     if (is_one_of(writer.family(),
-                  "FADD FMUL FFMA FMNMX FRND MUFU F2F F2FP I2F I2FP HADD2 HMUL2 HFMA2 HMNMX2"))
+                  "FADD FMUL FFMA FMNMX FRND MUFU F2F F2FP I2F I2FP HADD2 HMUL2 HFMA2 HMNMX2")) {
       return true;
+    }
     if (!is_one_of(writer.family(), "MOV PRMT FSEL") || moves == most_moves) return false;
     for (std::size_t source = 0; source < writer.reads.general.size(); ++source) {
-      if (writer.reads.general.test(source) && !holds_float(code, at, source, moves + 1))
+      if (writer.reads.general.test(source) && !holds_float(code, at, source, moves + 1)) {
         return false;
+      }
     }
     return true;
   }
@@ -36,8 +38,9 @@ bool stores_only_floats(const tracer::nvidia::Code& code) {
     const tracer::nvidia::Instruction& store = code[at];
     if (is_one_of(store.family(), "ST UTMASTG UTMAREDG UBLKCP UBLKRED SUST")) return false;
     if (is_one_of(store.family(), "ATOM ATOMG RED REDG") &&
-        find_match(store.mnemonic, R"(\.B?F(16|32))").empty())
+        find_match(store.mnemonic, R"(\.B?F(16|32))").empty()) {
       return false;
+    }
     const auto data = store.family() == "STG" ? find_match(store.operands, R"(\], *R(\d+))")
                                               : std::vector<std::string>();
     if (data.empty()) continue;

@@ -80,8 +80,9 @@ Accuracy compare_values(const Bytes& actual, const Bytes& expected, DataType typ
   if (!is_real(type)) return compare_integers(actual, expected, type);
   const std::size_t count = expected.size() / size_in_bytes(type);
   std::vector<float> right(count);
-  for (std::size_t index = 0; index < count; ++index)
+  for (std::size_t index = 0; index < count; ++index) {
     right[index] = value_at(expected, type, index);
+  }
   const std::vector<float> row_scales = estimate_row_scales(right);
 
   Mismatch worst{.tensor = "the output", .elements = count, .place = "", .bound = bound};

@@ -19,8 +19,9 @@ void require_sound(const Problem& problem) {
   for (const auto* tensors : {&problem.inputs, &problem.outputs}) {
     for (const Tensor& tensor : *tensors) {
       if (tensor.offset_bytes < tensor_alignment_bytes &&
-          tensor.offset_bytes % size_in_bytes(tensor.type) == 0)
+          tensor.offset_bytes % size_in_bytes(tensor.type) == 0) {
         continue;
+      }
       throw std::invalid_argument(
           fmt::format("the offset of {} must be a multiple of its elements' size, below {}",
                       tensor.name, tensor_alignment_bytes));

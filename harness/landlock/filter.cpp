@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -77,10 +78,10 @@ void guard_processes(Filter& filter) {
              {is_not(0, 0)});
   filter.add(absent, {SYS_pidfd_send_signal, SYS_ioprio_set});
   // A descriptor's owner gets SIGIO, so setting the owner could signal an outside process.
-  for (const unsigned request : {F_SETOWN, F_SETOWN_EX}) {
+  for (const unsigned request : std::array<unsigned, 2>{F_SETOWN, F_SETOWN_EX}) {
     filter.add(deny, {SYS_fcntl}, {bits_are(1, int_bits, request)});
   }
-  for (const unsigned request : {FIOSETOWN, SIOCSPGRP}) {
+  for (const unsigned request : std::array<unsigned, 2>{FIOSETOWN, SIOCSPGRP}) {
     filter.add(deny, {SYS_ioctl}, {bits_are(1, int_bits, request)});
   }
   // IPC objects and keyrings are shared by all of a user's processes.
@@ -99,11 +100,11 @@ void guard_files(Filter& filter) {
     filter.add(deny, {SYS_ioctl}, {bits_are(1, int_bits, request)});
   }
   // O_TRUNC empties a file even if it is not opened for writing.
-  for (const unsigned mode : {O_RDONLY, O_ACCMODE}) {
+  for (const unsigned mode : std::array<unsigned, 2>{O_RDONLY, O_ACCMODE}) {
     filter.add(deny, {SYS_open}, {bits_are(1, O_ACCMODE | O_TRUNC, mode | O_TRUNC)});
     filter.add(deny, {SYS_openat}, {bits_are(2, O_ACCMODE | O_TRUNC, mode | O_TRUNC)});
   }
-  for (const unsigned mode : {O_WRONLY, O_RDWR}) {
+  for (const unsigned mode : std::array<unsigned, 2>{O_WRONLY, O_RDWR}) {
     filter.add(ask, {SYS_openat}, {bits_are(2, O_ACCMODE, mode)});
   }
 }

@@ -69,27 +69,38 @@ class Supervisor {
   void decide(const Call& call) {
     switch (call.number()) {
       case SYS_openat:
-        return open_for_writing(call);
+        open_for_writing(call);
+        return;
       case SYS_chmod:
-        return change_mode(call, call.find(call.text(0)), 1);
+        change_mode(call, call.find(call.text(0)), 1);
+        return;
       case SYS_fchmod:
-        return change_mode(call, call.find("", call.integer(0)), 1);
+        change_mode(call, call.find("", call.integer(0)), 1);
+        return;
       case SYS_fchmodat:
-        return change_mode(call, call.find(call.text(1), call.integer(0)), 2);
+        change_mode(call, call.find(call.text(1), call.integer(0)), 2);
+        return;
       case SYS_utimensat:
-        return change_times(call);
+        change_times(call);
+        return;
       case SYS_truncate:
-        return change_size(call);
+        change_size(call);
+        return;
       case SYS_socket:
-        return make_socket(call);
+        make_socket(call);
+        return;
       case SYS_listen:
-        return note_listener(call);
+        note_listener(call);
+        return;
       case SYS_connect:
-        return connect_socket(call);
+        connect_socket(call);
+        return;
       case SYS_setpriority:
-        return set_priority(call);
+        set_priority(call);
+        return;
       default:
-        return allow_if_target_confined(call, call.integer(0));
+        allow_if_target_confined(call, call.integer(0));
+        return;
     }
   }
 

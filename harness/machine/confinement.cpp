@@ -38,8 +38,8 @@ struct Mechanism {
   bool as_root = false;
 };
 
-bool lies_in(const Path& path, const Path& folder) {
-  return (path / "").string().starts_with((folder / "").string());
+bool lies_in(const Path& inner, const Path& outer) {
+  return (inner / "").string().starts_with((outer / "").string());
 }
 
 bool is_personal(const Path& folder) {
@@ -129,7 +129,7 @@ void add_all_but(const std::vector<Path>& hidden, const Path& folder, std::vecto
   if (std::ranges::none_of(hidden, [&](const Path& path) { return lies_in(path, folder); })) {
     allowed.push_back(folder);
   } else if (std::ranges::none_of(hidden,
-                                  [&](const Path& path) { return lies_in(folder, path); })) {
+                                  [&](const Path& outer) { return lies_in(folder, outer); })) {
     std::error_code unreadable;
     for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
       if (!entry.is_symlink()) add_all_but(hidden, entry.path(), allowed);

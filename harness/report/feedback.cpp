@@ -77,8 +77,9 @@ std::vector<DistributionSpeed> speeds_on_other_distributions(const Answer& answe
   speeds.reserve(answer.other_distributions.size());
   for (const auto& [distribution, times, limit] : answer.other_distributions) {
     speeds.push_back({distribution, speedup_vs_reference(times, candidate), {}});
-    if (rival && rival != candidate)
+    if (rival && rival != candidate) {
       speeds.back().vs_rival = speedup_over(times, candidate, *rival);
+    }
   }
   std::ranges::sort(speeds, {}, &DistributionSpeed::vs_reference);
   return speeds;

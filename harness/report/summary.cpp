@@ -79,8 +79,9 @@ std::string progress_line(const Iteration& iteration) {
   }
   std::string line = fmt::format("{:>5}  {:.3f}x {:>4} sites {:>5.1f} s  {}\n", number, *score,
                                  answer.sites_spliced, answer.seconds, idea);
-  if (answer.sharing == Sharing::shared)
+  if (answer.sharing == Sharing::shared) {
     line += fmt::format("{:7}{}\n", "", "timed beside another process on the GPU");
+  }
   if (!answer.tracing_problems.empty()) {
     line += fmt::format("{:7}{}\n", "", headline(answer.tracing_problems.front()));
   }

@@ -21,8 +21,9 @@ constexpr const char* nsight_folder = "/opt/nvidia";
 /// The worker names each shape's memo after the case's number, counted from 1.
 std::vector<std::string> memo_names(const Job& job) {
   std::vector<std::string> names(job.cases.size());
-  for (std::size_t index = 0; index < names.size(); ++index)
+  for (std::size_t index = 0; index < names.size(); ++index) {
     names[index] = std::to_string(index + 1);
+  }
   return names;
 }
 

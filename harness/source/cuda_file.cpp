@@ -108,10 +108,7 @@ class Outliner {
     for (const Token& token : all) {
       const Tokens words = token.text.starts_with('#') ? tokenize(token.text.substr(1)) : Tokens();
       if (dead_depth > 0) {
-        if (!words.empty() && words[0].text.starts_with("if")) ++dead_depth;
-        if (is_at(words, 0, "endif") ||
-            (dead_depth == 1 && !words.empty() && words[0].text.starts_with("el")))
-          --dead_depth;
+        dead_depth = depth_after(words, dead_depth);
         continue;
       }
       if (!token.text.starts_with('#')) file_.tokens.push_back(token);
@@ -128,14 +125,23 @@ class Outliner {
   }
 
  private:
+  /// Follows the nesting of conditionals inside an `#if 0`.
+  static int depth_after(const Tokens& directive, int depth) {
+    if (directive.empty()) return depth;
+    const std::string& word = directive[0].text;
+    if (word.starts_with("if")) return depth + 1;
+    return word == "endif" || (depth == 1 && word.starts_with("el")) ? depth - 1 : depth;
+  }
+
   Macro& define(const Token& directive, const Tokens& words) {
     Macro& macro = file_.macros[words[1].text];
     std::size_t body = 2;
     if (is_at(words, 2, "(") && words[2].offset == words[1].offset + words[1].text.size()) {
       body = closing(words, 2) + 1;
       macro.parameters.emplace();
-      for (const TokenSpan each : split_list(between(words, 3, body - 1)))
+      for (const TokenSpan each : split_list(between(words, 3, body - 1))) {
         macro.parameters->push_back(text_of(each));
+      }
     }
     macro.body.assign(words.begin() + static_cast<std::ptrdiff_t>(body), words.end());
     macro.directive = directive;
@@ -190,7 +196,9 @@ class Outliner {
       file_.type_aliases[statement.back().text] =
           text_of(between(statement, 1, statement.size() - 1));
     }
-    for (Declaration& each : read_declarations(statement)) file_.variables.emplace(each.name, each);
+    for (const Declaration& each : read_declarations(statement)) {
+      file_.variables.emplace(each.name, each);
+    }
   }
 
   static std::optional<Function> read_function(TokenSpan head, const std::string& scope) {
@@ -242,13 +250,13 @@ void expand_into(Tokens& out, const CudaFile& file, TokenSpan code,
     const Macro& macro = found->second;
     std::map<std::string, Tokens> inner = replacements;
     if (macro.parameters) {
+      const std::vector<std::string>& parameters = *macro.parameters;
       const std::size_t end = closing(code, at + 1);
       const std::vector<TokenSpan> given = split_list(between(code, at + 2, end));
-      for (std::size_t index = 0; index < std::min(given.size(), macro.parameters->size());
-           ++index) {
+      for (std::size_t index = 0; index < std::min(given.size(), parameters.size()); ++index) {
         Tokens argument;
         expand_into(argument, file, given[index], replacements, depth + 1);
-        inner[(*macro.parameters)[index]] = argument;
+        inner[parameters[index]] = argument;
       }
       at = end;
     }
@@ -261,8 +269,9 @@ void expand_into(Tokens& out, const CudaFile& file, TokenSpan code,
 std::vector<Declaration> read_declarations(TokenSpan statement) {
   if (statement.empty() ||
       is_one_of(statement[0].text,
-                "return else delete goto case using typedef throw new do asm enum"))
+                "return else delete goto case using typedef throw new do asm enum")) {
     return {};
+  }
   Declaration typed;
   const std::size_t type_end = read_type(statement, typed);
   if (typed.type.empty()) return {};
@@ -307,8 +316,9 @@ std::optional<ElementType> find_element_type(const std::string& name) {
 }
 
 std::string cuda_name_of(DataType type) {
-  if (is_real(type))
+  if (is_real(type)) {
     return std::array{"__nv_bfloat16", "__half", "float"}.at(static_cast<std::size_t>(type));
+  }
   return type == DataType::boolean ? "bool" : name_of(type) + "_t";
 }
 

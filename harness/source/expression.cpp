@@ -84,8 +84,9 @@ class Parser {
       return {Kind::cast, text_of(take_brackets()), {unary()}};
     }
     Expression operand = primary();
-    while (at_ < tokens_.size() && is_one_of(tokens_[at_].text, "[ . -> ++ --"))
+    while (at_ < tokens_.size() && is_one_of(tokens_[at_].text, "[ . -> ++ --")) {
       operand = postfix(std::move(operand));
+    }
     return operand;
   }
 
@@ -99,8 +100,9 @@ class Parser {
       method.operands.push_back(std::move(operand));
       return method;
     }
-    if (is_one_of(operand.text, "threadIdx blockIdx blockDim gridDim"))
+    if (is_one_of(operand.text, "threadIdx blockIdx blockDim gridDim")) {
       return {Kind::name, operand.text + '.' + member};
+    }
     if (sign == "->") operand = {Kind::unary, "*", {operand}};
     return {Kind::member, member, {std::move(operand)}};
   }
@@ -130,8 +132,9 @@ class Parser {
     if (is_at(tokens_, at_, "<") && is_at(tokens_, closing_angle(tokens_, at_) + 1, "(")) {
       const TokenSpan arguments = between(tokens_, at_ + 1, closing_angle(tokens_, at_));
       at_ += arguments.size() + 2;
-      if (name.ends_with("_cast"))
+      if (name.ends_with("_cast")) {
         return {Kind::cast, text_of(arguments), {inner(take_brackets())}};
+      }
     }
     if (!is_at(tokens_, at_, "(") && !is_at(tokens_, at_, "{")) return {Kind::name, name};
     Expression called = call(name);

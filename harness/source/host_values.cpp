@@ -86,8 +86,9 @@ std::string in_brackets(const std::string& value) {
 }
 
 std::string converted(const std::string& value, const std::string& type) {
-  if (type == "dim3")
+  if (type == "dim3") {
     return value.starts_with("dim3") && in_brackets(value) == value ? value : "dim3(" + value + ')';
+  }
   const bool keeps_type =
       type == "auto" || (type == "int" && !find_match(value, R"(\A\d{1,9}\z)").empty());
   return keeps_type ? in_brackets(value) : fmt::format("static_cast<{}>({})", type, value);
@@ -95,8 +96,9 @@ std::string converted(const std::string& value, const std::string& type) {
 
 std::optional<std::size_t> axis_at(TokenSpan tokens, std::size_t dot) {
   if (!is_at(tokens, dot, ".") || dot + 1 == tokens.size() ||
-      !is_one_of(tokens[dot + 1].text, "x y z"))
+      !is_one_of(tokens[dot + 1].text, "x y z")) {
     return std::nullopt;
+  }
   return tokens[dot + 1].text[0] - 'x';
 }
 
@@ -116,6 +118,14 @@ TokenSpan without_casts(TokenSpan tokens) {
   return tokens;
 }
 
+/// Removes a trailing `outer::inner::`.
+void drop_qualifiers(Tokens& tokens) {
+  while (!tokens.empty() && tokens.back() == "::") {
+    tokens.pop_back();
+    if (!tokens.empty() && tokens.back().is_name()) tokens.pop_back();
+  }
+}
+
 }  // namespace
 
 std::vector<CallChain> find_launches(const CudaFile& file, const std::string& kernel) {
@@ -130,10 +140,11 @@ std::vector<CallChain> find_launches(const CudaFile& file, const std::string& ke
   std::size_t launches = 0;
   const std::string launch =
       fmt::format(R"(\b{0}(?: <[^;]*?>)?<<<|\bcudaLaunch\w*[^;]*\b{0}\b)", kernel);
-  for (std::string_view statement : split(code, ";")) {
+  for (const std::string_view statement : split(code, ";")) {
     if (contains(tokenize(std::string(statement)), kernel) &&
-        !find_match(std::string(statement), launch).empty())
+        !find_match(std::string(statement), launch).empty()) {
       ++launches;
+    }
   }
   if (launches > followed) {
     throw InputError(fmt::format(
@@ -152,18 +163,20 @@ std::optional<HostValues::Symbol> HostValues::find_local(const std::string& name
   std::size_t found_in = 0;
   for (std::size_t each = 1; each < at; ++each) {
     if (body[each] != name) continue;
-    std::size_t scope = enclosing(body, each);
+    const std::size_t scope = enclosing(body, each);
     std::size_t end = closing(body, scope);
     // A variable declared in a `for` header is in scope until the end of the loop.
-    if (body[scope] == "(")
+    if (body[scope] == "(") {
       end = is_at(body, end + 1, "{") ? closing(body, end + 1)
                                       : find_outside_brackets(body, ";", end + 1);
+    }
     if (end < at) continue;
     for (const Declaration& declared :
          read_declarations(rest_of_statement(body, statement_start(body, each)))) {
       if (declared.offset != body[each].offset) continue;
-      if (found && found_in == scope)
+      if (found && found_in == scope) {
         throw UnknownValue(fmt::format("`{}` has several definitions", name));
+      }
       found = {declared, frame};
       found_in = scope;
     }
@@ -174,8 +187,9 @@ std::optional<HostValues::Symbol> HostValues::find_local(const std::string& name
 std::optional<HostValues::Symbol> HostValues::find(const std::string& name, std::size_t frame,
                                                    std::size_t at) const {
   if (const auto macro = file_.macros.find(name); macro != file_.macros.end()) {
-    if (macro->second.is_undefined_somewhere)
+    if (macro->second.is_undefined_somewhere) {
       throw UnknownValue(fmt::format("the macro `{}` changes within the file", name));
+    }
     // A macro with several definitions is left for the compiler to resolve.
     if (macro->second.parameters || macro->second.definitions != 1) return std::nullopt;
     return Symbol{{.name = name,
@@ -190,12 +204,14 @@ std::optional<HostValues::Symbol> HostValues::find(const std::string& name, std:
     const Function& function = *chain_[frame].caller;
     for (const auto* list : {&function.parameters, &function.template_parameters}) {
       const auto found = std::ranges::find(*list, name, &Declaration::name);
-      if (found != list->end())
+      if (found != list->end()) {
         return Symbol{*found, frame, false, found - list->begin(), list != &function.parameters};
+      }
     }
   }
-  if (file_.variables.count(name) == 1)
+  if (file_.variables.count(name) == 1) {
     return Symbol{file_.variables.find(name)->second, chain_.size()};
+  }
   const auto [first, end] = file_.variables.equal_range(name);
   if (std::any_of(first, end, [](const auto& each) { return !each.second.is_const; })) {
     throw UnknownValue(fmt::format("`{}` has several definitions", name));
@@ -224,16 +240,18 @@ bool HostValues::is_changed_at(TokenSpan code, std::size_t at) const {
   const std::size_t next = axis_at(code, at + 1) ? at + 3 : at + 1;
   if (at == 0 || next >= code.size() || is_one_of(code[at - 1].text, ". ->")) return false;
   if (is_assignment(code[next].text) || is_one_of(code[next].text, "++ --") ||
-      is_one_of(code[at - 1].text, "++ --"))
+      is_one_of(code[at - 1].text, "++ --")) {
     return true;
+  }
   if (code[at - 1] == "&") return is_one_of(code[at - 2].text, "( , = { )");
   if (code[at - 1] == ">>") return !contains(between(code, statement_start(code, at), at), "=");
   const std::size_t open = enclosing(code, at);
   if (open == 0 || code[open] != "(" || !is_one_of(code[at - 1].text, "( ,")) return false;
   const Function* callee = file_.find_function(code[open - 1].text);
   const std::size_t number = split_list(between(code, open + 1, at + 1)).size() - 1;
-  if (callee == nullptr || number >= callee->parameters.size())
+  if (callee == nullptr || number >= callee->parameters.size()) {
     return is_one_of(code[open - 1].text, "swap tie");
+  }
   return callee->parameters[number].is_reference && !callee->parameters[number].is_const;
 }
 
@@ -244,8 +262,10 @@ std::vector<std::size_t> HostValues::changes_of(const Symbol& symbol) const {
   const TokenSpan code = is_global ? file_.tokens : chain_[symbol.frame].caller->body;
   std::vector<std::size_t> changes;
   for (std::size_t at = 0; at < code.size(); ++at) {
-    if (code[at] != declared.name || code[at].offset <= declared.offset || !is_changed_at(code, at))
+    if (code[at] != declared.name || code[at].offset <= declared.offset ||
+        !is_changed_at(code, at)) {
       continue;
+    }
     const auto meant = is_global ? std::nullopt : find_local(declared.name, symbol.frame, at + 1);
     if (!meant || meant->declaration.offset == declared.offset) changes.push_back(at);
   }
@@ -288,8 +308,9 @@ std::optional<std::string> HostValues::allocated_bytes(TokenSpan tokens) {
   const std::vector<TokenSpan> arguments = split_list(between(body, open + 1, closing(body, open)));
   if (open == 0 ||
       !is_one_of(body[open - 1].text, "cudaMalloc cudaMallocManaged cudaMallocAsync") ||
-      arguments.size() < 2)
+      arguments.size() < 2) {
     return std::nullopt;
+  }
   return resolve(arguments[1], origin->frame, open);
 }
 
@@ -300,8 +321,10 @@ bool HostValues::is_key(const std::string& name) const {
 std::string HostValues::make_key(const Symbol& symbol, std::string wanted) {
   if (auto key = key_of(symbol)) return *key;
   // These names are reserved by task files and by the code that `init` generates.
-  while (is_key(wanted) || is_one_of(wanted, "weight max_regression_percent shape buffers stream"))
+  while (is_key(wanted) ||
+         is_one_of(wanted, "weight max_regression_percent shape buffers stream")) {
     wanted += '_';
+  }
   const std::string type = file_.plain_type(symbol.declaration.type);
   keys_[symbol.declaration.offset] = {wanted, find_element_type(type) ? type : ""};
   return wanted;
@@ -333,8 +356,9 @@ void HostValues::require_pure(const std::string& function, int depth) const {
            function,
            R"(\A(__\w+|make_\w+|(r?sqrt|cbrt|pow|exp2?|log(2|10)?|ceil|floor|round|fabs|fmin|fmax|sin|cos|tanh?|ldexp)f?)\z)")
            .empty();
-  if (defined == nullptr && !is_known)
+  if (defined == nullptr && !is_known) {
     throw UnknownValue(fmt::format("the result of `{}` is not in the file", function));
+  }
   for (std::size_t at = 0; defined != nullptr && depth < 4 && at < defined->body.size(); ++at) {
     const Token& token = defined->body[at];
     if (token.is_name() && is_at(defined->body, at + 1, "(")) require_pure(token.text, depth + 1);
@@ -370,10 +394,7 @@ std::string HostValues::resolve(TokenSpan written, std::size_t frame, std::size_
       each += 2;
     }
     resolved.pop_back();
-    while (value != token.text && !resolved.empty() && resolved.back() == "::") {
-      resolved.pop_back();
-      if (!resolved.empty() && resolved.back().is_name()) resolved.pop_back();
-    }
+    if (value != token.text) drop_qualifiers(resolved);
     std::ranges::move(tokenize(value), std::back_inserter(resolved));
   }
   return text_of(resolved);
@@ -394,9 +415,10 @@ std::string HostValues::resolve_name(const Symbol& symbol, std::size_t at) {
   }
   const bool is_visible = symbol.is_macro || symbol.frame == chain_.size();
   if (is_visible && !symbol.is_macro && declared.is_const && !type &&
-      !is_one_of(declared.type, "dim3 auto"))
+      !is_one_of(declared.type, "dim3 auto")) {
     return declared.name;
-  std::string value = value_at(symbol, at);
+  }
+  const std::string value = value_at(symbol, at);
   const bool depends_on_nothing =
       is_visible && !is_key(declared.name) && !value.starts_with("dim3") &&
       resolve(declared.value, symbol.frame, place_of(symbol)) == text_of(declared.value);
@@ -407,8 +429,8 @@ std::string HostValues::first_value(const Symbol& symbol) {
   const Declaration& declared = symbol.declaration;
   const auto given = given_for(symbol);
   if (!given && declared.value.empty() && declared.type != "dim3") return "";
-  const std::string value = given ? resolve(*given, symbol.frame + 1, chain_[symbol.frame + 1].at)
-                                  : resolve(declared.value, symbol.frame, place_of(symbol));
+  std::string value = given ? resolve(*given, symbol.frame + 1, chain_[symbol.frame + 1].at)
+                            : resolve(declared.value, symbol.frame, place_of(symbol));
   if (symbol.is_macro || is_one_of(declared.type, "typename class")) return value;
   const bool is_same_key = std::ranges::any_of(keys_, [&](const auto& each) {
     return each.second.name == value && each.second.type == file_.plain_type(declared.type);
@@ -433,13 +455,15 @@ std::string HostValues::after_change(const Symbol& symbol, const std::string& be
   std::array<std::string, 3> axes = axis ? axes_in(before) : std::array<std::string, 3>{before};
   std::string& part = axes.at(axis.value_or(0));
   std::string value = resolve(given, symbol.frame, change);
-  if (body[sign] != "=")
+  if (body[sign] != "=") {
     value = fmt::format("{} {} {}", in_brackets(part), split(body[sign].text, "=").front(),
                         in_brackets(value));
-  if (is_conditional)
+  }
+  if (is_conditional) {
     value =
         fmt::format("{} ? {} : {}", resolve(between(body, start + 1, change), symbol.frame, start),
                     in_brackets(value), in_brackets(part));
+  }
   part = value;
   if (axis) return fmt::format("dim3({})", fmt::join(axes, ", "));
   return converted(value, type == "auto" ? "decltype(" + before + ')' : type);
@@ -449,8 +473,9 @@ std::string HostValues::value_at(const Symbol& symbol, std::size_t at) {
   const Declaration& declared = symbol.declaration;
   const bool is_number = find_element_type(file_.plain_type(declared.type)) ||
                          is_one_of(declared.type, "auto double dim3 typename class");
-  if (!is_number || declared.indirections > 0)
+  if (!is_number || declared.indirections > 0) {
     throw UnknownValue(fmt::format("what `{}` holds is not in the file", declared.name));
+  }
   const std::vector<std::size_t> changes = changes_of(symbol);
   std::string value = first_value(symbol);
   for (const std::size_t change : changes) {
@@ -478,8 +503,9 @@ std::array<std::string, 3> HostValues::axes_in(const std::string& value) const {
       closing(tokens, open) + 1 == tokens.size()) {
     const std::vector<TokenSpan> parts = split_list(between(tokens, open + 1, tokens.size() - 1));
     if (parts.size() == 1) return axes_in(text_of(parts[0]));
-    for (std::size_t axis = 0; axis < std::min(parts.size(), axes.size()); ++axis)
+    for (std::size_t axis = 0; axis < std::min(parts.size(), axes.size()); ++axis) {
       axes.at(axis) = text_of(parts[axis]);
+    }
     return axes;
   }
   const bool has_axes = std::ranges::any_of(tokens, [&](const Token& token) {

@@ -84,8 +84,9 @@ Result combine_values(std::string_view operation, const IndexRange& left, const 
   if (operation == "%" && right.is_exact()) {
     if (!left.is_exact()) return IndexRange::below(right.low);
     const auto dividend = constant_of(left);
-    if (dividend && constant && *constant > 0)
+    if (dividend && constant && *constant > 0) {
       return IndexRange::exactly(std::fmod(*dividend, *constant));
+    }
   }
   if (!constant || *constant < 0) return std::nullopt;
   if (operation == "&" && !left.is_exact()) return IndexRange::below(*constant + 1);

@@ -68,8 +68,10 @@ IndexValue IndexValues::look_up(const std::string& name) {
 void IndexValues::forget(const std::string& name) {
   for (Scope& scope : std::views::reverse(scopes)) {
     scope.narrowed.erase(name);
-    if (const auto found = scope.variables.find(name); found != scope.variables.end())
-      return found->second.range.reset();
+    if (const auto found = scope.variables.find(name); found != scope.variables.end()) {
+      found->second.range.reset();
+      return;
+    }
     if (scope.is_function) return;
   }
 }
@@ -93,11 +95,13 @@ void IndexValues::record_index(const IndexValue& pointer, Access kind, TensorUse
   const bool follows_write = std::ranges::any_of(
       tensor.certain_writes,
       [&](const IndexRange& written) { return written.is_dense() && written.high == index->high; });
-  if (kind != Access::write && kind != Access::uncertain_write && !follows_write)
+  if (kind != Access::write && kind != Access::uncertain_write && !follows_write) {
     tensor.is_read = true;
+  }
   tensor.indices.push_back(*index);
-  if (kind == Access::write && std::ranges::none_of(scopes, &Scope::is_conditional))
+  if (kind == Access::write && std::ranges::none_of(scopes, &Scope::is_conditional)) {
     tensor.certain_writes.push_back(*index);
+  }
   const bool is_checked = std::ranges::all_of(index->rounded_up, [&](const std::string& key) {
     return std::ranges::any_of(
         scopes, [&](const Scope& scope) { return scope.checked_keys.contains(key); });
@@ -123,7 +127,7 @@ IndexValue IndexValues::access(const IndexValue& pointer, Access kind) {
   loaded = {.range = IndexRange::below(
                 type == DataType::uint8 ? 256 : Polynomial::of(value_bound_key(pointer.tensor))),
             .loaded_from = {pointer.tensor}};
-  loaded.range->count.reset();
+  if (loaded.range) loaded.range->count.reset();
   return loaded;
 }
 
@@ -167,8 +171,9 @@ IndexValue IndexValues::binary(const std::string& sign, IndexValue left, IndexVa
   left.depend_on(right);
   if (!left.tensor.empty() && (!is_one_of(sign, "+ -") || !right.tensor.empty())) return {};
   if (is_one_of(sign, "/ %") && !is_exact(left)) add_all(use_.bounds, right.keys);
-  if (right.range && left.width != 1)
+  if (right.range && left.width != 1) {
     right.range = combine("*", *right.range, IndexRange::exactly(left.width));
+  }
   left.range = left.range && right.range ? combine(sign, *left.range, *right.range) : std::nullopt;
   return left;
 }
@@ -224,16 +229,19 @@ IndexValue IndexValues::call(const Expression& expression) {
   const std::string& name = expression.text;
   const std::vector<Expression>& given = expression.operands;
   const Function* own = file_.find_function(name);
-  if (own != nullptr && own->parameters.size() == given.size() && depth_ < deepest_call)
+  if (own != nullptr && own->parameters.size() == given.size() && depth_ < deepest_call) {
     return call_own(*own, expression);
-  if (is_one_of(name, "ceil ceilf") && given.size() == 1 && given[0].is_binary("/"))
+  }
+  if (is_one_of(name, "ceil ceilf") && given.size() == 1 && given[0].is_binary("/")) {
     return call({Kind::call, "ceil_div", given[0].operands});
+  }
   std::vector<IndexValue> values;
   IndexValue result;
   for (const Expression& each : given) result.depend_on(values.emplace_back(evaluate(each)));
   if (values.size() == 2 && is_one_of(name, "min max")) return binary(name, values[0], values[1]);
-  if (values.size() == 2 && name == "ceil_div")
+  if (values.size() == 2 && name == "ceil_div") {
     return binary("/", binary("-", binary("+", values[0], values[1]), exactly(1)), values[1]);
+  }
   if (!values.empty() && name.starts_with("__ld")) return access(values[0], Access::read);
   if (!values.empty() && name.starts_with("__st")) return access(values[0], Access::write);
   if (!values.empty() && name.starts_with("atomic")) return access(values[0], Access::atomic);
@@ -285,14 +293,16 @@ IndexValue IndexValues::evaluate(const Expression& expression) {
       break;
   }
   const std::string& sign = expression.text;
-  if (expression.is_binary("&& ||"))
+  if (expression.is_binary("&& ||")) {
     return {std::nullopt, evaluate_if(operands[0], sign == "&&", operands[1]).keys};
+  }
   const IndexValue right = evaluate(operands[1]);
   if (sign == "=") return assign(operands[0], right, Access::write);
   const IndexValue left = evaluate(operands[0]);
-  if (is_assignment(sign))
+  if (is_assignment(sign)) {
     return assign(operands[0], binary(sign.substr(0, sign.size() - 1), left, right),
                   Access::update);
+  }
   return binary(sign, left, right);
 }
 
@@ -338,16 +348,18 @@ void IndexValues::note_bound(const IndexValue& index, const IndexValue& bound, b
     if (factor < 0) add_all(use_.subtracted, Polynomial(powers, 1).keys());
   }
   for (const std::string& source : index.loaded_from) {
-    if (index.range && index.range->high + 1 == Polynomial::of(value_bound_key(source)))
+    if (index.range && index.range->high + 1 == Polynomial::of(value_bound_key(source))) {
       use_.tensors[source].value_bound = end;
+    }
   }
   if (!index.range || end.constant()) return;
   const Polynomial reach = index.range->high + static_cast<double>(index.range->step);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const auto inverse =
         reach.keys().contains(unknown_grid_key(axis)) ? reach.inverse() : std::nullopt;
-    if (inverse)
+    if (inverse) {
       use_.grid.try_emplace(axis, end * Polynomial::of(unknown_grid_key(axis)) * *inverse);
+    }
   }
   if (index.range->drops_remainder) use_.takes_any_size = false;
   const std::string key = *end.keys().begin();
@@ -377,40 +389,48 @@ void IndexValues::count_up(const std::string& name, const IndexValue& step, Inde
     index.range->drops_remainder = bound.range->drops_remainder;
     if (start) index.range->low = start->low;
     // The range is unknown if the step is itself a size, as in a loop over tiles.
-    if (start && is_exact(step) && start->is_exact() && !step.range->low.constant())
+    if (start && step.range && step.range->is_exact() && start->is_exact() &&
+        !step.range->low.constant()) {
       index.range.reset();
+    }
   }
   if (!is_exact(bound) || !start || start->low != 0) scopes.back().is_conditional = true;
-  if (index.range && index.range->step == 1 && is_exact(bound))
+  if (index.range && index.range->step == 1 && is_exact(bound)) {
     add_all(scopes.back().checked_keys, bound.keys);
+  }
   scopes.back().variables[name] = index;
 }
 
 void IndexValues::assume_below(const Expression& index, IndexValue bound, bool includes_bound) {
   if (includes_bound) bound = binary("+", bound, exactly(1));
   if (index.is_binary("+") && index.operands[1].kind == Kind::literal) {
-    return assume_below(index.operands[0], binary("-", bound, evaluate(index.operands[1])), false);
+    assume_below(index.operands[0], binary("-", bound, evaluate(index.operands[1])), false);
+    return;
   }
   IndexValue value = evaluate(index);
   Scope& scope = scopes.back();
-  if (!is_exact(bound) || is_exact(value) || !value.loaded_from.empty() || !value.range)
+  if (!is_exact(bound) || is_exact(value) || !value.loaded_from.empty() || !value.range) {
     scope.is_conditional = true;
+  }
   if (is_exact(value)) return;
   note_bound(value, bound, false);
-  if (!is_exact(bound) || (!value.range && value.keys.empty())) return;
-  const Polynomial& end = bound.range->low;
+  if (!bound.range || !bound.range->is_exact() || (!value.range && value.keys.empty())) return;
+  const IndexRange& limit = *bound.range;
+  const Polynomial& end = limit.low;
   const std::int64_t step = value.range ? std::max<std::int64_t>(value.range->step, 1) : 1;
   if (step == 1) add_all(scope.checked_keys, bound.keys);
   if (index.kind != Kind::name) {
     if (!value.range || value.range->high + 1 != end) scope.is_conditional = true;
     return;
   }
-  if (value.range && value.range->high.constant() && end.constant() > value.range->high.constant())
+  if (value.range && value.range->high.constant() &&
+      end.constant() > value.range->high.constant()) {
     return;
+  }
   if (value.range && value.range->low != 0) scope.is_conditional = true;
   value.range = IndexRange::below(end, step);
-  add_all(value.range->rounded_up, bound.range->rounded_up);
-  value.range->drops_remainder = bound.range->drops_remainder;
+  add_all(value.range->rounded_up, limit.rounded_up);
+  value.range->drops_remainder = limit.drops_remainder;
   if (!value.loaded_from.empty()) value.range->count.reset();
   value.depend_on(bound);
   scope.narrowed[index.text] = value;
@@ -418,15 +438,20 @@ void IndexValues::assume_below(const Expression& index, IndexValue bound, bool i
 
 void IndexValues::assume(const Expression& condition, bool holds) {
   const std::vector<Expression>& operands = condition.operands;
-  if (condition.kind == Kind::unary && condition.text == "!") return assume(operands[0], !holds);
+  if (condition.kind == Kind::unary && condition.text == "!") {
+    assume(operands[0], !holds);
+    return;
+  }
   if (condition.is_binary(holds ? "&&" : "||")) {
     assume(operands[0], holds);
-    return assume(operands[1], holds);
+    assume(operands[1], holds);
+    return;
   }
   if (condition.is_binary("< <= > >=")) {
     const bool is_less = condition.text.starts_with('<') == holds;
-    return assume_below(operands[is_less ? 0 : 1], evaluate(operands[is_less ? 1 : 0]),
-                        condition.text.ends_with('=') == holds);
+    assume_below(operands[is_less ? 0 : 1], evaluate(operands[is_less ? 1 : 0]),
+                 condition.text.ends_with('=') == holds);
+    return;
   }
   // A test such as `threadIdx.x == 0` elects one thread to write, so the write is still certain.
   if (condition.is_binary(holds ? "==" : "!=") && operands[1].text == "0") {

@@ -14,11 +14,11 @@ constexpr const char* kernel_attributes = "__launch_bounds__ __cluster_dims__ __
 /// An edit that starts inside an earlier one is dropped.
 class Edits {
  public:
-  void replace(TokenSpan tokens, std::string text) {
+  void replace(TokenSpan tokens, const std::string& text) {
     by_offset_.try_emplace(tokens.front().offset, tokens.back().offset + tokens.back().text.size(),
-                           std::move(text));
+                           text);
   }
-  void replace(const Token& token, std::string text) { replace({&token, 1}, std::move(text)); }
+  void replace(const Token& token, const std::string& text) { replace({&token, 1}, text); }
 
   std::string apply(const std::string& source) const {
     std::string edited;
@@ -37,8 +37,9 @@ class Edits {
 
 Edits without_main(const CudaFile& file) {
   Edits edits;
-  if (const Function* main = file.find_function("main"))
+  if (const Function* main = file.find_function("main")) {
     edits.replace(Tokens{main->head.front(), main->body.back()}, "");
+  }
   return edits;
 }
 
@@ -48,8 +49,9 @@ void give_c_linkage(const Function& function, Edits& edits) {
   };
   const Token& first = function.head.front();
   edits.replace(first, is_dropped(first) ? R"(extern "C")" : R"(extern "C" )" + first.text);
-  for (const Token& token : function.head | std::views::filter(is_dropped))
+  for (const Token& token : function.head | std::views::filter(is_dropped)) {
     edits.replace(token, "");
+  }
 }
 
 /// Removes the attributes that only a kernel may have, and returns them for the wrapper.

@@ -42,11 +42,13 @@ class Walker {
   static std::size_t length_of(TokenSpan code) {
     if (code.empty()) return 0;
     if (code[0] == "{") return closing(code, 0) + 1;
-    if (code[0] == "do")
+    if (code[0] == "do") {
       return 1 + length_of(code.subspan(1)) +
              length_of(code.subspan(1 + length_of(code.subspan(1))));
-    if (!is_one_of(code[0].text, "if for while switch"))
+    }
+    if (!is_one_of(code[0].text, "if for while switch")) {
       return std::min(find_outside_brackets(code, ";") + 1, code.size());
+    }
     std::size_t end = closing(code, find_outside_brackets(code, "(")) + 1;
     end += length_of(code.subspan(end));
     if (code[0] == "if" && is_at(code, end, "else")) end += 1 + length_of(code.subspan(end + 1));
@@ -76,22 +78,38 @@ class Walker {
   }
 
   void assume(TokenSpan condition, bool holds) {
-    if (const auto parsed = parse_expression(condition, file_))
-      return values_.assume(*parsed, holds);
+    if (const auto parsed = parse_expression(condition, file_)) {
+      values_.assume(*parsed, holds);
+      return;
+    }
     values_.evaluate(condition);
     values_.scopes.back().is_conditional = true;
   }
 
   void run(TokenSpan statement) {
-    if (statement[0] == "{") return run_in_scope(statement, [] {});
-    if (statement[0] == "do") return run_loop({}, {}, {}, statement.subspan(1));
-    if (!is_one_of(statement[0].text, "if for while switch"))
-      return run_simple(between(statement, 0, find_outside_brackets(statement, ";")));
+    if (statement[0] == "{") {
+      run_in_scope(statement, [] {});
+      return;
+    }
+    if (statement[0] == "do") {
+      run_loop({}, {}, {}, statement.subspan(1));
+      return;
+    }
+    if (!is_one_of(statement[0].text, "if for while switch")) {
+      run_simple(between(statement, 0, find_outside_brackets(statement, ";")));
+      return;
+    }
     const std::size_t open = find_outside_brackets(statement, "(");
     const TokenSpan head = between(statement, open + 1, closing(statement, open));
     const TokenSpan rest = statement.subspan(open + head.size() + 2);
-    if (statement[0] == "if") return run_if(head, rest);
-    if (statement[0] != "for") return run_loop({}, head, {}, rest);
+    if (statement[0] == "if") {
+      run_if(head, rest);
+      return;
+    }
+    if (statement[0] != "for") {
+      run_loop({}, head, {}, rest);
+      return;
+    }
     const std::size_t first = find_outside_brackets(head, ";");
     const std::size_t second = find_outside_brackets(head, ";", first + 1);
     run_loop(head.first(first), between(head, first + 1, second),
@@ -113,11 +131,15 @@ class Walker {
   void run_if(TokenSpan condition, TokenSpan rest) {
     const TokenSpan taken = rest.first(length_of(rest));
     const TokenSpan other = between(rest, taken.size() + 1, rest.size());
-    if (only_leaves(taken) && other.empty()) return assume(condition, false);
+    if (only_leaves(taken) && other.empty()) {
+      assume(condition, false);
+      return;
+    }
     run_in_scope(taken, [&] { assume(condition, true); });
     if (!other.empty()) run_in_scope(other, [&] { assume(condition, false); });
-    if (contains(rest, "return") || contains(rest, "continue"))
+    if (contains(rest, "return") || contains(rest, "continue")) {
       values_.scopes.back().is_conditional = true;
+    }
   }
 
   void forget_assigned(TokenSpan code) {
@@ -126,8 +148,9 @@ class Walker {
       const bool is_declared =
           at > 0 && (code[at - 1].is_name() || code[at - 1] == "*") && code[at - 1] != "else";
       if (!is_declared &&
-          (is_assignment(code[at + 1].text) || is_one_of(code[at + 1].text, "++ --")))
+          (is_assignment(code[at + 1].text) || is_one_of(code[at + 1].text, "++ --"))) {
         values_.forget(code[at].text);
+      }
     }
   }
 
@@ -143,8 +166,9 @@ class Walker {
       return true;
     }
     if (!is_one_of(step.text, "++ +=") || !condition.is_binary("< <=") ||
-        condition.operands[0].text != name)
+        condition.operands[0].text != name) {
       return false;
+    }
     const IndexValue size =
         step.text == "++" ? IndexValue{IndexRange::exactly(1)} : values_.evaluate(step.operands[1]);
     values_.count_up(name, size, values_.evaluate(condition.operands[1]), condition.text == "<=");
@@ -229,8 +253,9 @@ KernelUse trace_indices(const UserKernel& kernel, const KernelLaunch& launch) {
   for (const auto& [name, text] : launch.scalars) frame.variables[name] = walker.evaluate(text);
   scopes.push_back(frame);
   for (const Parameter& each : kernel.parameters) {
-    if (each.kind == Parameter::Kind::tensor && !launch.null_pointers.contains(each.name))
+    if (each.kind == Parameter::Kind::tensor && !launch.null_pointers.contains(each.name)) {
       walker.values().add_tensor(each);
+    }
   }
   walker.run_body(kernel.body);
   use.takes_any_size = use.takes_any_size && use.follows_every_index();
@@ -240,8 +265,9 @@ KernelUse trace_indices(const UserKernel& kernel, const KernelLaunch& launch) {
 std::optional<std::int64_t> constant_value(const CudaFile& file, const std::string& expression) {
   // Floating-point arithmetic is modelled only roughly, so it cannot give an exact value.
   const std::string expanded = text_of(file.expand(tokenize(expression)));
-  if (!find_match(expanded, R"(\d\.|\.\d|\b(float|double)\b(?<!sizeof\(float))").empty())
+  if (!find_match(expanded, R"(\d\.|\.\d|\b(float|double)\b(?<!sizeof\(float))").empty()) {
     return std::nullopt;
+  }
   KernelUse unused;
   const auto range = Walker(file, unused).evaluate(expanded).range;
   const auto value = range && range->is_exact() ? range->low.constant() : std::nullopt;

@@ -35,7 +35,8 @@ std::string whole_text(const Polynomial& whole, Polynomial::Keys keys) {
 }  // namespace
 
 void Polynomial::add(const Powers& powers, double factor) {
-  if (std::abs(terms_[powers] += factor) < rounding_noise) terms_.erase(powers);
+  terms_[powers] += factor;
+  if (std::abs(terms_[powers]) < rounding_noise) terms_.erase(powers);
 }
 
 std::optional<double> Polynomial::constant() const {
@@ -64,8 +65,9 @@ double Polynomial::at(const std::map<std::string, double>& values) const {
   double sum = 0;
   for (const auto& [powers, factor] : terms_) {
     double term = factor;
-    for (const auto& [key, power] : powers)
+    for (const auto& [key, power] : powers) {
       term *= values.contains(key) ? std::pow(values.at(key), power) : 0;
+    }
     sum += term;
   }
   return sum;
@@ -113,7 +115,8 @@ Polynomial operator*(const Polynomial& left, const Polynomial& right) {
     for (const auto& [right_powers, right_factor] : right.terms_) {
       Polynomial::Powers powers = left_powers;
       for (const auto& [key, power] : right_powers) {
-        if ((powers[key] += power) == 0) powers.erase(key);
+        powers[key] += power;
+        if (powers[key] == 0) powers.erase(key);
       }
       product.add(powers, left_factor * right_factor);
     }

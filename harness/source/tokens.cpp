@@ -15,8 +15,9 @@ bool closes(const Token& token) { return token == ")" || token == "]" || token =
 
 bool needs_space(const Token& left, const Token& right) {
   if (is_one_of(left.text, "( [ { . :: -> ! ~ <<< >>>") ||
-      is_one_of(right.text, ") ] } . , ; -> [ <<< >>>"))
+      is_one_of(right.text, ") ] } . , ; -> [ <<< >>>")) {
     return false;
+  }
   return !left.is_name() || !is_one_of(right.text, "( { ::");
 }
 
@@ -33,8 +34,9 @@ Tokens tokenize(const std::string& source) {
   Tokens tokens;
   for (boost::sregex_iterator match(source.begin(), source.end(), pattern), end; match != end;
        ++match) {
-    if (!(*match)[1].matched)
+    if (!(*match)[1].matched) {
       tokens.push_back({match->str(), static_cast<std::size_t>(match->position())});
+    }
   }
   return tokens;
 }

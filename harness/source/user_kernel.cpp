@@ -50,17 +50,20 @@ Words find_template_arguments(const UserKernel& kernel, const std::string& given
   if (auto arguments = arguments_in(given, kernel.name())) return *arguments;
   std::set<Words> used;
   for (const CallChain& chain : find_launches(kernel.file, kernel.name())) {
-    if (!chain.front().template_arguments.empty())
+    if (!chain.front().template_arguments.empty()) {
       used.insert(HostValues(kernel.file, chain).template_arguments());
+    }
   }
   for (const Function& each : kernel.file.functions) {
-    if (each.name == kernel.name() && each.template_arguments)
+    if (each.name == kernel.name() && each.template_arguments) {
       used.insert(texts_of(*each.template_arguments));
+    }
   }
   if (used.size() == 1) return *used.begin();
   Words choices;
-  for (const Words& each : used)
+  for (const Words& each : used) {
     choices.push_back(fmt::format("'{}<{}>'", kernel.name(), fmt::join(each, ", ")));
+  }
   if (choices.empty()) choices = {fmt::format("'{}<ARGUMENTS>'", kernel.name())};
   throw InputError(fmt::format("{} is a template; name an instance with --kernel {}", kernel.name(),
                                fmt::join(choices, " or ")));

@@ -183,8 +183,9 @@ void CampaignFile::transact(const std::function<void()>& work) {
 }
 
 void CampaignFile::require_room() {
-  if (!reserved_space_.acquire())
+  if (!reserved_space_.acquire()) {
     throw DiskFull(fmt::format("{}: the disk is full", folder_.string()));
+  }
 }
 
 std::chrono::duration<double> CampaignFile::running_time() const {

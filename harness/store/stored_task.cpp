@@ -93,8 +93,9 @@ TaskFile load_stored_task(const std::string& name, const Header& header) {
     drop_added_files(task, header);
     if (task.fingerprint() == header.task_fingerprint) return task;
     if (header.task_files.empty()) {
-      if (auto released = match_as_released(task, header.task_fingerprint))
+      if (auto released = match_as_released(task, header.task_fingerprint)) {
         return *std::move(released);
+      }
     }
     if (changes.empty()) changes = describe_changes(task, header);
   }

@@ -73,7 +73,7 @@ Distribution read_distribution(const Setting& setting, const Shape& shape) {
 }
 
 std::string describe(const Spread& spread) {
-  const std::string text =
+  std::string text =
       spread.uniform
           ? fmt::format("uniform from {} to {}", spread.offset, spread.offset + spread.scale)
           : fmt::format("mean {}, deviation {}", spread.offset, spread.scale);

@@ -215,7 +215,9 @@ void fail_at(const Path& file, int line, const std::string& problem) {
 }
 
 YamlNode read_yaml(const Path& file) {
-  const Bytes text = read_file(file, yaml_limit_bytes);
+  Bytes text = read_file(file, yaml_limit_bytes);
+  // YAML allows a bare CR as a line end, but yaml-cpp does not know it.
+  if (text.find('\n') == Bytes::npos) std::ranges::replace(text, '\r', '\n');
   reject_misleading_lines(file, text);
   std::istringstream stream(text);
   TreeBuilder builder(file);

@@ -11,7 +11,7 @@
 namespace {
 
 using namespace tuner;
-using namespace tuner::tracer;
+using namespace tuner::tracer::nvidia;
 
 /// A refusal in one step must not hide the steps after it.
 template <class Step>

@@ -77,6 +77,9 @@ TEST_CASE("a task as people save and type it reads like a clean one") {
     INFO(variant);
     CHECK(load_text(variant).fingerprint() == fingerprint);
   }
+  std::string with_bare_returns = clean;
+  std::ranges::replace(with_bare_returns, '\n', '\r');
+  CHECK(load_text(with_bare_returns).fingerprint() == fingerprint);
   CHECK(load_text(edited("2048", "2049")).fingerprint() != fingerprint);
   CHECK(load_text(edited("default: 3", "default: 2")).fingerprint() != fingerprint);
 }

@@ -104,7 +104,7 @@ with open("partial", "w") as file:
     json.dump([os.getpid(), os.getcwd(), udp.getsockname()[1]], file)
 os.rename("partial", "neighbour")
 time.sleep(60))");
-  std::stop_source stop;
+  const std::stop_source stop;
   neighbour.stop = stop.get_token();
   neighbour.environment["A_PROVIDERS_KEY"] = "the secret";
   const auto ending = std::async(std::launch::async, [&] { return run(neighbour); });

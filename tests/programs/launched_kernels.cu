@@ -1,4 +1,5 @@
 // Kernels with launches as people write them, for `tuner init`.
+// NOLINTBEGIN(modernize-macro-to-enum,misc-*,readability-use-std-min-max): people write these too.
 #include <cuda_bf16.h>
 
 #include <cstdint>
@@ -171,3 +172,4 @@ int main() {
   launch_leaky(x, y, 50'000, leak);
   return cudaDeviceSynchronize();
 }
+// NOLINTEND(modernize-macro-to-enum,misc-*,readability-use-std-min-max)

@@ -71,8 +71,9 @@ TEST_CASE("globals are resolved in the constant bank and in initialised data") {
       compile_test_kernels("globals.cu", GENERATE("sm_70", "sm_80", "sm_90", "sm_120"));
   const Addresses addresses = made_up_addresses(cubin);
   const Cubin probed_function(with_globals_at(cubin, addresses));
-  for (const auto& [name, address] : addresses)
+  for (const auto& [name, address] : addresses) {
     CHECK(holds(probed_function.elf(), ".nv.constant4", address));
+  }
   CHECK(holds(probed_function.elf(), ".nv.global.init", addresses.at("primes") + 8));
   CHECK(still_relocated(probed_function.elf()) ==
         std::set<std::string>{"$str", "__cudart_i2opi_f", "vprintf"});

@@ -13,20 +13,22 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessPolicy, window, hit_ratio, hit_property
 TUNER_JSON(LaunchAttributes, preferred_cluster, cluster_scheduling_policy, shared_carveout_percent,
            priority, memory_sync_domain, memory_sync_domain_map, nvlink_scheduling, access_policy)
 
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann_json finds these by their arguments.
 void to_json(Json& json, const LaunchSettings& value) {
-  TUNER_WRITE(grid, block, cluster, cooperative, shared_bytes, function_attributes, attributes)
+  TUNER_WRITE(grid, block, cluster, cooperative, shared_bytes, function_attributes, attributes);
 }
 
-void from_json(const Json& json, LaunchSettings& value){
-    TUNER_READ(grid, block, cluster, cooperative, shared_bytes, function_attributes)
-        TUNER_READ_IF_THERE(attributes)  // Version 1 has none.
+void from_json(const Json& json, LaunchSettings& value) {
+  TUNER_READ(grid, block, cluster, cooperative, shared_bytes, function_attributes);
+  TUNER_READ_IF_THERE(attributes);  // Version 1 has none.
 }
+// NOLINTEND(misc-use-internal-linkage)
 
 TUNER_VERSIONED_JSON(Capture, "capture", 2, kernel, cubin, launch, parameters, arguments, globals,
                      constants, buffers, unchecked, held_milliseconds, gpu, sm_version, sm_count,
                      driver, command, started)
 
-    std::vector<AddressRange> AddressRange::chunks() const {
+std::vector<AddressRange> AddressRange::chunks() const {
   std::vector<AddressRange> parts;
   for (std::uint64_t done = 0; done < bytes; done += chunk_bytes) {
     parts.push_back({address + done, std::min(chunk_bytes, bytes - done)});

@@ -68,8 +68,9 @@ Evidence evidence_for(RealType type, std::string_view bytes) {
     std::uint16_t half = 0;
     std::memcpy(&half, &bytes[at + bytes_of(type) - 2], sizeof(half));
     by_sign.at(half >> 15).add(half);
-    if ((half & 0x7fff) != 0)
+    if ((half & 0x7fff) != 0) {
       lowest_bits.add((static_cast<std::uint8_t>(bytes[at]) & 0x7fU) << 8 | 1);
+    }
     // Small integers read as subnormal floats or, if they are negative, as NaN.
     const float value = read_real(type, bytes.substr(at));
     if (std::isnan(value) || std::fpclassify(value) == FP_SUBNORMAL) return Evidence::weak;

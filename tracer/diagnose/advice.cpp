@@ -35,9 +35,10 @@ Advice advice_for(Cause cause, bool has_mma) {
     case Cause::memory:
       return {"loads and stores take the time", "keep more of them in flight, or move fewer bytes"};
     case Cause::math:
-      if (!has_mma)
+      if (!has_mma) {
         return {"work without global loads or stores takes the time",
                 "look at its instructions and stalls: arithmetic, shared memory or local memory"};
+      }
       return {"other work in the loop is not hidden", "shorten it, or run it beside MMAs"};
     case Cause::prologue:
       return {"the prologue is not hidden",

@@ -144,11 +144,13 @@ bool issues_mma(const PhaseAccount& account) {
 /// counts by its kind, wherever it lies.
 void drop_pipeline_causes(PhaseAccount& account) {
   Cause by_kind = default_cause(account.phase->kind, Stage::steady);
-  if (by_kind == Cause::softmax)
+  if (by_kind == Cause::softmax) {
     by_kind = account.phase->facts.stores ? Cause::memory : Cause::math;
+  }
   for (const Cause cause : {Cause::prologue, Cause::epilogue, Cause::softmax}) {
-    if (const auto entry = account.exposed_by_cause.extract(cause))
+    if (const auto entry = account.exposed_by_cause.extract(cause)) {
       account.exposed_by_cause[by_kind] += entry.mapped();
+    }
   }
 }
 

@@ -176,8 +176,9 @@ std::string mention(const PhaseTimes& phase) {
 std::vector<Finding> rank_findings(const Explanation& explanation) {
   const Trace& trace = *explanation.trace;
   std::vector<Finding> findings;
-  if (trace.probes == ProbeKind::pipeline && !has_lost_too_much(trace))
+  if (trace.probes == ProbeKind::pipeline && !has_lost_too_much(trace)) {
     add_phase_findings(explanation, findings);
+  }
   if (explanation.memory) add_memory_finding(*explanation.memory, findings);
   if (const auto& schedule = trace.schedule) {
     add_tail_findings(explanation, *schedule, findings);

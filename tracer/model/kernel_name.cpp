@@ -35,8 +35,9 @@ std::string without_namespaces(const std::string& name) {
       continue;
     }
     kept += name[at];
-    if (std::isalnum(static_cast<unsigned char>(name[at])) == 0 && name[at] != '_')
+    if (std::isalnum(static_cast<unsigned char>(name[at])) == 0 && name[at] != '_') {
       word = kept.size();
+    }
   }
   return kept;
 }

@@ -130,8 +130,9 @@ std::string describe(const Explanation& explanation, std::size_t most_characters
                         trace.microseconds ? "without" : "with");
   }
   head += '\n';
-  for (const std::string& warning : explanation.warnings)
+  for (const std::string& warning : explanation.warnings) {
     head += fmt::format("  WARNING: {}\n", warning);
+  }
   const std::string foot = (trace.probes == ProbeKind::pipeline ? draw_timeline(explanation) : "") +
                            "\nTrust: " + describe_trust(trace) + '\n';
   const std::size_t room = most_characters - std::min(most_characters, head.size() + foot.size());

@@ -23,8 +23,9 @@ std::variant<Trace, Refusal> LaunchTracer::read_trace(const ProbedBinary& probed
   } catch (const std::runtime_error& error) {
     return Refusal{error.what()};
   }
-  if (trace.records == 0 && outcome.ending == Ending::finished)
+  if (trace.records == 0 && outcome.ending == Ending::finished) {
     return Refusal{"its probes never ran"};
+  }
   trace.gpu = outcome.gpu;
   trace.ending = outcome.ending;
   trace.overlap_lost = outcome.overlap_lost;

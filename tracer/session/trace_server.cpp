@@ -193,8 +193,9 @@ void TraceServer::add_repeats(const Launch& repeated) {
     Trace& trace = program_.traces[*launch.trace];
     if (repeated.sampling) trace.sampling = *repeated.sampling;
     if (is_timed) repeated.times.add_to(trace);
-    if (is_timed && repeated.launches_in_chain > 0)
+    if (is_timed && repeated.launches_in_chain > 0) {
       scale_to_own_time(trace, repeated.launches_in_chain);
+    }
     folder_.save_trace(program_, *launch.trace);
   }
 }

@@ -11,6 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Barrier, kind, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrival, barrier, position, with_copy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeRange, from_offset, end_offset)
 
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann_json finds these by their arguments.
 void to_json(Json& json, const PhaseFacts& value) {
   TUNER_WRITE(code, source, awaits, arrivals, groups_closed, groups_left, stores);
   json["product_flops"] = value.mma_flops;
@@ -24,6 +25,7 @@ void from_json(const Json& json, PhaseFacts& value) {
   json.at("product_cycles").get_to(value.mma_cycles);
   value.has_unsized_mma = json.value("unsized_products", false);
 }
+// NOLINTEND(misc-use-internal-linkage)
 
 TUNER_JSON(PhaseTimes, name, kind, from_offset, to_offset, count, total_cycles, median_cycles,
            p95_cycles, max_cycles, quantile_cycles, facts)

@@ -34,8 +34,9 @@ ScratchSgprs choose_scratch_sgprs(const Body& body, const Liveness& liveness, st
   // The probes of all instructions in a clause are placed before the clause.
   Registers busy;
   for (std::size_t each = body.anchors[at]; each <= at; ++each) busy |= liveness.live[each];
-  if (const auto pair = lowest_free(busy, 2, first, end))
+  if (const auto pair = lowest_free(busy, 2, first, end)) {
     return {*pair, ScratchSgprs::Availability::dead};
+  }
   return {end - 2, ScratchSgprs::Availability::saved};
 }
 

@@ -32,8 +32,9 @@ class ProbeWriter {
     const bool saves =
         site_.scratch_sgprs.availability == ScratchSgprs::Availability::saved && !exits;
     settle();
-    if (site_.scratch_sgprs.availability != ScratchSgprs::Availability::untouched)
+    if (site_.scratch_sgprs.availability != ScratchSgprs::Availability::untouched) {
       wait_for_scalars();
+    }
     if (saves) {
       put(kept::scratch_sgprs, low_);
       put(kept::scratch_sgprs + 1, high_);

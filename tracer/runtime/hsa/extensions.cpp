@@ -31,7 +31,7 @@ Function** find_slot(AmdExtTable& table, std::size_t number) {
 
 template <class Function>
 void read_slot(AmdExtTable& table, std::size_t number, Function*& function) {
-  if (Function** place = find_slot<Function>(table, number)) function = *place;
+  if (Function* const* place = find_slot<Function>(table, number)) function = *place;
 }
 
 template <class Function>

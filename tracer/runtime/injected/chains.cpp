@@ -48,8 +48,9 @@ bool is_dependent(const LaunchCall& launch) {
 
 CUevent programmatic_event(const LaunchCall& launch) {
   for (const CUlaunchAttribute& each : launch.attributes) {
-    if (each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+    if (each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT) {
       return each.value.programmaticEvent.event;
+    }
     if (each.id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) {
       return each.value.launchCompletionEvent.event;
     }
@@ -58,8 +59,9 @@ CUevent programmatic_event(const LaunchCall& launch) {
 }
 
 Chains::Key Chains::key_of(CUstream stream) {
-  if (stream == CU_STREAM_PER_THREAD)
+  if (stream == CU_STREAM_PER_THREAD) {
     return {stream, current_context(), std::this_thread::get_id()};
+  }
   if (stream == nullptr || stream == CU_STREAM_LEGACY) return {nullptr, current_context()};
   return {stream};
 }
@@ -167,8 +169,9 @@ ChainEnd& Chains::add(const LaunchCall& launch, CUfunction kernel) {
   Open& open = open_[key_of(launch.stream)];
   ChainEnd& end = open.end;
   const bool follows = std::exchange(open.awaits_event, false) || is_dependent(launch);
-  if (!end.chain || (!follows && !end.has_work()))
+  if (!end.chain || (!follows && !end.has_work())) {
     end.chain = std::make_shared<Chain>(Chain{kernel});
+  }
   end.context = current_context();
   end.stream = launch.stream;
   open.launcher = std::this_thread::get_id();

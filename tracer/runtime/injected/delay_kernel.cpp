@@ -1,5 +1,7 @@
 #include "tracer/runtime/injected/delay_kernel.hpp"
 
+#include <array>
+
 #include "tracer/runtime/cuda/driver.hpp"
 
 namespace tuner::tracer {
@@ -29,8 +31,8 @@ void DelayKernel::launch(CUstream stream, std::chrono::nanoseconds duration) {
   CUfunction& function = functions_[current_context()];
   if (function == nullptr) function = Module(source).function("tuner_delay");
   std::int64_t nanoseconds = duration.count();
-  void* argument = &nanoseconds;
-  TUNER_CUDA(cuLaunchKernel, function, 1, 1, 1, 1, 1, 1, 0, stream, &argument, nullptr);
+  std::array<void*, 1> arguments{&nanoseconds};
+  TUNER_CUDA(cuLaunchKernel, function, 1, 1, 1, 1, 1, 1, 0, stream, arguments.data(), nullptr);
 }
 
 }  // namespace tuner::tracer

@@ -113,8 +113,9 @@ void Graph::substitute(const KernelNode& kernel, const ProbedFunction& probed_fu
   parameters.kernelParams = nullptr;
   parameters.extra = size > 0 ? packed.data() : nullptr;
   TUNER_CUDA(cuGraphKernelNodeSetParams, kernel.node, &parameters);
-  for (const ProbedFunction::Copy& constant : probed_function.constants())
+  for (const ProbedFunction::Copy& constant : probed_function.constants()) {
     copy_before(kernel, constant);
+  }
 }
 
 void Graphs::note(const DriverCall& call) {

@@ -12,17 +12,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::seconds wait_limit{30};
+constexpr std::chrono::seconds idle_wait_limit{30};
 
 /// The wait has a time limit, since a kernel may be waiting for what the host does next.
 void await_idle_context() {
   const Event idle;
   TUNER_CUDA(cuCtxRecordEvent, current_context(), idle.handle());
-  const auto deadline = Clock::now() + wait_limit;
+  const auto deadline = Clock::now() + idle_wait_limit;
   CUresult status = CUDA_ERROR_NOT_READY;
   while ((status = idle.status()) == CUDA_ERROR_NOT_READY) {
     if (Clock::now() > deadline) {
-      throw Unavailable(fmt::format("the GPU was still busy after {} s", wait_limit.count()));
+      throw Unavailable(fmt::format("the GPU was still busy after {} s", idle_wait_limit.count()));
     }
     std::this_thread::yield();
   }

@@ -259,8 +259,9 @@ std::vector<std::weak_ptr<const void>> ProcessTracer::watch(std::vector<ChainEnd
     repeat->stopwatch->stop_is_queued = true;
     repeat->stopwatch->stop.record(end.stream);
     // After the delay has ended, the measured time could include the GPU's wait for the host.
-    if (Clock::now() < end.chain->delayed_until && end.pending_launches.empty())
+    if (Clock::now() < end.chain->delayed_until && end.pending_launches.empty()) {
       repeats_.end_chain(*repeat);
+    }
     if (!repeat->run_index) awaited.emplace_back(repeat->stopwatch);
   }
   return awaited;

@@ -14,7 +14,11 @@ using tuner::tracer::self_test::threads_in_block;
 #define KERNEL(name) \
   extern "C" __global__ void name(const uint32_t* in, uint32_t* out, uint32_t turns)
 
-__device__ static uint32_t thread_in_grid() { return blockIdx.x * threads_in_block + threadIdx.x; }
+namespace {
+
+__device__ uint32_t thread_in_grid() { return blockIdx.x * threads_in_block + threadIdx.x; }
+
+}  // namespace
 
 /// Shared memory and barriers, with many values live across them.
 KERNEL(barriers) {
@@ -55,13 +59,13 @@ KERNEL(mma) {
 #elif defined(__HIP__)
   Words<4> sums = 0;
 #else
-  int sums[2] = {};
+  int sums[2] = {};  // NOLINT(misc-const-correctness): the asm writes it.
 #endif
 #pragma unroll 1
   for (uint32_t turn = 0; turn < turns; ++turn) {
     const int a = in[(thread_in_grid() + turn) % input_words];
     const int b = in[(thread_in_grid() - turn) % input_words];
-#if defined(__GFX9__)
+#ifdef __GFX9__
     sums = __builtin_amdgcn_mfma_i32_4x4x4i8(a, b, sums, 0, 0, 0);
 #elif defined(__GFX11__)
     sums = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(1, Words<4>(a), 1, Words<4>(b), sums, 0);
