@@ -26,8 +26,9 @@ KERNEL(barriers) {
   constexpr uint32_t count = 12;
   uint32_t values[count];
 #pragma unroll
-  for (uint32_t at = 0; at < count; ++at)
+  for (uint32_t at = 0; at < count; ++at) {
     values[at] = in[(thread_in_grid() + 7 * at) % input_words];
+  }
 #pragma unroll 1
   for (uint32_t turn = 0; turn < turns; ++turn) {
     shared[threadIdx.x] = values[count - 1];
