@@ -76,7 +76,9 @@ Recipe recipe_for(Vendor vendor, const agent::Candidate& candidate) {
                 .arguments = {"--keep", "-lineinfo", "-Xptxas=-v", "candidate.cu", "-o", "planner"},
                 .outputs = {"cubin", "ptx", "planner", Toolchain::log_output},
                 .deadline = std::chrono::minutes(5),
-                .confined = true};
+                .confined = true,
+                // Optimising `plan` would take a fifth of the build.
+                .optimises_host_code = false};
   if (vendor == Vendor::amd) {
     recipe.arguments = {"-Rpass-analysis=kernel-resource-usage", "-fno-caret-diagnostics",
                         "candidate.cu", "-o", "planner"};

@@ -34,7 +34,7 @@ std::string hash_sdk() {
 
 std::vector<std::string> fixed_arguments(const std::string& architecture) {
   if (vendor_of(architecture) == Vendor::nvidia) {
-    return {"-std=c++20", "-O3", "-Isdk", "--no-device-link",
+    return {"-std=c++20", "-Isdk", "--no-device-link",
             fmt::format("-gencode=arch=compute_{},code={}", architecture.substr(3), architecture)};
   }
   // Link nothing from ROCm: its device library works only with its own compiler, and the worker
@@ -69,6 +69,7 @@ Toolchain::Toolchain(const std::string& architecture)
 
 std::variant<Path, CompileError> Toolchain::build(const Recipe& recipe) const {
   std::vector<std::string> arguments = fixed_arguments_;
+  if (vendor_ == Vendor::nvidia) arguments.emplace_back(recipe.optimises_host_code ? "-O3" : "-O0");
   arguments.insert(arguments.end(), recipe.arguments.begin(), recipe.arguments.end());
   std::vector<std::string> key = arguments;
   key.insert(key.end(), {compiler_.version, sdk_hash_, recipe.versions_found_there});

@@ -21,6 +21,7 @@ struct Recipe {
   std::chrono::seconds deadline;
   /// If set, the compiler sees only the toolkit's, the system's and the SDK's headers.
   bool confined = false;
+  bool optimises_host_code = true;  ///< nvcc optimises device code either way.
 };
 
 struct CompileError {

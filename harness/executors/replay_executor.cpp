@@ -4,6 +4,7 @@
 
 #include <mutex>
 #include <set>
+#include <thread>
 
 #include "harness/machine/toolkit.hpp"
 #include "harness/store/store.hpp"
@@ -19,11 +20,13 @@ void splice_here(const BuiltCandidate& candidate, Answer& answer) {
   }
   const Bytes& binary = candidate.cubin;
   const tracer::Backends backends(require_cuda_tool("nvdisasm"));
+  // Source lines cost a second call of nvdisasm, and add sites only where a comment names a phase.
+  const bool names_phases = candidate.source.find("tuner phase:") != std::string::npos;
   backends.of(binary).prefetch(binary, {});
   for (const std::string& kernel : kernels) {
     const auto result = backends.of(binary).splice(
         binary, binary, kernel, tracer::placeholder_rings(),
-        {.reads_source = true, .sources = {{candidate_file, candidate.source}}});
+        {.reads_source = names_phases, .sources = {{candidate_file, candidate.source}}});
     if (const auto* probed = std::get_if<tracer::ProbedBinary>(&result)) {
       answer.sites_spliced += static_cast<std::uint32_t>(probed->table.site_offsets.size());
     } else {
@@ -45,10 +48,12 @@ class ReplayExecutor : public Executor {
     return fmt::format("{} with {}", header_.started, name_compiler(header_.toolkit));
   }
 
+  std::size_t capacity() const override {
+    return std::max(std::thread::hardware_concurrency(), 1U);
+  }
+
   Answer answer(const Job& job) override {
-    const std::scoped_lock lock(mutex_);
-    Answer answer = store_.find_answer(job.key).value_or(
-        failure(Verdict::not_recorded, "it was never run on a GPU, so it has no time"));
+    Answer answer = recorded_answer(job);
     std::erase_if(answer.traces, [&](const ShapeTrace& each) {
       return !(each.of_reference ? job.trace_reference : job.trace_candidate);
     });
@@ -58,6 +63,12 @@ class ReplayExecutor : public Executor {
   }
 
  private:
+  Answer recorded_answer(const Job& job) {
+    const std::scoped_lock lock(mutex_);
+    return store_.find_answer(job.key).value_or(
+        failure(Verdict::not_recorded, "it was never run on a GPU, so it has no time"));
+  }
+
   Store store_;
   Header header_;
   std::mutex mutex_;
