@@ -29,23 +29,23 @@ def prepare(folder: Path) -> Any:  # noqa: ANN401
     import streams
 
     folder.mkdir(exist_ok=True)
-    bench = rig.Rig(folder)
-    bench.set_worker(traces=rig.TRACES)
-    bench.seconds = []
+    setup = rig.Rig(folder)
+    setup.set_worker(traces=rig.TRACES)
+    setup.seconds = []
     settings = itertools.cycle(itertools.product((128, 256, 512), (1, 2, 4, 8)))
 
     def reply(request: Any) -> Any:  # noqa: ANN401
-        bench.seconds.append(processor_seconds(bench.process.pid))
+        setup.seconds.append(processor_seconds(setup.process.pid))
         threads, items = next(settings)
         tokens, request.text = len(request.text) // 3, ""
         return streams.Reply([rig.submit(THREADS=threads, ITEMS=items)], input_tokens=tokens)
 
-    bench.set_model(reply)
-    return bench
+    setup.set_model(reply)
+    return setup
 
 
-def peak_of(bench: Any, words: list[Any]) -> float:  # noqa: ANN401
-    process = bench.process = bench.start(*words)
+def peak_of(setup: Any, words: list[Any]) -> float:  # noqa: ANN401
+    process = setup.process = setup.start(*words)
     peak = max(peak_megabytes(process.pid) for _ in process.stdout)
     if process.wait() != 0:
         sys.exit(process.stderr.read())
@@ -58,14 +58,14 @@ def compare_ages(folder: Path) -> None:
     more = ["resume", "out", "--endpoint", old.endpoint, "--iterations", ITERATIONS + WINDOW]
     with ThreadPoolExecutor() as pool:
         list(pool.map(peak_of, (old, new), (more, new.run_words("--iterations", WINDOW))))
-    for first, bench in ((0, new), (ITERATIONS, old)):
-        each = (bench.seconds[-1] - bench.seconds[0]) / (len(bench.seconds) - 1)
+    for first, setup in ((0, new), (ITERATIONS, old)):
+        each = (setup.seconds[-1] - setup.seconds[0]) / (len(setup.seconds) - 1)
         print(f"from iteration {first}: {1000 * each:.0f} ms each")
 
 
 def measure(folder: Path) -> None:
-    bench = prepare(folder)
-    for words in (bench.run_words("--iterations", ITERATIONS), ["resume", "out", "--json"]):
-        print(f"{words[0]}: {peak_of(bench, words):.0f} MB", flush=True)
+    setup = prepare(folder)
+    for words in (setup.run_words("--iterations", ITERATIONS), ["resume", "out", "--json"]):
+        print(f"{words[0]}: {peak_of(setup, words):.0f} MB", flush=True)
     print(f"campaign.sqlite: {(folder / 'out/campaign.sqlite').stat().st_size / 1e6:.0f} MB")
     compare_ages(folder)

@@ -159,7 +159,7 @@ TEST_CASE("both entries of a kernel with preloaded arguments lead through the fi
   experiment.trace(ProbeKind::pipeline);
 }
 
-TEST_CASE("an AMD kernel's report counts its barriers, products and bytes") {
+TEST_CASE("an AMD kernel's report counts its barriers, MMAs and bytes") {
   const CodeObject object = compile_kernels(GENERATE(from_range(target_names())));
   Experiment exchange(object, "exchange");
   const Trace barriers = exchange.trace(ProbeKind::pipeline);

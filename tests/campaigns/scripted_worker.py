@@ -26,11 +26,11 @@ def note(event):
         json.dump(job.get("memos"), file)
 
 
-def microseconds(entrant):
-    launch = entrant["plans"][0]["launches"][0]
+def microseconds(candidate):
+    launch = candidate["plans"][0]["launches"][0]
     threads = launch["block"]["x"]
     items = 2**24 / launch["grid"]["x"] / threads
-    stated = re.findall(r"// time: (\d+)", entrant["source"])
+    stated = re.findall(r"// time: (\d+)", candidate["source"])
     return int(stated[-1] if stated else 120) + abs(threads - 512) / 100 + abs(items - 4)
 
 
@@ -59,11 +59,11 @@ def times(slowdown=1):
         "reference": [100] * job["rounds"],
         "entrants": [
             [
-                microseconds(entrant) * (slowdown if "// slow" in entrant["source"] else 1)
+                microseconds(candidate) * (slowdown if "// slow" in candidate["source"] else 1)
                 + number * (turn % 2) / 100
                 for turn in range(job["rounds"])
             ]
-            for number, entrant in enumerate(job["entrants"])
+            for number, candidate in enumerate(job["entrants"])
         ],
     }
 

@@ -121,7 +121,7 @@ TEST_CASE("a dtype that the plug-in rejects is bad input", "[gpu]") {
              has("needs dtype fp32"));
 }
 
-TEST_CASE("a kernel that spills, with its products serialised, loses no record", "[gpu]") {
+TEST_CASE("a kernel that spills, with its MMAs serialised, loses no record", "[gpu]") {
   skip_without_hopper();
   const Sandbox sandbox;
   std::string task = shipped("configs/flash_attention.yaml");
@@ -161,8 +161,7 @@ TEST_CASE("planted waits are traced at their true length", "[gpu]") {
   CHECK(trace["idle_sm_share"] > 0.7);
 }
 
-TEST_CASE("the matrix product is right with other knobs too, and cuBLAS is traced beside it",
-          "[gpu]") {
+TEST_CASE("the GEMM is right with other knobs too, and cuBLAS is traced beside it", "[gpu]") {
   skip_without_hopper();
   const Sandbox sandbox;
   sandbox.write("kernel.cu", shipped("kernels/gemm/seed.cu"));

@@ -19,7 +19,7 @@ namespace {
 
 using namespace harness;
 
-/// The reference takes 100 us. Each entrant's rounds scatter by 0.1%.
+/// The reference takes 100 us. Each candidate's rounds scatter by 0.1%.
 Answer timed(const std::vector<double>& microseconds, int rounds = 4) {
   ShapeTimes times{"a shape", 1e9, "", Samples(static_cast<std::size_t>(rounds), 100), {}};
   for (const double each : microseconds) {

@@ -28,7 +28,7 @@ std::string complaint(const std::vector<float>& found, const std::vector<float>&
       .complaint.value_or("none");
 }
 
-/// Two entrants, of which the first is faster by `speedup`. One call in fifty is disturbed.
+/// Two candidates, of which the first is faster by `speedup`. One call in fifty is disturbed.
 std::vector<ShapeTimes> noisy_race(double speedup, std::mt19937& random) {
   const auto noise = [&] {
     const bool is_disturbed = random() % 50 == 0;

@@ -12,7 +12,7 @@ namespace {
 
 using Options = std::vector<std::string>;
 
-/// The product's path in the cache. `kind` is "cubin" or "ptx".
+/// The output's path in the cache. `kind` is "cubin" or "ptx".
 Path build(const std::string& source, const std::string& architecture, const std::string& kind,
            const Options& options) {
   harness::Recipe recipe{.files = {{"kernel.cu", source}},

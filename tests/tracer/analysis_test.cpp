@@ -89,7 +89,7 @@ TEST_CASE("with no scoreboard, a slow instruction holds its registers until they
             .busy(4) == ".BB.");
 }
 
-TEST_CASE("a tensor product holds its operands until no group is left in flight") {
+TEST_CASE("an MMA holds its operands until no group is left in flight") {
   Sketch sketch;
   sketch.add("HGMMA.64x128x16", {24}, {8}, "R24, R8, gdesc[UR4], R24, gsb0");
   sketch.add("WARPGROUP.DEPBAR.LE", {}, {}, "gsb0, 0x1")
@@ -97,7 +97,7 @@ TEST_CASE("a tensor product holds its operands until no group is left in flight"
   CHECK(sketch.add("EXIT").busy(8) == "BBB.");
 }
 
-TEST_CASE("a product's accumulators are taken from its fence on") {
+TEST_CASE("an MMA's accumulators are taken from its fence on") {
   Sketch sketch;
   sketch.add("WARPGROUP.ARRIVE")
       .add("NOP")
@@ -138,7 +138,7 @@ TEST_CASE("the attention loop's phases are found from its binary alone") {
   CHECK(std::ranges::count(structure.phases, PhaseKind::buffer_wait, &Phase::kind) == 3);
 }
 
-TEST_CASE("with two products in flight, each wait is named after the one that it ends") {
+TEST_CASE("with two MMAs in flight, each wait is named after the one that it ends") {
   const Code code = decode(compile_attention({{"OVERLAP", 1}})).at("attention_full");
   const Structure structure = pipeline_of(code);
   std::vector<std::string> waits;

@@ -26,7 +26,7 @@ struct Pipeline {
   std::size_t buffers = 4;
   Cycle copy = 1500;
   Cycle mma_cycles = 1000;
-  Cycle hold = 0;  ///< From the products' end to the release. The consumer computes meanwhile.
+  Cycle hold = 0;  ///< From the MMAs' end to the release. The consumer computes meanwhile.
   Cycle producer_work = 40;
   std::size_t turns = 200;
 };
@@ -133,7 +133,7 @@ TEST_CASE("waits for data are traced back to their cause, and priced") {
   for (const PhaseAccount& account : found.phases) total += account.exposed;
   CHECK(total == Approx(1));
   if (cause != Cause::few_stages) return;
-  // Two turns take a copy and its products: 3,500 cycles, of which 2,000 are work.
+  // Two turns take a copy and its MMAs: 3,500 cycles, of which 2,000 are work.
   CHECK(found.findings[0].gain_share == Approx(1500.0 / 3500).margin(0.01));
   CHECK_THAT(found.findings[0].evidence, has("2500 cycles, and its ring has 2 buffers"));
   CHECK(found.critical_path.at(0).name == "TMA loads in flight");
@@ -182,7 +182,7 @@ TEST_CASE("the text keeps to its size and its trust line, whatever the kernel") 
   CHECK_THAT(text, has("Trust: overhead not measured, output DIFFERENT"));
 }
 
-TEST_CASE("the binary says which barrier each wait is for, and what each product costs") {
+TEST_CASE("the binary says which barrier each wait is for, and what each MMA costs") {
   const std::string source = shipped("kernels/gemm/seed.cu");
   const Cubin cubin = compile(source, {{"BLOCK_N", 256}, {"STAGES", 4}, {"BY_PARTITION", 0}},
                               "sm_90a", {"-lineinfo"});

@@ -52,8 +52,8 @@ TEST_CASE("a module's variables are listed, and the compiler's data is not") {
   const auto symbols = data_symbols(cubin, *cubin.find_kernel("uses_all"));
   CHECK(names(symbols) == std::set<std::string>{"counter", "hidden", "managed", "primes",
                                                 "third_prime", "unused", "weights"});
-  CHECK(std::ranges::count(symbols, DataSymbol{"weights", Space::constant, 64, true}) == 1);
-  CHECK(std::ranges::count(symbols, DataSymbol{"managed", Space::global, 4, true}) == 1);
+  CHECK(std::ranges::count(symbols, DataSymbol{"weights", Space::constant, 64}) == 1);
+  CHECK(std::ranges::count(symbols, DataSymbol{"managed", Space::global, 4}) == 1);
 
   const Cubin jumps = compile_test_kernels("jumps.cu", "sm_90");
   CHECK(data_symbols(jumps, *jumps.find_kernel("virtuals")).empty());
@@ -63,7 +63,7 @@ TEST_CASE("with separate compilation, other kernels' variables are left out") {
   const Cubin cubin = link_test_kernels("globals.cu", "sm_90");
   const auto symbols = data_symbols(cubin, *cubin.find_kernel("counts"));
   CHECK(names(symbols) == std::set<std::string>{"counter", "primes", "weights"});
-  CHECK(std::ranges::count(symbols, DataSymbol{"counter", Space::global, 4, false}) == 1);
+  CHECK(std::ranges::count(symbols, DataSymbol{"counter", Space::global, 4}) == 1);
 }
 
 TEST_CASE("globals are resolved in the constant bank and in initialised data") {

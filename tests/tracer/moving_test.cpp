@@ -355,7 +355,7 @@ TEST_CASE("with no attribute for it, the register count is the header's") {
         cubin.find_kernel("calls")->register_count);
 }
 
-TEST_CASE("Mercury's twins still lie over their originals") {
+TEST_CASE("Mercury's copies still lie over their originals") {
   const Cubin cubin = compile_test_kernels("jumps.cu", "sm_100");
   const Kernel& kernel = *cubin.find_kernel("calls");
   const Code code = tracer::nvidia::decode(cubin, kernel, nvdisasm());

@@ -131,7 +131,7 @@ ProbedKernel probe(const Built& built, const std::string& kernel) {
           .probe(built.ptx, built.cubin.bytes(), kernel, placeholder_rings(), with_source(built)));
 }
 
-/// What two tracers must agree on: each wait, product and load, with its barrier and its work.
+/// What two tracers must agree on: each wait, MMA and load, with its barrier and its work.
 std::multiset<std::string> landmarks(const ProbedKernel& kernel) {
   std::map<std::uint32_t, std::string> by_site;
   for (const Phase& phase : kernel.plan->table.phases) {
@@ -300,7 +300,7 @@ Walked walk_launch(const Built& built, const std::string& kernel, RingLayout rin
 
 constexpr std::uint32_t walked_warps = 36;
 
-TEST_CASE("PTX probes mark the splicer's waits and products, and serialise none") {
+TEST_CASE("PTX probes mark the splicer's waits and MMAs, and serialise none") {
   const bool overlaps = GENERATE(false, true);
   const std::string kernel = overlaps ? "attention_full" : "attention_causal";
   INFO(kernel);
@@ -374,7 +374,7 @@ TEST_CASE("PTX probes keep to their rings when those are small and too few") {
   }
 }
 
-TEST_CASE("PTX is compiled once for all rings, and its twin needs no variable of the probes") {
+TEST_CASE("PTX is compiled once for all rings, and the result needs no variable of the probes") {
   const Built built = build_both(odd_kernels);
   Recompiler recompiler(ptxas(), nvdisasm());
   const auto with = [&](std::uint64_t address, std::uint32_t warps_to_hold) {

@@ -149,7 +149,7 @@ TEST_CASE("the attention seed is spliced in its own registers") {
   }
 }
 
-TEST_CASE("in attention's loop, stamps are stored once a turn, between two products") {
+TEST_CASE("in attention's loop, stamps are stored once a turn, between two MMAs") {
   const Cubin cubin = compile_attention();
   const SplicePlan plan = std::get<SplicePlan>(
       plan_splice(cubin, *cubin.find_kernel("attention_full"), decode(cubin).at("attention_full")));

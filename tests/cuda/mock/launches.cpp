@@ -15,7 +15,7 @@ namespace page_map = tracer::page_map;
 
 CUpti_CallbackFunc callback = nullptr;
 void* subscriber = nullptr;
-/// A module, and its one kernel, are their place here. All but the first are probed twins.
+/// A module, and its one kernel, are their place here. All but the first are probed copies.
 std::array<char, 8> modules;
 std::uint32_t modules_loaded = 0;
 

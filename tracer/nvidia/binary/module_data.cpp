@@ -94,8 +94,7 @@ std::vector<DataSymbol> data_symbols(const Cubin& cubin, const Kernel& kernel) {
     if (!space || is_section(symbol) || is_compilers(symbol.name)) continue;
     // Constants are always kept: they are read at fixed offsets, with no relocation.
     if (space == Space::global && !referred_to[index]) continue;
-    found.push_back({std::string(symbol.name), *space, symbol.entry.st_size,
-                     ELF64_ST_BIND(symbol.entry.st_info) == STB_LOCAL});
+    found.push_back({std::string(symbol.name), *space, symbol.entry.st_size});
   }
   return found;
 }

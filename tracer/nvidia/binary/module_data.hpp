@@ -18,8 +18,6 @@ struct DataSymbol {
   std::string name;
   Space space = Space::global;
   std::uint64_t bytes = 0;
-  /// Without separate compilation, nvcc makes every variable local.
-  bool local_binding = false;
 
   bool operator==(const DataSymbol&) const = default;
 };
