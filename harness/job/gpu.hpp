@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuner/v1/candidate.hpp>
 
 #include "harness/task/task_file.hpp"
 
