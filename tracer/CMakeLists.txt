@@ -2,7 +2,8 @@
 tuner_library(elf USES platform)
 tuner_library(model USES platform)
 tuner_library(chip USES platform)
-tuner_library(trace USES tracer_chip tracer_model APART trace_folder.cpp)
+tuner_library(metrics USES tracer_model)
+tuner_library(trace USES tracer_chip tracer_metrics APART trace_folder.cpp)
 tuner_library(records USES tracer_trace)
 tuner_library(capture USES tracer_trace APART capture_folder.cpp)
 
@@ -37,7 +38,7 @@ tuner_library(report USES tracer_amd_isa tracer_diagnose)
 tuner_library(pictures USES tracer_report)
 
 tuner_library(runtime/protocol USES platform_process tracer_capture tracer_records)
-tuner_library(session USES tracer_baselines tracer_instrument tracer_runtime_protocol)
+tuner_library(session USES tracer_baselines tracer_diagnose tracer_instrument tracer_runtime_protocol)
 
 # Only what follows needs a GPU.
 tuner_library(runtime/cuda USES platform_storage tracer_nvidia_binary tracer_runtime_protocol)

@@ -59,8 +59,56 @@ Advice advice_for(Cause cause, bool has_mma) {
       return {"SMs stand empty before and between blocks",
               "use fewer and longer blocks, or a persistent kernel"};
     case Cause::scattered_access:
-      return {"accesses use only part of each sector",
-              "give neighbouring lanes neighbouring addresses"};
+      return {"accesses are not coalesced",
+              "give neighbouring lanes neighbouring addresses, through shared memory if need be"};
+    case Cause::narrow_access:
+      return {"accesses are too narrow to fill the memory's rate",
+              "load and store 16 bytes a lane"};
+    case Cause::bank_conflicts:
+      return {"accesses to shared memory have bank conflicts",
+              "pad each row, or swizzle, so that the lanes reach different banks"};
+    case Cause::atomic_contention:
+      return {"atomics contend for a few addresses",
+              "reduce in the warp or the block first, and issue one atomic for each result"};
+    case Cause::memory_latency:
+      return {"too few bytes are in flight to hide the memory's latency",
+              "issue several independent loads before using any, widen them, or run more warps"};
+    case Cause::local_memory:
+      return {
+          "register spills or local arrays go through memory",
+          "index arrays with constants only, or allow more registers, or keep fewer values live"};
+    case Cause::fp64:
+      return {"float data is computed in fp64",
+              "write constants as 1.0f, and call the float functions: expf, not exp"};
+    case Cause::slow_division:
+      return {
+          "divisions take the time",
+          "multiply by a reciprocal that is computed once, or divide by a compile-time constant"};
+    case Cause::divergence:
+      return {"lanes idle, because a warp's lanes take different paths",
+              "give the lanes of a warp the same path and trip count, or spread the work over all "
+              "lanes"};
+    case Cause::serial_section:
+      return {"a few threads work while the rest of the block waits",
+              "share that work among the threads, with shuffles for a reduction or a scan"};
+    case Cause::low_occupancy:
+      return {"too few warps fit on an SM to hide latencies",
+              "use less of the resource that caps them"};
+    case Cause::dependency_chain:
+      return {"each instruction waits for the one before it",
+              "split the chain into independent ones, such as several accumulators"};
+    case Cause::saturated_pipe:
+      return {"one pipe is saturated",
+              "issue fewer of its instructions: hoist them, reuse results, or use another pipe"};
+    case Cause::small_tiles:
+      return {"tiles are so small that the same data is read too often",
+              "compute more outputs in each block and thread, from data that is loaded once"};
+    case Cause::l2_misses:
+      return {"repeated reads miss L2",
+              "order the work so that data is used again soon: group tiles, or fuse the passes"};
+    case Cause::short_kernel:
+      return {"the kernel is too short for its launch",
+              "fuse it with its neighbours, or give one launch more work"};
     case Cause::uneven_chip:
       return {"the stragglers are the chip's doing, not the code's",
               "hand tiles out at run time, so that slower SMs take fewer"};

@@ -9,6 +9,8 @@
 
 #include "tracer/diagnose/cause.hpp"
 #include "tracer/diagnose/chip_use.hpp"
+#include "tracer/diagnose/limit.hpp"
+#include "tracer/diagnose/line_costs.hpp"
 #include "tracer/diagnose/memory_use.hpp"
 #include "tracer/diagnose/stages.hpp"
 
@@ -69,13 +71,17 @@ struct Finding {
   std::string title{};
   std::string evidence;
   std::string remedy{};
-  const PhaseTimes* phase = nullptr;  ///< The phase that loses most, if a phase is the cause.
+  const PhaseTimes* phase = nullptr;       ///< The phase that loses most, if a phase is the cause.
+  std::string source{};                    ///< "kernel.cu:12"; empty without line information.
+  const Experiment* experiment = nullptr;  ///< What measured the gain. Without it, an estimate.
 };
 
 /// The trace must outlive it. Idle SMs, busy tensor cores and exposed phases add up to 100%.
 struct Explanation {
   const Trace* trace = nullptr;
   double microseconds = 0;  ///< The unprobed launch's time, or else the trace's span.
+  std::optional<Limit> limit;
+  std::vector<LineCost> lines;  ///< In the order of the source.
   const RoleTimes* pacing = nullptr;
   std::size_t sampled_sms = 0;
   std::size_t sampled_blocks = 0;

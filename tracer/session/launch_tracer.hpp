@@ -1,10 +1,11 @@
 // The steps of tracing one launch. `tuner trace` and the judge both use them, and differ only in
-// who launches the probed kernel between the two steps.
+// who launches the probed kernel between the first two.
 #pragma once
 
 #include "platform/medians.hpp"
 #include "tracer/baselines/recompiler.hpp"
 #include "tracer/instrument/backends.hpp"
+#include "tracer/metrics/private_launch.hpp"
 #include "tracer/records/record_reader.hpp"
 
 namespace tuner::tracer {
@@ -21,6 +22,14 @@ struct LaunchOutcome {
   Ending ending = Ending::finished;
   std::optional<double> occupancy_lost_percent{};  ///< Set if the driver reports it.
   bool overlap_lost = false;
+};
+
+struct MetricsOptions {
+  SpliceOptions source{};  ///< Only what says where the source is matters.
+  /// The time for all of this trace's experiments. With none, only counts are taken.
+  PrivateLaunch::Timeout experiment_time{3};
+  std::optional<TouchedBytes> necessary{};
+  std::vector<ExperimentRequest> requests{};  ///< These run first.
 };
 
 class LaunchTracer {
@@ -43,6 +52,10 @@ class LaunchTracer {
   std::variant<Trace, Refusal> read_trace(const ProbedBinary& probed, const RingLayout& rings,
                                           const RecordSource& source,
                                           const LaunchOutcome& outcome) const;
+
+  /// Step 3. Sets the trace's `metrics`, or its `metrics_problem`. `binary` is the unprobed one.
+  void add_metrics(Trace& trace, const Bytes& binary, PrivateLaunch& launch,
+                   const MetricsOptions& options);
 
  private:
   Backends backends_;

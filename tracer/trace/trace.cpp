@@ -126,6 +126,7 @@ Json summary_document(const Trace& trace) {
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_WRITE_ONE, TUNER_TRACE_SUMMARY))
   if (trace.cluster_blocks != 1) json["cluster_blocks"] = trace.cluster_blocks;
   if (!trace.gpu.empty()) json["gpu"] = trace.gpu;
+  if (!trace.metrics_problem.empty()) json["metrics_problem"] = trace.metrics_problem;
   if (trace.overlap_lost) json["overlap_lost"] = true;
   if (!trace.amd_target.empty()) {
     TUNER_WRITE(amd_target, lanes);
@@ -138,6 +139,7 @@ Json head_document(const Trace& trace) {
   json["sampling"] = trace.sampling;
   json["listing"] = trace.listing;
   json["block_times"] = trace.block_times;
+  if (trace.metrics) json["metrics"] = trace.metrics;
   if (trace.chip) json["chip"] = trace.chip;
   if (!trace.sm_loads.empty()) json["sm_loads"] = trace.sm_loads;
   json["warps"] = Json::array();
@@ -156,7 +158,8 @@ void from_json(const Json& json, Trace& value) {
   }
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE, TUNER_TRACE_SUMMARY, sampling, listing,
                                            block_times, warps))
-  TUNER_READ_IF_THERE(amd_target, lanes, cluster_blocks, chip, sm_loads, gpu, overlap_lost);
+  TUNER_READ_IF_THERE(amd_target, lanes, cluster_blocks, chip, sm_loads, gpu, overlap_lost, metrics,
+                      metrics_problem);
   check(value);
 }
 

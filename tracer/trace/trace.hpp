@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tracer/chip/chip.hpp"
+#include "tracer/metrics/metrics.hpp"
 #include "tracer/model/access_shape.hpp"
 #include "tracer/model/roles.hpp"
 #include "tracer/model/source_map.hpp"
@@ -187,6 +188,8 @@ struct Trace {
   std::optional<Chip> chip;
   std::vector<SmLoad> sm_loads;  ///< Only for SMs that got a block.
   Sampling sampling;
+  std::optional<Metrics> metrics;
+  std::string metrics_problem;  ///< Why `metrics` is unset, if they were asked for.
   std::optional<Listing> listing;
   std::vector<AccessTotals> accesses;
   std::vector<Footprint> footprints;

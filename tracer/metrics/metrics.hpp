@@ -1,0 +1,41 @@
+// What was counted and timed on a private copy of a launch. None of it needs hardware counters.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tracer/metrics/experiment.hpp"
+#include "tracer/metrics/instruction_counts.hpp"
+#include "tracer/metrics/occupancy.hpp"
+#include "tracer/metrics/peaks.hpp"
+#include "tracer/model/source_map.hpp"
+
+namespace tuner::tracer {
+
+/// Distinct bytes of global memory.
+struct TouchedBytes {
+  std::uint64_t read = 0;
+  std::uint64_t written = 0;
+  std::uint64_t atomic = 0;
+};
+
+struct Metrics {
+  Peaks peaks;
+  Occupancy occupancy;
+  double microseconds = 0;  ///< One unprobed launch in a burst, which is how the peaks are timed.
+  std::vector<InstructionCounts> instructions;  ///< Those that ran, by offset.
+  std::vector<SourceText> lines;
+  TouchedBytes touched;                   ///< In whole sectors, without what TMA moves.
+  std::optional<TouchedBytes> necessary;  ///< The task's inputs and outputs, if it has a task.
+  std::uint64_t tensor_map_bytes = 0;     ///< See `PrivateLaunch::Facts`.
+  std::vector<Experiment> experiments;
+};
+
+void to_json(nlohmann::json& json, const TouchedBytes& value);
+void from_json(const nlohmann::json& json, TouchedBytes& value);
+void to_json(nlohmann::json& json, const Metrics& value);
+/// Throws InputError if the metrics are inconsistent.
+void from_json(const nlohmann::json& json, Metrics& value);
+
+}  // namespace tuner::tracer
