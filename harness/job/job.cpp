@@ -102,6 +102,7 @@ void to_json(Json& json, const Job& value) {
               trace_reference, depth, times_all_distributions, returns_memos, memos);
   json["trace_entrant"] = value.trace_candidate;
   json["entrants"] = value.candidates;
+  if (!value.experiments.empty()) json["experiments"] = value.experiments;
 }
 
 void from_json(const Json& json, Job& value) {
@@ -111,7 +112,7 @@ void from_json(const Json& json, Job& value) {
   json.at("trace_entrant").get_to(value.trace_candidate);
   json.at("entrants").get_to(value.candidates);
   TUNER_READ_IF_THERE(method, default_knobs, until_precise, sanitize, tracer,
-                      times_all_distributions, returns_memos, memos);
+                      times_all_distributions, returns_memos, memos, experiments);
 }
 
 void to_json(Json& json, const Answer& value) {

@@ -71,6 +71,8 @@ struct Job {
   bool returns_memos = false;
   /// These come from the campaign's first job, so that every machine times the same algorithm.
   Memos memos{};
+  /// These run on the first candidate's traces, before the experiments that its findings call for.
+  std::vector<tracer::ExperimentRequest> experiments{};
 
   /// Returns the candidate under test: the first if the job has an incumbent, otherwise the last.
   std::size_t challenger() const { return candidates.back().incumbent ? 0 : candidates.size() - 1; }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "tracer/metrics/private_launch.hpp"
+#include "tracer/runtime/cuda/driver.hpp"
+
+namespace tuner::tracer {
+
+/// The GPU memory that tracer/metrics/scratch.hpp lays out. Failures throw std::runtime_error.
+/// Freeing it waits for the GPU, so after a hang the process must exit without destroying it.
+class ScratchMemory {
+ public:
+  /// Allocates in the current context, and queues the filler. All work goes into `stream`.
+  explicit ScratchMemory(CUstream stream);
+
+  std::uint64_t address() const { return memory_.address(); }
+
+  /// Queues the clearing of the first `words` counters, and of the sector maps if asked.
+  void clear(std::size_t words, bool with_maps) const;
+
+  /// Waits with no time-out, so the counting launch must have ended.
+  PrivateLaunch::Counters read(std::size_t words, bool with_maps) const;
+
+ private:
+  CUstream stream_;
+  DeviceMemory memory_;
+};
+
+}  // namespace tuner::tracer
