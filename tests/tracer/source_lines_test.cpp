@@ -4,6 +4,7 @@
 
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
+#include "tracer/nvidia/analysis/user_lines.hpp"
 
 namespace tuner::test {
 namespace {
@@ -39,6 +40,21 @@ TEST_CASE("without line information, every chain is empty") {
   const Kernel& kernel = *cubin.find_kernel("nested");
   CHECK(read_source_lines(cubin, kernel, nvdisasm()) ==
         std::vector<InlineChain>(cubin.code(kernel).size() / instruction_bytes));
+}
+
+TEST_CASE("an instruction's line is the innermost that is not a library's") {
+  const std::string library = GENERATE(
+      "/usr/local/cuda/bin/../targets/x86_64-linux/include/sm_30_intrinsics.hpp",
+      "/opt/nvidia/cu13/bin/..//include/cuda_fp16.hpp", "cccl/cub/cub/block/block_reduce.cuh",
+      "/src/cutlass/include/cute/arch/mma_sm80.hpp", "sdk/tuner/v1/hopper.cuh",
+      "/venv/lib/python3.12/site-packages/triton/language/standard.py");
+  const std::string own = GENERATE("kernel.cu", "/src/cutlass/examples/gemm.cu",
+                                   "/app/include/cuda_utils.h", "/src/triton/tutorials/matmul.py");
+  const InlineChain mixed{{library, 1}, {own, 2}, {library, 3}, {own, 4}};
+  CHECK(user_line(mixed)->line == 2);
+  const InlineChain foreign{{library, 1}, {library, 2}};
+  CHECK(user_line(foreign)->line == 2);
+  CHECK(user_line({}) == nullptr);
 }
 
 }  // namespace

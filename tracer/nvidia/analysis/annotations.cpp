@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
-#include <set>
 #include <span>
 #include <utility>
 
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
 #include "tracer/nvidia/analysis/sites.hpp"
+#include "tracer/nvidia/analysis/user_lines.hpp"
 
 namespace tuner::tracer::nvidia {
 namespace {
@@ -43,29 +43,13 @@ std::string text_of(const Path& file) {
   }
 }
 
-/// Picks one line from each inline chain. The innermost is often in a wrapper and the outermost a
-/// single call, so this prefers the file that contributes the most lines to the kernel.
-std::vector<const SourceLine*> choose_lines(const std::vector<InlineChain>& lines) {
-  std::map<std::string, std::set<std::uint32_t>> used;
-  for (const InlineChain& chain : lines) {
-    for (const SourceLine& place : chain) used[place.file].insert(place.line);
-  }
-  std::vector<const SourceLine*> chosen;
-  chosen.reserve(lines.size());
-  for (const InlineChain& chain : lines) {
-    const auto best = std::ranges::max_element(
-        chain, {}, [&](const SourceLine& place) { return used[place.file].size(); });
-    chosen.push_back(best == chain.end() ? nullptr : &*best);
-  }
-  return chosen;
-}
-
 SourceMap map_source(const std::vector<InlineChain>& lines, const SourceFiles& sources) {
   constexpr std::uint32_t lines_around = 2;
   constexpr std::size_t longest_line_bytes = 300;
   std::map<std::string, std::vector<std::string_view>> texts;
   for (const auto& [file, text] : sources) texts[file] = split_lines(text);
-  const std::vector<const SourceLine*> chosen = choose_lines(lines);
+  std::vector<const SourceLine*> chosen(lines.size());
+  std::ranges::transform(lines, chosen.begin(), user_line);
   std::map<SourceLine, std::int32_t> indices;
   for (const SourceLine* place : chosen) {
     if (place == nullptr) continue;

@@ -1,0 +1,16 @@
+// Tells the user's source lines from those of the libraries that were inlined into them.
+#pragma once
+
+#include <string_view>
+
+#include "tracer/nvidia/decode/source_lines.hpp"
+
+namespace tuner::tracer::nvidia {
+
+/// Judges by the path alone, since the kernel may have been built on another machine.
+bool is_library_file(std::string_view path);
+
+/// Returns the innermost line that is the user's, or else the outermost. Null for an empty chain.
+const SourceLine* user_line(const InlineChain& chain);
+
+}  // namespace tuner::tracer::nvidia
