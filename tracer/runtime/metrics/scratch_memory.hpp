@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tracer/metrics/private_launch.hpp"
+#include "tracer/metrics/scratch.hpp"
 #include "tracer/runtime/cuda/driver.hpp"
 
 namespace tuner::tracer {
@@ -21,8 +22,12 @@ class ScratchMemory {
   PrivateLaunch::Counters read(std::size_t words, bool with_maps) const;
 
  private:
+  void copy_to_host(CUdeviceptr from, std::span<std::uint32_t> to) const;
+  std::uint64_t touched_bytes(scratch::SectorMap map) const;
+
   CUstream stream_;
   DeviceMemory memory_;
+  DeviceMemory total_{sizeof(std::uint32_t)};
 };
 
 }  // namespace tuner::tracer
