@@ -16,7 +16,8 @@ tuner_library(nvidia/rewrite USES tracer_nvidia_analysis)
 tuner_library(nvidia/verify USES tracer_nvidia_analysis)
 tuner_library(nvidia/plan USES tracer_nvidia_rewrite)
 tuner_library(nvidia/splice USES tracer_capture tracer_nvidia_plan tracer_nvidia_verify)
-tuner_library(nvidia USES tracer_nvidia_splice)
+tuner_library(nvidia/experiments USES tracer_metrics tracer_nvidia_splice)
+tuner_library(nvidia USES tracer_nvidia_experiments)
 
 if(TUNER_AMD)
   tuner_library(amd/isa USES platform WITHOUT machine_code_absent.cpp APART machine_code_llvm.cpp

@@ -51,6 +51,12 @@ class AmdBackend : public Backend {
       return Refusal{error.what()};
     }
   }
+
+  std::variant<std::unique_ptr<Rewriter>, Refusal> rewriter(
+      const Bytes& /*binary*/, const std::string& /*kernel*/, const SpliceOptions& /*options*/,
+      const RewriteTarget& /*target*/) override {
+    return Refusal{"AMD's targets have no counting probes"};
+  }
 };
 
 }  // namespace

@@ -214,6 +214,8 @@ Explanation explain(const Trace& trace) {
     found.tile_turns = sample.tile_turns;
   }
   found.chip = find_chip_use(trace);
+  found.limit = find_limit(trace);
+  found.lines = find_line_costs(trace);
   found.warnings = find_warnings(trace);
   found.findings = rank_findings(found);
   return found;

@@ -74,6 +74,7 @@ struct Finding {
   const PhaseTimes* phase = nullptr;       ///< The phase that loses most, if a phase is the cause.
   std::string source{};                    ///< "kernel.cu:12"; empty without line information.
   const Experiment* experiment = nullptr;  ///< What measured the gain. Without it, an estimate.
+  const Experiment* dropped = nullptr;     ///< An experiment that gave no time.
 };
 
 /// The trace must outlive it. Idle SMs, busy tensor cores and exposed phases add up to 100%.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tracer/diagnose/advice.hpp"
+#include "tracer/diagnose/measured_findings.hpp"
 #include "tracer/diagnose/stall_reasons.hpp"
 #include "tracer/diagnose/warnings.hpp"
 #include "tracer/trace/footprint.hpp"
@@ -188,6 +189,10 @@ std::vector<Finding> rank_findings(const Explanation& explanation) {
             "{:.1f}% of the time passes before an SM's first block, and {:.1f}% between blocks",
             100 * schedule->lead_share, 100 * schedule->gap_share)));
   }
+  for (Finding& each : findings) {
+    if (each.phase != nullptr) each.source = each.phase->facts.source;
+  }
+  if (explanation.limit) findings = revise_with_metrics(explanation, std::move(findings));
   std::erase_if(findings,
                 [](const Finding& each) { return !(each.gain_share >= least_gain_share); });
   for (Finding& each : findings) {

@@ -17,18 +17,33 @@ double lost_share(const Trace& trace) {
 
 bool has_lost_too_much(const Trace& trace) { return lost_share(trace) > most_lost_share; }
 
+bool has_high_overhead(const Trace& trace) {
+  return trace.overhead_percent.value_or(0) > most_overhead_percent;
+}
+
 std::vector<std::string> find_warnings(const Trace& trace) {
   std::vector<std::string> warnings;
-  if (has_lost_too_much(trace)) {
+  const char* remainder =
+      trace.metrics ? "; the findings rest on counts and experiments instead" : "";
+  if (has_lost_too_much(trace) && trace.metrics) {
+    warnings.push_back(
+        fmt::format("{:.0f}% of the records were lost, so the phases' shares are unknown{}",
+                    100 * lost_share(trace), remainder));
+  } else if (has_lost_too_much(trace)) {
     warnings.push_back(fmt::format(
         "{:.0f}% of the records were lost, so the cause of the time inside blocks is unknown. "
         "Trace a smaller launch, or raise --buffer-mib",
         100 * lost_share(trace)));
   }
-  if (trace.overhead_percent.value_or(0) > most_overhead_percent) {
+  if (has_high_overhead(trace)) {
     warnings.push_back(
-        fmt::format("the probes slowed this kernel by {:.0f}%, so its shares and gains are rough",
-                    trace.overhead_percent.value_or(0)));
+        fmt::format("the probes slowed this kernel by {:.0f}%, so its phases' shares are rough{}",
+                    trace.overhead_percent.value_or(0), remainder));
+  }
+  if (trace.metrics && trace.metrics->left_out > 0) {
+    warnings.push_back(fmt::format(
+        "{} basic blocks or accesses left no room for a counting probe, so the counts are too low",
+        trace.metrics->left_out));
   }
   if (trace.output_identical == false) {
     warnings.emplace_back("the output differed with probes, or it varies from run to run");

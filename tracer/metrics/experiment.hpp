@@ -13,7 +13,7 @@ namespace tuner::tracer {
 enum class Edit : std::uint8_t {
   remove,         ///< A load from global memory hits L1 instead.
   conflict_free,  ///< All lanes of an access to shared memory use one address.
-  skip_loop,      ///< A loop runs once.
+  skip_loop,      ///< Like `remove`, and each loop among the instructions runs only once.
   delay,          ///< Each warp idles before the instruction.
 };
 

@@ -55,10 +55,14 @@ struct InstructionCounts {
   std::uint32_t block_offset = 0;  ///< Where its basic block starts.
   std::uint32_t stall_cycles = 0;  ///< Before its warp can issue again.
   std::uint32_t lane_bytes = 0;    ///< Of a memory access.
+  std::uint32_t mma_flops = 0;     ///< Of one execution by one warp.
+  /// The flops of dense 16-bit MMAs that take as long as this one; 0 if that is unknown.
+  std::uint32_t mma_dense_flops = 0;
   bool in_division = false;
   /// An address or a loop's exit depends on its result, so no experiment removes it.
   bool steers = false;
   bool awaits_load = false;  ///< It is the first to wait for some load from global memory.
+  bool has_probe = false;    ///< If its basic block had none, the counts are 0.
 
   // These are sums over all warps. A memory access counts only the lanes whose guard holds.
   std::uint64_t executions = 0;

@@ -12,8 +12,9 @@ namespace {
 /// A kernel has thousands of instructions, so each is stored as a list, without keys.
 auto columns_of(auto& row) {
   return std::tie(row.offset, row.opcode, row.kind, row.line, row.block_offset, row.stall_cycles,
-                  row.lane_bytes, row.in_division, row.steers, row.awaits_load, row.executions,
-                  row.lanes, row.addresses, row.sectors, row.wavefronts);
+                  row.lane_bytes, row.mma_flops, row.mma_dense_flops, row.in_division, row.steers,
+                  row.awaits_load, row.has_probe, row.executions, row.lanes, row.addresses,
+                  row.sectors, row.wavefronts);
 }
 
 }  // namespace
@@ -42,7 +43,8 @@ void from_json(const Json& json, ExperimentRequest& value) {
 }
 
 void to_json(Json& json, const Metrics& value) {
-  TUNER_WRITE(peaks, occupancy, microseconds, touched, necessary, tensor_map_bytes, experiments);
+  TUNER_WRITE(peaks, occupancy, microseconds, left_out, touched, necessary, tensor_map_bytes,
+              experiments);
   Json& instructions = json["instructions"] = Json::array();
   for (const InstructionCounts& row : value.instructions) {
     Json& list = instructions.emplace_back();
@@ -53,7 +55,8 @@ void to_json(Json& json, const Metrics& value) {
 }
 
 void from_json(const Json& json, Metrics& value) {
-  TUNER_READ(peaks, occupancy, microseconds, touched, necessary, tensor_map_bytes, experiments);
+  TUNER_READ(peaks, occupancy, microseconds, left_out, touched, necessary, tensor_map_bytes,
+             experiments);
   for (const Json& line : json.at("lines")) {
     value.lines.push_back({line.at(0), line.at(1), line.at(2)});
   }

@@ -25,6 +25,7 @@ struct Metrics {
   Occupancy occupancy;
   double microseconds = 0;  ///< One unprobed launch in a burst, which is how the peaks are timed.
   std::vector<InstructionCounts> instructions;  ///< Those that ran, by offset.
+  std::uint32_t left_out = 0;  ///< Basic blocks and accesses that had no room for a probe.
   std::vector<SourceText> lines;
   TouchedBytes touched;                   ///< In whole sectors, without what TMA moves.
   std::optional<TouchedBytes> necessary;  ///< The task's inputs and outputs, if it has a task.

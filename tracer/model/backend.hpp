@@ -2,12 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <variant>
 #include <vector>
 
+#include "tracer/metrics/rewriter.hpp"
 #include "tracer/model/probed_binary.hpp"
 #include "tracer/model/splice_options.hpp"
 
@@ -58,6 +60,11 @@ class Backend {
                                                      const std::string& kernel,
                                                      const RingLayout& rings,
                                                      const SpliceOptions& options) = 0;
+
+  /// Of `options`, only what says where the source is matters.
+  virtual std::variant<std::unique_ptr<Rewriter>, Refusal> rewriter(
+      const Bytes& binary, const std::string& kernel, const SpliceOptions& options,
+      const RewriteTarget& target) = 0;
 };
 
 }  // namespace tuner::tracer

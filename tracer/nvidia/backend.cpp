@@ -6,6 +6,7 @@
 
 #include "platform/errors.hpp"
 #include "tracer/nvidia/binary/container.hpp"
+#include "tracer/nvidia/experiments/rewriter.hpp"
 #include "tracer/nvidia/splice/splicer.hpp"
 
 namespace tuner::tracer::nvidia {
@@ -57,6 +58,15 @@ class NvidiaBackend : public Backend {
                                              const std::string& kernel, const RingLayout& rings,
                                              const SpliceOptions& options) override {
     return to_probed_binary(splicer_.splice_beside(original, so_far, kernel, rings, options));
+  }
+
+  std::variant<std::unique_ptr<Rewriter>, Refusal> rewriter(const Bytes& binary,
+                                                            const std::string& kernel,
+                                                            const SpliceOptions& options,
+                                                            const RewriteTarget& target) override {
+    const auto decoded = splicer_.any_plan(binary, kernel, options);
+    if (const auto* refusal = std::get_if<Refusal>(&decoded)) return *refusal;
+    return make_rewriter(Cubin(binary), *std::get<Splicer::Plan>(decoded), target);
   }
 
  private:

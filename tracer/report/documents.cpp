@@ -1,6 +1,7 @@
 #include "tracer/report/documents.hpp"
 
 #include "platform/json.hpp"
+#include "tracer/report/limit_text.hpp"
 #include "tracer/report/text.hpp"
 
 namespace tuner::tracer {
@@ -9,6 +10,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StallShare, reason, share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathShare, name, share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoopIteration, cycles, flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorUse, flops, busy_share, softmax_overlap, epilogue_overlap)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limit, kind, share_of_peak, microseconds, bytes, flops,
+                                   peak_bytes_per_second, peak_flops_per_second)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stride, bytes, share)
 
 namespace {
@@ -133,7 +136,10 @@ Json explanation_document(const Explanation& explanation, const Filter& filter) 
   Json document = summary_document(trace);
   document.update(
       {{"roles", Json::array()},
+       {"limit", explanation.limit},
        {"findings", Json::array()},
+       {"lines", Json::array()},
+       {"experiments", trace.metrics ? Json(trace.metrics->experiments) : Json::array()},
        {"pacing_role", explanation.pacing == nullptr ? Json() : Json(explanation.pacing->name)},
        {"turn", explanation.turn},
        {"critical_path", explanation.critical_path},
@@ -156,10 +162,20 @@ Json explanation_document(const Explanation& explanation, const Filter& filter) 
         {{"cause", finding.cause},
          {"gain_microseconds", finding.gain_share * explanation.microseconds},
          {"gain_percent", 100 * finding.gain_share},
+         {"measured", finding.experiment != nullptr},
+         {"basis", describe_basis(finding)},
+         {"source", finding.source},
          {"title", finding.title},
          {"evidence", finding.evidence},
          {"remedy", finding.remedy},
          {"phase", reference_to(finding.phase)}});
+  }
+  for (const LineCost& line : explanation.lines) {
+    document["lines"].push_back({{"file", line.source->file},
+                                 {"line", line.source->line},
+                                 {"text", line.source->text},
+                                 {"share", line.share},
+                                 {"instructions", line.instructions}});
   }
   if (filter.picks_steps()) document["selection"] = selection_document(select_steps(trace, filter));
   return document;

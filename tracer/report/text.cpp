@@ -9,6 +9,7 @@
 #include "tracer/diagnose/warnings.hpp"
 #include "tracer/model/kernel_name.hpp"
 #include "tracer/report/chip_text.hpp"
+#include "tracer/report/limit_text.hpp"
 #include "tracer/report/memory_text.hpp"
 #include "tracer/report/pipeline_text.hpp"
 #include "tracer/report/timeline_text.hpp"
@@ -29,9 +30,13 @@ std::string describe_findings(const Explanation& explanation, std::size_t most) 
   std::string text = "\nFindings, by the most that each could gain\n";
   for (std::size_t rank = 0; rank < std::min(most, explanation.findings.size()); ++rank) {
     const Finding& finding = explanation.findings[rank];
-    text += fmt::format("  {}. {:.1f} us, {:.1f}%: {}\n     {}\n     try: {}\n", rank + 1,
-                        finding.gain_share * explanation.microseconds, 100 * finding.gain_share,
-                        finding.title, clip(finding.evidence, 400), finding.remedy);
+    // The evidence for a phase names its source already.
+    const bool has_place = finding.phase == nullptr && !finding.source.empty();
+    text +=
+        fmt::format("  {}. {:.1f} us, {:.1f}%: {}{}\n     {}\n     {}\n     try: {}\n", rank + 1,
+                    finding.gain_share * explanation.microseconds, 100 * finding.gain_share,
+                    finding.title, has_place ? " (" + clip(finding.source, 80) + ")" : "",
+                    clip(finding.evidence, 400), describe_basis(finding), finding.remedy);
   }
   return text;
 }
@@ -98,7 +103,8 @@ std::string describe_diagnosis(const Trace& trace, const LastSites& diagnosis, s
 std::string describe_body(const Explanation& explanation, std::size_t rows) {
   const Trace& trace = *explanation.trace;
   if (trace.diagnosis) return describe_diagnosis(trace, *trace.diagnosis, rows);
-  std::string text = describe_findings(explanation, 1 + rows / 8);
+  std::string text = describe_limit(explanation) + describe_findings(explanation, 1 + rows / 8) +
+                     describe_line_costs(explanation, 1 + rows / 8);
   if (explanation.memory) text += describe_memory(trace, *explanation.memory, rows);
   if (trace.probes == ProbeKind::pipeline) {
     text += "\nPipeline, in SM cycles. Share is of the role's time; lost is of the kernel's";

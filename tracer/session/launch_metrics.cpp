@@ -1,21 +1,99 @@
+// Step 3 of tracing a launch: counts and experiments, on a private copy of it.
+#include <fmt/core.h>
+
+#include "tracer/diagnose/experiment_plan.hpp"
+#include "tracer/session/experimenter.hpp"
 #include "tracer/session/launch_tracer.hpp"
 
 namespace tuner::tracer {
+namespace {
+
+/// Counting probes can make a kernel a hundred times slower.
+constexpr std::chrono::milliseconds longest_counted_launch{100};
+constexpr PrivateLaunch::Timeout counting_timeout{20};
+
+/// Keeps the rows of the instructions that ran, and the source lines that they refer to.
+void keep_counts(const std::vector<InstructionCounts>& counts, const SourceMap& source,
+                 Metrics& metrics) {
+  std::map<std::int32_t, std::int32_t> renumbered;
+  for (const InstructionCounts& row : counts) {
+    if (row.executions == 0) continue;
+    metrics.instructions.push_back(row);
+    if (row.line != InstructionCounts::no_line) renumbered[row.line] = 0;
+  }
+  for (auto& [before, after] : renumbered) {
+    after = static_cast<std::int32_t>(metrics.lines.size());
+    metrics.lines.push_back(source.lines.at(static_cast<std::size_t>(before)));
+  }
+  for (InstructionCounts& row : metrics.instructions) {
+    if (row.line != InstructionCounts::no_line) row.line = renumbered.at(row.line);
+  }
+}
+
+std::optional<Refusal> measure(Backend& backend, Trace& trace, const Bytes& binary,
+                               PrivateLaunch& launch, const MetricsOptions& options) {
+  if (std::chrono::nanoseconds(trace.span_ns) > longest_counted_launch) {
+    return Refusal{fmt::format("the launch takes over {} ms", longest_counted_launch.count())};
+  }
+  const auto asked = launch.facts();
+  if (const auto* refusal = std::get_if<Refusal>(&asked)) return *refusal;
+  const auto& facts = std::get<PrivateLaunch::Facts>(asked);
+  const auto made =
+      backend.rewriter(binary, trace.kernel, options.source,
+                       {facts.scratch_address, trace.warps_per_block, facts.warps_to_hold});
+  if (const auto* refusal = std::get_if<Refusal>(&made)) return *refusal;
+  const Rewriter& rewriter = *std::get<std::unique_ptr<Rewriter>>(made);
+  const auto probed = rewriter.with_counting_probes();
+  if (const auto* refusal = std::get_if<Refusal>(&probed)) return *refusal;
+  const auto& counting = std::get<CountingBinary>(probed);
+
+  const auto times = launch.time(binary, counting_timeout);
+  if (const auto* refusal = std::get_if<Refusal>(&times)) return *refusal;
+  const auto counted =
+      launch.count(counting.binary, counting.counter_words, true, counting_timeout);
+  if (const auto* refusal = std::get_if<Refusal>(&counted)) return *refusal;
+  const auto& counters = std::get<PrivateLaunch::Counters>(counted);
+  if (counters.words.size() != counting.counter_words)
+    return Refusal{"its counters were cut short"};
+  const std::vector<InstructionCounts> counts = counting.read(counters.words);
+  // Every warp runs the first instruction once, which checks the probes on any target.
+  const std::uint64_t warps = trace.blocks * trace.warps_per_block;
+  if (counts.front().executions != warps) {
+    return Refusal{
+        fmt::format("the counting probes saw {} of {} warps", counts.front().executions, warps)};
+  }
+
+  Metrics& metrics = trace.metrics.emplace();
+  metrics.peaks = facts.peaks;
+  metrics.occupancy = facts.occupancy;
+  metrics.microseconds = median(std::get<PrivateLaunch::Times>(times).original_microseconds);
+  metrics.left_out = counting.left_out;
+  metrics.touched = counters.touched;
+  metrics.necessary = options.necessary;
+  metrics.tensor_map_bytes = facts.tensor_map_bytes;
+  keep_counts(counts, rewriter.source(), metrics);
+
+  if (options.experiment_time <= PrivateLaunch::Timeout::zero()) return std::nullopt;
+  std::vector<Experiment> experiments;
+  experiments.reserve(options.requests.size());
+  for (const ExperimentRequest& request : options.requests) {
+    experiments.push_back(plan_experiment(trace, request));
+  }
+  std::ranges::move(plan_experiments(trace), std::back_inserter(experiments));
+  const Experimenter experimenter(rewriter, launch, counts, metrics.microseconds,
+                                  options.experiment_time);
+  for (Experiment& experiment : experiments) experimenter.run(experiment);
+  metrics.experiments = std::move(experiments);
+  return std::nullopt;
+}
+
+}  // namespace
 
 void LaunchTracer::add_metrics(Trace& trace, const Bytes& binary, PrivateLaunch& launch,
                                const MetricsOptions& options) {
-  const auto facts = launch.facts();
-  const auto times = launch.time(binary, options.experiment_time);
-  for (const Refusal* refusal : {std::get_if<Refusal>(&facts), std::get_if<Refusal>(&times)}) {
-    if (refusal == nullptr) continue;
+  if (const auto refusal = measure(backends_.of(binary), trace, binary, launch, options)) {
     trace.metrics_problem = refusal->reason;
-    return;
   }
-  Metrics& metrics = trace.metrics.emplace();
-  metrics.peaks = std::get<PrivateLaunch::Facts>(facts).peaks;
-  metrics.occupancy = std::get<PrivateLaunch::Facts>(facts).occupancy;
-  metrics.microseconds = median(std::get<PrivateLaunch::Times>(times).original_microseconds);
-  metrics.necessary = options.necessary;
 }
 
 }  // namespace tuner::tracer

@@ -14,6 +14,9 @@ constexpr Field access_size{73, 3};
 constexpr Field is_signed{73, 1};
 constexpr Field predicate_destination{81, 3};
 constexpr Field predicate_source{87, 4};
+constexpr Field has_uniform_operand{91, 1};
+
+constexpr std::uint64_t a_and_b = 0xc0;
 constexpr std::uint64_t b_chooses_c_over_a = 0xb8;
 
 /// `modifiers` are bits 64 to 95.
@@ -76,6 +79,14 @@ Word vote(Register to, std::uint64_t guard) {
   return make(0x806, 0xe0100, to.number).with(predicate_source, guard);
 }
 
+Word match(Register to, Register value) {
+  return make(0x3a1, 0xe8000, to.number).with(field::source_a, value.number);
+}
+
+Word count_bits(Register to, Register from) {
+  return make(0x309, 0, to.number).with(field::source_b, from.number);
+}
+
 Word elect(const Architecture& chip, std::uint32_t predicate) {
   return make(0x82f, 0x3800000, chip.zero_uniform).with(predicate_destination, predicate);
 }
@@ -131,6 +142,11 @@ Word add(const Architecture& chip, Uniform to, std::uint32_t value) {
   return with_sources(make_uniform(0x890, 0xfffe000, to), to.number, value, chip.zero_uniform);
 }
 
+Word bitwise_and(Register to, Register with) {
+  return with_sources(make(0x212, 0x78e0000, to.number), to.number, with.number, zero.number)
+      .with(truth_table, a_and_b);
+}
+
 Word replace_bits(Register to, std::uint32_t mask, Register from) {
   return with_sources(make(0x812, 0x78e0000, to.number), to.number, mask, from.number)
       .with(truth_table, b_chooses_c_over_a);
@@ -149,6 +165,47 @@ Word store(const Architecture& chip, Uniform address, Register lane_offset, cons
   return make_store(chip, 0x986, 0x8000000, what)
       .with(field::source_a, lane_offset.number)
       .with(field::source_c, address.number);
+}
+
+Word store_byte(const Architecture& chip, Uniform address, Register lane_offset, Register value) {
+  return store(chip, address, lane_offset, {.value = value}).with(access_size, 0);
+}
+
+Word atomic_add(const Architecture& chip, Uniform address, Register lane_offset,
+                const Store& what) {
+  const std::uint64_t gpu_scope = chip.old_store_scopes ? 0x14000 : 0xe000;
+  return make(0x98e, 0x8100100 | gpu_scope, 0)
+      .with(field::source_a, lane_offset.number)
+      .with(field::source_b, what.value.number)
+      .with(address_offset, what.offset_bytes)
+      .with(field::source_c, address.number);
+}
+
+std::optional<Word> redirect_load(const Architecture& chip, Word load, Uniform address) {
+  constexpr std::uint64_t opcode = 0x981;
+  if (chip.old_store_scopes || load.get(field::opcode) != opcode) return std::nullopt;
+  Word word = make(opcode, 0x81e0100, 0)
+                  .with(field::source_a, zero.number)
+                  .with(field::source_b, address.number);
+  for (const Field kept : {field::guard, field::destination, access_size, field::control}) {
+    word = word.with(kept, load.get(kept));
+  }
+  return word;
+}
+
+Word at_shared_address_zero(const Architecture& chip, Word access, bool is_load) {
+  access = access.with(field::source_a, zero.number).with(address_offset, 0);
+  if (access.get(has_uniform_operand) == 0) return access;
+  const Field uniform{(is_load ? field::source_b : field::source_c).first,
+                      static_cast<unsigned>(std::bit_width(chip.zero_uniform))};
+  return access.with(uniform, chip.zero_uniform);
+}
+
+/// A USETMAXREG may follow, which needs 9 cycles.
+Word branch() { return stall(make(0x947, 0x3800000, 0), 9); }
+
+Word always_taken(Word branch) {
+  return branch.with(field::guard, always_true).with(predicate_source, always_true);
 }
 
 Word stall(Word word, std::uint32_t cycles) {

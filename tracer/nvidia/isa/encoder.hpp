@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "tracer/nvidia/isa/architecture.hpp"
 #include "tracer/nvidia/isa/word.hpp"
@@ -21,8 +22,9 @@ constexpr Register zero{255};
 
 enum class Special : std::uint8_t {
   lane = 0,
-  thread_x = 0x21,  ///< Then y and z.
-  block_x = 0x25,   ///< Then y and z.
+  thread_x = 0x21,     ///< Then y and z.
+  block_x = 0x25,      ///< Then y and z.
+  lower_lanes = 0x39,  ///< A bit for each lane below this one.
   sm = 0x43,
   clock = 0x50,
   global_time_low = 0x52,
@@ -43,6 +45,9 @@ Word read_timer(Register to, Special timer);
 Word read_special(Register to, Special from);                     ///< Needs a write scoreboard.
 Word load_constant(Register to, std::uint32_t offset_in_bank_0);  ///< Needs a write scoreboard.
 Word vote(Register to, std::uint64_t guard);  ///< The active lanes in which the guard holds.
+/// The active lanes in which `value` is the same as in this one. Needs a write scoreboard.
+Word match(Register to, Register value);
+Word count_bits(Register to, Register from);  ///< Needs a write scoreboard.
 Word elect(const Architecture& chip, std::uint32_t predicate);
 Word move(Register to, std::uint32_t value);
 Word move(Register to, Register from);
@@ -56,6 +61,7 @@ Word shift_right(Register to, Register from, std::uint32_t bits);
 Word minimum(Register to, Register a, std::uint32_t b);  ///< It ignores the top bit of `a`.
 Word add(Register to, std::uint32_t value);
 Word add(const Architecture& chip, Uniform to, std::uint32_t value);
+Word bitwise_and(Register to, Register with);
 
 /// Replaces the bits of `to` under `mask` by those of `from`.
 Word replace_bits(Register to, std::uint32_t mask, Register from);
@@ -64,6 +70,20 @@ Word replace_bits(Uniform to, std::uint32_t mask, Uniform from);
 /// `address` is the first of a register pair. Both overloads need a read scoreboard.
 Word store(const Architecture& chip, Register address, const Store& what);
 Word store(const Architecture& chip, Uniform address, Register lane_offset, const Store& what);
+
+// These need a read scoreboard too, and a target with uniform registers.
+Word store_byte(const Architecture& chip, Uniform address, Register lane_offset, Register value);
+Word atomic_add(const Architecture& chip, Uniform address, Register lane_offset, const Store& what);
+
+/// Turns a load from global memory into one of the same size that all lanes make from `address`.
+/// It keeps its guard and control bits. Returns nothing for a form that cannot be turned.
+std::optional<Word> redirect_load(const Architecture& chip, Word load, Uniform address);
+
+/// Makes all lanes of an access to shared memory use address 0.
+Word at_shared_address_zero(const Architecture& chip, Word access, bool is_load);
+
+Word branch();  ///< `retargeted` gives it its target.
+Word always_taken(Word branch);
 
 /// The next instruction issues no sooner than `cycles` (1 to 15) after this one.
 Word stall(Word word, std::uint32_t cycles);

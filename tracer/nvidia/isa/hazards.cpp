@@ -23,12 +23,15 @@ std::uint32_t cycles_needed(const Instruction& first, const Instruction& second,
     return second.writes.uniform.any() ? latency.uniform_to_uniform : latency.uniform_to_store;
   }
   if ((first.writes.general & second.reads.general).none()) return 0;
-  return second.operation == Operation::global_store ? latency.math_to_store : latency.math_to_math;
+  const bool is_queued = second.operation == Operation::global_store ||
+                         second.mnemonic == "MATCH" || second.mnemonic == "POPC";
+  return is_queued ? latency.math_to_store : latency.math_to_math;
 }
 
 LateUse late_use(const Instruction& probe, const Architecture& chip) {
   if (probe.operation == Operation::global_store) return LateUse::reads;
   const bool slow = probe.mnemonic == "S2R" || probe.mnemonic == "LDC" ||
+                    probe.mnemonic == "MATCH" || probe.mnemonic == "POPC" ||
                     (probe.mnemonic == "R2UR" && chip.uniform_move_is_slow);
   return slow ? LateUse::writes : LateUse::none;
 }

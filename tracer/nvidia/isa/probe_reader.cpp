@@ -24,18 +24,21 @@ constexpr auto forms = std::to_array<ProbeOpcode>({
     {0x809, "FMNMX", "rr--"}, {0x810, "IADD3", "rr-r"},  {0x890, "UIADD3", "uu-u"},
     {0x812, "LOP3", "rr-r"},  {0x892, "ULOP3", "uu-u"},  {0x386, "STG", "-Rr-"},
     {0x986, "STG", "-rrU"},   {0x992, "MEMBAR", "----"}, {0x82f, "ELECT", "u---"},
+    {0x3a1, "MATCH", "rr--"}, {0x309, "POPC", "r-r-"},   {0x212, "LOP3", "rrrr"},
+    {0x98e, "RED", "-rrU"},
 });
 
 constexpr Field timer_is_wide{80, 1};
 constexpr Field stored_size{73, 3};
 constexpr Field written_predicate{81, 3};
 constexpr Field read_predicate{87, 3};
+constexpr std::uint64_t size_8_bits = 0;
 constexpr std::uint64_t size_32_bits = 4;
 constexpr std::uint64_t size_128_bits = 6;
 
 bool may_write_predicate(std::string_view mnemonic) {
   constexpr auto writers =
-      std::to_array<std::string_view>({"VOTE", "R2UR", "IMAD", "IADD3", "LOP3", "ELECT"});
+      std::to_array<std::string_view>({"VOTE", "R2UR", "IMAD", "IADD3", "LOP3", "ELECT", "MATCH"});
   return std::ranges::count(writers, mnemonic) != 0;
 }
 
@@ -49,8 +52,9 @@ std::optional<Instruction> read_probe_instruction(Word word, std::uint32_t sm_ve
   instruction.word = word;
   instruction.mnemonic = form->mnemonic;
   const bool stores = form->mnemonic == "STG";
-  if (stores) instruction.operation = Operation::global_store;
-  const std::uint64_t size = stores ? word.get(stored_size) : size_32_bits;
+  if (stores || form->mnemonic == "RED") instruction.operation = Operation::global_store;
+  const bool stores_words = stores && word.get(stored_size) != size_8_bits;
+  const std::uint64_t size = stores_words ? word.get(stored_size) : size_32_bits;
   if (size < size_32_bits || size > size_128_bits) return std::nullopt;
   if (form->mnemonic == "CS2R" && word.get(timer_is_wide) != 0) return std::nullopt;
   if (form->mnemonic == "LDS" && word.get(field::guard) != never_true) return std::nullopt;

@@ -11,7 +11,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-constexpr std::size_t plans_kept = 16;
+constexpr std::size_t plans_kept = 64;
 
 }  // namespace
 
@@ -57,6 +57,18 @@ std::variant<SplicePlan, Refusal> Splicer::plan(const Cubin& cubin, const Planne
     }
   }
   return planned;
+}
+
+std::variant<Splicer::Plan, Refusal> Splicer::any_plan(const Bytes& cubin,
+                                                       const std::string& kernel,
+                                                       const SpliceOptions& options) {
+  const std::string hash = sha256(cubin);
+  for (const Planned& planned : recent_) {
+    if (planned.binary_sha256 == hash && planned.kernel == kernel) return planned.plan;
+  }
+  const auto probed = splice(cubin, kernel, placeholder_rings(options.kind), options);
+  if (const auto* refusal = std::get_if<Refusal>(&probed)) return *refusal;
+  return std::get<ProbedKernel>(probed).plan;
 }
 
 std::variant<ProbedKernel, Refusal> Splicer::splice_beside(const Bytes& cubin, const Bytes& grown,

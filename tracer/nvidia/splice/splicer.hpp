@@ -33,6 +33,12 @@ class Splicer {
                                                     const RingLayout& rings,
                                                     const SpliceOptions& options);
 
+  using Plan = std::shared_ptr<const SplicePlan>;
+
+  /// Returns a plan of this kernel for its code and source map, so that it is not decoded again.
+  std::variant<Plan, Refusal> any_plan(const Bytes& cubin, const std::string& kernel,
+                                       const SpliceOptions& options);
+
  private:
   struct Planned {
     std::string binary_sha256;

@@ -1,0 +1,195 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "tracer/diagnose/suspects.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+/// The mean number of active lanes in each basic block, which no access's guard affects.
+class ActiveLanes {
+ public:
+  explicit ActiveLanes(const Metrics& metrics) {
+    for (const InstructionCounts& row : metrics.instructions) {
+      auto& [lanes, executions] = blocks_[row.block_offset];
+      lanes = std::max(lanes, row.lanes);
+      executions = std::max(executions, row.executions);
+    }
+  }
+
+  double of(const InstructionCounts& row) const {
+    const auto [lanes, executions] = blocks_.at(row.block_offset);
+    return static_cast<double>(lanes) / static_cast<double>(std::max<std::uint64_t>(executions, 1));
+  }
+
+ private:
+  std::map<std::uint32_t, std::pair<std::uint64_t, std::uint64_t>> blocks_;
+};
+
+/// The share of the kernel's time that `cycles` stand for, if all instructions together take the
+/// time that is not global memory's.
+double share_of_execution(const Workload& work, double cycles) {
+  const double all = work.all().sum(std::bind_front(&Workload::busy_cycles, &work));
+  const double busiest = std::min(work.pipes().front().share, 1.0);
+  return cycles / std::max(all, 1.0) * std::max(1 - global_memory_share(work), busiest);
+}
+
+std::optional<Suspect> accidental_fp64(const Workload& work) {
+  if (!work.has_accidental_fp64()) return std::nullopt;
+  const auto cost = std::bind_front(&Workload::busy_cycles, &work);
+  const Instructions doubles = work.all().of_kind(InstructionKind::fp64);
+  // The library's fp64 functions also move their constants and take exponents apart.
+  std::set<std::int32_t> lines;
+  for (const InstructionCounts& row : work.metrics().instructions) {
+    if (row.kind == InstructionKind::fp64 && row.line != InstructionCounts::no_line)
+      lines.insert(row.line);
+  }
+  const Instructions code = work.all().where([&](const InstructionCounts& row) {
+    const bool assists = row.kind == InstructionKind::other || row.kind == InstructionKind::integer;
+    return row.kind == InstructionKind::fp64 ||
+           (assists && !row.steers && lines.contains(row.line));
+  });
+  const double share = work.share_of_cycles(doubles.sum(cost));
+  return Suspect{
+      .cause = Cause::fp64,
+      .estimated_share = std::max(share, share_of_execution(work, code.sum(cost))),
+      .evidence = fmt::format(
+          "{:.0f}% of the instructions are fp64, on values that are converted from or to float; "
+          "they keep their pipe busy for {:.0f}% of the time",
+          100 * doubles.executions() / work.all().executions(), 100 * std::min(share, 1.0)),
+      .worst = &doubles.worst(cost),
+      .experiment =
+          experiment_on(work, code, name_of(Cause::fp64), "without the fp64 instructions")};
+}
+
+std::optional<Suspect> slow_division(const Workload& work) {
+  const bool is_accidental = work.has_accidental_fp64();
+  const Instructions code = work.all().where([&](const InstructionCounts& row) {
+    return row.in_division && !(is_accidental && row.kind == InstructionKind::fp64);
+  });
+  if (code.empty()) return std::nullopt;
+  const auto cost = std::bind_front(&Workload::busy_cycles, &work);
+  const auto issue = std::bind_front(&Workload::issue_cycles, &work);
+  const InstructionCounts& worst = code.worst(cost);
+  return Suspect{
+      .cause = Cause::slow_division,
+      .estimated_share = share_of_execution(work, code.sum(cost)),
+      .evidence = fmt::format("divisions by values that are not constants expand to {:.0f}% of the "
+                              "instructions, as at {:#06x}",
+                              100 * code.sum(issue) / work.all().sum(issue), worst.offset),
+      .worst = &worst,
+      .experiment =
+          experiment_on(work, code, name_of(Cause::slow_division), "without these divisions")};
+}
+
+/// Code that a few lanes run is a serial section if the block's other warps wait for it, or have
+/// nothing left to do.
+Instructions serial_code(const Workload& work) {
+  constexpr double most_lanes = 2;
+  const ActiveLanes active(work.metrics());
+  const bool is_team =
+      work.trace().warps_per_block > 1 && !work.all().of_kind(InstructionKind::barrier).empty();
+  return work.all().where(
+      [&](const InstructionCounts& row) { return is_team && active.of(row) <= most_lanes; });
+}
+
+std::optional<Suspect> serial_section(const Workload& work) {
+  const Instructions code = serial_code(work);
+  if (code.empty()) return std::nullopt;
+  const double cycles = code.sum(Workload::latency_cycles);
+  const InstructionCounts& worst = code.worst(Workload::latency_cycles);
+  return Suspect{
+      .cause = Cause::serial_section,
+      .estimated_share = std::min(work.share_of_cycles(cycles) / work.resident_blocks(), 1.0) *
+                         (1 - 1.0 / work.trace().warps_per_block),
+      .evidence = fmt::format(
+          "in each block of {} threads, {:.0f} instructions run on {:.1f} lanes, as at {:#06x}",
+          work.trace().warps_per_block * work.trace().lanes,
+          code.executions() / static_cast<double>(work.trace().blocks),
+          code.lanes() / code.executions(), worst.offset),
+      .worst = &worst,
+      .experiment = Experiment{.subject = name_of(Cause::serial_section),
+                               .condition = "without this section",
+                               .edit = Edit::skip_loop,
+                               .offsets = code.offsets()}};
+}
+
+std::optional<Suspect> divergence(const Workload& work) {
+  constexpr double most_active_share = 0.8;
+  const ActiveLanes active(work.metrics());
+  const double lanes = work.trace().lanes;
+  const std::vector<std::uint32_t> serial = serial_code(work).offsets();
+  const Instructions code = work.all().where([&](const InstructionCounts& row) {
+    return active.of(row) < most_active_share * lanes &&
+           !std::ranges::binary_search(serial, row.offset);
+  });
+  if (code.empty()) return std::nullopt;
+  const auto idle = [&](const InstructionCounts& row) {
+    return work.busy_cycles(row) * (1 - active.of(row) / lanes);
+  };
+  const InstructionCounts& worst = code.worst(idle);
+  return Suspect{.cause = Cause::divergence,
+                 .estimated_share = share_of_execution(work, code.sum(idle)),
+                 .evidence = fmt::format(
+                     "{:.0f}% of the instructions run with {:.1f} of {} lanes, as at {:#06x}",
+                     100 * code.executions() / work.all().executions(),
+                     code.lanes() / code.executions(), lanes, worst.offset),
+                 .worst = &worst};
+}
+
+std::optional<Suspect> barriers(const Workload& work) {
+  constexpr double cycles_of_barrier = 30;
+  const Instructions code = work.all().of_kind(InstructionKind::barrier);
+  if (code.empty() || work.trace().warps_per_block < 2) return std::nullopt;
+  const double warps = static_cast<double>(work.trace().blocks) * work.trace().warps_per_block;
+  const InstructionCounts& worst = code.worst(&InstructionCounts::executions);
+  return Suspect{
+      .cause = Cause::barrier,
+      .estimated_share =
+          work.share_of_cycles(cycles_of_barrier * code.executions()) / work.resident_warps(),
+      .evidence = fmt::format("each warp passes {:.0f} barriers, one in every {:.0f} instructions; "
+                              "most often that at {:#06x}",
+                              code.executions() / warps,
+                              work.all().executions() / code.executions(), worst.offset),
+      .worst = &worst,
+      .experiment = experiment_on(work, code, name_of(Cause::barrier), "without barriers")};
+}
+
+/// Divisions and accidental fp64 have causes of their own.
+std::optional<Suspect> saturated_special_pipe(const Workload& work) {
+  constexpr double least_busy_share = 0.55;
+  const Instructions code = work.all().where([](const InstructionCounts& row) {
+    return row.kind == InstructionKind::special && !row.in_division;
+  });
+  const auto cost = std::bind_front(&Workload::pipe_cycles, &work);
+  const double share = work.share_of_cycles(code.sum(cost));
+  if (share < least_busy_share) return std::nullopt;
+  const InstructionCounts& worst = code.worst(cost);
+  const double issue =
+      work.share_of_cycles(work.all().sum(std::bind_front(&Workload::issue_cycles, &work)));
+  return Suspect{
+      .cause = Cause::saturated_pipe,
+      .estimated_share = std::max(std::min(share, 1.0) - issue, 0.0),
+      .evidence = fmt::format(
+          "the special function pipe is busy for {:.0f}% of the time, most with {} at {:#06x}",
+          100 * std::min(share, 1.0), worst.opcode, worst.offset),
+      .worst = &worst,
+      .experiment = experiment_on(work, code, name_of(Cause::saturated_pipe),
+                                  "without that pipe's instructions")};
+}
+
+}  // namespace
+
+std::vector<Suspect> find_execution_suspects(const Workload& work) {
+  std::vector<Suspect> suspects;
+  for (const auto find : {accidental_fp64, slow_division, serial_section, divergence, barriers,
+                          saturated_special_pipe}) {
+    if (auto suspect = find(work)) suspects.push_back(*std::move(suspect));
+  }
+  return suspects;
+}
+
+}  // namespace tuner::tracer

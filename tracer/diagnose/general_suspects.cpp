@@ -1,0 +1,137 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tracer/diagnose/suspects.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+constexpr double saturated_share = 0.65;
+
+/// Returns the evidence, if a resource keeps an SM from holding warps that the grid has.
+std::optional<std::string> describe_low_occupancy(const Workload& work) {
+  constexpr double most_share = 0.4;
+  const Occupancy& occupancy = work.metrics().occupancy;
+  const bool blocks_wait = work.trace().blocks > std::uint64_t{occupancy.blocks} * occupancy.sms;
+  const bool has_tiny_blocks =
+      occupancy.cap == OccupancyCap::blocks && work.trace().warps_per_block == 1;
+  if (!blocks_wait ||
+      (work.resident_warps() > most_share * occupancy.most_warps && !has_tiny_blocks)) {
+    return std::nullopt;
+  }
+  const std::string cap =
+      occupancy.cap == OccupancyCap::registers
+          ? fmt::format("its {} registers a thread", occupancy.registers)
+      : occupancy.cap == OccupancyCap::shared_memory
+          ? fmt::format("its {} bytes of shared memory a block", occupancy.shared_bytes)
+          : fmt::format("its blocks of {} threads",
+                        work.trace().warps_per_block * work.trace().lanes);
+  return fmt::format("an SM holds {:.0f} of {} warps, capped by {}", work.resident_warps(),
+                     occupancy.most_warps, cap);
+}
+
+Experiment named(const char* subject) {
+  return {.subject = subject, .condition = "", .offsets = {}};
+}
+
+std::optional<Suspect> memory_not_filled(const Workload& work) {
+  const Instructions accesses = work.all().where([](const InstructionCounts& row) {
+    return row.kind == InstructionKind::global_load || row.kind == InstructionKind::global_store;
+  });
+  if (accesses.empty()) return std::nullopt;
+  const Instructions loads = accesses.of_kind(InstructionKind::global_load);
+  const InstructionCounts& worst = (loads.empty() ? accesses : loads).worst(useful_bytes);
+  const double trips = work.all().where(&InstructionCounts::awaits_load).executions();
+  const double in_flight = work.resident_warps() * loads.sum(useful_bytes) / std::max(trips, 1.0);
+  const std::string flight =
+      trips > 0 ? fmt::format("; about {:.1f} KB are in flight on an SM", in_flight / 1000) : "";
+  const double width = accesses.sum([](const InstructionCounts& row) {
+    return useful_bytes(row) * row.lane_bytes;
+  }) / std::max(accesses.sum(useful_bytes), 1.0);
+  const bool is_full = work.resident_warps() >= 0.7 * work.metrics().occupancy.most_warps;
+
+  Suspect suspect{.estimated_share = global_memory_share(work),
+                  .worst = &worst,
+                  .experiment = named(global_memory_subject)};
+  if (const auto occupancy = describe_low_occupancy(work)) {
+    suspect.cause = Cause::low_occupancy;
+    suspect.evidence = *occupancy + flight;
+  } else if (width < 3 || (width < 5 && is_full)) {
+    suspect.cause = Cause::narrow_access;
+    suspect.evidence =
+        fmt::format("{} at {:#06x} moves {} byte{} a lane{}", worst.opcode, worst.offset,
+                    worst.lane_bytes, worst.lane_bytes == 1 ? "" : "s", flight);
+    // Wider accesses also take fewer instructions, which the experiment leaves in place.
+    if (work.pipes().front().share > suspect.estimated_share && width < 3) {
+      suspect.estimated_share = work.pipes().front().share * (1 - width / 16);
+      suspect.experiment.reset();
+    }
+  } else {
+    suspect.cause = Cause::memory_latency;
+    suspect.evidence = fmt::format(
+        "an SM has {:.0f} warps, and each waits after {:.1f} loads, such as {} at {:#06x}{}",
+        work.resident_warps(), loads.executions() / std::max(trips, 1.0), worst.opcode,
+        worst.offset, flight);
+  }
+  return suspect;
+}
+
+std::optional<Suspect> execution_not_hidden(const Workload& work) {
+  const PipeUse pipe = work.pipes().front();
+  const double share = 1 - global_memory_share(work);
+  if (pipe.users.empty()) return std::nullopt;
+  if (pipe.share >= saturated_share) {
+    const auto cost = std::bind_front(&Workload::busy_cycles, &work);
+    const InstructionCounts& worst = pipe.users.worst(cost);
+    // Only the instructions that are not the kernel's floating-point work can go.
+    const double overhead = pipe.users
+                                .where([](const InstructionCounts& row) {
+                                  return row.kind != InstructionKind::fp32 &&
+                                         row.kind != InstructionKind::fp16 &&
+                                         row.kind != InstructionKind::fp64;
+                                })
+                                .executions() /
+                            pipe.users.executions();
+    return Suspect{.cause = Cause::saturated_pipe,
+                   .estimated_share = std::min(pipe.share, share) * overhead,
+                   .evidence = fmt::format(
+                       "{} is busy for {:.0f}% of the time, most with {} at {:#06x}", pipe.name,
+                       100 * std::min(pipe.share, 1.0), worst.opcode, worst.offset),
+                   .worst = &worst};
+  }
+  const auto stalls = [](InstructionCounts row) {
+    row.awaits_load = false;
+    return Workload::latency_cycles(row);
+  };
+  const InstructionCounts& worst = work.all().worst(stalls);
+  const std::string idle =
+      fmt::format("{} is the busiest unit, at {:.0f}%", pipe.name, 100 * pipe.share);
+  const auto occupancy = describe_low_occupancy(work);
+  return Suspect{
+      .cause = occupancy ? Cause::low_occupancy : Cause::dependency_chain,
+      .estimated_share = std::max(share - pipe.share, 0.0),
+      .largest_share = 1 - pipe.share,
+      .evidence =
+          occupancy
+              ? *occupancy + "; " + idle
+              : fmt::format(
+                    "a warp stalls for {:.1f} cycles an instruction, most at {} at {:#06x}, and a "
+                    "scheduler has {:.1f} warps to hide that; {}",
+                    work.all().sum(stalls) / work.all().executions(), worst.opcode, worst.offset,
+                    work.resident_warps() / schedulers_in_sm, idle),
+      .worst = &worst,
+      .experiment = named(arithmetic_subject)};
+}
+
+}  // namespace
+
+std::vector<Suspect> find_general_suspects(const Workload& work) {
+  std::vector<Suspect> suspects;
+  for (const auto find : {memory_not_filled, execution_not_hidden}) {
+    if (auto suspect = find(work)) suspects.push_back(*std::move(suspect));
+  }
+  return suspects;
+}
+
+}  // namespace tuner::tracer

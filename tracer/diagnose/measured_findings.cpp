@@ -1,0 +1,122 @@
+#include "tracer/diagnose/measured_findings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tracer/diagnose/suspects.hpp"
+#include "tracer/diagnose/warnings.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+/// A fault that gains this share of what a general cause does is taken to be the reason for it.
+constexpr double explaining_share = 0.55;
+constexpr double least_launch_share = 0.4;
+
+void attach(const Experiment* experiment, double largest_share, Finding& finding) {
+  if (experiment == nullptr) return;
+  if (!experiment->dropped.empty()) {
+    finding.dropped = experiment;
+    return;
+  }
+  finding.experiment = experiment;
+  finding.gain_share = std::min(experiment->gain_share(), largest_share);
+}
+
+Finding finding_of(const Workload& work, const Suspect& suspect) {
+  Finding finding{.cause = suspect.cause,
+                  .gain_share = std::min({suspect.estimated_share, suspect.largest_share, 1.0}),
+                  .evidence = suspect.evidence,
+                  .source = source_of(work.metrics(), *suspect.worst)};
+  if (suspect.experiment) {
+    attach(work.experiment(suspect.experiment->subject), suspect.largest_share, finding);
+  }
+  return finding;
+}
+
+/// More SMs help only if those in use are busy, or wait for memory.
+double use_for_more_sms(const Workload& work, const Explanation& explanation) {
+  if (explanation.has_mma) return 1;
+  return std::min(std::max(work.pipes().front().share / 0.7, global_memory_share(work)), 1.0);
+}
+
+std::vector<Finding> revise_phase_findings(const Workload& work, const Explanation& explanation,
+                                           const Limit& limit, std::vector<Finding> findings) {
+  const bool is_disturbed = has_high_overhead(work.trace());
+  std::erase_if(findings, [&](const Finding& each) {
+    if (each.cause == Cause::dependency_wait) return false;
+    if (each.cause == Cause::block_gaps) return is_disturbed;
+    return each.phase != nullptr && (is_disturbed || !explanation.has_mma);
+  });
+  // Lost time is counted against the tensor cores' nominal rate, but a busy chip lowers its clock.
+  // If all of it were won, the kernel would only reach the measured peak.
+  const double lost = 1 - explanation.busy_share();
+  const double scale = limit.kind == LimitKind::tensor && lost > 0
+                           ? std::min((1 - limit.share_of_peak) / lost, 1.0)
+                           : 1;
+  for (Finding& each : findings) {
+    each.gain_share *= scale;
+    if (each.cause == Cause::small_grid) each.gain_share *= use_for_more_sms(work, explanation);
+    if (each.phase != nullptr) attach(work.experiment(name_of(each.cause)), 1, each);
+  }
+  return findings;
+}
+
+/// A pipeline elects one thread to issue its loads, and its phases account for its barriers.
+bool is_normal_in_pipeline(Cause cause) {
+  return cause == Cause::serial_section || cause == Cause::barrier || cause == Cause::divergence ||
+         cause == Cause::saturated_pipe;
+}
+
+/// Keeps the largest finding of each cause. Findings that the limit cuts keep their order.
+void keep_within(double distance, std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, std::greater(), &Finding::gain_share);
+  std::vector<Finding> kept;
+  for (Finding& each : findings) {
+    each.gain_share = std::min(each.gain_share, distance);
+    if (std::ranges::count(kept, each.cause, &Finding::cause) == 0) kept.push_back(std::move(each));
+  }
+  findings = std::move(kept);
+}
+
+}  // namespace
+
+std::vector<Finding> revise_with_metrics(const Explanation& explanation,
+                                         std::vector<Finding> from_phases) {
+  const Workload work(*explanation.trace);
+  const Limit limit = explanation.limit.value_or(Limit{});
+  const double distance = 1 - limit.share_of_peak;
+  std::vector<Finding> findings =
+      revise_phase_findings(work, explanation, limit, std::move(from_phases));
+  const bool is_pipeline =
+      explanation.has_mma &&
+      std::ranges::any_of(findings, [](const Finding& each) { return each.phase != nullptr; });
+
+  double explained = 0;
+  for (const auto find : {find_access_suspects, find_execution_suspects}) {
+    for (const Suspect& suspect : find(work)) {
+      if (is_pipeline && is_normal_in_pipeline(suspect.cause)) continue;
+      findings.push_back(finding_of(work, suspect));
+      explained = std::max(explained, findings.back().gain_share);
+    }
+  }
+  for (const Suspect& suspect :
+       is_pipeline ? std::vector<Suspect>() : find_general_suspects(work)) {
+    Finding finding = finding_of(work, suspect);
+    if (explained < explaining_share * std::min(finding.gain_share, distance)) {
+      findings.push_back(std::move(finding));
+    }
+  }
+  if (limit.kind == LimitKind::launch && limit.share_of_peak >= least_launch_share) {
+    findings.push_back(
+        {.cause = Cause::short_kernel,
+         .gain_share = 1,
+         .evidence = fmt::format("it takes {:.1f} us, and an empty kernel {:.1f} us",
+                                 limit.microseconds, work.metrics().peaks.launch_microseconds)});
+  }
+  keep_within(distance, findings);
+  return findings;
+}
+
+}  // namespace tuner::tracer

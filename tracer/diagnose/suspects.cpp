@@ -1,0 +1,56 @@
+#include "tracer/diagnose/suspects.hpp"
+
+#include <algorithm>
+
+namespace tuner::tracer {
+
+std::optional<Experiment> experiment_on(const Workload& work, const Instructions& code,
+                                        std::string subject, std::string condition, Edit edit) {
+  constexpr double least_share = 0.6;
+  const auto cost = std::bind_front(&Workload::busy_cycles, &work);
+  const Instructions free = code.where([](const InstructionCounts& row) { return !row.steers; });
+  if (free.empty() || free.sum(cost) < least_share * code.sum(cost)) return std::nullopt;
+  return Experiment{.subject = std::move(subject),
+                    .condition = std::move(condition),
+                    .edit = edit,
+                    .offsets = free.offsets()};
+}
+
+std::vector<Experiment> splitting_experiments(const Workload& work) {
+  const Instructions accesses = work.all().where([](const InstructionCounts& row) {
+    return row.kind == InstructionKind::global_load || row.kind == InstructionKind::global_store;
+  });
+  const Instructions arithmetic = work.all().where([](const InstructionCounts& row) {
+    return row.kind <= InstructionKind::special && !row.steers;
+  });
+  std::vector<Experiment> experiments;
+  for (const auto& experiment :
+       {experiment_on(work, accesses, global_memory_subject, "were global memory free"),
+        experiment_on(work, arithmetic, arithmetic_subject, "were the arithmetic free")}) {
+    if (experiment) experiments.push_back(*experiment);
+  }
+  return experiments;
+}
+
+double global_memory_share(const Workload& work) {
+  const Experiment* measured = work.experiment(global_memory_subject);
+  if (measured != nullptr && measured->dropped.empty()) {
+    return std::clamp(measured->gain_share(), 0.0, 1.0);
+  }
+  // Without global memory, the kernel takes as long as its busiest pipe, or as its warps' stalls.
+  const Instructions rest =
+      work.all().where([](const InstructionCounts& row) { return !is_global(row.kind); });
+  double share = work.share_of_cycles(rest.sum([](InstructionCounts row) {
+    row.awaits_load = false;
+    return Workload::latency_cycles(row);
+  })) / work.resident_warps();
+  for (const PipeUse& pipe : work.pipes()) {
+    const bool has_accesses =
+        pipe.users.where([](const InstructionCounts& row) { return !is_global(row.kind); })
+            .executions() < pipe.users.executions() / 2;
+    if (!has_accesses) share = std::max(share, pipe.share);
+  }
+  return std::max(1 - share, 0.0);
+}
+
+}  // namespace tuner::tracer

@@ -1,0 +1,119 @@
+#include "tracer/nvidia/experiments/edits.hpp"
+
+#include <algorithm>
+
+#include "tracer/nvidia/analysis/sass_flow.hpp"
+#include "tracer/nvidia/experiments/deletion.hpp"
+#include "tracer/nvidia/experiments/steering.hpp"
+#include "tracer/nvidia/isa/encoder.hpp"
+
+namespace tuner::tracer::nvidia {
+namespace {
+
+/// A disabled access still passes through its queue and releases its scoreboards, on which earlier
+/// accesses without their own may rely.
+void disable(Instruction& instruction) {
+  instruction.word = instruction.word.with(field::guard, never_true);
+}
+
+/// Changed values would send warps into paths that they hardly ever took, such as a division's
+/// slow path. So each forward branch that always went one way is fixed to go that way.
+void fix_one_way_branches(const ControlFlow& flow, const std::vector<InstructionCounts>& rows,
+                          Code& code) {
+  constexpr std::uint64_t rarely = 1000;
+  constexpr std::size_t call_reach = 8;
+  const std::vector<bool> loop_exits = find_loop_exits(flow);
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    const auto target = flow.jump(at);
+    const std::uint64_t runs = rows[at].executions;
+    if (!target || loop_exits[at] || runs == 0 || code[at].mnemonic != "BRA" ||
+        !flow.falls_through(at) || code[at].reads.uniform_predicate.any()) {
+      continue;
+    }
+    const auto is_cold = [&](std::size_t first) {
+      const auto start = std::span(code).subspan(first);
+      const bool calls = std::ranges::count(start.first(std::min(call_reach, start.size())),
+                                            Operation::call, &Instruction::operation) != 0;
+      std::uint64_t executions = 0;
+      for (std::size_t each = first;
+           each < rows.size() && rows[each].block_offset == rows[first].block_offset; ++each) {
+        // An access counts only the executions in which its guard held.
+        executions = std::max(executions, rows[each].executions);
+      }
+      return rows[first].has_probe && executions <= (calls ? runs / rarely : 0);
+    };
+    if (is_cold(at + 1) == is_cold(*target)) continue;
+    if (is_cold(*target)) {
+      disable(code[at]);
+    } else {
+      code[at].word = sass::always_taken(code[at].word);
+      code[at].operands.clear();
+      code[at].reads = {};
+    }
+  }
+}
+
+enum class Removal : std::uint8_t { impossible, in_place, deletion };
+
+Removal remove(const SplicePlan& plan, InstructionKind kind, Instruction& instruction) {
+  if (kind == InstructionKind::global_load) {
+    const auto hit =
+        sass::redirect_load(plan.architecture, instruction.word, {plan.cursor.address_pair});
+    if (hit) {
+      instruction.word = *hit;
+      return Removal::in_place;
+    }
+  }
+  if (is_global(kind) || is_shared(kind) || kind == InstructionKind::local ||
+      kind == InstructionKind::shuffle || instruction.operation == Operation::call) {
+    disable(instruction);
+    return Removal::in_place;
+  }
+  if (kind == InstructionKind::barrier) {
+    // A named barrier may have a partner that only arrives, and other warps may count on this one.
+    const bool of_whole_block =
+        instruction.mnemonic.starts_with("BAR.SYNC") && instruction.operands == "0x0";
+    return of_whole_block ? Removal::deletion : Removal::impossible;
+  }
+  if (kind == InstructionKind::mma) {
+    return instruction.operation == Operation::warp_mma ? Removal::deletion : Removal::impossible;
+  }
+  return kind <= InstructionKind::special ? Removal::deletion : Removal::impossible;
+}
+
+}  // namespace
+
+std::variant<Code, Refusal> edit_code(const Cubin& cubin, const SplicePlan& plan,
+                                      const std::vector<InstructionCounts>& rows,
+                                      const Experiment& experiment) {
+  Code code = plan.code;
+  if (experiment.edit == Edit::delay) return code;
+  const ControlFlow flow = flow_of(code);
+  std::vector<bool> deleted(code.size());
+  bool has_edited = false;
+  for (const std::uint32_t offset : experiment.offsets) {
+    const std::size_t at = offset / instruction_bytes;
+    if (at >= code.size() || rows[at].steers) continue;
+    const InstructionKind kind = rows[at].kind;
+    if (experiment.edit == Edit::conflict_free) {
+      if (kind != InstructionKind::shared_load && kind != InstructionKind::shared_store) continue;
+      code[at].word = sass::at_shared_address_zero(plan.architecture, code[at].word,
+                                                   kind == InstructionKind::shared_load);
+      has_edited = true;
+    } else if (experiment.edit == Edit::skip_loop && flow.jump(at).value_or(at + 1) <= at &&
+               flow.falls_through(at)) {
+      disable(code[at]);
+      has_edited = true;
+    } else {
+      const Removal removal = remove(plan, kind, code[at]);
+      deleted[at] = removal == Removal::deletion;
+      has_edited = has_edited || removal != Removal::impossible;
+    }
+  }
+  if (!has_edited) return Refusal{"addresses, loops or waits depend on all of that code"};
+  fix_one_way_branches(flow, rows, code);
+  delete_instructions(cubin, plan.kernel, rows, deleted, code);
+  return code;
+}
+
+}  // namespace tuner::tracer::nvidia
