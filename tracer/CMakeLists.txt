@@ -44,6 +44,13 @@ tuner_library(session USES tracer_baselines tracer_diagnose tracer_instrument tr
 # Only what follows needs a GPU.
 tuner_library(runtime/cuda USES platform_storage tracer_nvidia_binary tracer_runtime_protocol)
 target_include_directories(tracer_runtime_cuda SYSTEM PUBLIC ${CUDA_HEADERS} ${CUPTI_HEADERS})
+tuner_library(runtime/metrics USES tracer_runtime_cuda)
+# Only sm_90a has wgmma. The driver compiles the PTX for any later GPU.
+foreach(sm 75 80 90a 100 120)
+  list(APPEND metrics_targets arch=compute_${sm},code=sm_${sm})
+endforeach()
+tuner_kernels(metrics runtime/metrics/kernels.cu OF tracer_runtime_metrics NVIDIA_ONLY
+              GENCODE ${metrics_targets} arch=compute_80,code=compute_80 DEPENDS runtime/metrics/kernel_work.hpp)
 tuner_module(tuner-injected runtime/injected tracer/runtime/injected/exports.map USES tracer_runtime_cuda)
 tuner_program(tuner-relaunch libexec runtime/relaunch USES tracer_runtime_cuda)
 tuner_program(tuner-self-test-nvidia libexec runtime/self_test USES tracer_runtime_cuda WITHOUT hip_gpu.cpp)
