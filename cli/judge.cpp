@@ -72,7 +72,7 @@ ExitCode judge(const JudgeOptions& options, const Console& console) {
   const JobOptions job_options{.kind = JobKind::confirming,
                                .trace_candidate = trace,
                                .trace_reference = trace,
-                               .depth = options.out ? Depth::full : Depth::sampled,
+                               .depth = options.out ? Depth::full : Depth::brief,
                                .tracer = tracer,
                                .sanitize = options.sanitize,
                                .input_seed = options.input_seed,

@@ -25,6 +25,7 @@ class Queue {
   explicit Queue(std::chrono::seconds timeout) : timeout_(timeout) {}
 
   Stream stream() const { return stream_; }
+  std::chrono::seconds timeout() const { return timeout_; }
 
   /// Throws Hang, or the runtime's error if a kernel faulted.
   void wait() const;

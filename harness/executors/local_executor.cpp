@@ -47,6 +47,7 @@ Answer LocalExecutor::ask_worker(const Job& job, const std::optional<tracer::Chi
   }
   const JobSandbox sandbox(job, plugin_, gpu_);
   if (chip) write_file(sandbox.folder() / protocol::chip_file, dump(*chip));
+  sandbox.try_sampling();
   SharingMonitor monitor(gpu_.gpu, 1);
   const Completion worker = sandbox.answer();
   const Sharing sharing = monitor.finish();

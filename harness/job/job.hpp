@@ -36,8 +36,8 @@ struct BuiltCandidate {
 
 /// How much a trace holds beyond its totals.
 enum class Depth : std::uint8_t {
-  brief,    ///< A few blocks of one SM.
-  sampled,  ///< Adds sampled stall reasons.
+  brief,    ///< A few blocks of one SM, and sampled stall reasons.
+  sampled,  ///< The same. In release 0.1, `brief` had no stall reasons.
   full,     ///< Adds everything that `tuner trace` keeps.
 };
 

@@ -1,7 +1,7 @@
 // The protocol between an executor and tuner-worker.
 //
 //     tuner-worker describe                  writes gpu.json (first GPU) and gpus.txt (GPU count)
-//     tuner-worker sample CUPTI              exits with 0 if stall reasons can be sampled
+//     tuner-worker sample [CUPTI]            exits with 0 if stall reasons can be sampled
 //     tuner-worker survey                    writes survey.json
 //     tuner-worker health                    exits with 0 if the GPU still computes
 //     tuner-worker answer NVDISASM PTXAS MEMOS
@@ -23,6 +23,8 @@ constexpr const char* gpu_file = "gpu.json";
 constexpr const char* gpu_count_file = "gpus.txt";
 constexpr const char* survey_file = "survey.json";
 constexpr const char* chip_file = "chip.json";  ///< Beside the job, if the chip is known.
+/// Beside the job, if `sample` has failed. It holds the reason, and the worker does not try again.
+constexpr const char* sampling_problem_file = "sampling-problem.txt";
 constexpr const char* answer_file = "answer.json";
 constexpr const char* exercised_file = "exercised";  ///< Written once `exercise` has run all cases.
 constexpr const char* plugin_file = "plugin.so";

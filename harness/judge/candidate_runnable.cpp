@@ -92,9 +92,33 @@ void CandidateRunnable::enqueue(tracer::Substitute substitute) {
   }
   for (std::size_t index = 0; index < bound_.size(); ++index) {
     const bool replaced = substitute.function != nullptr && substitute.launch == index;
+    const bool marked = substitute.mark != nullptr && substitute.launch == index;
+    if (marked) (*substitute.mark)(queue_.stream());
     runtime().launch(replaced ? substitute.function : bound_[index].function, plan_.launches[index],
                      bound_[index].arguments.data(), queue_.stream());
+    if (marked) {
+      (*substitute.mark)(queue_.stream());
+      return;
+    }
   }
+}
+
+bool CandidateRunnable::clears_scratch() const {
+  return std::ranges::any_of(plan_.scratch, &Scratch::zeroed);
+}
+
+std::uint64_t CandidateRunnable::tensor_map_bytes(std::size_t launch) const {
+  std::map<std::string, std::uint64_t> by_buffer;
+  for (const Argument& argument : plan_.launches.at(launch).arguments) {
+    const auto* map = std::get_if<TensorMap>(&argument);
+    if (map == nullptr) continue;
+    std::uint64_t bytes = size_in_bytes(map->type);
+    for (const std::uint64_t extent : map->extents) bytes *= extent;
+    by_buffer[map->buffer] = std::max(by_buffer[map->buffer], bytes);
+  }
+  std::uint64_t total = 0;
+  for (const auto& [name, bytes] : by_buffer) total += bytes;
+  return total;
 }
 
 std::vector<tracer::ObservedLaunch> CandidateRunnable::launches() {

@@ -18,6 +18,8 @@ class CandidateRunnable : public Runnable {
   void enqueue(tracer::Substitute substitute) override;
   std::vector<tracer::ObservedLaunch> launches() override;
   Side side() const override { return Side::candidate; }
+  bool clears_scratch() const override;
+  std::uint64_t tensor_map_bytes(std::size_t launch) const override;
 
  private:
   struct BoundLaunch {

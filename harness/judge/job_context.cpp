@@ -16,6 +16,11 @@ std::size_t index_of(const Case& subject, const Job& job) {
   return static_cast<std::size_t>(&subject - job.cases.data());
 }
 
+void poison_results(CaseState& state, const Runnable& runnable, Stream stream) {
+  state.workspace.reset_outputs(runnable.side());
+  for (const GuardedMemory& scratch : runnable.scratch()) scratch.set(poison, stream);
+}
+
 }  // namespace
 
 JobContext::JobContext(const Job& given, Path memo_folder, std::uint64_t guard)
@@ -60,8 +65,13 @@ Runnable& JobContext::add_candidate(CaseState& state, const BuiltCandidate& cand
 
 void JobContext::set(CaseState& state, Runnable& runnable, const Distribution& distribution) {
   state.workspace.draw(distribution, rng);
-  state.workspace.reset_outputs(runnable.side());
-  for (const GuardedMemory& scratch : runnable.scratch()) scratch.set(poison, queue.stream());
+  poison_results(state, runnable, queue.stream());
+}
+
+void JobContext::set_for_tracing(CaseState& state, Runnable& runnable) const {
+  SecretRng repeating(job.input_seed, "tracing");
+  state.workspace.draw(job.method.timed(), repeating);
+  poison_results(state, runnable, queue.stream());
 }
 
 }  // namespace tuner::harness

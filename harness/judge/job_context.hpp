@@ -31,6 +31,9 @@ struct JobContext {
   /// Queues a draw of new inputs, and poisons the runnable's outputs and scratch buffers.
   void set(CaseState& state, Runnable& runnable, const Distribution& distribution);
 
+  /// Does the same with the timed distribution, and draws the same values each time.
+  void set_for_tracing(CaseState& state, Runnable& runnable) const;
+
   const Job& job;
   Path memos;
   std::uint64_t guard_bytes;

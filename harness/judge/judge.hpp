@@ -10,7 +10,8 @@
 
 namespace tuner::harness {
 
-/// Answers one job: checks every candidate on every shape, then times them, then traces.
+/// Answers one job: checks every candidate on every shape, times them, traces them, and last
+/// runs experiments.
 class Judge {
  public:
   /// Receives the answer that should stand if the process dies in the next step.

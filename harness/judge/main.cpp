@@ -7,6 +7,7 @@
 #include "harness/judge/exercise.hpp"
 #include "harness/judge/judge.hpp"
 #include "platform/json.hpp"
+#include "tracer/runtime/cuda/watcher.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -24,9 +25,10 @@ namespace protocol = worker_protocol;
     write_file(protocol::gpu_count_file, std::to_string(runtime().count_gpus()));
     std::_Exit(0);
   }
-  if (verb == "sample" && arguments.size() == 3) {
+  if (verb == "sample") {
     runtime().open();
-    tracer::PcSampler sampler{SharedLibrary(arguments[2])};
+    tracer::PcSampler sampler{
+        SharedLibrary(arguments.size() > 2 ? arguments[2] : tracer::Watcher::cupti_name())};
     sampler.start();
     std::_Exit(0);
   }

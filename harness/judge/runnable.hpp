@@ -15,11 +15,18 @@ class Runnable {
  public:
   virtual ~Runnable() = default;
 
-  /// Queues one run. `substitute` can replace one launch's kernel with a probed function.
+  /// Queues one run. `substitute` can replace one launch's kernel with a probed function. If it has
+  /// a mark, the launches after that one may be left out.
   virtual void enqueue(tracer::Substitute substitute) = 0;
 
   virtual std::vector<tracer::ObservedLaunch> launches() = 0;
   virtual Side side() const = 0;
+
+  /// Whether a run is known to clear memory before its launches.
+  virtual bool clears_scratch() const { return false; }
+
+  /// See `PrivateLaunch::Facts`.
+  virtual std::uint64_t tensor_map_bytes(std::size_t /*launch*/) const { return 0; }
 
   const std::deque<GuardedMemory>& scratch() const { return scratch_; }
 
@@ -41,10 +48,10 @@ class ReferenceRunnable : public Runnable {
   const Reference& reference() const { return *reference_; }
 
   void enqueue(tracer::Substitute substitute) override {
-    if (substitute.function == nullptr) {
+    if (substitute.function == nullptr && substitute.mark == nullptr) {
       reference_->enqueue(queue_.stream());
-    } else {
-      interceptor_->observe(work(), substitute);
+    } else if (interceptor_->observe(work(), substitute).size() <= substitute.launch) {
+      throw std::runtime_error("CUPTI did not report the reference's launch");
     }
   }
 

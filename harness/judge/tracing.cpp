@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/job/worker_protocol.hpp"
 #include "platform/errors.hpp"
 #include "tracer/amd/binary/code_object.hpp"
 #include "tracer/runtime/cuda/watcher.hpp"
@@ -34,18 +35,15 @@ Tracing::Tracing(const Job& job, const tracer::Tools& tools, Answer& answer)
   }
 }
 
-std::variant<tracer::Trace, Refusal> Tracing::trace_launch(JobContext& context, CaseState& state,
-                                                           Runnable& runnable,
-                                                           const tracer::ObservedLaunch& launch,
-                                                           std::size_t index) {
+std::variant<tracer::Trace, Refusal> Tracing::trace_launch(JobContext& context,
+                                                           const LaunchPlace& place) {
+  const tracer::ObservedLaunch& launch = place.launch;
+  Runnable& runnable = place.runnable;
   const tracer::LoadedKernel& kernel = launch.kernel;
   if (!kernel.cubin) return Refusal{"no single binary can be tied to the launch"};
   const tracer::RingLayout rings = runtime().lay_out_rings(launch);
-  tracer::SpliceOptions options{.warps_to_hold = runtime().warps_to_hold(launch)};
-  if (runnable.side() == Side::candidate) {
-    options.reads_source = true;
-    options.sources[candidate_file] = job_.candidates.front().source;
-  }
+  tracer::SpliceOptions options = source_options(job_, runnable.side());
+  options.warps_to_hold = runtime().warps_to_hold(launch);
   // Only a job for the tracer `ptx` carries PTX.
   const auto result =
       tracer_.add_probes(*kernel.cubin, kernel.name, rings, options, job_.candidates.front().ptx);
@@ -56,9 +54,9 @@ std::variant<tracer::Trace, Refusal> Tracing::trace_launch(JobContext& context, 
   const Runtime::ProbedFunction probed_function =
       runtime().load_probed(launch, probed_kernel.binary, queue.stream());
   const Work original = runnable.work();
-  const Work probed = runnable.work({index, probed_function.function});
+  const Work probed = runnable.work({place.index, probed_function.function});
 
-  const bool identical = state.workspace.same_outputs(runnable.side(), original, probed);
+  const bool identical = place.state.workspace.same_outputs(runnable.side(), original, probed);
   const std::vector<Samples> times = queue.time_bursts({original, probed}, job_.rounds);
   runtime().clear_rings(rings, queue.stream());
   probed();
@@ -80,9 +78,11 @@ std::variant<tracer::Trace, Refusal> Tracing::trace_launch(JobContext& context, 
 void Tracing::trace(JobContext& context, CaseState& state, Runnable& runnable) {
   const std::string& shape = state.subject.label;
   const bool of_reference = runnable.side() == Side::reference;
+  context.set_for_tracing(state, runnable);
   const std::vector<tracer::ObservedLaunch> launches = runnable.launches();
   for (std::size_t index = 0; index < launches.size(); ++index) {
-    auto result = trace_launch(context, state, runnable, launches[index], index);
+    const LaunchPlace place{state, runnable, launches[index], index, launches.size() == 1};
+    auto result = trace_launch(context, place);
     if (const auto* refusal = std::get_if<Refusal>(&result)) {
       answer_.tracing_problems.push_back(fmt::format("{}: {} is not traced: {}", shape,
                                                      launches[index].kernel.name, refusal->reason));
@@ -94,21 +94,20 @@ void Tracing::trace(JobContext& context, CaseState& state, Runnable& runnable) {
       answer_.sites_spliced += trace.sites;
     }
     answer_.traces.push_back({shape, of_reference, std::move(trace)});
-    traced_.push_back(&runnable);
+    traced_.push_back(place);
   }
   if (launches.empty()) {
     answer_.tracing_problems.push_back(shape + ": the reference launches no kernel to trace");
   }
 }
 
-void Tracing::sample_stalls(Queue& queue) {
+void Tracing::sample_stalls(JobContext& context) {
   std::optional<std::string> problem;
+  if (is_there(worker_protocol::sampling_problem_file)) {
+    problem = read_file(worker_protocol::sampling_problem_file);
+  }
   for (std::size_t index = 0; index < traced_.size(); ++index) {
     tracer::Trace& trace = answer_.traces[index].trace;
-    if (!trace.amd_target.empty()) {
-      trace.sampling.problem = tracer::amd::unsampled_notice;
-      continue;
-    }
     if (std::chrono::nanoseconds(trace.span_ns) > tracer::PcSampler::longest_launch) {
       trace.sampling.problem = tracer::PcSampler::too_long;
       continue;
@@ -119,14 +118,33 @@ void Tracing::sample_stalls(Queue& queue) {
         sampler_ =
             std::make_unique<tracer::PcSampler>(SharedLibrary(tracer::Watcher::cupti_name()));
       }
+      context.set_for_tracing(traced_[index].state, traced_[index].runnable);
+      context.queue.wait();
       sampler_->start();
-      traced_[index]->enqueue({});
-      queue.wait();
+      traced_[index].runnable.enqueue({});
+      context.queue.wait();
       trace.sampling = sampler_->stop(trace.kernel);
     } catch (const Unavailable& error) {
       problem = trace.sampling.problem = error.what();
     }
   }
+  sampler_.reset();
+}
+
+void Tracing::measure(JobContext& context, const std::function<void()>& save) {
+  if (context.gpu.vendor() == Vendor::amd) {
+    for (ShapeTrace& each : answer_.traces) {
+      each.trace.sampling.problem = tracer::amd::unsampled_notice;
+    }
+    return;
+  }
+  TraceMetrics& metrics = metrics_.emplace(context, tracer_, traced_, answer_.traces);
+  save();
+  metrics.count();
+  save();
+  if (metrics.can_use_gpu()) sample_stalls(context);
+  save();
+  metrics.experiment();
 }
 
 void Tracing::trace_all(JobContext& context, const std::function<void()>& save) {
@@ -142,11 +160,9 @@ void Tracing::trace_all(JobContext& context, const std::function<void()>& save) 
       if (traces_candidate_) trace(context, state, *state.candidates.front());
       if (interceptor_) trace(context, state, *state.reference);
     }
-    // Samples hold offsets in the original binary, which do not match a recompiled kernel.
-    if (job_.depth != Depth::brief && job_.tracer.kind == TracerChoice::Kind::splice) {
-      save();
-      sample_stalls(context.queue);
-    }
+    shape.clear();
+    // Counts and samples hold offsets in the original binary, which a recompiled kernel lacks.
+    if (job_.tracer.kind == TracerChoice::Kind::splice) measure(context, save);
   } catch (const std::runtime_error& error) {
     answer_.tracing_problems.push_back(fmt::format("{}tracing failed: {}", shape, error.what()));
   }

@@ -3,7 +3,7 @@
 #include <set>
 #include <variant>
 
-#include "harness/judge/job_context.hpp"
+#include "harness/judge/trace_metrics.hpp"
 #include "tracer/runtime/cuda/pc_sampler.hpp"
 #include "tracer/session/launch_tracer.hpp"
 
@@ -24,14 +24,12 @@ class Tracing {
  private:
   void trace(JobContext& context, CaseState& state, Runnable& runnable);
 
-  /// `index` is the position of `launch` among the runnable's launches.
-  std::variant<tracer::Trace, tracer::Refusal> trace_launch(JobContext& context, CaseState& state,
-                                                            Runnable& runnable,
-                                                            const tracer::ObservedLaunch& launch,
-                                                            std::size_t index);
+  std::variant<tracer::Trace, tracer::Refusal> trace_launch(JobContext& context,
+                                                            const LaunchPlace& place);
 
-  /// Must run last: if PC sampling fails, CUPTI stops calling the interceptor.
-  void sample_stalls(Queue& queue);
+  /// Adds counts, stall samples and experiments to the traces, the riskiest last.
+  void measure(JobContext& context, const std::function<void()>& save);
+  void sample_stalls(JobContext& context);
 
   const Job& job_;
   Answer& answer_;
@@ -39,7 +37,8 @@ class Tracing {
   tracer::LaunchTracer tracer_;
   std::unique_ptr<tracer::Interceptor> interceptor_;
   std::unique_ptr<tracer::PcSampler> sampler_;
-  std::vector<Runnable*> traced_;  ///< One for each of the answer's traces.
+  std::vector<LaunchPlace> traced_;  ///< One for each of the answer's traces.
+  std::optional<TraceMetrics> metrics_;
   std::set<std::string> probed_kernels_;
 };
 

@@ -6,6 +6,7 @@
 #include "platform/compression.hpp"
 #include "platform/hash.hpp"
 #include "platform/installation.hpp"
+#include "tracer/runtime/protocol/peaks_cache.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -67,6 +68,12 @@ Completion JobSandbox::run_here(const std::vector<std::string>& words,
   command.environment["CUDA_CACHE_PATH"] = memos_ / "driver";
   View view{.readable = toolchain_folders(), .writable = {memos_}, .gpu = true};
   view.readable.insert(view.readable.end(), {installation::internal("."), plugin_.file});
+  std::error_code unwritable;
+  create_directories(tracer::peaks_cache_folder(), unwritable);
+  if (!unwritable) {
+    command.environment["TUNER_CACHE"] = absolute(installation::cache());
+    view.writable.push_back(absolute(tracer::peaks_cache_folder()));
+  }
   if (!plugin_.data.empty()) {
     command.environment["TUNER_TASK_DATA"] = plugin_.data;
     view.readable.push_back(plugin_.data);
@@ -81,6 +88,16 @@ Completion JobSandbox::run_here(const std::vector<std::string>& words,
     view.readable.emplace_back(nsight_folder);
   }
   return run_confined(command, view);
+}
+
+void JobSandbox::try_sampling() const {
+  if (!job_.trace_reference || job_.tracer.kind != TracerChoice::Kind::splice ||
+      gpu_.vendor != Vendor::nvidia) {
+    return;
+  }
+  run_here({installation::internal("tuner-worker"), "sample"}, tool_deadline);
+  const Path reason = folder() / worker_protocol::outage_file;
+  if (exists(reason)) rename(reason, folder() / worker_protocol::sampling_problem_file);
 }
 
 Completion JobSandbox::answer() const {

@@ -14,6 +14,10 @@ class JobSandbox {
   Vendor vendor() const { return gpu_.vendor; }
   const Path& folder() const { return folder_.path(); }
 
+  /// Call before `answer`. A process whose PC sampler fails can no longer rewrite the reference's
+  /// launches, so for a job that traces the reference another process tries it first.
+  void try_sampling() const;
+
   Completion answer() const;
 
   /// Reads the memos that the reference has written.

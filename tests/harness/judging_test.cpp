@@ -11,6 +11,7 @@
 #include "harness/job/statistics.hpp"
 #include "harness/sandbox/counters.hpp"
 #include "harness/sandbox/sanitizer.hpp"
+#include "platform/json.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tuner::test {
@@ -270,6 +271,19 @@ TEST_CASE("a campaign's new source is sanitized if it may take the lead") {
   job.sanitize = true;
   CHECK(wanted_at(110));
   CHECK_FALSE(wants_sanitizer(job, failure(Verdict::wrong_answer, "")));
+}
+
+TEST_CASE("a job's experiments reach the worker, and a job with none has no key for them") {
+  Job job;
+  CHECK_FALSE(Json(job).contains("experiments"));
+  job.experiments = {{"softmax", 0}, {tracer::ExperimentRequest::Lines{3, 7}, 100}};
+  const TemporaryFolder folder;
+  write_job(job, folder.path());
+  const Job read = read_job(folder.path());
+  REQUIRE(read.experiments.size() == 2);
+  CHECK(std::get<std::string>(read.experiments[0].code) == "softmax");
+  CHECK(std::get<tracer::ExperimentRequest::Lines>(read.experiments[1].code).last == 7);
+  CHECK(read.experiments[1].delay_cycles == 100);
 }
 
 }  // namespace
