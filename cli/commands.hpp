@@ -139,6 +139,8 @@ struct TraceOptions {
   bool keep_all = false;
   bool no_listing = false;
   bool no_sampling = false;
+  bool no_copy = false;
+  double experiment_seconds = 3;
   std::optional<double> timeout_seconds;
   std::string command_line;
 };

@@ -447,6 +447,16 @@ class CommandLine {
         ->check(CLI::Range(0, 4096));
     command->add_flag("--no-listing", trace_.no_listing, "Keep no SASS and no source text");
     command->add_flag("--no-sampling", trace_.no_sampling, "Sample no stall reasons");
+    CLI::Option* no_copy =
+        command->add_flag("--no-copy", trace_.no_copy,
+                          "Copy no launch, and so take no counts and run no experiments");
+    command
+        ->add_option(
+            "--experiment-seconds", trace_.experiment_seconds,
+            "Time for each kernel's experiments; the default is 3, and 0 takes only counts")
+        ->check(amount())
+        ->check(CLI::Range(0.0, 3600.0))
+        ->excludes(no_copy);
     command->add_flag("--keep-all", trace_.keep_all, "Keep every record of every block");
     command
         ->add_option("--timeout", trace_.timeout_seconds,

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <future>
 #include <limits>
 
@@ -143,6 +144,12 @@ std::pair<tracer::TracedProgram, bool> record_traces(const TraceOptions& options
   setup.index.gpu = gpu.name;
   setup.index.driver = gpu.driver;
 
+  if (gpu.amd_target.empty() && setup.settings.probes == tracer::ProbeKind::pipeline &&
+      !options.no_copy) {
+    setup.copying = {.experiment_time = std::chrono::duration<double>(options.experiment_seconds),
+                     .capture = capture ? &*capture : nullptr};
+  }
+
   SelfTest self_test({setup.settings.probes, nvdisasm, gpu.driver, &Console::warn});
   setup.check_gpu = std::bind_front(&SelfTest::find_problem, &self_test);
   self_test.run_early(gpu);
@@ -152,7 +159,10 @@ std::pair<tracer::TracedProgram, bool> record_traces(const TraceOptions& options
   const Completion ending =
       capture ? run_capture(*capture, options, environment)
               : ForegroundProgram(options.program, environment, console.json).wait();
-  return {server.finish(ending.describe()), ending.succeeded()};
+  // Ctrl-C is how a server is ended, but these two ask tuner to end as well.
+  const bool is_stopped = ending.ending == Completion::Ending::signalled &&
+                          (ending.code == SIGTERM || ending.code == SIGQUIT);
+  return {server.finish(ending.describe(), !is_stopped), ending.succeeded()};
 }
 
 ExitCode trace(const TraceOptions& options, const Console& console) {

@@ -52,7 +52,7 @@ endforeach()
 tuner_kernels(metrics runtime/metrics/kernels.cu OF tracer_runtime_metrics NVIDIA_ONLY
               GENCODE ${metrics_targets} arch=compute_80,code=compute_80 DEPENDS runtime/metrics/kernel_work.hpp)
 tuner_module(tuner-injected runtime/injected tracer/runtime/injected/exports.map USES tracer_runtime_cuda)
-tuner_program(tuner-relaunch libexec runtime/relaunch USES tracer_runtime_cuda)
+tuner_program(tuner-relaunch libexec runtime/relaunch USES tracer_runtime_metrics)
 tuner_program(tuner-self-test-nvidia libexec runtime/self_test USES tracer_runtime_cuda WITHOUT hip_gpu.cpp)
 add_dependencies(tuner-injected tuner-relaunch tuner-self-test-nvidia)
 

@@ -11,5 +11,5 @@ target_link_options(mock_cuda PRIVATE -Wl,--no-undefined,--version-script=${CMAK
 tuner_executable(tuner-cuda-program libexec/mock-cuda program.cpp)
 target_link_libraries(tuner-cuda-program PRIVATE mock_cuda platform_process)
 
-target_sources(tuner-tests PRIVATE capture_test.cpp)
+target_sources(tuner-tests PRIVATE capture_test.cpp copies_test.cpp)
 add_dependencies(tuner-tests tuner-cuda-program)

@@ -1,33 +1,9 @@
 // `tuner capture` and `tuner relaunch` with the real injected library, on a mock of the driver.
-#include "platform/installation.hpp"
+#include "tests/cuda/mock_cuda.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/support/cubins.hpp"
-#include "tests/support/sandbox.hpp"
 
 namespace tuner::test {
 namespace {
-
-using installation::internal;
-
-constexpr const char* right_result = "y[1000] is 1500\n";
-
-struct MockCuda : Sandbox {
-  MockCuda() {
-    write("blend.cubin", compile(shipped("test-programs/blend.cu")).bytes());
-    write("lib/libcuda.so.1", read_file(internal("mock-cuda/libcupti.so.13")));
-    std::filesystem::create_symlink("libcuda.so.1", *this / "lib/libcupti.so.13");
-  }
-
-  Completion on_gpu_of(int mebibytes, const std::vector<std::string>& arguments) const {
-    write("lib/mebibytes", std::to_string(mebibytes));
-    return tuner(arguments, {{"LD_LIBRARY_PATH", *this / "lib"}});
-  }
-
-  Completion capture(int mebibytes) const {
-    return on_gpu_of(mebibytes, {"capture", "-o", "launch", "--",
-                                 internal("mock-cuda/tuner-cuda-program"), "blend.cubin"});
-  }
-};
 
 TEST_CASE_METHOD(MockCuda, "a program goes on before its capture has left the GPU") {
   const Completion captured = capture(1024);

@@ -88,9 +88,9 @@ void CaptureWriter::require_room(const Capture& capture) const {
                                 describe_bytes(needed), folder_.string(), describe_bytes(room)));
 }
 
-std::string CaptureWriter::add_chunk(std::string_view bytes) const {
+std::string write_chunk(const Path& folder, std::string_view bytes) {
   std::string checksum = sha256(bytes);
-  const Path file = chunk_file(draft_.path(), checksum);
+  const Path file = chunk_file(folder, checksum);
   if (!exists(file)) write_private(file, bytes);
   return checksum;
 }
@@ -136,6 +136,11 @@ CaptureFolder::CaptureFolder(Path folder) : folder_(std::move(folder)) {
     fail(clip(error.what(), 200));
   }
   for_each_binary(capture_, [&](Bytes& bytes) { bytes = chunk(bytes); });
+  require_consistency();
+}
+
+CaptureFolder::CaptureFolder(Path folder, Capture capture)
+    : folder_(std::move(folder)), capture_(std::move(capture)) {
   require_consistency();
 }
 

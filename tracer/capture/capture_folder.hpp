@@ -7,6 +7,12 @@
 
 namespace tuner::tracer {
 
+/// A checksum takes longer than a copy from the GPU, so this many chunks are handled in parallel.
+constexpr std::size_t chunks_at_once = 8;
+
+/// Stores a chunk and returns its checksum. Equal chunks are stored once. Any thread may call this.
+std::string write_chunk(const Path& folder, std::string_view bytes);
+
 /// The capture appears whole or not at all, and replaces nothing. Only its owner can read it: it
 /// holds a program's data.
 class CaptureWriter {
@@ -17,8 +23,7 @@ class CaptureWriter {
   /// Throws Unavailable if the disk has too little free space for the capture.
   void require_room(const Capture& capture) const;
 
-  /// Stores a chunk and returns its checksum. Equal chunks are stored once.
-  std::string add_chunk(std::string_view bytes) const;
+  std::string add_chunk(std::string_view bytes) const { return write_chunk(draft_.path(), bytes); }
 
   void finish(const Capture& capture) const;
 
@@ -33,6 +38,9 @@ class CaptureFolder {
   static bool is_in(const Path& folder);
 
   explicit CaptureFolder(Path folder);
+
+  /// The folder needs to hold only the chunks of the capture's buffers.
+  CaptureFolder(Path folder, Capture capture);
 
   const Path& path() const { return folder_; }
   const Capture& capture() const { return capture_; }

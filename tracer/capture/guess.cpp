@@ -79,7 +79,7 @@ std::vector<Guess::Entry*> Guess::entries_in_page(std::uint64_t page, Clue clue)
   return found;
 }
 
-void Guess::complete() {
+void Guess::follow_pointers() {
   std::uint64_t searched_bytes = 0;
   for (std::size_t index = 0; index < std::min(targets_.size(), most_targets_searched) &&
                               searched_bytes < most_searched_bytes;
@@ -90,6 +90,10 @@ void Guess::complete() {
     add_targets(device_.read(part), Clue::pointer);
     searched_bytes += part.bytes;
   }
+}
+
+void Guess::complete() {
+  follow_pointers();
   std::set<std::uint64_t> edges;
   for (const auto& [end, entry] : entries_) {
     edges.insert({entry.range.address / page_bytes, (end - 1) / page_bytes});

@@ -29,9 +29,11 @@ class Guess {
   /// Adds every allocation that an aligned 64-bit word in `bytes` points to.
   void add_targets(std::string_view bytes, Clue clue);
 
-  /// Follows the pointers in the first bytes of each target, transitively, and then adds
-  /// allocations that share a page with a known one. The search is bounded, since the program is
-  /// blocked.
+  /// Follows the pointers in the first bytes of each target, transitively. The search is bounded,
+  /// since the program is blocked.
+  void follow_pointers();
+
+  /// Follows the pointers, and then adds allocations that share a page with a known one.
   void complete();
 
   /// The result is sorted by address.

@@ -29,6 +29,9 @@ TraceServer::TraceServer(TraceSetup setup, const Path& folder, const Path& nvdis
       tracer_({nvdisasm}, setup_.retention),
       program_{setup_.index, {}} {
   folder_.save_index(program_.index);
+  if (setup_.copying) copies_ = std::make_unique<LaunchCopies>(setup_.copying->limits);
+  setup_.settings.copies = setup_.copying && setup_.copying->capture == nullptr;
+  server_ = std::make_unique<SocketServer>(std::bind_front(&TraceServer::serve, this));
 }
 
 void TraceServer::serve(const Channel& channel) {
@@ -52,6 +55,14 @@ void TraceServer::answer(const Channel& channel, const protocol::Message& messag
     protocol::send(channel, splice(*request));
   } else if (const auto* ended = std::get_if<protocol::Ended>(&message)) {
     protocol::send(channel, protocol::Done{ended->launch, collect(channel, *ended)});
+  } else if (const auto* inputs = std::get_if<protocol::CopyOffer>(&message);
+             inputs != nullptr && copies_) {
+    protocol::send(channel, protocol::Decision{.trace = wants_copy(launches_.at(inputs->launch))});
+  } else if (const auto* copy = std::get_if<protocol::Copy>(&message); copy != nullptr && copies_) {
+    copies_->receive(channel, launches_.at(copy->launch).key(), copy->capture);
+  } else if (const auto* failed = std::get_if<protocol::NotCopied>(&message);
+             failed != nullptr && copies_) {
+    (*copies_)[launches_.at(failed->launch).key()].problem = failed->reason;
   } else if (const auto* began = std::get_if<protocol::Began>(&message)) {
     Launch& launch = launches_.at(began->launch);
     launch.request.is_ahead = false;
@@ -73,14 +84,18 @@ void TraceServer::answer(const Channel& channel, const protocol::Message& messag
   }
 }
 
+SpliceOptions TraceServer::splice_options(const protocol::SpliceRequest& request) const {
+  return {setup_.settings.probes, setup_.sites,   true,
+          request.warps_to_hold,  setup_.sources, request.home};
+}
+
 protocol::Probed TraceServer::splice(protocol::SpliceRequest request) {
   if (const auto problem = setup_.check_gpu(request.gpu)) {
     refuse(request.kernel, *problem);
     return {};
   }
   auto result = tracer_.add_probes(std::exchange(request.cubin, {}), request.kernel, request.rings,
-                                   {setup_.settings.probes, setup_.sites, true,
-                                    request.warps_to_hold, setup_.sources, request.home});
+                                   splice_options(request));
   if (const auto* refusal = std::get_if<Refusal>(&result)) {
     refuse(request.kernel, refusal->reason);
     return {};
@@ -136,6 +151,7 @@ std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended
                                               : "the program did not launch it again";
   }
   const std::uint64_t span_ns = trace.span_ns;
+  if (copies_) (*copies_)[launch.key()].span_ns = std::max<std::uint64_t>(span_ns, 1);
   store(launch, std::move(trace));
   return span_ns;
 }
@@ -200,8 +216,8 @@ void TraceServer::add_repeats(const Launch& repeated) {
   }
 }
 
-TracedProgram TraceServer::finish(const std::string& program_ending) {
-  server_.stop();
+TracedProgram TraceServer::finish(const std::string& program_ending, bool measures) {
+  server_.reset();
   for (const Launch& launch : launches_) {
     if (launch.probed && !launch.request.is_ahead &&
         std::ranges::count(program_.index.refused, launch.request.kernel, &RefusedKernel::name) ==
@@ -224,6 +240,13 @@ TracedProgram TraceServer::finish(const std::string& program_ending) {
   }
   program_.index.program_ending = program_ending;
   folder_.save_index(program_.index);
+  if (setup_.copying && measures) {
+    add_metrics(*setup_.copying);
+    explain_missing_metrics("no copy of it was taken");
+  } else if (setup_.copying) {
+    explain_missing_metrics("the run was stopped before its copy could be measured");
+  }
+  copies_.reset();
   return std::move(program_);
 }
 

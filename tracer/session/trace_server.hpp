@@ -7,12 +7,22 @@
 #include <vector>
 
 #include "platform/process/socket_server.hpp"
+#include "tracer/capture/capture_folder.hpp"
 #include "tracer/session/gpu_check.hpp"
+#include "tracer/session/launch_copies.hpp"
 #include "tracer/session/launch_selection.hpp"
 #include "tracer/session/launch_tracer.hpp"
+#include "tracer/session/relaunch_process.hpp"
 #include "tracer/trace/trace_folder.hpp"
 
 namespace tuner::tracer {
+
+/// How traces get their metrics: from a private copy of each kernel's launch.
+struct CopySetup {
+  PrivateLaunch::Timeout experiment_time{3};  ///< For each kernel.
+  const CaptureFolder* capture = nullptr;     ///< If the program relaunches this, it is the copy.
+  CopyLimits limits{};
+};
 
 struct TraceSetup {
   protocol::Settings settings;
@@ -27,16 +37,18 @@ struct TraceSetup {
   /// our files.
   SourceFiles sources{};
   std::optional<Chip> chip{};  ///< Traces of launches on the same GPU get a copy.
+  std::optional<CopySetup> copying{};
 };
 
 class TraceServer {
  public:
   TraceServer(TraceSetup setup, const Path& folder, const Path& nvdisasm);
 
-  Path socket() const { return server_.socket(); }
+  Path socket() const { return server_->socket(); }
 
-  /// Call once the program has ended. Processes that outlive it continue untraced.
-  TracedProgram finish(const std::string& program_ending);
+  /// Call once the program has ended. Processes that outlive it continue untraced. If `measures` is
+  /// set, this runs the copies, which takes seconds for each.
+  TracedProgram finish(const std::string& program_ending, bool measures = true);
 
  private:
   struct Launch {
@@ -48,6 +60,8 @@ class TraceServer {
     std::optional<Sampling> sampling{};
     std::uint32_t launches_in_chain = 0;  ///< Nonzero if `times` covers whole chains.
     std::optional<std::uint32_t> replaces{};
+
+    LaunchCopies::Key key() const;
   };
 
   void serve(const Channel& channel);
@@ -60,6 +74,14 @@ class TraceServer {
   void notice(const std::string& text);
   /// Applies a launch's timings and samples to all traces of the same kernel and shape.
   void add_repeats(const Launch& repeated);
+  bool wants_copy(const Launch& launch);
+  SpliceOptions splice_options(const protocol::SpliceRequest& request) const;
+  /// Runs the copies, and gives each trace its metrics or the reason why it has none.
+  void add_metrics(const CopySetup& copying);
+  void measure(const Launch& launch, const CopySetup& copying,
+               std::unique_ptr<RelaunchProcess>& process);
+  /// Sets the problem of each trace that has neither metrics nor a problem.
+  void explain_missing_metrics(const std::string& otherwise);
 
   TraceSetup setup_;
   TraceFolder folder_;
@@ -67,7 +89,8 @@ class TraceServer {
   std::mutex mutex_;  ///< Ensures that one message is handled at a time.
   TracedProgram program_;
   std::vector<Launch> launches_;
-  SocketServer server_{std::bind_front(&TraceServer::serve, this)};
+  std::unique_ptr<LaunchCopies> copies_;  ///< Null unless the setup asks for copies.
+  std::unique_ptr<SocketServer> server_;
 };
 
 }  // namespace tuner::tracer

@@ -56,8 +56,8 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_S
 CUresult cuEventCreate(CUevent*, unsigned) { return CUDA_SUCCESS; }
 CUresult cuEventDestroy(CUevent) { return CUDA_SUCCESS; }
 CUresult cuEventRecord(CUevent, CUstream) { return CUDA_SUCCESS; }
-CUresult cuEventQuery(CUevent) { return CUDA_SUCCESS; }
+CUresult cuEventQuery(CUevent) { return tuner::test::mock::launch_status(); }
 CUresult cuEventElapsedTime(float* milliseconds, CUevent, CUevent) {
-  return answer(milliseconds, 0);
+  return answer(milliseconds, 1);
 }
 // NOLINTEND(readability-named-parameter, readability-inconsistent-declaration-parameter-name)

@@ -1,12 +1,19 @@
-// Modules, launches, and CUPTI's callbacks for both.
+// Modules, launches, and CUPTI's callbacks for both. A launch of a binary that holds one of these
+// words acts on it: `mock_fault`, `mock_hang`, or `mock_report`, which puts y[1000] into the first
+// counter of the scratch memory. Each process adds the y[1000] that it first saw to the file
+// `inputs` beside this library.
 #include <cupti.h>
 
 #include <array>
 #include <cstring>
+#include <deque>
+#include <fstream>
+#include <utility>
 
 #include "tests/cuda/mock/mock.hpp"
 #include "tracer/capture/page_map.hpp"
 #include "tracer/elf/elf.hpp"
+#include "tracer/metrics/scratch.hpp"
 
 namespace tuner::test::mock {
 namespace {
@@ -15,9 +22,12 @@ namespace page_map = tracer::page_map;
 
 CUpti_CallbackFunc callback = nullptr;
 void* subscriber = nullptr;
-/// A module, and its one kernel, are their place here. All but the first are probed copies.
-std::array<char, 8> modules;
-std::uint32_t modules_loaded = 0;
+/// A module, and its one kernel, are their binary's place here. All but the first may have probes.
+std::deque<Bytes> modules;
+CUresult status = CUDA_SUCCESS;
+bool has_launched = false;
+/// The first of the rings that were cleared last.
+CUdeviceptr first_ring = 0;
 
 template <class Work>
 CUresult with_callbacks(CUpti_CallbackId id, const char* name, const void* parameters, Work work) {
@@ -57,14 +67,39 @@ void blend(void* const* arguments, bool is_probed) {
   const CUdeviceptr map = find_allocation(page_map::total_bytes);
   for (std::size_t at = 0; at < argument<unsigned>(arguments, 3); ++at) {
     on_host<float>(y)[at] += argument<float>(arguments, 2) * on_host<float>(x)[at];
-    if (!is_probed) continue;
+    if (!is_probed || map == 0) continue;
     mark(map, x + 4 * at, page_map::Mark::read);
     mark(map, y + 4 * at, page_map::Mark::read);
     mark(map, y + 4 * at, page_map::Mark::written);
   }
 }
 
+void run(const Bytes& binary, void* const* arguments) {
+  const float* y = on_host<float>(argument<CUdeviceptr>(arguments, 1));
+  if (!std::exchange(has_launched, true)) {
+    std::ofstream(file_beside_library("inputs"), std::ios::app) << y[1000] << '\n';
+  }
+  const bool is_probed = &binary != &modules.front();
+  blend(arguments, is_probed);
+  if (is_probed && first_ring != 0) {
+    // One warp's exit record. See tracer/model/records.hpp.
+    constexpr std::array<std::uint32_t, 10> record{2, 900, 0, 0, 5500, 0, 64, 7, 100, 5000};
+    std::memcpy(on_host(std::exchange(first_ring, 0)), record.data(), sizeof(record));
+  }
+  if (binary.find("mock_fault") != Bytes::npos) status = CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (binary.find("mock_hang") != Bytes::npos) status = CUDA_ERROR_NOT_READY;
+  if (binary.find("mock_report") != Bytes::npos) {
+    constexpr std::size_t mapped_scratch_bytes = std::size_t{352} << 20;
+    *on_host<std::uint32_t>(find_allocation(mapped_scratch_bytes) +
+                            tracer::scratch::counters_offset_bytes) +=
+        static_cast<std::uint32_t>(y[1000]);
+  }
+}
+
 }  // namespace
+
+CUresult launch_status() { return status; }
+
 }  // namespace tuner::test::mock
 
 using namespace tuner::test::mock;
@@ -75,6 +110,10 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle*, CUpti_CallbackFunc functi
   callback = function;
   subscriber = data;
   return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*) {
+  return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 }
 
 CUptiResult cuptiEnableCallback(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain,
@@ -90,10 +129,11 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   const cuModuleLoadData_params parameters{module, image};
   return with_callbacks(
       CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, "cuModuleLoadData", &parameters, [&] {
-        *module = reinterpret_cast<CUmodule>(&modules.at(modules_loaded));
-        CUpti_ModuleResourceData loaded{modules_loaded++,
-                                        tuner::tracer::Elf::size_in_memory(image).value_or(0),
-                                        static_cast<const char*>(image)};
+        const auto id = static_cast<std::uint32_t>(modules.size());
+        tuner::Bytes& binary = modules.emplace_back(
+            static_cast<const char*>(image), tuner::tracer::Elf::size_in_memory(image).value_or(0));
+        *module = reinterpret_cast<CUmodule>(&binary);
+        CUpti_ModuleResourceData loaded{id, binary.size(), binary.data()};
         CUpti_ResourceData resource{};
         resource.resourceDescriptor = &loaded;
         if (callback == nullptr) return;
@@ -107,8 +147,22 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   cuLaunchKernelEx_params parameters{config, function, arguments, extra};
   return with_callbacks(
       CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, "cuLaunchKernelEx", &parameters,
-      [&] { blend(arguments, reinterpret_cast<char*>(parameters.f) != modules.data()); });
+      [&] { run(*reinterpret_cast<const tuner::Bytes*>(parameters.f), arguments); });
 }
+
+/// Only tuner's own kernels are launched this way, and they do nothing here.
+CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                        unsigned, CUstream, void**, void**) {
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemsetD2D32Async(CUdeviceptr rings, std::size_t, unsigned, std::size_t, std::size_t,
+                            CUstream) {
+  first_ring = rings;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule) { return CUDA_SUCCESS; }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char*) {
   return answer(function, reinterpret_cast<CUfunction>(module));

@@ -29,10 +29,7 @@ struct Memory {
   std::condition_variable synchronized;
 
   std::size_t free_bytes() const {
-    Dl_info self{};
-    dladdr(reinterpret_cast<void*>(&cuInit), &self);
-    std::size_t bytes = std::stoul(read_file(Path(self.dli_fname).replace_filename("mebibytes")))
-                        << 20;
+    std::size_t bytes = std::stoul(read_file(file_beside_library("mebibytes"))) << 20;
     for (const auto& [address, size] : allocations) bytes -= size;
     return bytes;
   }
@@ -61,6 +58,12 @@ Memory& memory() {
 
 }  // namespace
 
+Path file_beside_library(const Path& name) {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&cuInit), &self);
+  return Path(self.dli_fname).replace_filename(name);
+}
+
 CUdeviceptr find_allocation(std::size_t bytes) {
   const std::scoped_lock lock(memory().mutex);
   for (const auto& [address, size] : memory().allocations) {
@@ -87,7 +90,13 @@ CUresult cuMemGetInfo(std::size_t* free, std::size_t*) {
 CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
   const std::scoped_lock lock(memory().mutex);
   *address = memory().next_address += spacing_bytes;
+  memory().next_address += bytes / spacing_bytes * spacing_bytes;
   return memory().map(*address, bytes);
+}
+
+CUresult cuMemHostAlloc(void** address, std::size_t bytes, unsigned) {
+  return answer(address,
+                mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
@@ -126,6 +135,10 @@ CUresult cuMemMap(CUdeviceptr address, std::size_t bytes, std::size_t, CUmemGene
   return memory().map(address, bytes);
 }
 
+CUresult cuMemUnmap(CUdeviceptr address, std::size_t) { return cuMemFree(address); }
+CUresult cuMemRelease(CUmemGenericAllocationHandle) { return CUDA_SUCCESS; }
+CUresult cuMemAddressFree(CUdeviceptr, std::size_t) { return CUDA_SUCCESS; }
+
 CUresult cuMemSetAccess(CUdeviceptr, std::size_t, const CUmemAccessDesc*, std::size_t) {
   return CUDA_SUCCESS;
 }
@@ -150,6 +163,19 @@ CUresult cuCtxSynchronize() {
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, std::size_t bytes, CUstream) {
   std::memcpy(on_host(to), from, bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream) {
+  std::memcpy(to, on_host(from), bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream) {
+  for (std::size_t row = 0; row < copy->Height; ++row) {
+    std::memcpy(static_cast<char*>(copy->dstHost) + row * copy->dstPitch,
+                on_host(copy->srcDevice + row * copy->srcPitch), copy->WidthInBytes);
+  }
   return CUDA_SUCCESS;
 }
 

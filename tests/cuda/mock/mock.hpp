@@ -1,11 +1,13 @@
-// A stand-in for the CUDA driver and CUPTI, with as much as `capture` and `relaunch` call. Its
-// memory is the host's, and whatever is launched computes tests/programs/blend.cu there. So it
+// A stand-in for the CUDA driver and CUPTI, with as much as `trace`, `capture` and `relaunch` call.
+// Its memory is the host's, and whatever is launched computes tests/programs/blend.cu there. So it
 // shows what happens around a launch, and nothing of the probe's code or of a real driver.
 #pragma once
 
 #include <cuda.h>
 
 #include <cstddef>
+
+#include "platform/files.hpp"
 
 namespace tuner::test::mock {
 
@@ -22,6 +24,11 @@ T* on_host(CUdeviceptr address) {
 
 /// 0 if there is none of that size.
 CUdeviceptr find_allocation(std::size_t bytes);
+
+Path file_beside_library(const Path& name);
+
+/// What an event says once a launch has faulted or hung.
+CUresult launch_status();
 
 }  // namespace tuner::test::mock
 

@@ -133,6 +133,12 @@ Insertions write_checks(const SplicePlan& plan, const ControlFlow& flow, Checked
   return insertions;
 }
 
+bool is_texture_family(std::string_view family) {
+  constexpr auto families = std::to_array<std::string_view>(
+      {"TEX", "TLD", "TLD4", "TXD", "SULD", "SUST", "SUATOM", "SURED"});
+  return std::ranges::count(families, family) != 0;
+}
+
 }  // namespace
 
 std::variant<CheckedKernel, Refusal> splice_access_checks(const Cubin& cubin, const Kernel& kernel,
@@ -166,10 +172,14 @@ std::variant<CheckedKernel, Refusal> splice_access_checks(const Cubin& cubin, co
 }
 
 bool uses_textures(const Code& code) {
-  constexpr auto families = std::to_array<std::string_view>(
-      {"TEX", "TLD", "TLD4", "TXD", "SULD", "SUST", "SUATOM", "SURED"});
-  return std::ranges::any_of(code, [&](const Instruction& instruction) {
-    return std::ranges::count(families, instruction.family()) != 0;
+  return std::ranges::any_of(
+      code, [](const Instruction& instruction) { return is_texture_family(instruction.family()); });
+}
+
+bool uses_textures(const Listing& listing) {
+  return std::ranges::any_of(listing.instructions, [](std::string_view text) {
+    if (text.starts_with('@')) text.remove_prefix(text.find(' ') + 1);
+    return is_texture_family(text.substr(0, text.find_first_of(". ")));
   });
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <variant>
 
+#include "tracer/model/source_map.hpp"
 #include "tracer/nvidia/plan/plan.hpp"
 #include "tracer/nvidia/rewrite/insert.hpp"
 
@@ -22,5 +23,6 @@ std::variant<CheckedKernel, Refusal> splice_access_checks(const Cubin& cubin, co
 
 /// Texture and surface accesses go through the driver's own tables, where no probe sees them.
 bool uses_textures(const Code& code);
+bool uses_textures(const Listing& listing);
 
 }  // namespace tuner::tracer::nvidia

@@ -37,7 +37,6 @@ class Checkpoint {
   /// Maps a buffer's address to the address of its copy.
   using Copies = std::map<std::uint64_t, CUdeviceptr>;
 
-  Bytes read(AddressRange range) const;
   void copy(const std::vector<std::pair<AddressRange, Copies*>>& wanted);
 
   CUcontext context_ = current_context();

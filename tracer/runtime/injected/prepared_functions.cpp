@@ -82,6 +82,12 @@ bool PreparedFunctions::prepare(const ObservedLaunch& launch, CUstream stream) {
   return wanted > 0;
 }
 
+std::optional<std::uint32_t> PreparedFunctions::next_launch(CUfunction kernel) const {
+  const auto found = kernels_.find(kernel);
+  if (found == kernels_.end() || found->second.functions.empty()) return std::nullopt;
+  return found->second.functions.front().pending->launches.back().launch;
+}
+
 std::set<CUfunction> PreparedFunctions::expect(const std::set<CUfunction>& kernels,
                                                CUstream stream) {
   std::set<CUfunction> expected;

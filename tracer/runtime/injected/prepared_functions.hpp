@@ -37,6 +37,9 @@ class PreparedFunctions {
   /// Prepares functions for the kernel's later launches, if it has none. Returns whether it tried.
   bool prepare(const ObservedLaunch& launch, CUstream stream);
 
+  /// Returns the number of the launch that the kernel's next prepared function will trace.
+  std::optional<std::uint32_t> next_launch(CUfunction kernel) const;
+
   /// Returns those of `kernels` that will soon use a prepared function, and copies their constants.
   std::set<CUfunction> expect(const std::set<CUfunction>& kernels, CUstream stream);
 

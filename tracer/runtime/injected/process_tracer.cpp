@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "platform/scope_exit.hpp"
+#include "tracer/runtime/injected/input_copy.hpp"
 #include "tracer/runtime/injected/rival_profilers.hpp"
 
 namespace tuner::tracer {
@@ -27,6 +28,7 @@ constexpr auto longest_harmless_hold = 500us;
 ProcessTracer::ProcessTracer(std::shared_ptr<const Channel> channel,
                              const protocol::Settings& settings, const SharedLibrary& cupti)
     : channel_(std::move(channel)),
+      copies_(settings.copies),
       pending_launches_(*channel_, settings),
       repeats_(*channel_, settings, cupti, delay_),
       watcher_(cupti, [this](const DriverCall& call) { on_call(call); }),
@@ -117,6 +119,12 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   }
   // Splicing or preparing blocks the host until the GPU has caught up, so the chain restarts here.
   const bool has_prepared = depends && prepared_.prepare(observed, begun.stream);
+  // The copy is taken now, while the host is blocked anyway and before the chain's delay starts.
+  if (copies_ && probed_function) {
+    copy_inputs(*channel_, begun.pending->launches.back().launch, known.kernel, launch, repeats_);
+  } else if (const auto next = prepared_.next_launch(kernel); copies_ && has_prepared && next) {
+    copy_inputs(*channel_, *next, known.kernel, launch, repeats_);
+  }
   if (const auto* kernels = chains_.kernels_from(chain.head);
       has_prepared || (kernels != nullptr && (decision.trace || !follows))) {
     queue_before_chain(end, kernels != nullptr ? *kernels : std::set{kernel},

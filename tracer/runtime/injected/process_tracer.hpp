@@ -64,6 +64,7 @@ class ProcessTracer {
   void poll_in_background();
 
   std::shared_ptr<const Channel> channel_;
+  bool copies_;
   std::mutex mutex_;
   PendingLaunches pending_launches_;
   DelayKernel delay_;

@@ -1,5 +1,7 @@
 #include "tracer/runtime/injected/repeats.hpp"
 
+#include <algorithm>
+
 #include "platform/errors.hpp"
 
 namespace tuner::tracer {
@@ -115,6 +117,14 @@ void Repeats::finish_sampling() {
                                   samplers_.at(sampled_->context).stop(sampled_->kernel)};
   sampled_.reset();
   protocol::send(channel_, message);
+}
+
+bool Repeats::is_timing() const {
+  return std::ranges::any_of(series_, [](const auto& entry) {
+    return std::ranges::any_of(entry.second.unsent, [](const auto& stopwatch) {
+      return stopwatch->stop_is_queued && !stopwatch->has_ended();
+    });
+  });
 }
 
 bool Repeats::poll() {

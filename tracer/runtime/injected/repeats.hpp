@@ -60,6 +60,9 @@ class Repeats {
 
   bool is_sampling() const { return sampled_.has_value(); }
 
+  /// Whether a timed launch is queued or running.
+  bool is_timing() const;
+
   /// Sends the samples and timed pairs that have ended. Returns whether any are outstanding.
   bool poll();
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "platform/json.hpp"
+#include "tracer/runtime/protocol/variant_messages.hpp"
 
 namespace tuner::tracer {
 
@@ -15,7 +15,7 @@ namespace protocol {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hello, process)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, probes, buffer_bytes, repeats, timeout_seconds,
-                                   samples_stalls, captures)
+                                   samples_stalls, captures, copies)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, kernel, binary_hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again, skips_left, traces_left)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuIdentity, name, target, card, variables)
@@ -28,24 +28,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Done, launch, span_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckRequest, kernel, cubin, page_map, warps_to_hold, gpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checked, cubin, unchecked, refusal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CopyOffer, launch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Copy, launch, capture)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NotCopied, launch, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timed, launch, plain_microseconds, probed_microseconds,
                                    launches_in_chain)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Began, launch, parameters, replaces)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampled, launch, sampling)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refused, kernel, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notice, text)
-
-namespace {
-
-template <std::size_t Index = 0>
-Message read_alternative(std::size_t index, const Json& body) {
-  if constexpr (Index + 1 < std::variant_size_v<Message>) {
-    if (index != Index) return read_alternative<Index + 1>(index, body);
-  }
-  return body.get<std::variant_alternative_t<Index, Message>>();
-}
-
-}  // namespace
 
 GpuIdentity identify_gpu(std::string name, std::string target, std::string card) {
   GpuIdentity gpu{std::move(name), std::move(target), std::move(card)};
@@ -55,21 +46,9 @@ GpuIdentity identify_gpu(std::string name, std::string target, std::string card)
   return gpu;
 }
 
-// Messages are sent as CBOR, whose strings can hold a cubin without escaping.
-void send(const Channel& channel, const Message& message) {
-  Bytes bytes;
-  Json::to_cbor(Json::array({message.index(),
-                             std::visit([](const auto& body) { return Json(body); }, message)}),
-                bytes);
-  channel.send(bytes);
-}
+void send(const Channel& channel, const Message& message) { send_variant(channel, message); }
 
-std::optional<Message> receive(const Channel& channel) {
-  const std::optional<Bytes> bytes = channel.receive();
-  if (!bytes) return std::nullopt;
-  const Json pair = Json::from_cbor(*bytes);
-  return read_alternative(pair.at(0).get<std::size_t>(), pair.at(1));
-}
+std::optional<Message> receive(const Channel& channel) { return receive_variant<Message>(channel); }
 
 std::uint64_t report(const Channel& channel, const Ended& ended, const ReadRows& read) {
   send(channel, ended);

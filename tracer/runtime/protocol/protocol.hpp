@@ -32,6 +32,7 @@ struct Settings {
   double timeout_seconds = 0;  ///< 0 means no timeout.
   bool samples_stalls = false;
   bool captures = false;  ///< If set, the other settings are unused.
+  bool copies = false;    ///< The inputs of traced launches are offered. See CopyOffer.
 };
 
 /// A kernel is about to be launched. Answered by a Decision.
@@ -118,7 +119,24 @@ struct Checked {
   std::string refusal{};    ///< Why the launch cannot be captured at all.
 };
 
+/// The inputs of a spliced launch can be copied now. Answered by a Decision.
+struct CopyOffer {
+  std::uint32_t launch = 0;
+};
+
+/// Answered by a Decision. If that accepts it, the library sends the buffers' chunks as raw bytes.
+/// An empty chunk ends them early.
+struct Copy {
+  std::uint32_t launch = 0;
+  Capture capture;
+};
+
 // The remaining messages have no answer.
+
+struct NotCopied {
+  std::uint32_t launch = 0;
+  std::string reason;
+};
 
 /// A launch has used a probed function that was requested with `is_ahead`.
 struct Began {
@@ -151,9 +169,9 @@ struct Notice {
   std::string text;
 };
 
-using Message =
-    std::variant<Hello, Settings, Offer, Decision, SpliceRequest, Probed, Ended, Read, Done,
-                 CheckRequest, Checked, Capture, Began, Timed, Sampled, Refused, Notice>;
+using Message = std::variant<Hello, Settings, Offer, Decision, SpliceRequest, Probed, Ended, Read,
+                             Done, CheckRequest, Checked, Capture, CopyOffer, Copy, NotCopied,
+                             Began, Timed, Sampled, Refused, Notice>;
 
 void send(const Channel& channel, const Message& message);
 

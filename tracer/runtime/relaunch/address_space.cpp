@@ -6,8 +6,6 @@ namespace tuner::tracer {
 namespace {
 
 constexpr std::uint64_t mapping_unit_bytes = std::uint64_t{2} << 20;
-/// The driver takes address space from the system in blocks of this size.
-constexpr std::uint64_t reservation_unit_bytes = std::uint64_t{32} << 20;
 
 std::vector<AddressRange> covering(const Capture& capture, std::uint64_t unit_bytes) {
   std::vector<AddressRange> ranges;
@@ -22,28 +20,55 @@ std::vector<AddressRange> covering(const Capture& capture, std::uint64_t unit_by
 
 }  // namespace
 
-bool map_buffers(const Capture& capture, std::uint64_t more_bytes) {
-  const std::vector<AddressRange> mappings = covering(capture, mapping_unit_bytes);
-  for (const AddressRange range : mappings) more_bytes += range.bytes;
-  require_free_memory(more_bytes, "the capture");
-  for (const AddressRange range : covering(capture, reservation_unit_bytes)) {
-    CUdeviceptr given = 0;
-    TUNER_CUDA(cuMemAddressReserve, &given, range.bytes, 0, range.address, 0);
-    if (given != range.address) return false;
+// NOLINTNEXTLINE(bugprone-exception-escape): the driver that mapped is loaded.
+AddressSpace::~AddressSpace() {
+  for (const auto [address, bytes] : mappings_) TUNER_CUDA_STATUS(cuMemUnmap, address, bytes);
+  for (const auto [address, bytes] : reservations_) {
+    TUNER_CUDA_STATUS(cuMemAddressFree, address, bytes);
   }
+}
+
+std::uint64_t AddressSpace::reserve(AddressRange wanted) {
+  CUdeviceptr given = 0;
+  TUNER_CUDA(cuMemAddressReserve, &given, wanted.bytes, 0, wanted.address, 0);
+  reservations_.push_back({given, wanted.bytes});
+  return given;
+}
+
+void AddressSpace::map(AddressRange range) {
   CUmemAllocationProp kind{};
   kind.type = CU_MEM_ALLOCATION_TYPE_PINNED;
   kind.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  TUNER_CUDA(cuCtxGetDevice, &kind.location.id);
   const CUmemAccessDesc access{kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-  for (const AddressRange range : mappings) {
-    CUmemGenericAllocationHandle memory = 0;
-    TUNER_CUDA(cuMemCreate, &memory, range.bytes, &kind, 0);
-    TUNER_CUDA(cuMemMap, range.address, range.bytes, 0, memory, 0);
-    TUNER_CUDA(cuMemSetAccess, range.address, range.bytes, &access, 1);
-    TUNER_CUDA(cuMemsetD8, range.address, 0, range.bytes);
+  CUmemGenericAllocationHandle memory = 0;
+  TUNER_CUDA(cuMemCreate, &memory, range.bytes, &kind, 0);
+  TUNER_CUDA(cuMemMap, range.address, range.bytes, 0, memory, 0);
+  mappings_.push_back(range);
+  TUNER_CUDA(cuMemSetAccess, range.address, range.bytes, &access, 1);
+  TUNER_CUDA(cuMemRelease, memory);  // The mapping keeps the memory until it is unmapped.
+  TUNER_CUDA(cuMemsetD8, range.address, 0, range.bytes);
+}
+
+bool AddressSpace::map_buffers(const Capture& capture, std::uint64_t more_bytes) {
+  const std::vector<AddressRange> wanted = covering(capture, mapping_unit_bytes);
+  for (const AddressRange range : wanted) more_bytes += range.bytes;
+  require_free_memory(more_bytes, "the capture");
+  for (const AddressRange range : covering(capture, reservation_unit_bytes)) {
+    if (reserve(range) != range.address) return false;
   }
+  for (const AddressRange range : wanted) map(range);
   TUNER_CUDA(cuCtxSynchronize);
   return true;
+}
+
+std::uint64_t AddressSpace::map_anywhere(AddressRange wanted) {
+  wanted.bytes =
+      (wanted.bytes + reservation_unit_bytes - 1) / reservation_unit_bytes * reservation_unit_bytes;
+  const std::uint64_t address = reserve(wanted);
+  map({address, wanted.bytes});
+  TUNER_CUDA(cuCtxSynchronize);
+  return address;
 }
 
 }  // namespace tuner::tracer

@@ -4,7 +4,7 @@
 
 #include "tracer/capture/agreement.hpp"
 #include "tracer/capture/capture_folder.hpp"
-#include "tracer/runtime/cuda/driver.hpp"
+#include "tracer/runtime/relaunch/captured_kernel.hpp"
 
 namespace tuner::tracer {
 
@@ -14,16 +14,14 @@ class RestoredLaunch {
   explicit RestoredLaunch(const CaptureFolder& folder);
 
   /// Each run starts from the captured state.
-  RelaunchResult run(int runs, bool compare) const;
+  RelaunchResult run(int runs, bool compare);
 
  private:
-  void write(const CapturedBuffer& buffer) const;
-  double launch() const;
+  double launch();
 
   const CaptureFolder& folder_;
-  const Capture& capture_;
   Stream stream_;
-  CUfunction function_ = nullptr;
+  CapturedKernel kernel_;
   /// The buffers that may change, each with a copy of its initial contents.
   std::vector<std::pair<const CapturedBuffer*, DeviceMemory>> changing_;
 };

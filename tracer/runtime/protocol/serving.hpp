@@ -1,0 +1,52 @@
+// The messages between `tuner` and `tuner-relaunch --serve`. Each request gets one answer, which
+// may be Failed.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "platform/process/channel.hpp"
+#include "tracer/capture/capture.hpp"
+#include "tracer/metrics/private_launch.hpp"
+
+namespace tuner::tracer::serving {
+
+constexpr const char* flag = "--serve";
+
+/// Replaces the launch that is served, and runs the new one once. Answered by its Facts.
+struct Restore {
+  std::string folder;  ///< It holds the chunks.
+  Capture capture;
+  std::uint64_t scratch_address = 0;  ///< If this is 0, any address will do.
+  double timeout_seconds = 0;
+};
+
+/// Answered by Counters.
+struct Count {
+  Bytes binary;
+  std::uint64_t words = 0;
+  bool with_maps = false;
+  double timeout_seconds = 0;
+};
+
+/// Answered by Times.
+struct Time {
+  Bytes binary;
+  double timeout_seconds = 0;
+};
+
+struct Failed {
+  std::string reason;
+  bool ends_process = false;
+  bool new_process_may_succeed = false;
+};
+
+using Message = std::variant<Failed, Restore, Count, Time, PrivateLaunch::Facts,
+                             PrivateLaunch::Counters, PrivateLaunch::Times>;
+
+void send(const Channel& channel, const Message& message);
+
+/// Returns nothing once the other side has disconnected.
+std::optional<Message> receive(const Channel& channel);
+
+}  // namespace tuner::tracer::serving

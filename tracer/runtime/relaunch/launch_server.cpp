@@ -1,0 +1,198 @@
+#include "tracer/runtime/relaunch/launch_server.hpp"
+
+#include <cstdlib>
+#include <memory>
+
+#include "platform/errors.hpp"
+#include "platform/scope_exit.hpp"
+#include "tracer/capture/tensor_map_bytes.hpp"
+#include "tracer/runtime/cuda/probed_function.hpp"
+#include "tracer/runtime/metrics/burst_timer.hpp"
+#include "tracer/runtime/metrics/measure_peaks.hpp"
+#include "tracer/runtime/metrics/occupancy_of.hpp"
+#include "tracer/runtime/protocol/serving.hpp"
+#include "tracer/runtime/relaunch/buffer_contents.hpp"
+#include "tracer/runtime/relaunch/captured_kernel.hpp"
+#include "tracer/runtime/relaunch/placed_scratch.hpp"
+#include "tracer/runtime/relaunch/saved_inputs.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+using serving::Failed;
+using serving::Message;
+using Timeout = PrivateLaunch::Timeout;
+
+void open_card(const std::string& card) {
+  TUNER_CUDA(cuInit, 0);
+  int count = 0;
+  TUNER_CUDA(cuDeviceGetCount, &count);
+  for (CUdevice device = 0; device < count; ++device) {
+    if (device_card(device) != card) continue;
+    CUcontext context = nullptr;
+    TUNER_CUDA(cuDevicePrimaryCtxRetain, &context, device);
+    TUNER_CUDA(cuCtxSetCurrent, context);
+    return;
+  }
+  throw Unavailable("the program's GPU is not visible");
+}
+
+/// What all captures share.
+struct Instruments {
+  Instruments(std::uint64_t scratch_address, CUstream stream)
+      : scratch(scratch_address, stream), timer(stream) {}
+
+  Peaks peaks = measure_peaks();
+  PlacedScratch scratch;
+  BurstTimer timer;
+};
+
+/// A capture whose buffers are mapped.
+struct Restored {
+  Restored(CaptureFolder stored, std::unique_ptr<AddressSpace> mapped, const Stream& stream)
+      : folder(std::move(stored)),
+        space(std::move(mapped)),
+        inputs([&] {
+          write_buffers(folder, stream);
+          return SavedInputs(folder.capture(), space->mappings(), stream.handle());
+        }()),
+        original(folder.capture(), folder.capture().cubin, stream) {}
+
+  CaptureFolder folder;
+  std::unique_ptr<AddressSpace> space;
+  SavedInputs inputs;
+  CapturedKernel original;
+};
+
+/// It is never destroyed, since freeing memory would wait for a hung kernel.
+class LaunchServer {
+ public:
+  Message answer(const Message& request) {
+    const auto* next = std::get_if<serving::Restore>(&request);
+    const bool is_reused = instruments_ != nullptr;
+    try {
+      if (next != nullptr) return restore(*next);
+      if (const auto* counting = std::get_if<serving::Count>(&request)) return count(*counting);
+      return time(std::get<serving::Time>(request));
+    } catch (const std::runtime_error& error) {
+      return Failed{error.what(), next != nullptr || has_failed(), next != nullptr && is_reused};
+    }
+  }
+
+ private:
+  bool has_failed() const { return instruments_->timer.failure().has_value(); }
+
+  void release() {
+    if (!restored_) return;
+    restored_->original.unload();
+    if (restored_->folder.capture().launch.attributes.access_policy) {
+      TUNER_CUDA(cuCtxResetPersistingL2Cache);
+      TUNER_CUDA(cuCtxSetLimit, CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0);
+    }
+    restored_.reset();
+  }
+
+  Message restore(const serving::Restore& request) {
+    const Failed taken{"its addresses are taken", true, true};
+    release();
+    CaptureFolder folder(request.folder, request.capture);
+    auto space = std::make_unique<AddressSpace>();
+    if (!space->map_buffers(request.capture, request.capture.buffer_bytes())) return taken;
+    if (!instruments_) {
+      instruments_ = std::make_unique<Instruments>(request.scratch_address, stream_.handle());
+    }
+    if (request.scratch_address != 0 &&
+        request.scratch_address != instruments_->scratch.address()) {
+      return taken;
+    }
+    restored_ = std::make_unique<Restored>(std::move(folder), std::move(space), stream_);
+    if (const auto refusal = instruments_->timer.run([&] { restored_->original.launch(); },
+                                                     Timeout(request.timeout_seconds))) {
+      return Failed{
+          "it does not run alone, so it may use memory that no pointer led to, or wait "
+          "for another stream or process: " +
+              refusal->reason,
+          true};
+    }
+    return facts();
+  }
+
+  PrivateLaunch::Facts facts() const {
+    const Capture& capture = restored_->folder.capture();
+    const LaunchSettings& launch = capture.launch;
+    CUfunction function = restored_->original.function();
+    const auto [x, y, z] = launch.block;
+    return {.peaks = instruments_->peaks,
+            .occupancy = occupancy_of(function, x * y * z, launch.shared_bytes),
+            .warps_to_hold = warps_to_hold({{capture.kernel, function, nullptr},
+                                            {launch.grid, launch.block},
+                                            launch.shared_bytes}),
+            .scratch_address = instruments_->scratch.address(),
+            .tensor_map_bytes = tensor_map_bytes(capture)};
+  }
+
+  Message with_kernel(const Bytes& binary, const std::function<Message(CapturedKernel&)>& use) {
+    CapturedKernel kernel(restored_->folder.capture(), binary, stream_);
+    const ScopeExit unload([&] {
+      if (!has_failed()) kernel.unload();
+    });
+    return use(kernel);
+  }
+
+  Message count(const serving::Count& request) {
+    return with_kernel(request.binary, [&](CapturedKernel& kernel) -> Message {
+      const auto refusal = instruments_->timer.run(
+          [&] {
+            restored_->inputs.restore();
+            instruments_->scratch.clear(request.words, request.with_maps);
+            kernel.launch();
+          },
+          Timeout(request.timeout_seconds));
+      if (refusal) return Failed{refusal->reason, has_failed()};
+      return instruments_->scratch.read(request.words, request.with_maps);
+    });
+  }
+
+  Message time(const serving::Time& request) {
+    return with_kernel(request.binary, [&](CapturedKernel& kernel) -> Message {
+      const SavedInputs& inputs = restored_->inputs;
+      Turns turns{.original = [&] { restored_->original.launch(); },
+                  .rewritten = [&] { kernel.launch(); },
+                  .restore = [&] { inputs.restore(); }};
+      if (inputs.has_small_buffers()) turns.reset = [&] { inputs.reset(); };
+      const auto times = instruments_->timer.time_in_turns(turns, Timeout(request.timeout_seconds));
+      if (const auto* refusal = std::get_if<Refusal>(&times)) {
+        return Failed{refusal->reason, has_failed()};
+      }
+      return std::get<PrivateLaunch::Times>(times);
+    });
+  }
+
+  Stream stream_;
+  std::unique_ptr<Instruments> instruments_;
+  std::unique_ptr<Restored> restored_;
+};
+
+}  // namespace
+
+void serve_launches(const Path& socket, const std::string& card) {
+  const std::unique_ptr<Channel> channel = Channel::connect(socket);
+  std::optional<LaunchServer> server;
+  while (const auto request = serving::receive(*channel)) {
+    Message answer;
+    try {
+      if (!server) {
+        open_card(card);
+        server.emplace();
+      }
+      answer = server->answer(*request);
+    } catch (const std::exception& error) {
+      answer = Failed{error.what(), true};
+    }
+    serving::send(*channel, answer);
+    if (const auto* failed = std::get_if<Failed>(&answer); failed && failed->ends_process) break;
+  }
+  std::_Exit(0);
+}
+
+}  // namespace tuner::tracer

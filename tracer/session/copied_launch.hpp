@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "tracer/session/relaunch_process.hpp"
+
+namespace tuner::tracer {
+
+/// A capture as a private launch. A fault or a hang ends its process, and the next call starts
+/// another.
+class CopiedLaunch final : public PrivateLaunch {
+ public:
+  /// `process` may be null. It is kept for the next launch, which must not exist until this one has
+  /// had its last call. `folder` is for sockets.
+  CopiedLaunch(serving::Restore restore, protocol::GpuIdentity gpu,
+               std::unique_ptr<RelaunchProcess>& process, Path folder)
+      : restore_(std::move(restore)),
+        gpu_(std::move(gpu)),
+        process_(process),
+        folder_(std::move(folder)) {}
+
+  std::variant<Facts, Refusal> facts() override;
+  std::variant<Counters, Refusal> count(const Bytes& binary, std::size_t words, bool with_maps,
+                                        Timeout timeout) override;
+  std::variant<Times, Refusal> time(const Bytes& binary, Timeout timeout) override;
+
+ private:
+  void restore();
+
+  template <class Answer>
+  std::variant<Answer, Refusal> ask(const serving::Message& request, Timeout timeout);
+
+  serving::Restore restore_;
+  protocol::GpuIdentity gpu_;
+  std::unique_ptr<RelaunchProcess>& process_;
+  Path folder_;
+  bool is_restored_ = false;
+  std::optional<Facts> facts_;
+  std::optional<Refusal> failure_;  ///< Why it cannot be restored.
+};
+
+}  // namespace tuner::tracer

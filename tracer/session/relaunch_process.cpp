@@ -1,0 +1,58 @@
+#include "tracer/session/relaunch_process.hpp"
+
+#include <future>
+
+#include "platform/installation.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+/// This covers starting CUDA, measuring the peaks, and reading the largest copy from disk.
+constexpr std::chrono::seconds time_beside_kernels{60};
+
+}  // namespace
+
+RelaunchProcess::RelaunchProcess(const protocol::GpuIdentity& gpu, const Path& folder)
+    : card_(gpu.card) {
+  const TemporaryFolder place(folder);
+  const Path socket = place.path() / "socket";
+  listener_ = std::make_unique<Listener>(socket);
+  Command command{.program = installation::internal("tuner-relaunch"),
+                  .arguments = {serving::flag, socket, gpu.card},
+                  .environment = gpu.variables,
+                  .deadline = std::chrono::years(1)};
+  command.environment.try_emplace("TUNER_CACHE", installation::cache());
+  runner_ = std::jthread([this, command](const std::stop_token& stop) mutable {
+    command.stop = stop;
+    try {
+      ending_ = "the copy's process " + run(command).describe();
+    } catch (const std::exception& error) {
+      ending_ = error.what();
+    }
+    listener_->hang_up();
+  });
+  channel_ = listener_->accept();
+}
+
+serving::Message RelaunchProcess::ask(const serving::Message& request,
+                                      PrivateLaunch::Timeout timeout) {
+  auto answer = std::async(std::launch::async, [&]() -> std::optional<serving::Message> {
+    if (!channel_) return std::nullopt;
+    try {
+      serving::send(*channel_, request);
+      return serving::receive(*channel_);
+    } catch (const std::system_error&) {
+      return std::nullopt;
+    }
+  });
+  if (answer.wait_for(4 * timeout + time_beside_kernels) == std::future_status::timeout) {
+    runner_.request_stop();
+    if (channel_) channel_->hang_up();
+  }
+  if (auto message = answer.get()) return *std::move(message);
+  // The channel closes just before the process ends, so this wait tells how it ended.
+  if (runner_.joinable()) runner_.join();
+  return serving::Failed{ending_, true};
+}
+
+}  // namespace tuner::tracer
