@@ -93,17 +93,17 @@ class LaunchServer {
   }
 
   Message restore(const serving::Restore& request) {
-    const Failed taken{"its addresses are taken", true, true};
+    const auto taken = [] { return Failed{"its addresses are taken", true, true}; };
     release();
     CaptureFolder folder(request.folder, request.capture);
     auto space = std::make_unique<AddressSpace>();
-    if (!space->map_buffers(request.capture, request.capture.buffer_bytes())) return taken;
+    if (!space->map_buffers(request.capture, request.capture.buffer_bytes())) return taken();
     if (!instruments_) {
       instruments_ = std::make_unique<Instruments>(request.scratch_address, stream_.handle());
     }
     if (request.scratch_address != 0 &&
         request.scratch_address != instruments_->scratch.address()) {
-      return taken;
+      return taken();
     }
     restored_ = std::make_unique<Restored>(std::move(folder), std::move(space), stream_);
     if (const auto refusal = instruments_->timer.run([&] { restored_->original.launch(); },
@@ -190,7 +190,8 @@ void serve_launches(const Path& socket, const std::string& card) {
       answer = Failed{error.what(), true};
     }
     serving::send(*channel, answer);
-    if (const auto* failed = std::get_if<Failed>(&answer); failed && failed->ends_process) break;
+    const auto* failed = std::get_if<Failed>(&answer);
+    if (failed != nullptr && failed->ends_process) break;
   }
   std::_Exit(0);
 }

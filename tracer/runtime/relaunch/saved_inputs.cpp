@@ -26,8 +26,9 @@ SavedInputs::SavedInputs(const Capture& capture, const std::vector<AddressRange>
     TUNER_CUDA(cuMemcpyAsync, next, mapping.address, mapping.bytes, stream_);
     all_.push_back({mapping, next});
     for (const CapturedBuffer& buffer : capture.buffers) {
-      if (buffer.range.bytes > largest_small_bytes || !mapping.holds(buffer.range.address))
+      if (buffer.range.bytes > largest_small_bytes || !mapping.holds(buffer.range.address)) {
         continue;
+      }
       small_.push_back({buffer.range, next + (buffer.range.address - mapping.address)});
     }
     next += mapping.bytes;
