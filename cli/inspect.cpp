@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/binary_options.hpp"
 #include "cli/output/kernel_listing.hpp"
 #include "tracer/model/roles.hpp"
@@ -24,6 +26,11 @@ void add_phases(const ProbeTable& table, KernelListing& listing, Json& entry) {
                                {"roles", role_names},
                                {"from_offset", from},
                                {"to_offset", to}});
+  }
+  if (std::ranges::any_of(table.phases,
+                          [](const Phase& phase) { return phase.tensor_memory.issues_mma; })) {
+    listing.add_text(fmt::format("  note: {}\n", tensor_memory_notice));
+    entry["notice"] = tensor_memory_notice;
   }
 }
 

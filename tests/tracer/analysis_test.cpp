@@ -105,6 +105,19 @@ TEST_CASE("an MMA's accumulators are taken from its fence on") {
   CHECK(sketch.add("WARPGROUP.DEPBAR.LE", {}, {}, "gsb0, 0x0").add("EXIT").busy(24) == ".BBB.");
 }
 
+TEST_CASE(
+    "mma.sync holds what it reads for 16 cycles, and what it writes until that is rewritten") {
+  Sketch sketch;
+  sketch.add("HMMA.16816.F32", {24}, {8}).with(field::stall_cycles, 8);
+  sketch.add("NOP")
+      .with(field::stall_cycles, 7)
+      .add("NOP")
+      .with(field::stall_cycles, 1)
+      .add("EXIT");
+  CHECK(sketch.busy(8) == "BBB.");
+  CHECK(sketch.busy(24) == ".BBB");
+}
+
 TEST_CASE("the ceiling follows USETMAXREG, less the hardware's two registers") {
   Sketch sketch;
   sketch.add("USETMAXREG.TRY_ALLOC.CTAPOOL", {}, {}, "UP0, 0xf0");

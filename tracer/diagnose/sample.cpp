@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "tracer/diagnose/copy_waits.hpp"
 #include "tracer/diagnose/wait_edges.hpp"
 
 namespace tuner::tracer {
@@ -45,7 +46,12 @@ Cycle end_of_work(std::span<const Track> block) {
 
 class Sampler {
  public:
-  Sampler(const Trace& trace, const RoleTimes& pacing) : trace_(trace), pacing_(pacing) {
+  Sampler(const Trace& trace, const RoleTimes& pacing)
+      : trace_(trace),
+        pacing_(pacing),
+        is_saturated_(copies_saturate_sm(trace)),
+        saturation_cause_(mma_kind_of(trace) == MmaKind::none ? Cause::memory
+                                                              : Cause::small_tiles) {
     for (const RoleTimes& role : trace.roles) loops_[role.name] = find_main_loop(role);
   }
 
@@ -147,7 +153,7 @@ class Sampler {
     const CycleRange range = track.range(place.step);
     const Stage its_stage = stage(track, phase);
     if (!is_wait(phase.kind) || phase.kind == PhaseKind::dependency_wait) {
-      return default_cause(phase.kind, its_stage);
+      return cause_of_work(track, phase);
     }
     if (range.end > block.end_of_work) return Cause::last_wait;
     if (phase.facts.awaits && !block.edges.blocked.contains(place)) {
@@ -156,17 +162,43 @@ class Sampler {
     const WaitEdge* found = block.edges.find(place);
     if (found == nullptr) return default_cause(phase.kind, its_stage);
     const WaitEdge& edge = *found;
-    if (edge.supply) return cause_of(*edge.supply, range.end - range.start);
+    if (edge.supply) return cause_of_load(block, place, edge, *edge.supply);
     // The wait is blamed on whatever the other warp did just before it arrived.
     const Track& other = block.tracks[edge.arrival.track];
     std::size_t step = edge.arrival.step;
     if (step > 0 && edge.time - other.edges[step] < longest_unblocked_wait_cycles) --step;
+    if (other.phase(step) != nullptr && other.phase(step)->facts.awaits_cp_async()) {
+      const StepRef wait{edge.arrival.track, step};
+      const WaitEdge* copies = block.edges.find(wait);
+      if (copies != nullptr && copies->supply)
+        return cause_of_load(block, wait, *copies, *copies->supply);
+      if (step > 0 && !block.edges.blocked.contains(wait)) --step;
+    }
     const PhaseTimes* work = other.phase(step);
-    return work == nullptr ? Cause::barrier : default_cause(work->kind, stage(other, *work));
+    return work == nullptr ? Cause::barrier : cause_of_work(other, *work);
   }
 
-  static Cause cause_of(const LoadDelay& supply, Cycle waited) {
+  /// A saturated path from L2 also holds up the issue of further copies.
+  Cause cause_of_work(const Track& track, const PhaseTimes& phase) const {
+    const Stage its_stage = stage(track, phase);
+    const bool is_held_up = is_saturated_ && its_stage == Stage::steady &&
+                            phase.kind == PhaseKind::load_issue && phase.facts.issues_cp_async();
+    return is_held_up ? saturation_cause_ : default_cause(phase.kind, its_stage);
+  }
+
+  Cause cause_of_load(const Block& block, StepRef wait, const WaitEdge& edge,
+                      const LoadDelay& supply) const {
     if (supply.limit == LoadDelay::Limit::first_fill) return Cause::first_load;
+    const Track& issuer = block.tracks[edge.arrival.track];
+    const PhaseTimes& issue = *issuer.phase(edge.arrival.step);
+    if (issue.facts.issues_cp_async()) {
+      // A persistent kernel fills its pipeline again before each tile's loop.
+      if (stage(issuer, issue) == Stage::prologue) return Cause::first_load;
+      if (is_saturated_) return saturation_cause_;
+    }
+    if (supply.limit == LoadDelay::Limit::memory) return Cause::memory;
+    const CycleRange range = block.tracks[wait.track].range(wait.step);
+    const Cycle waited = range.end - range.start;
     if (supply.limit == LoadDelay::Limit::producer) return Cause::slow_producer;
     const bool late = supply.held_cycles >= std::max(shortest_late_release_cycles, waited / 2);
     return late ? Cause::late_release : Cause::few_stages;
@@ -189,6 +221,8 @@ class Sampler {
                                 : sample_.path_by_role[track.role->name]) +=
             static_cast<double>(time - before);
       }
+      if (leaves && phase != nullptr && phase->facts.awaits_cp_async())
+        sample_.path_has_cp_async = true;
       if (leaves) index = edge->arrival.track;
       time = before;
     }
@@ -208,6 +242,9 @@ class Sampler {
 
   const Trace& trace_;
   const RoleTimes& pacing_;
+  bool is_saturated_;
+  /// Copies at such a rate come from L2, so a GEMM is reading its operands again and again.
+  Cause saturation_cause_;
   std::map<Role, std::optional<Loop>> loops_;
   Cycle horizon_ = never;
   std::size_t steps_ = 0;

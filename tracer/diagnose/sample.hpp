@@ -15,7 +15,7 @@ struct MatchedWaits {
   bool with_copy = false;
   std::uint32_t buffers = 0;
   double blocked_cycles = 0;
-  std::vector<Cycle> latencies;  ///< From the arrival, or the TMA load's issue, to the wait's end.
+  std::vector<Cycle> latencies;  ///< From the arrival, or the load's issue, to the wait's end.
   std::vector<Cycle> holds;
   std::map<const PhaseTimes*, std::size_t> releases;
 };
@@ -36,6 +36,7 @@ struct Sample {
   /// The critical path's cycles in the main loops: by role, and waiting for TMA loads in flight.
   std::map<Role, double> path_by_role;
   double path_in_tma_loads = 0;
+  bool path_has_cp_async = false;         ///< Those loads are `cp.async` groups, not TMA loads.
   std::vector<std::uint32_t> tile_turns;  ///< Loop iterations of each tile on the first SM.
 };
 

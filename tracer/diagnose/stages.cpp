@@ -8,20 +8,24 @@ namespace {
 
 constexpr double least_share_of_main_loop = 0.15;
 
+MmaKind newest_mma_kind(const RoleTimes& role) {
+  MmaKind kind = MmaKind::none;
+  for (const PhaseTimes& phase : role.phases) kind = std::max(kind, phase.facts.mma_kind);
+  return kind;
+}
+
 }  // namespace
 
 std::optional<Loop> find_main_loop(const RoleTimes& role) {
   struct Candidate {
-    std::uint32_t foot = 0;
+    CodePosition foot;
     std::uint64_t turns = 0;
   };
-  std::map<std::uint32_t, Candidate> by_head;
+  std::map<CodePosition, Candidate> by_head;
   for (const PhaseTimes& phase : role.phases) {
-    if (phase.to_offset > phase.from_offset) continue;
-    // Two sites can stand at one instruction, with no code between them.
-    if (phase.to_offset == phase.from_offset && phase.facts.code.empty()) continue;
-    Candidate& candidate = by_head[phase.to_offset];
-    candidate.foot = std::max(candidate.foot, phase.from_offset);
+    if (end_of(phase) > start_of(phase) || is_between_twin_sites(phase)) continue;
+    Candidate& candidate = by_head[end_of(phase)];
+    candidate.foot = std::max(candidate.foot, start_of(phase));
     candidate.turns += phase.count;
   }
   std::optional<Loop> best;
@@ -42,16 +46,23 @@ std::optional<Loop> find_main_loop(const RoleTimes& role) {
 
 Stage stage_of(const PhaseTimes& phase, const std::optional<Loop>& loop) {
   if (!loop) return Stage::steady;
-  if (phase.from_offset < loop->head) return Stage::prologue;
-  const bool stays = phase.to_offset >= loop->head && phase.to_offset <= loop->foot;
-  return phase.from_offset <= loop->foot && stays ? Stage::steady : Stage::tail;
+  if (start_of(phase) < loop->head) return Stage::prologue;
+  const bool stays = end_of(phase) >= loop->head && end_of(phase) <= loop->foot;
+  return start_of(phase) <= loop->foot && stays ? Stage::steady : Stage::tail;
 }
 
 const RoleTimes* pacing_role(const Trace& trace) {
   const auto found = std::ranges::max_element(trace.roles, {}, [](const RoleTimes& role) {
-    return std::pair(role.name == Role::consumer, role.total_cycles);
+    return std::pair(role.name == Role::consumer || newest_mma_kind(role) != MmaKind::none,
+                     role.total_cycles);
   });
   return found == trace.roles.end() || found->total_cycles == 0 ? nullptr : &*found;
+}
+
+MmaKind mma_kind_of(const Trace& trace) {
+  MmaKind kind = MmaKind::none;
+  for (const RoleTimes& role : trace.roles) kind = std::max(kind, newest_mma_kind(role));
+  return kind;
 }
 
 }  // namespace tuner::tracer

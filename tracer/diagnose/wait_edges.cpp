@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tracer/diagnose/copy_waits.hpp"
+
 namespace tuner::tracer {
 namespace {
 
@@ -78,7 +80,7 @@ class WaitMatcher {
         if (!arrival.with_copy) arrivals_[list_for(arrival.barrier)].push_back(event);
         if (arrival.with_copy && can_count) rings_[arrival.barrier].loads[track].push_back(event);
       }
-      if (!facts.awaits) continue;
+      if (!facts.awaits || facts.awaits_cp_async()) continue;
       if (has_blocked(place)) blocked_.push_back({end, place, *facts.awaits});
       if (can_count) rings_[*facts.awaits].waits[track].push_back(place.step);
     }
@@ -191,7 +193,8 @@ class WaitMatcher {
       const PhaseFacts& facts = track.phase(step)->facts;
       if (later_groups) *later_groups += facts.groups_closed;
       if (!later_groups && facts.mma_flops > 0) {
-        if (facts.groups_closed == 0 && track.phase(step)->kind != PhaseKind::tensor_issue) {
+        if (facts.mma_kind == MmaKind::warp ||
+            (facts.groups_closed == 0 && track.phase(step)->kind != PhaseKind::tensor_issue)) {
           return step;
         }
         if (facts.groups_closed > 0) later_groups = 0;
@@ -255,7 +258,9 @@ class WaitMatcher {
 }  // namespace
 
 WaitEdges match_waits(const Trace& trace, std::span<const Track> block) {
-  return WaitMatcher(trace, block).match();
+  WaitEdges edges = WaitMatcher(trace, block).match();
+  match_copy_waits(block, edges);
+  return edges;
 }
 
 }  // namespace tuner::tracer

@@ -19,12 +19,13 @@ struct StepRef {
   auto operator<=>(const StepRef&) const = default;
 };
 
-/// Why a TMA load that a warp waited for was not issued sooner.
+/// Why a TMA load or a `cp.async` group that a warp waited for was not issued sooner.
 struct LoadDelay {
   enum class Limit : std::uint8_t {
     first_fill,  ///< The load is part of the pipeline's first fill.
     buffer,      ///< The producer was waiting for a free buffer.
     producer,    ///< A buffer was free, but the producer was still busy.
+    memory,      ///< It queued behind other loads, so issuing it sooner would not help.
   };
 
   Limit limit = Limit::producer;
@@ -37,7 +38,7 @@ struct LoadDelay {
 struct WaitEdge {
   StepRef arrival;
   Cycle time = 0;                   ///< When the warp arrived, or issued the load.
-  std::optional<LoadDelay> supply;  ///< Set if the wait was for a TMA load.
+  std::optional<LoadDelay> supply;  ///< Set if the wait was for an asynchronous load.
 };
 
 struct WaitEdges {

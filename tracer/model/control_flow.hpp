@@ -7,15 +7,14 @@
 
 namespace tuner::tracer {
 
-/// A control-flow graph with one node per instruction. A call is one opaque step, so the functions
-/// that share the kernel's section are not reachable.
+/// A control-flow graph with one node per instruction.
 class ControlFlow {
  public:
   /// The outgoing edges of one instruction.
   struct Exits {
     bool falls_through = false;
     std::optional<std::size_t> jump{};
-    std::vector<std::size_t> table{};  ///< The targets of an indirect branch.
+    std::vector<std::size_t> table{};  ///< The targets of an indirect branch, a call or a return.
   };
 
   /// Calls `exits_of` only for reachable instructions.

@@ -59,7 +59,8 @@ constexpr const char* plain_name(PhaseKind kind) {
 constexpr bool is_wait(PhaseKind kind) { return kind <= PhaseKind::dependency_wait; }
 
 struct Barrier {
-  enum class Kind : std::uint8_t { memory, named, cluster };
+  /// `copy_groups` stands for the count of a warp's own unfinished `cp.async` groups.
+  enum class Kind : std::uint8_t { memory, named, cluster, copy_groups };
 
   Kind kind = Kind::named;
   /// A named barrier's number, or the first address of an array of mbarriers, where it is known.
@@ -71,7 +72,9 @@ struct Barrier {
   auto operator<=>(const Barrier&) const = default;
 };
 
-constexpr auto names(Barrier::Kind /*tag*/) { return std::array{"mbarrier", "named", "cluster"}; }
+constexpr auto names(Barrier::Kind /*tag*/) {
+  return std::array{"mbarrier", "named", "cluster", "copy_groups"};
+}
 
 struct Arrival {
   Barrier barrier;
@@ -84,6 +87,14 @@ struct CodeRange {
   std::uint32_t end_offset = 0;
 };
 
+enum class MmaKind : std::uint8_t { none, warp, warpgroup, tensor_memory };
+
+constexpr auto names(MmaKind /*tag*/) { return std::array{"none", "mma.sync", "wgmma", "tcgen05"}; }
+
+constexpr const char* tensor_memory_notice =
+    "the roles, phases and waits of tcgen05 kernels were checked on compiled code only, and never "
+    "run on hardware";
+
 /// Static facts about a phase's code, for one execution by one warp.
 struct PhaseFacts {
   std::vector<CodeRange> code;
@@ -95,7 +106,26 @@ struct PhaseFacts {
   std::uint32_t groups_closed = 0;
   std::optional<std::uint32_t> groups_left;  ///< MMA groups still in flight after its MMA wait.
   bool stores = false;                       ///< It stores to global memory.
-  bool has_unsized_mma = false;  ///< It issues MMAs whose shape is in a register (`tcgen05.mma`).
+  bool has_unsized_mma = false;        ///< It issues a `tcgen05.mma` whose shape is not a constant.
+  MmaKind mma_kind = MmaKind::none;    ///< Also `none` in a trace that did not store it.
+  std::uint32_t copy_bytes = 0;        ///< Of its `cp.async` instructions, if all lanes copy.
+  std::vector<double> copy_commits{};  ///< The position of each `cp.async.commit_group`, 0 to 1.
+  std::uint32_t copy_groups_left = 0;  ///< `cp.async` groups still in flight after its wait.
+  // For a site in a called function, the offset of the kernel's first call that leads there.
+  std::optional<std::uint32_t> from_call_offset{};
+  std::optional<std::uint32_t> to_call_offset{};
+
+  bool issues_cp_async() const { return copy_bytes > 0 || !copy_commits.empty(); }
+  bool awaits_cp_async() const { return awaits && awaits->kind == Barrier::Kind::copy_groups; }
+  /// What reports call one of the phase's asynchronous loads.
+  const char* load_name() const { return issues_cp_async() ? "cp.async group" : "TMA load"; }
+};
+
+/// What a phase does in a `tcgen05` kernel.
+struct TensorMemoryUse {
+  bool issues_mma = false;
+  bool reads = false;
+  bool is_softmax = false;
 };
 
 /// What a warp does between two sites.
@@ -104,9 +134,10 @@ struct Phase {
   std::uint32_t to_site = 0;
   PhaseKind kind = PhaseKind::math;
   std::string name;
-  // These two flags determine a warp's role.
+  // These three determine a warp's role.
   bool issues_mma = false;
   bool issues_loads = false;
+  TensorMemoryUse tensor_memory{};
   PhaseFacts facts{};
 };
 

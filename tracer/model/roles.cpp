@@ -8,6 +8,9 @@ namespace {
 
 constexpr IssuedOps mmas = 1;
 constexpr IssuedOps loads = 2;
+constexpr IssuedOps tensor_memory_mmas = 4;
+constexpr IssuedOps tensor_memory_reads = 8;
+constexpr IssuedOps exponentials = 16;
 
 using IssuedOpsBySite = std::map<std::uint32_t, std::set<IssuedOps>>;
 
@@ -36,10 +39,20 @@ IssuedOpsBySite follow(const std::vector<Phase>& phases, std::uint32_t Phase::* 
 }  // namespace
 
 IssuedOps issued_by(const Phase& phase) {
-  return (phase.issues_mma ? mmas : 0) | (phase.issues_loads ? loads : 0);
+  const TensorMemoryUse use = phase.tensor_memory;
+  return (phase.issues_mma ? mmas : 0) | (phase.issues_loads ? loads : 0) |
+         (use.issues_mma ? tensor_memory_mmas : 0) | (use.reads ? tensor_memory_reads : 0) |
+         (use.is_softmax ? exponentials : 0);
 }
 
 Role role_with(IssuedOps issued, bool is_specialised) {
+  if ((issued & tensor_memory_mmas) != 0) {
+    return (issued & (loads | tensor_memory_reads)) != 0 ? Role::worker : Role::mma_issuer;
+  }
+  if ((issued & tensor_memory_reads) != 0) {
+    return (issued & exponentials) != 0 ? Role::softmax : Role::epilogue;
+  }
+  issued &= mmas | loads;
   if (issued == mmas) return Role::consumer;
   if (!is_specialised || issued == (mmas | loads)) return Role::worker;
   return issued == loads ? Role::producer : Role::helper;

@@ -8,14 +8,19 @@
 namespace tuner::tracer {
 
 enum class Role : std::uint8_t {
-  consumer,  ///< Issues MMAs. On NVIDIA, only `wgmma` counts.
-  producer,  ///< Issues TMA loads.
+  consumer,  ///< Issues MMAs. `mma.sync` counts only in a kernel with asynchronous loads.
+  producer,  ///< Issues TMA loads or `cp.async`.
   worker,    ///< Issues both, or belongs to a kernel with no MMAs.
   helper,    ///< Issues neither, in a kernel whose other warps issue MMAs.
+  // These are the roles of a `tcgen05` kernel, whose MMAs accumulate in tensor memory.
+  mma_issuer,
+  epilogue,  ///< Reads tensor memory.
+  softmax,   ///< Reads tensor memory, and has a softmax phase.
 };
 
 constexpr auto names(Role /*tag*/) {
-  return std::array{"consumer", "producer", "worker", "helper"};
+  return std::array{"consumer",   "producer", "worker", "helper",
+                    "mma_issuer", "epilogue", "softmax"};
 }
 
 /// What a warp has issued, as a set of bits.

@@ -17,6 +17,13 @@ void to_json(Json& json, const PhaseFacts& value) {
   json["product_flops"] = value.mma_flops;
   json["product_cycles"] = value.mma_cycles;
   if (value.has_unsized_mma) json["unsized_products"] = true;
+  if (value.mma_kind != MmaKind::none) json["mma_kind"] = value.mma_kind;
+  if (value.issues_cp_async() || value.awaits_cp_async()) {
+    TUNER_WRITE(copy_bytes, copy_commits, copy_groups_left);
+  }
+  if (value.from_call_offset || value.to_call_offset) {
+    TUNER_WRITE(from_call_offset, to_call_offset);
+  }
 }
 
 void from_json(const Json& json, PhaseFacts& value) {
@@ -24,6 +31,8 @@ void from_json(const Json& json, PhaseFacts& value) {
   json.at("product_flops").get_to(value.mma_flops);
   json.at("product_cycles").get_to(value.mma_cycles);
   value.has_unsized_mma = json.value("unsized_products", false);
+  TUNER_READ_IF_THERE(mma_kind, copy_bytes, copy_commits, copy_groups_left, from_call_offset,
+                      to_call_offset);
 }
 // NOLINTEND(misc-use-internal-linkage)
 
@@ -88,6 +97,7 @@ void check(const Trace& trace) {
       for (const Arrival& each : facts.arrivals) {
         require(each.position >= 0 && each.position <= 1, "phases");
       }
+      for (const double each : facts.copy_commits) require(each >= 0 && each <= 1, "phases");
     }
   }
   for (const BlockTimes& block : trace.block_times) require(is_sound(block.span), "blocks");

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <numeric>
 #include <span>
 #include <utility>
 
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
+#include "tracer/nvidia/analysis/called_functions.hpp"
 #include "tracer/nvidia/analysis/sites.hpp"
 #include "tracer/nvidia/analysis/user_lines.hpp"
 
@@ -184,16 +186,19 @@ Annotations annotate(const Code& code, const std::vector<InlineChain>& lines,
                      ProbeKind kind) {
   Annotations annotations;
   if (lines.empty() && requests.empty()) return annotations;
-  const ControlFlow flow = flow_of(code);
   annotations.source = map_source(lines, sources);
   if (marks_phases(kind)) {
     annotations.labels = label_lines(lines, sources);
-    add_label_changes(flow, annotations);
+    add_label_changes(flow_entering(code, calls_to_enter(code, loops_and_waits_in_functions(code))),
+                      annotations);
   }
   for (const SiteRequest& request : requests) {
     if (const auto* offset = std::get_if<std::uint64_t>(&request)) {
       annotations.sites.push_back(*offset / instruction_bytes);
     } else {
+      std::vector<std::size_t> everywhere(code.size());
+      std::iota(everywhere.begin(), everywhere.end(), 0);
+      const ControlFlow flow = flow_entering(code, calls_to_enter(code, everywhere));
       std::ranges::copy(find_line(flow, lines, std::get<SourceLine>(request)),
                         std::back_inserter(annotations.sites));
     }

@@ -20,6 +20,37 @@ RegisterSet surely_written(const Instruction& instruction) {
   return sure ? instruction.writes.general : RegisterSet();
 }
 
+/// On sm_90, the source registers of such an MMA may be rewritten 7 cycles after its issue
+/// (NVIDIA's hazard tables, as extracted by the denvdis project). Probes wait more than twice as
+/// long.
+constexpr std::uint64_t warp_mma_read_cycles = 16;
+
+bool reads_operands_at_issue(const Instruction& instruction) {
+  return instruction.sm_version == 90 &&
+         (instruction.family() == "HMMA" || instruction.family() == "IMMA") &&
+         !instruction.word.scoreboard(field::write_scoreboard) &&
+         !instruction.word.scoreboard(field::read_scoreboard);
+}
+
+/// For each instruction, the registers that a recent `mma.sync` may still read.
+std::vector<RegisterSet> find_recent_mma_operands(const Code& code, const ControlFlow& flow) {
+  std::vector<RegisterSet> operands(code.size());
+  for (std::size_t mma = 0; mma < code.size(); ++mma) {
+    if (!reads_operands_at_issue(code[mma])) continue;
+    for (std::set<std::pair<std::uint64_t, std::size_t>> unvisited{{0, mma}}; !unvisited.empty();) {
+      const auto [since, at] = unvisited.extract(unvisited.begin()).value();
+      const std::uint64_t cycles =
+          since + std::max<std::uint64_t>(code[at].word.get(field::stall_cycles), 1);
+      if (cycles >= warp_mma_read_cycles) continue;
+      for (const std::size_t next : flow.successors(at)) {
+        operands[next] |= code[mma].reads.general;
+        unvisited.emplace(cycles, next);
+      }
+    }
+  }
+  return operands;
+}
+
 /// Registers that are out of bounds for reasons which dataflow liveness does not see.
 class InFlight {
  public:
@@ -91,8 +122,10 @@ void extend_mma_to_its_fence(const Code& code, std::vector<RegisterSet>& touched
 }
 
 /// This also analyses the functions in the kernel's section, since ptxas may let one return with a
-/// load or store in flight. What any of them leaves in flight applies after every call to one.
-std::vector<InFlight> flow_forward(const Code& code, const std::vector<RegisterSet>& touched,
+/// load or store in flight. What any of them leaves in flight applies after every opaque call. A
+/// function that `flow` enters starts from its callers' state, and returns its own along `flow`.
+std::vector<InFlight> flow_forward(const Code& code, const ControlFlow& flow,
+                                   const std::vector<RegisterSet>& touched,
                                    std::uint32_t register_count, std::uint32_t reserved) {
   std::vector<InFlight> before(code.size());
   std::vector<bool> visited(code.size());
@@ -103,18 +136,24 @@ std::vector<InFlight> flow_forward(const Code& code, const std::vector<RegisterS
       const std::size_t at = stale.extract(stale.begin()).value();
       visited[at] = true;
       InFlight after = before[at];
-      after.step(code[at], touched[at], reserved);
-      if (code[at].operation == Operation::return_from_call) on_return.merge(after);
-      if (code[at].operation == Operation::call && !code[at].targets.empty()) {
+      // `find_recent_mma_operands` covers what such an MMA reads, wherever `flow` reaches.
+      const bool only_writes_late = flow.reachable(at) && reads_operands_at_issue(code[at]);
+      after.step(code[at], only_writes_late ? code[at].writes.general : touched[at], reserved);
+      if (code[at].operation == Operation::return_from_call && !flow.reachable(at)) {
+        on_return.merge(after);
+      }
+      if (code[at].operation == Operation::call && !code[at].targets.empty() &&
+          !enters_callee(code, flow, at)) {
         after.merge(on_return);
       }
-      for (const std::size_t next : next_instructions(code, at)) {
+      for (const std::size_t next :
+           flow.reachable(at) ? flow.successors(at) : next_instructions(code, at)) {
         if (before[next].merge(after) || !visited[next]) stale.insert(next);
       }
     }
   };
   for (std::size_t at = 0; at < code.size(); ++at) {
-    if (code[at].starts_function) stale.insert(at);
+    if (code[at].starts_function && !flow.reachable(at)) stale.insert(at);
   }
   settle();
   if (code.empty()) return before;
@@ -148,15 +187,20 @@ std::vector<RegisterUse> analyse_registers(const Code& code, const ControlFlow& 
     }
   }
   extend_mma_to_its_fence(code, touched);
+  // Inside a function, nvdisasm does not show what only its callers keep live.
+  for (std::size_t at = 0; at + 1 < code.size(); ++at) {
+    if (enters_callee(code, flow, at)) read[at + 1] |= code[at + 1].live_for_decoder;
+  }
   const auto live = flow_backward(flow, read, killed);
   const auto touched_from_here =
       flow_backward(flow, touched, std::vector<RegisterSet>(code.size()));
-  const auto in_flight = flow_forward(code, touched, register_count, reserved);
+  const auto in_flight = flow_forward(code, flow, touched, register_count, reserved);
+  const std::vector<RegisterSet> mma_operands = find_recent_mma_operands(code, flow);
 
   std::vector<RegisterUse> use;
   use.reserve(code.size());
   for (std::size_t at = 0; at < code.size(); ++at) {
-    const RegisterSet out_of_bounds = in_flight[at].all();
+    const RegisterSet out_of_bounds = in_flight[at].all() | mma_operands[at];
     use.push_back({.out_of_bounds = out_of_bounds,
                    .busy = live[at] | code[at].live_for_decoder | out_of_bounds,
                    .touched = touched[at],

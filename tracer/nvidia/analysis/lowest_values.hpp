@@ -12,7 +12,8 @@
 namespace tuner::tracer::nvidia {
 
 /// Traces registers back through integer arithmetic, and treats any untraceable value as an index
-/// that starts at 0. This heuristic only identifies barriers; no probe depends on it.
+/// that starts at 0. This heuristic only identifies barriers and MMA shapes; no probe depends on
+/// it.
 class LowestValues {
  public:
   struct Value {

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
+#include "tracer/nvidia/analysis/copy_groups.hpp"
 #include "tracer/nvidia/analysis/mbarrier_waits.hpp"
 #include "tracer/nvidia/isa/memory_access.hpp"
+#include "tracer/nvidia/isa/mma.hpp"
 
 namespace tuner::tracer::nvidia {
 namespace {
@@ -17,14 +21,19 @@ constexpr std::size_t longest_deferral_instructions = 24;
 /// Of two sites that are too close, the more important stays, so that waits are bracketed tightly.
 enum class Importance : std::uint8_t { work_boundary, wait_boundary, fixed };
 
-bool is_wait(Operation operation) {
-  return operation == Operation::barrier_wait || operation == Operation::tensor_wait ||
-         operation == Operation::counted_wait || operation == Operation::dependency_wait;
+/// MMAs or copies with at most this many instructions between them form one run. A run's boundary
+/// gets no site if another site is this near.
+constexpr std::size_t widest_gap_instructions = 24;
+
+bool issues_warp_mma(const Code& code, const ControlFlow& flow, std::size_t at) {
+  return code[at].operation == Operation::warp_mma ||
+         (code[at].operation == Operation::call && flow.falls_through(at) &&
+          mma_cost_with_callee(code, at).flops > 0);
 }
 
 class SiteFinder {
  public:
-  SiteFinder(const Code& code, const ControlFlow& flow) : code_(code), flow_(flow) {}
+  SiteFinder(const Code& code, const ControlFlow& flow) : code_(code), flow_(flow), copies_(code) {}
 
   std::vector<Site> find(ProbeKind kind, const std::vector<std::size_t>& requested) {
     add({0, from_above}, Importance::fixed);
@@ -37,7 +46,9 @@ class SiteFinder {
     }
     if (marks_phases(kind)) {
       for (const MbarrierWait& wait : find_mbarrier_waits(code_, flow_)) bracket(wait);
+      mark_runs();
       mark_plain_loops();
+      bracket_copy_and_mma_loops();
     }
     clear_collective_brackets();
     merge_neighbours();
@@ -71,7 +82,17 @@ class SiteFinder {
     const Operation operation = code_[at].operation;
     if (operation == Operation::tensor_begin) add({at, all}, Importance::work_boundary);
     if (closes_tensor_group(code_[at])) add_after(at, Importance::work_boundary);
-    if (!is_wait(operation)) return;
+    if (operation == Operation::tensor_memory_mma && begins_tensor_memory_group(at)) {
+      add({at, all}, Importance::fixed);
+    }
+    if (code_[at].family() == "UTCBAR" && !begins_tensor_memory_group(at)) {
+      add_after(at, Importance::work_boundary);
+    }
+    if (enters_callee(code_, flow_, at)) {
+      add({flow_.successors(at).front(), all}, Importance::work_boundary);
+      if (flow_.reachable(at + 1)) add({at + 1, all}, Importance::work_boundary);
+    }
+    if (!is_wait(at)) return;
     // `@P BAR 4; @!P BAR 5` is one wait.
     const auto continues = [&](std::size_t first) {
       return flow_.continues_basic_block(first) &&
@@ -80,6 +101,78 @@ class SiteFinder {
     if (at == 0 || !continues(at - 1)) add({at, all}, Importance::wait_boundary);
     if (continues(at)) return;
     add_after(defers_blocking(code_[at]) ? where_it_blocks(at) : at, Importance::wait_boundary);
+  }
+
+  bool is_wait(std::size_t at) const {
+    const Operation operation = code_[at].operation;
+    return operation == Operation::barrier_wait || operation == Operation::tensor_wait ||
+           operation == Operation::dependency_wait || copies_.awaits_copies(code_[at]);
+  }
+
+  /// Whether no `tcgen05.mma` is uncommitted in this basic block. Often only one warp enters the
+  /// block, so a site inside it tells which warp issued the MMAs.
+  bool begins_tensor_memory_group(std::size_t at) const {
+    while (at > 0 && flow_.continues_basic_block(--at)) {
+      if (code_[at].family() == "UTCBAR") break;
+      if (code_[at].operation == Operation::tensor_memory_mma) return false;
+    }
+    return true;
+  }
+
+  /// Whether `test` holds for an instruction that is near `at` on some path, in one direction.
+  template <class Test>
+  bool is_near(std::size_t at, bool forward, Test test) const {
+    std::set<std::size_t> front{at};
+    for (std::size_t step = 0; step < widest_gap_instructions; ++step) {
+      for (const std::size_t each : std::exchange(front, {})) {
+        const auto& next = forward ? flow_.successors(each) : flow_.predecessors(each);
+        front.insert(next.begin(), next.end());
+      }
+      if (std::ranges::any_of(front, test)) return true;
+    }
+    return false;
+  }
+
+  bool has_site(std::size_t at) const {
+    const auto next = sites_.lower_bound({at, from_above});
+    return next != sites_.end() && next->first.instruction == at;
+  }
+
+  void add_unless_near_site(std::size_t at) {
+    const auto test = [&](std::size_t other) { return has_site(other); };
+    if (!has_site(at) && !is_near(at, true, test) && !is_near(at, false, test)) {
+      add({at, all}, Importance::work_boundary);
+    }
+  }
+
+  /// Copies often lie in divergent code, so a run of them is marked only at its last commit.
+  void mark_runs() {
+    const auto is_mma = [&](std::size_t at) { return issues_warp_mma(code_, flow_, at); };
+    const auto is_copy = [&](std::size_t at) {
+      return is_async_copy(code_[at]) || closes_copy_group(code_[at]);
+    };
+    for (std::size_t at = 0; at < code_.size(); ++at) {
+      if (!flow_.falls_through(at)) continue;
+      if (closes_copy_group(code_[at]) && !is_near(at, true, is_copy) &&
+          !is_near(at, false, is_mma)) {
+        add_unless_near_site(at + 1);
+      }
+      if (!is_mma(at)) continue;
+      if (!is_near(at, false, is_mma)) add_unless_near_site(at);
+      if (!is_near(at, true, is_mma)) add_unless_near_site(at + 1);
+    }
+  }
+
+  /// Keeps the prologue and the epilogue out of the loop's phases, at no cost to its iterations.
+  void bracket_copy_and_mma_loops() {
+    for (const auto [head, foot] : find_copy_and_mma_loops(code_, flow_)) {
+      if (head > 0 && flow_.falls_through(head - 1) && !has_site(head)) {
+        add({head, from_above}, Importance::work_boundary);
+      }
+      if (flow_.falls_through(foot) && !has_site(foot + 1)) {
+        add({foot + 1, all}, Importance::work_boundary);
+      }
+    }
   }
 
   /// Finds where a deferred barrier blocks. If that is not nearby, the probe blocks at the barrier.
@@ -155,6 +248,7 @@ class SiteFinder {
 
   const Code& code_;
   const ControlFlow& flow_;
+  CopyGroups copies_;
   std::map<Site, Importance> sites_;
 };
 
@@ -163,6 +257,21 @@ class SiteFinder {
 std::vector<Site> find_sites(const Code& code, const ControlFlow& flow, ProbeKind kind,
                              const std::vector<std::size_t>& requested) {
   return SiteFinder(code, flow).find(kind, requested);
+}
+
+std::vector<CodeLoop> find_copy_and_mma_loops(const Code& code, const ControlFlow& flow) {
+  std::vector<CodeLoop> loops;
+  std::optional<std::size_t> latest;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    if (is_async_copy(code[at]) || issues_warp_mma(code, flow, at)) latest = at;
+    const std::size_t head = flow.jump(at).value_or(at);
+    // Out-of-line code returns by an unconditional jump. So does a loop that is left by a CALL.
+    if (head < at && latest && *latest >= head &&
+        (flow.falls_through(at) || code[at - 1].family() == "CALL")) {
+      loops.push_back({head, at});
+    }
+  }
+  return loops;
 }
 
 bool defers_blocking(const Instruction& instruction) {

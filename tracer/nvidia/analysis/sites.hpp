@@ -13,10 +13,20 @@
 namespace tuner::tracer::nvidia {
 
 /// Returns the sorted sites: the entry, every exit, the `requested` instructions, and those that
-/// `kind` needs. `pipeline` needs both ends of every wait and of every wgmma group, and the head of
-/// each loop that has no other site.
+/// `kind` needs. `pipeline` needs both ends of every wait, of every group or run of MMAs and of
+/// every function that `flow` enters, the end of each run of `cp.async`, and the head of each loop
+/// that has no other site.
 std::vector<Site> find_sites(const Code& code, const ControlFlow& flow, ProbeKind kind,
                              const std::vector<std::size_t>& requested = {});
+
+/// A loop, by its first instruction and its backward branch.
+struct CodeLoop {
+  std::size_t head = 0;
+  std::size_t foot = 0;
+};
+
+/// The loops that issue `cp.async` or `mma.sync`.
+std::vector<CodeLoop> find_copy_and_mma_loops(const Code& code, const ControlFlow& flow);
 
 /// A warp continues past BAR.SYNC.DEFER_BLOCKING until it reaches a variable-latency instruction.
 /// On an H100, a clock read in between measured a wait of 20,000 cycles as 12.

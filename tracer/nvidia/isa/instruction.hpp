@@ -95,6 +95,14 @@ bool has_short_fixed_latency(const Instruction& instruction);
 /// Whether this is the last MMA before a `wgmma.commit_group`, which names the group's scoreboard.
 bool closes_tensor_group(const Instruction& instruction);
 
+/// `cp.async`, and `cp.async.commit_group`.
+inline bool is_async_copy(const Instruction& instruction) {
+  return instruction.family() == "LDGSTS";
+}
+inline bool closes_copy_group(const Instruction& instruction) {
+  return instruction.family() == "LDGDEPBAR";
+}
+
 /// The number that ends the operands, as in `USETMAXREG UP0, 0xf0` and `DEPBAR.LE gsb0, 0x1`.
 std::uint32_t last_number(const Instruction& instruction);
 

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 
+#include "tracer/nvidia/analysis/called_functions.hpp"
 #include "tracer/nvidia/analysis/structure.hpp"
 #include "tracer/nvidia/plan/address_captures.hpp"
 #include "tracer/nvidia/plan/flush_search.hpp"
 #include "tracer/nvidia/plan/record_registers.hpp"
+#include "tracer/nvidia/plan/site_thinning.hpp"
 #include "tracer/nvidia/rewrite/insert.hpp"
 
 namespace tuner::tracer::nvidia {
@@ -61,23 +63,79 @@ std::optional<Cursor> place_cursor(SplicePlan& plan) {
   return cursor;
 }
 
+/// Returns whether the cursor has room at this register count.
+bool use_register_count(SplicePlan& plan, const ControlFlow& flow, std::uint32_t count) {
+  plan.kernel.register_count = count;
+  plan.use = analyse_registers(plan.code, flow, count, Architecture::reserved_registers);
+  const auto cursor = place_cursor(plan);
+  if (cursor) plan.cursor = *cursor;
+  return cursor.has_value();
+}
+
 /// Tries each register count until no site lacks a dead register. Returns the sites that have one.
 std::optional<std::vector<Site>> find_room(SplicePlan& plan, const ControlFlow& flow,
                                            const std::vector<Site>& wanted,
-                                           std::uint32_t warps_to_hold) {
+                                           const std::vector<std::uint32_t>& counts) {
   std::optional<std::vector<Site>> sites;
-  for (const std::uint32_t count : register_counts(plan, warps_to_hold)) {
-    plan.kernel.register_count = count;
-    plan.use = analyse_registers(plan.code, flow, count, Architecture::reserved_registers);
-    const auto cursor = place_cursor(plan);
-    if (!cursor) continue;
-    plan.cursor = *cursor;
+  for (const std::uint32_t count : counts) {
+    if (!use_register_count(plan, flow, count)) continue;
     sites = wanted;
     plan.sites_dropped = static_cast<std::uint32_t>(
         std::erase_if(*sites, [&](Site site) { return taken_at(plan, site).all(); }));
     if (plan.sites_dropped == 0) break;
   }
   return sites;
+}
+
+Structure place_probes(SplicePlan& plan, const ControlFlow& flow, std::vector<Site> sites,
+                       const PlanOptions& options) {
+  Structure structure =
+      analyse_structure(plan.code, flow, options.kind, std::move(sites), options.labels);
+  plan.sites.clear();
+  plan.table = {};
+  plan.table.kind = options.kind;
+  plan.table.phases = structure.phases;
+  plan.table.first_lane_only = !plan.cursor.uniform;
+  for (const Site site : structure.sites) {
+    plan.table.site_offsets.push_back(
+        static_cast<std::uint32_t>(site.instruction * instruction_bytes));
+  }
+  plan.table.accesses = plan_captures(plan, flow, structure.sites);
+  search_flushes(plan, flow, structure);
+  return structure;
+}
+
+/// First takes the registers that cost no occupancy, and then gives up sites. The shared memory of
+/// such a loop's buffers seldom lets an SM hold more than 32 warps.
+void relieve_crowded_loops(SplicePlan& plan, const ControlFlow& flow, Structure structure,
+                           const std::vector<std::uint32_t>& counts, const PlanOptions& options) {
+  constexpr std::uint32_t enough_warps = 32;
+  const std::uint32_t warps =
+      std::min(resident_warps(plan.architecture, plan.kernel.register_count), enough_warps);
+  for (const std::uint32_t count : counts) {
+    if (count <= plan.kernel.register_count || !plan.cursor.uniform ||
+        resident_warps(plan.architecture, count) < warps ||
+        find_crowded_loops(plan, flow).empty()) {
+      continue;
+    }
+    use_register_count(plan, flow, count);
+    structure = place_probes(plan, flow, structure.sites, options);
+  }
+  while (true) {
+    std::vector<Site> fewer =
+        thin_sites(structure, find_crowded_loops(plan, flow), options.requested_sites);
+    if (fewer.size() == structure.sites.size()) return;
+    structure = place_probes(plan, flow, std::move(fewer), options);
+  }
+}
+
+std::vector<std::size_t> choose_calls(const Code& code, const PlanOptions& options) {
+  if (!options.enters_calls || options.kind == ProbeKind::memory) return {};
+  std::vector<std::size_t> wanted = options.requested_sites;
+  if (marks_phases(options.kind)) {
+    std::ranges::copy(loops_and_waits_in_functions(code), std::back_inserter(wanted));
+  }
+  return calls_to_enter(code, wanted);
 }
 
 }  // namespace
@@ -131,7 +189,8 @@ std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& 
   auto begun = begin_plan(cubin, kernel, std::move(code));
   if (std::holds_alternative<Refusal>(begun)) return begun;
   auto& plan = std::get<SplicePlan>(begun);
-  const ControlFlow flow = flow_of(plan.code);
+  plan.entered_calls = choose_calls(plan.code, options);
+  const ControlFlow flow = flow_entering(plan.code, plan.entered_calls);
   for (const std::size_t at : options.requested_sites) {
     if (at >= plan.code.size() || !flow.reachable(at)) {
       return Refusal{
@@ -140,24 +199,17 @@ std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& 
   }
   const std::vector<Site> wanted =
       find_sites(plan.code, flow, options.kind, options.requested_sites);
-  auto sites = find_room(plan, flow, wanted, options.warps_to_hold);
+  const std::vector<std::uint32_t> counts = register_counts(plan, options.warps_to_hold);
+  auto sites = find_room(plan, flow, wanted, counts);
   if (!sites) return Refusal{"it leaves no five registers to spare, uniform or general"};
   if (sites->empty() || sites->front() != wanted.front()) {
     return Refusal{"no register is dead at its entry"};
   }
-  plan.registers_added = plan.kernel.register_count - kernel.register_count;
-
-  const Structure structure =
-      analyse_structure(plan.code, flow, options.kind, *std::move(sites), options.labels);
-  plan.table.kind = options.kind;
-  plan.table.phases = structure.phases;
-  plan.table.first_lane_only = !plan.cursor.uniform;
-  for (const Site site : structure.sites) {
-    plan.table.site_offsets.push_back(
-        static_cast<std::uint32_t>(site.instruction * instruction_bytes));
+  Structure structure = place_probes(plan, flow, *std::move(sites), options);
+  if (options.kind == ProbeKind::pipeline) {
+    relieve_crowded_loops(plan, flow, std::move(structure), counts, options);
   }
-  plan.table.accesses = plan_captures(plan, flow, structure.sites);
-  search_flushes(plan, flow, structure);
+  plan.registers_added = plan.kernel.register_count - kernel.register_count;
   return begun;
 }
 

@@ -25,6 +25,7 @@ struct PlanOptions {
   std::vector<std::string> labels{};           ///< See `analyse_structure`.
   /// The register count is never raised so far that an SM holds fewer warps than this.
   std::uint32_t warps_to_hold = 1;
+  bool enters_calls = true;  ///< Called functions may get sites.
 
   bool operator==(const PlanOptions&) const = default;
 };
@@ -86,6 +87,7 @@ struct SplicePlan {
   std::uint32_t registers_added = 0;
   std::uint32_t sites_dropped = 0;  ///< Sites where no register was dead and none could be added.
   Code code;
+  std::vector<std::size_t> entered_calls;  ///< See `flow_entering`.
   std::vector<RegisterUse> use;
   Architecture architecture;
   Cursor cursor;

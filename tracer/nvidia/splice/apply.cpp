@@ -10,7 +10,7 @@
 namespace tuner::tracer::nvidia {
 
 Insertions schedule_probes(const SplicePlan& plan, const RingLayout& rings) {
-  const ControlFlow flow = flow_of(plan.code);
+  const ControlFlow flow = flow_entering(plan.code, plan.entered_calls);
   Insertions insertions = write_probes(plan, rings);
   add_waits(plan, flow, insertions);
   fit_stalls(plan, flow, insertions);

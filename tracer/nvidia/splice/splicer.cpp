@@ -13,6 +13,20 @@ namespace {
 
 constexpr std::size_t plans_kept = 64;
 
+/// If the verifier rejects the probes in called functions, the kernel's own body is still traced.
+std::variant<SplicePlan, Refusal> plan_with_fallback(const Cubin& cubin, const Kernel& kernel,
+                                                     Code code, PlanOptions options) {
+  auto planned = plan_splice(cubin, kernel, std::move(code), options);
+  const auto* plan = std::get_if<SplicePlan>(&planned);
+  if (plan == nullptr || plan->entered_calls.empty() ||
+      std::holds_alternative<Spliced>(
+          apply_splice(cubin, *plan, placeholder_rings(options.kind)))) {
+    return planned;
+  }
+  options.enters_calls = false;
+  return plan_splice(cubin, kernel, plan->code, options);
+}
+
 }  // namespace
 
 void Splicer::expect(const Cubin& cubin, const std::vector<Kernel>& kernels) {
@@ -45,9 +59,9 @@ std::variant<SplicePlan, Refusal> Splicer::plan(const Cubin& cubin, const Planne
   const std::vector<InlineChain> chains = lines.valid() ? lines.get() : std::vector<InlineChain>();
   Annotations annotations =
       annotate(code, chains, find_sources(chains, options.sources), options.sites, options.kind);
-  auto planned = plan_splice(cubin, *kernel, std::move(code),
-                             {options.kind, std::move(annotations.sites),
-                              std::move(annotations.labels), options.warps_to_hold});
+  auto planned = plan_with_fallback(cubin, *kernel, std::move(code),
+                                    {options.kind, std::move(annotations.sites),
+                                     std::move(annotations.labels), options.warps_to_hold});
   if (auto* made = std::get_if<SplicePlan>(&planned)) {
     made->source = std::move(annotations.source);
     for (Phase& phase : made->table.phases) {
