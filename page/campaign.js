@@ -3,13 +3,6 @@
 const CHART = { width: 1000, height: 260, left: 52, bottom: 24 };
 const ARM_COLOURS = ["#64748b", "#f59e0b", "#16a34a", "#2563eb", "#dc2626", "#9333ea", "#0e7490", "#f472b6"];
 
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children.flat());
-  return made;
-}
-
 /** Each iteration is [score or null, description]. Slow outliers and failures are drawn at the bottom edge. */
 function scoreChart(iterations) {
   const seed = iterations[0][0];

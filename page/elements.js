@@ -21,6 +21,13 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children.flat());
+  return made;
+}
+
 function tableRow(tag, cells, properties = {}) {
   return element("tr", properties, cells.map((cell) => element(tag, {}, cell)));
 }
@@ -33,6 +40,10 @@ function pickable(action, className = "") {
 
 function swatch(kind) {
   return element("span", { className: "swatch", style: `background: ${KINDS[kind][1]}` });
+}
+
+function meter(share) {
+  return element("div", { className: "meter" }, element("span", { style: `width: ${100 * Math.min(share, 1)}%` }));
 }
 
 const percent = (share) => `${(100 * share).toFixed(1)}%`;

@@ -6,6 +6,18 @@ const ITERATIONS_SHOWN = 4;
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
+function basisTag({ measured }) {
+  return measured
+    ? element("span", { className: "basis measured", title: "The kernel was rewritten without this cost, and timed." }, "measured")
+    : element("span", { className: "basis", title: "No experiment measured this gain." }, "estimate");
+}
+
+/** What the experiment measured, or why it was dropped. */
+function basisDetail({ basis }) {
+  const detail = basis.replace(/^(measured: |an estimate(; |$))/, "");
+  return detail ? element("p", { className: "faint" }, detail) : null;
+}
+
 class KernelView {
   constructor(trace) {
     this.trace = trace;
@@ -14,8 +26,9 @@ class KernelView {
     const { table, rows } = phaseTable(trace, (phase) => this.pick(phase));
     this.rows = rows;
     this.detail = element("div", { className: "detail" });
+    this.lines = lineCostView(trace);
     this.element = element("section", { className: "kernel" },
-      this.heading(), this.findings(), this.picture(), this.detail,
+      this.heading(), limitView(trace), this.findings(), this.lines, this.picture(), this.detail,
       element("div", { className: "phases" }, element("h3", {}, "Phases, in SM cycles"), table),
       element("details", { open: trace.diagnosis !== null }, element("summary", {}, "The report as text"), element("pre", {}, trace.text)));
     this.pick(findPhase(trace, trace.findings.find((finding) => finding.phase)?.phase));
@@ -25,19 +38,25 @@ class KernelView {
     const { trace } = this;
     const busy = trace.tensor?.busy_share ? `, tensor cores ${percent(trace.tensor.busy_share)} busy` : "";
     return element("div", {},
-      element("h2", { title: trace.kernel }, trace.name),
+      element("h2", { title: trace.signature }, trace.name),
       trace.name === trace.title ? null : element("p", { className: "cut" }, trace.title),
       element("p", {}, `${trace.time_microseconds.toFixed(1)} µs${busy}, SMs ${percent(trace.idle_sm_share)} idle. ${trace.origin}.`),
-      trace.warnings.map((warning) => element("p", {}, element("b", {}, `Warning: ${warning}.`))),
       trace.tensor_notice ? element("p", {}, `Note: ${trace.tensor_notice}.`) : null,
       element("p", { className: "faint" }, `Trust: ${trace.trust}.`));
   }
 
   findings() {
+    const pick = (finding) => {
+      this.pick(findPhase(this.trace, finding.phase));
+      pickLine(this.lines, finding.source);
+    };
     const items = this.trace.findings.slice(0, FINDINGS_SHOWN).map((finding) =>
-      element("div", pickable(() => this.pick(findPhase(this.trace, finding.phase)), "finding"),
+      element("div", pickable(() => pick(finding), "finding"),
         element("div", {}, element("p", { className: "gain" }, `${finding.gain_microseconds.toFixed(1)} µs`), element("p", { className: "faint" }, percent(finding.gain_percent / 100))),
-        element("div", {}, element("p", {}, element("b", {}, finding.title), `. Try: ${finding.remedy}.`), element("p", { className: "faint" }, finding.evidence))));
+        element("div", {},
+          element("p", {}, basisTag(finding), element("b", {}, finding.title), finding.source ? [", at ", element("code", {}, finding.source)] : [], `. Try: ${finding.remedy}.`),
+          element("p", { className: "faint" }, finding.evidence),
+          basisDetail(finding))));
     return element("div", {}, element("h3", {}, "Findings, by the most that each could gain"), items.length > 0 ? items : "None.");
   }
 
@@ -80,6 +99,7 @@ function gapTable(difference) {
     tableRow("td", ["difference", difference.first.microseconds.toFixed(1), difference.second.microseconds.toFixed(1), signed(difference.difference_microseconds), ""], { className: "group" }));
 }
 
+const warnings = element("div", { className: "warnings" });
 const main = element("main");
 let views = [];
 
@@ -90,7 +110,10 @@ function showTraces(traces) {
       for (const { timeline: other } of views) if (other !== timeline) other.show(other.start + (other.span - span) / 2, span);
     };
   }
+  warnings.replaceChildren(...traces.flatMap((trace) =>
+    trace.warnings.map((warning) => element("p", {}, `Warning${traces.length > 1 ? ` for ${trace.name}` : ""}: ${warning}.`))));
   main.replaceChildren(...views.map((view) => view.element));
+  for (const { trace, lines } of views) pickLine(lines, trace.findings[0]?.source);
   showLoops() || showWhole();
 }
 
@@ -124,6 +147,6 @@ if (data.traces.length > 0) {
       data.traces.length > 1 && !data.difference ? choosers() : null,
       element("button", { id: "whole", onclick: showWhole }, "Whole launch"),
       element("button", { id: "loop", onclick: showLoops }, "Main loop")),
-    data.difference ? gapTable(data.difference) : "", main);
+    warnings, data.difference ? gapTable(data.difference) : "", main);
   showTraces(data.traces.slice(0, data.difference ? 2 : 1));
 }

@@ -164,6 +164,9 @@ class Rig:
     def page_in_a_browser(self):
         """What the scripts of the page on `out` have drawn."""
         self.text("report", "out", "--html", "page.html")
+        return self.draw_page()
+
+    def draw_page(self):
         offline = "--host-resolver-rules=MAP * ~NOTFOUND"
         browser = ["chromium", "--headless", "--no-sandbox", offline]
         page = [f"--user-data-dir={self.folder}/profile", "--dump-dom", self.folder / "page.html"]

@@ -4,6 +4,7 @@
 
 #include "platform/json.hpp"
 #include "platform/templates.hpp"
+#include "tracer/model/kernel_name.hpp"
 #include "tracer/pictures/rows.hpp"
 #include "tracer/report/documents.hpp"
 #include "tracer/report/pipeline_text.hpp"
@@ -46,6 +47,7 @@ Json page_trace_document(const PageTrace& shown, std::size_t& steps_left) {
   document.update({{"name", shown.name},
                    {"origin", shown.origin},
                    {"title", title_of(trace)},
+                   {"signature", demangled(trace.kernel)},
                    {"text", describe(explanation)},
                    {"time_microseconds", explanation.microseconds},
                    {"listing", head["listing"]},
@@ -111,8 +113,8 @@ std::string write_page(const std::vector<PageTrace>& page_traces, bool compared,
         find_difference(*page_traces.at(0).explanation, *page_traces.at(1).explanation));
   }
   std::string script;
-  for (const char* part :
-       {"elements.js", "timeline.js", "phases.js", "chip.js", "campaign.js", "main.js"}) {
+  for (const char* part : {"elements.js", "timeline.js", "phases.js", "chip.js", "limit.js",
+                           "lines.js", "campaign.js", "main.js"}) {
     script += read_file(parts / part);
   }
   return fill_fields(read_file(parts / "page.html"), {{"style", read_file(parts / "page.css")},

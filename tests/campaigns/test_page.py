@@ -1,0 +1,75 @@
+"""What the page draws of a limit, of source lines and of findings. The figures are made up."""
+
+import json
+import re
+import shutil
+
+import pytest
+from rig import ROOT
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="this test needs chromium")
+
+HOSTILE = "</script><img src=x onerror=\"document.title='owned'\">"
+LIMIT = {
+    "kind": "memory",
+    "share_of_peak": 0.25,
+    "microseconds": 200,
+    "bytes": 2e8,
+    "flops": 4e8,
+    "peak_bytes_per_second": 4e12,
+    "peak_flops_per_second": 6e13,
+}
+
+
+def drawn(rig, first_finding=None, **changes):
+    """The page of a recorded trace, with these changes to its data."""
+    rig.text("report", ROOT / "tests/released/0.1/trace", "--html", "page.html")
+    page = rig.folder / "page.html"
+    head, text, tail = re.split(r'(?<=type="application/json">)(.*)(?=</script>)', page.read_text())
+    data = json.loads(text)
+    data["traces"][0].update(changes)
+    data["traces"][0]["findings"][0].update(first_finding or {})
+    page.write_text(head + json.dumps(data).replace("<", "\\u003c") + tail)
+    return rig.draw_page()
+
+
+def test_warnings_come_first_then_the_limit_the_findings_and_the_lines(rig):
+    lines = [
+        {"file": HOSTILE, "line": 7, "text": HOSTILE, "share": 0.8, "instructions": 12345},
+        {"file": HOSTILE, "line": 9, "text": "y[at] = sum;", "share": 0.2, "instructions": 10},
+    ]
+    finding = {"measured": True, "source": f"{HOSTILE}:7", "basis": "measured: 534 to 43 us"}
+    dom = drawn(rig, finding, limit=LIMIT, lines=lines, warnings=[f"lost {HOSTILE}"])
+    in_order = [
+        "Warning: lost &lt;/script&gt;",
+        "<h2",
+        "Bound by memory: 25.0% of the peak",
+        "it would take 50.0 µs",
+        "200 MB at 1 TB/s, of a peak of 4 TB/s",
+        'class="roofline"',
+        ">measured<",
+        "<code>&lt;/script&gt;",
+        ">534 to 43 us<",
+        'class="named picked"',
+        "80.0%",
+        "12,345</td><td>&lt;/script&gt;",
+        "Timeline",
+    ]
+    assert re.search(".*".join(map(re.escape, in_order)), dom, re.DOTALL)
+    assert "<img" not in re.sub(r'"[^"]*"', "", dom)
+    # At a quarter of the memory's rate, the point lies log10(4) decades below the roof.
+    point, roof = map(float, re.search(r'class="gap" d="M\S+ (\S+)V(\S+)"', dom).groups())
+    grid = re.findall(r'<line x1="74" x2="506" y1="(\S+)"', dom)
+    assert (point - roof) / (float(grid[0]) - float(grid[1])) == pytest.approx(0.602, abs=0.001)
+
+
+def test_a_copy_at_its_limit_has_no_place_on_a_roofline(rig):
+    dom = drawn(rig, limit=LIMIT | {"flops": 0, "share_of_peak": 0.97})
+    assert "It is at its limit: only moving fewer bytes" in dom
+    assert "roofline" not in dom and "NaN" not in dom
+
+
+def test_a_trace_without_metrics_has_only_estimates(rig):
+    dom = drawn(rig)
+    assert ">estimate<" in dom and "Timeline" in dom
+    assert not re.search(">measured<|>Limit<|Source lines|undefined|NaN", dom)
