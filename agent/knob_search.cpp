@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "agent/knob_effects.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::agent {
@@ -39,6 +40,30 @@ KnobValues after(KnobValues knobs, const std::string& knob, std::int64_t value) 
   return knobs;
 }
 
+/// The share of a kernel's time that a move may save.
+struct Relief {
+  double share = least_share;
+  std::string reason{};  ///< The end of the move's hypothesis.
+};
+
+/// A name that is both a kind of phase and a cause stands for the kind of phase.
+Relief declared_relief(const Trial& from, const Knob& knob) {
+  std::map<std::string, double> shares = from.stall_shares;
+  if (from.cause_gains) shares.insert(from.cause_gains->begin(), from.cause_gains->end());
+  Relief relief;
+  std::pair<double, std::string> largest{0, ""};
+  for (const std::string& cause : knob.relieves) {
+    const auto share = shares.find(cause);
+    if (share == shares.end()) continue;
+    relief.share += share->second;
+    largest = std::max(largest, {share->second, cause});
+  }
+  if (largest.first > 0) {
+    relief.reason = fmt::format(", as {} takes {:.0f}%", largest.second, 100 * largest.first);
+  }
+  return relief;
+}
+
 /// The search derives all its state from the history.
 class Search {
  public:
@@ -60,6 +85,7 @@ class Search {
     tried_.insert(trial.knobs);
     if (trial.score) open_.emplace(*trial.score, &trial);
     const Trial& parent = history_.at(static_cast<std::size_t>(trial.parent));
+    effects_.learn(parent, trial);
     const double gain = trial.score.value_or(0) / parent.score.value_or(1);
     for (const auto& [knob, before] : parent.knobs) {
       if (trial.knobs.at(knob) == before) continue;
@@ -76,24 +102,32 @@ class Search {
     return found->second > 0.98 ? 0.2 : 0.02;
   }
 
-  Move weigh(const Trial& from, const Knob& knob, std::int64_t value) const {
-    std::pair<double, std::string> largest{0, ""};
-    double relieved = least_share;
-    for (const std::string& cause : knob.relieves) {
-      const auto share = from.stall_shares.find(cause);
-      if (share == from.stall_shares.end()) continue;
-      relieved += share->second;
-      largest = std::max(largest, {share->second, cause});
+  Relief inferred_relief(const Trial& from, const std::string& knob, bool raises) const {
+    Relief relief;
+    double largest = 0;
+    double net = 0;
+    for (const auto& [cause, gain] : from.cause_gains.value_or(CauseGains())) {
+      const double share = gain * effects_.relief_by_raising(knob, cause) * (raises ? 1 : -1);
+      net += share;
+      if (share <= largest) continue;
+      largest = share;
+      relief.reason = fmt::format(", as {} could gain {:.0f}%", cause, 100 * gain);
     }
+    // A move that should make things worse comes after those of which nothing is known.
+    if (net < 0) return {least_share / 2, ""};
+    relief.share += net;
+    return relief;
+  }
+
+  Move weigh(const Trial& from, const Knob& knob, std::int64_t value) const {
     const std::int64_t current = from.knobs.at(knob.name);
+    const Relief relief = knob.relieves.empty() ? inferred_relief(from, knob.name, value > current)
+                                                : declared_relief(from, knob);
     const auto steps =
         std::abs(std::ranges::find(knob.values, value) - std::ranges::find(knob.values, current));
-    std::string hypothesis = fmt::format("{} {} -> {}", knob.name, current, value);
-    if (largest.first > 0) {
-      hypothesis += fmt::format(", as {} takes {:.0f}%", largest.second, 100 * largest.first);
-    }
     return {from.number, knob.name, value,
-            relieved * experience(knob.name, value) / static_cast<double>(steps), hypothesis};
+            relief.share * experience(knob.name, value) / static_cast<double>(steps),
+            fmt::format("{} {} -> {}{}", knob.name, current, value, relief.reason)};
   }
 
   /// Returns the most promising untried value of each knob, best first.
@@ -120,6 +154,7 @@ class Search {
   std::set<KnobValues> tried_;
   std::multimap<double, const Trial*, std::greater<>> open_;  ///< By score, best first.
   std::map<std::pair<std::string, std::int64_t>, double> gains_;
+  KnobEffects effects_;
 };
 
 class SearchProposer : public Proposer {

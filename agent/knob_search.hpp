@@ -5,7 +5,7 @@
 namespace tuner::agent {
 
 /// Changes one knob at a time, starting from the best candidate that still has an untried change.
-/// It first tries the knobs that may relieve that candidate's largest stall shares. The search is
+/// It first tries the knobs that may relieve that candidate's largest costs. The search is
 /// deterministic: the same answers give the same path.
 class KnobSearch : public Agent {
  public:

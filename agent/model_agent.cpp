@@ -145,8 +145,10 @@ class ModelAgent::Conversation : public Proposer {
 
   void begin_conversation(const Lineage& lineage) {
     ++state_.conversation;
-    state_.tools =
-        describe_tools(environment_.briefing().has_traces, environment_.briefing().can_sweep);
+    const Briefing& briefing = environment_.briefing();
+    state_.tools = describe_tools({.traces = briefing.has_traces,
+                                   .sweep = briefing.can_sweep,
+                                   .experiment = briefing.can_experiment});
     state_.copy = check_out(environment_, lineage);
     state_.size = {0, std::ssize(dump(state_.tools))};
     state_.replies = 0;
@@ -158,8 +160,7 @@ class ModelAgent::Conversation : public Proposer {
       opening += '\n' + agent_.prompts_.render("hint", {{"hint", hint}});
     }
     messages_.clear();
-    save({system_message(system_prompt(agent_.prompts_, environment_.briefing())),
-          user_message(opening)});
+    save({system_message(system_prompt(agent_.prompts_, briefing)), user_message(opening)});
   }
 
   /// Looks up the lineage's head again, since another proposer may have advanced it.

@@ -7,6 +7,7 @@
 #include "agent/tools/messages.hpp"
 #include "cli/commands.hpp"
 #include "cli/output/progress.hpp"
+#include "harness/campaign/briefing.hpp"
 #include "harness/report/summary.hpp"
 #include "harness/study/manifest.hpp"
 #include "platform/json.hpp"
@@ -156,7 +157,8 @@ ExitCode mcp(const RunOptions& options, const McpOptions& server, const std::str
   agent::McpServerConfig offer{
       version,
       "Tunes one GPU kernel against a reference library. Call `briefing` first, and `finish` last.",
-      agent::describe_tools(tracer.makes_traces()),
+      agent::describe_tools(
+          {.traces = tracer.makes_traces(), .experiment = can_experiment(task, tracer)}),
       std::bind_front(&McpSession::use, &server_session),
       std::chrono::duration<double>(server.wait_seconds)};
   offer.tools.insert(

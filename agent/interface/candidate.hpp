@@ -12,7 +12,7 @@ struct Knob {
   std::string name;
   std::vector<std::int64_t> values;
   std::int64_t default_value = 0;
-  std::vector<std::string> relieves;  ///< The stall causes that this knob may reduce.
+  std::vector<std::string> relieves;  ///< The kinds of phase, or causes, that it may reduce.
 };
 
 using KnobValues = std::map<std::string, std::int64_t>;

@@ -6,11 +6,15 @@
 #include <mutex>
 
 #include "agent/interface/candidate.hpp"
+#include "agent/interface/kernel_kind.hpp"
 #include "agent/interface/proposal.hpp"
 #include "agent/interface/stop.hpp"
 #include "agent/interface/verdict.hpp"
 
 namespace tuner::agent {
+
+/// For each cause of a finding, the share of the kernel's time that a repair could save.
+using CauseGains = std::map<std::string, double>;
 
 /// A summary of one iteration. The seed is number 0.
 struct Trial {
@@ -25,6 +29,7 @@ struct Trial {
   std::string complaint;        ///< One line, if it failed.
   std::optional<double> score;  ///< Speed-up over the reference; none if it failed.
   std::map<std::string, double> stall_shares;
+  std::optional<CauseGains> cause_gains{};  ///< Unset without a trace.
 };
 
 using History = std::deque<Trial>;
@@ -62,6 +67,10 @@ struct Briefing {
   bool is_amd = false;
   bool can_sweep = true;       ///< The budget has sweep points.
   std::string architecture{};  ///< What candidates are compiled for: "sm_90a", "gfx942".
+  bool can_experiment = false;
+  /// Unset until the seed is judged, and in a study that began without the guides for kinds.
+  std::optional<KernelKind> kernel{};
+  ChipSizes chip{};
 };
 
 /// A query about something that does not exist throws ToolError.
@@ -85,6 +94,10 @@ class Environment {
   // These return a submission's result once the campaign has judged it.
   virtual std::optional<int> find_iteration(const Submission& submission) const = 0;
   virtual std::optional<SweepPoint> find_sweep_point(const Submission& submission) const = 0;
+  virtual std::optional<std::string> find_experiment(const Submission& submission) const = 0;
+
+  /// Throws ToolError if the iteration's traces have no such phase.
+  virtual void require_phase(int iteration, const std::string& phase) const = 0;
 
   // These four return text for the agent, and use no GPU.
   virtual std::string build(const Candidate& candidate) = 0;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <span>
 #include <utility>
 
+#include "agent/tools/guides.hpp"
 #include "platform/text.hpp"
 
 namespace tuner::agent {
@@ -20,34 +20,6 @@ std::string list_trials(const History& history, std::span<const Trial* const> tr
     text += fmt::format("- {}\n", describe(history, *trial));
   }
   return text.empty() ? "Nothing yet.\n" : text;
-}
-
-const char* guide_for(const Briefing& briefing) {
-  if (briefing.is_amd) return "amd";
-  const std::string_view name = briefing.architecture;
-  int sm_version = 0;
-  if (name.starts_with("sm_")) std::from_chars(name.begin() + 3, name.end(), sm_version);
-  switch (sm_version) {
-    case 75:
-      return "turing";
-    case 80:
-    case 86:
-    case 87:
-    case 88:
-    case 89:
-      return "ampere";
-    case 90:
-      return "hopper";
-    case 100:
-    case 103:
-    case 110:
-      return "blackwell";
-    case 120:
-    case 121:
-      return "blackwell_rtx";
-    default:
-      return "nvidia";
-  }
 }
 
 }  // namespace
@@ -66,11 +38,12 @@ std::optional<std::string> replace_refuted_head(const Prompts& prompts,
 
 std::string system_prompt(const Prompts& prompts, const Briefing& briefing) {
   const std::string origin = prompts.render(briefing.traces_are_spliced ? "spliced" : "recompiled");
-  return prompts.render(
-      "system",
-      {{"rules", prompts.render(briefing.is_project ? "project" : "kernel")},
-       {"reading", briefing.has_traces ? prompts.render("traces", {{"origin", origin}}) : ""},
-       {"guide", prompts.render(guide_for(briefing), {{"architecture", briefing.architecture}})}});
+  std::string reading = briefing.has_traces ? prompts.render("traces", {{"origin", origin}}) : "";
+  if (briefing.traces_are_spliced && briefing.kernel) reading += prompts.render("limits");
+  return prompts.render("system",
+                        {{"rules", prompts.render(briefing.is_project ? "project" : "kernel")},
+                         {"reading", reading},
+                         {"guide", write_guides(prompts, briefing)}});
 }
 
 std::string opening_prompt(const Prompts& prompts, const Environment& environment,

@@ -30,6 +30,7 @@ Prompts::Prompts(const Path& shipped, const std::optional<Path>& own) {
       throw InputError(fmt::format("{}: there is no such prompt; {}", file.string(),
                                    suggest(file.filename().string(), names)));
     }
+    overridden_.insert(original->first);
     const std::vector<std::string> known = field_names(original->second);
     original->second = read_text_file(file, largest_prompt_bytes);
     for (const std::string& name : field_names(original->second)) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "platform/templates.hpp"
@@ -18,8 +19,11 @@ class Prompts {
   /// `name` is the template's file name without `.md`.
   std::string render(const std::string& name, const Fields& fields = {}) const;
 
+  bool is_overridden(const std::string& name) const { return overridden_.contains(name); }
+
  private:
   std::map<std::string, std::string> texts_;
+  std::set<std::string> overridden_;
 };
 
 }  // namespace tuner::agent

@@ -117,6 +117,7 @@ ToolArguments parse_arguments(const ToolDescription& tool, const std::string& te
   take("block", arguments.block);
   take("from_us", arguments.from_microseconds);
   take("to_us", arguments.to_microseconds);
+  take("delay_cycles", arguments.delay_cycles);
   arguments.from_offset = parse_offset(given["from"].get<std::optional<std::string>>());
   arguments.to_offset = parse_offset(given["to"].get<std::optional<std::string>>());
   for (const auto& [name, values] : given["knobs"].items()) {

@@ -26,6 +26,7 @@ struct ToolArguments {
   std::optional<std::uint32_t> block;
   std::optional<double> from_microseconds;
   std::optional<double> to_microseconds;
+  std::optional<std::uint32_t> delay_cycles;
 };
 
 /// Throws ToolError with a message that tells the model how to fix its call.

@@ -2,7 +2,7 @@
 
 namespace tuner::agent {
 
-std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep) {
+std::vector<ToolDescription> describe_tools(const OptionalTools& offered) {
   std::vector<ToolDescription> tools{
       {"read_source", "Show the working copy of the kernel and its knob values.",
        R"({"type": "object", "properties": {"from_line": {"type": "integer"}, "to_line": {"type": "integer"}}})"},
@@ -36,8 +36,8 @@ std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep) {
        "Set the working copy and its knobs back to your best so far, or to any iteration.",
        R"({"type": "object", "properties": {"iteration": {"type": "integer"}}})"},
   };
-  if (!with_sweep) std::erase_if(tools, [](const auto& tool) { return tool.name == "sweep"; });
-  if (!with_traces) return tools;
+  if (!offered.sweep) std::erase_if(tools, [](const auto& tool) { return tool.name == "sweep"; });
+  if (!offered.traces) return tools;
   tools.push_back({"query_trace",
                    "Explain a trace, or look into one role, phase, block or time range of it.",
                    R"({"type": "object", "properties": {
@@ -50,6 +50,19 @@ std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep) {
                    "Rank the gaps between an iteration and the reference, or another iteration.",
                    R"({"type": "object", "properties": {"iteration": {"type": "integer"},
            "other_iteration": {"type": "integer"}, "shape": {"type": "string"}}})"});
+  if (!offered.experiment) return tools;
+  tools.push_back(
+      {"experiment",
+       "Time an iteration's binary, on the first shape, with one phase, or a range of its source "
+       "lines, removed or "
+       "delayed. Removing shows the most that work there could gain. A delay that costs nothing "
+       "shows that the code is hidden. It uses GPU time but no iteration, and is not scored.",
+       R"({"type": "object", "properties": {
+           "iteration": {"type": "integer", "description": "The default is your latest correct one."},
+           "phase": {"type": "string", "description": "Its whole name, or its offset. Give this or from_line."},
+           "from_line": {"type": "integer", "description": "In that iteration's source."},
+           "to_line": {"type": "integer", "description": "The default is from_line."},
+           "delay_cycles": {"type": "integer", "description": "Up to 3000, for each pass of each warp. Without it, the code is removed."}}})"});
   return tools;
 }
 

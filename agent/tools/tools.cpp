@@ -21,6 +21,8 @@ constexpr std::size_t largest_source_bytes = std::size_t{1} << 20;
 constexpr std::size_t longest_answer_bytes = 24'000;
 constexpr std::size_t longest_hypothesis_bytes = 4000;
 constexpr std::size_t most_sweep_points = 32;
+/// The worker drops an experiment with a longer delay; see tracer/diagnose/experiment_plan.cpp.
+constexpr std::uint32_t longest_delay_cycles = 3000;
 
 /// Runs one tool call. A tool that throws ToolError does so before it changes anything.
 class ToolRunner {
@@ -34,6 +36,7 @@ class ToolRunner {
   ToolOutcome use(const std::string& tool) {
     if (tool == "sweep") return sweep();
     if (tool == "submit") return submit();
+    if (tool == "experiment") return experiment();
     if (tool == "read_source") return ToolResult{read()};
     if (tool == "edit_source") return ToolResult{edit()};
     if (tool == "revert") return ToolResult{revert()};
@@ -176,6 +179,41 @@ class ToolRunner {
                               environment_.iterations_left());
   }
 
+  ToolOutcome experiment() const {
+    const int number = trial(given_.iteration.value_or(copy_.parent)).number;
+    Submission submission{key_, environment_.candidate(number), "", std::nullopt, number};
+    submission.experiment = experiment_on(submission.candidate.source);
+    if (const auto report = environment_.find_experiment(submission)) {
+      return ToolResult{clip(*report, longest_answer_bytes)};
+    }
+    if (!trial(number).score) {
+      throw ToolError(fmt::format("iteration {} failed; choose a correct one", number));
+    }
+    if (!given_.phase.empty()) environment_.require_phase(number, given_.phase);
+    return Proposal{Proposal::Kind::experiment, {submission}};
+  }
+
+  ExperimentQuery experiment_on(const std::string& source) const {
+    const std::uint32_t delay_cycles = given_.delay_cycles.value_or(0);
+    if (given_.delay_cycles && (delay_cycles == 0 || delay_cycles > longest_delay_cycles)) {
+      throw ToolError(fmt::format("delay_cycles must be 1 to {}; leave it out to remove the code",
+                                  longest_delay_cycles));
+    }
+    if (!given_.phase.empty()) {
+      if (given_.from_line || given_.to_line) throw ToolError("give a phase or lines, not both");
+      return {.phase = given_.phase, .delay_cycles = delay_cycles};
+    }
+    if (!given_.from_line) throw ToolError("choose the code with phase or from_line");
+    const int first = *given_.from_line;
+    const int last = given_.to_line.value_or(first);
+    if (last < first) throw ToolError("to_line lies before from_line");
+    const std::size_t lines = split_lines(source).size();
+    if (first < 1 || std::cmp_greater(last, lines)) {
+      throw ToolError(fmt::format("that iteration's lines are 1 to {}", lines));
+    }
+    return {"", static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(last), delay_cycles};
+  }
+
   std::string revert() {
     const Trial& target = trial(given_.iteration.value_or(copy_.head));
     copy_.candidate = environment_.candidate(target.number);
@@ -199,7 +237,9 @@ ToolOutcome use_tool(const ToolCall& call, const std::string& key, WorkingCopy& 
                      Environment& environment) {
   try {
     std::vector<std::string> names;
-    for (const ToolDescription& tool : describe_tools(environment.briefing().has_traces)) {
+    const Briefing& briefing = environment.briefing();
+    for (const ToolDescription& tool :
+         describe_tools({.traces = briefing.has_traces, .experiment = briefing.can_experiment})) {
       if (tool.name == call.name) {
         return ToolRunner(parse_arguments(tool, call.arguments), key, copy, environment)
             .use(tool.name);

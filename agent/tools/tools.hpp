@@ -21,10 +21,16 @@ void from_json(const nlohmann::json& json, WorkingCopy& value);
 
 WorkingCopy check_out(const Environment& environment, const Lineage& lineage);
 
-std::vector<ToolDescription> describe_tools(bool with_traces, bool with_sweep = true);
+struct OptionalTools {
+  bool traces = false;
+  bool sweep = true;
+  bool experiment = false;
+};
 
-/// `submit` and `sweep` return a proposal at first. Once the campaign has judged it, the same call
-/// with the same `key` returns the result.
+std::vector<ToolDescription> describe_tools(const OptionalTools& offered);
+
+/// `submit`, `sweep` and `experiment` return a proposal at first. Once the campaign has judged it,
+/// the same call with the same `key` returns the result.
 using ToolOutcome = std::variant<ToolResult, Proposal>;
 
 /// An invalid call changes nothing, and its result is "error: " followed by the reason.

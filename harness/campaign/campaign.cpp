@@ -8,6 +8,7 @@
 
 #include "harness/campaign/steps.hpp"
 #include "harness/job/regressions.hpp"
+#include "harness/report/experiment_report.hpp"
 #include "harness/store/campaign_file.hpp"
 
 namespace tuner::harness {
@@ -70,8 +71,11 @@ Stop Campaign::loop(agent::Proposer& proposer) {
       require_same_reference(job.evaluation.answer, state_, store_.header());
 
       // Its traces become a report, which is stored for the agent.
-      const Iteration iteration = diagnose(submission, job.evaluation, state_);
-      store(proposal.kind, submission, iteration, job);
+      if (proposal.kind == Proposal::Kind::experiment) {
+        store_experiment(submission, job);
+      } else {
+        store(proposal.kind, submission, diagnose(submission, job.evaluation, state_), job);
+      }
       --left;
     }
   }
@@ -136,6 +140,15 @@ void Campaign::store(Proposal::Kind kind, const agent::Submission& submission,
     state_.add(trial, iteration.answer);
     listener_.on_iteration(iteration);
   }
+}
+
+void Campaign::store_experiment(const agent::Submission& submission, const FinishedJob& job) {
+  const Answer& answer = job.evaluation.answer;
+  const std::string report = write_experiment_report(answer, submission.parent);
+  gpu_budget_.settle(job.reservation, JobKind::screening, answer.seconds, [&] {
+    store_.add_experiment(report, answer, step_of(submission), job.evaluation.job_key);
+  });
+  listener_.say(fmt::format("experiment on iteration {}\n", submission.parent));
 }
 
 Campaign::MaybeStop Campaign::judge_seed() {

@@ -34,6 +34,7 @@ class Campaign {
   agent::Stop loop(agent::Proposer& proposer);
   void store(agent::Proposal::Kind kind, const agent::Submission& submission,
              const Iteration& iteration, const FinishedJob& job);
+  void store_experiment(const agent::Submission& submission, const FinishedJob& job);
 
   MaybeStop judge_seed();
   agent::Stop run_proposers(const agent::Agent& agent);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/interface/lineages.hpp"
+#include "harness/campaign/briefing.hpp"
 #include "harness/report/feedback.hpp"
 #include "harness/report/inspection.hpp"
 #include "harness/store/campaign_file.hpp"
@@ -19,34 +20,28 @@ agent::Stop budget_used(std::string reason) {
   return {agent::Stop::Kind::budget_used, std::move(reason)};
 }
 
-agent::Briefing make_briefing(const Evaluator& evaluator, const Setup& setup) {
-  const TaskFile& task = evaluator.task();
-  return {.task = describe(task) + (task.project ? "" : describe_regression_limits(task.method)),
-          .knobs = task.knobs,
-          .has_traces = setup.tracer.makes_traces(),
-          .traces_are_spliced = setup.tracer.kind == TracerChoice::Kind::splice,
-          .is_project = task.project != nullptr,
-          .is_amd = task.vendor() == Vendor::amd,
-          .can_sweep = setup.budget.sweep_points != 0,
-          .architecture = target_architecture(task.portable(), evaluator.executor().gpu())};
-}
-
 }  // namespace
 
 std::string step_of(const agent::Submission& submission) {
   const agent::Candidate& candidate = submission.candidate;
-  return submission.key + ' ' +
-         hash_of_parts({candidate.source, agent::describe(candidate.knobs)}).substr(0, 16);
+  std::vector<std::string> parts{candidate.source, agent::describe(candidate.knobs)};
+  if (const auto& query = submission.experiment) {
+    parts.push_back(fmt::format("{} {} {} {}", query->first_line, query->last_line,
+                                query->delay_cycles, query->phase));
+  }
+  return submission.key + ' ' + hash_of_parts(parts).substr(0, 16);
 }
 
 CampaignState::CampaignState(const Evaluator& evaluator, const Store& store, const Setup& setup)
-    : evaluator_(evaluator),
-      store_(store),
-      budget_(setup.budget),
-      briefing_(make_briefing(evaluator, setup)),
-      history_(store.history()) {
+    : evaluator_(evaluator), store_(store), setup_(setup), history_(store.history()) {
   find_leader();
   if (!history_.empty()) seed_ = store.iteration(0).answer;
+  update_briefing();
+}
+
+void CampaignState::update_briefing() {
+  briefing_ = make_briefing(evaluator_.task(), evaluator_.executor().gpu(), setup_,
+                            history_.empty() ? nullptr : &seed_);
 }
 
 void CampaignState::find_leader() {
@@ -62,8 +57,10 @@ void CampaignState::update_leader(const agent::Trial& trial) {
 }
 
 void CampaignState::add(const agent::Trial& trial, const Answer& answer) {
-  if (history_.empty()) seed_ = answer;
   update_leader(history_.emplace_back(trial));
+  if (history_.size() > 1) return;
+  seed_ = answer;
+  update_briefing();
 }
 
 void CampaignState::replace(const agent::Trial& trial) {
@@ -81,29 +78,32 @@ std::string CampaignState::report(int iteration) const {
 }
 
 int CampaignState::iterations_left() const {
-  return std::max(
-      budget_.iterations.value_or(0) + 1 - static_cast<int>(history_.size()) - reserved_iterations_,
-      0);
+  return std::max(setup_.budget.iterations.value_or(0) + 1 - static_cast<int>(history_.size()) -
+                      reserved_iterations_,
+                  0);
 }
 
 std::optional<std::int64_t> CampaignState::sweep_points_left() const {
-  if (!budget_.sweep_points) return std::nullopt;
+  if (!setup_.budget.sweep_points) return std::nullopt;
   return std::max<std::int64_t>(
-      *budget_.sweep_points - store_.sweep_points() - reserved_sweep_points_, 0);
+      *setup_.budget.sweep_points - store_.sweep_points() - reserved_sweep_points_, 0);
 }
 
 std::optional<agent::Stop> CampaignState::find_early_stop() const {
   if (halted_) return budget_used("it was halted");
-  if (budget_.hours && store_.file().running_time() >=
-                           std::chrono::duration<double, std::ratio<3600>>(*budget_.hours)) {
-    return budget_used(fmt::format("the budget of {} hours is used", *budget_.hours));
+  if (setup_.budget.hours &&
+      store_.file().running_time() >=
+          std::chrono::duration<double, std::ratio<3600>>(*setup_.budget.hours)) {
+    return budget_used(fmt::format("the budget of {} hours is used", *setup_.budget.hours));
   }
   if (leader_ == nullptr) return std::nullopt;
-  if (budget_.target && leader_->score >= *budget_.target) {
-    return budget_used(fmt::format("the target of {}x is reached", *budget_.target));
+  if (setup_.budget.target && leader_->score >= *setup_.budget.target) {
+    return budget_used(fmt::format("the target of {}x is reached", *setup_.budget.target));
   }
-  if (budget_.plateau && history_.back().number - last_gain_->number >= *budget_.plateau) {
-    return budget_used(fmt::format("{} iterations in a row gained nothing", *budget_.plateau));
+  if (setup_.budget.plateau &&
+      history_.back().number - last_gain_->number >= *setup_.budget.plateau) {
+    return budget_used(
+        fmt::format("{} iterations in a row gained nothing", *setup_.budget.plateau));
   }
   return std::nullopt;
 }
@@ -116,6 +116,7 @@ std::optional<agent::Stop> CampaignState::find_stop() const {
 
 std::optional<agent::Stop> CampaignState::reserve(const agent::Proposal& proposal) {
   if (auto stop = find_stop()) return stop;
+  if (proposal.kind == agent::Proposal::Kind::experiment) return std::nullopt;
   const auto count = static_cast<int>(proposal.submissions.size());
   const bool is_sweep = proposal.kind == agent::Proposal::Kind::sweep;
   if (!is_sweep && count > iterations_left()) return budget_used(no_iterations_left);
@@ -124,6 +125,7 @@ std::optional<agent::Stop> CampaignState::reserve(const agent::Proposal& proposa
 }
 
 void CampaignState::release(agent::Proposal::Kind kind, std::size_t submissions) {
+  if (kind == agent::Proposal::Kind::experiment) return;
   (kind == agent::Proposal::Kind::sweep ? reserved_sweep_points_ : reserved_iterations_) -=
       static_cast<int>(submissions);
 }
@@ -135,6 +137,15 @@ std::optional<int> CampaignState::find_iteration(const agent::Submission& submis
 std::optional<agent::SweepPoint> CampaignState::find_sweep_point(
     const agent::Submission& submission) const {
   return store_.find_sweep_point(step_of(submission));
+}
+
+std::optional<std::string> CampaignState::find_experiment(
+    const agent::Submission& submission) const {
+  return store_.find_experiment(step_of(submission));
+}
+
+void CampaignState::require_phase(int iteration, const std::string& phase) const {
+  harness::require_phase(store_.iteration(iteration).answer, phase);
 }
 
 std::string CampaignState::build(const agent::Candidate& candidate) {

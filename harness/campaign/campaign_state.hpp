@@ -42,6 +42,8 @@ class CampaignState : public agent::Environment {
   std::optional<int> find_iteration(const agent::Submission& submission) const override;
   std::optional<agent::SweepPoint> find_sweep_point(
       const agent::Submission& submission) const override;
+  std::optional<std::string> find_experiment(const agent::Submission& submission) const override;
+  void require_phase(int iteration, const std::string& phase) const override;
   std::string build(const agent::Candidate& candidate) override;
   std::string disassemble(const agent::Candidate& candidate,
                           const agent::CodeQuery& query) override;
@@ -53,10 +55,11 @@ class CampaignState : public agent::Environment {
  private:
   void update_leader(const agent::Trial& trial);
   void find_leader();
+  void update_briefing();
 
   const Evaluator& evaluator_;
   const Store& store_;
-  Budget budget_;
+  Setup setup_;
   agent::Briefing briefing_;
   mutable std::mutex mutex_;
   agent::History history_;

@@ -7,6 +7,7 @@
 #include "harness/job/secret_rng.hpp"
 #include "harness/report/feedback.hpp"
 #include "platform/hash.hpp"
+#include "platform/json.hpp"
 #include "platform/storage/core_lease.hpp"
 
 namespace tuner::harness {
@@ -60,7 +61,8 @@ std::variant<Job, Answer> Evaluator::prepare(const EvaluationRequest& request) c
           .depth = options.depth,
           .times_all_distributions = options.times_all_distributions,
           .returns_memos = options.returns_memos,
-          .memos = options.memos};
+          .memos = options.memos,
+          .experiments = options.experiments};
   SecretRng rng(job.input_seed, "shapes");
   for (const HiddenShape& ranges : task_.hidden_shapes) {
     job.cases.push_back(draw_case(ranges, std::ref(rng)));
@@ -84,6 +86,8 @@ std::variant<Job, Answer> Evaluator::prepare(const EvaluationRequest& request) c
   for (BuiltCandidate& candidate : job.candidates) {
     if (job.tracer.kind != TracerChoice::Kind::ptx || candidate.incumbent) candidate.ptx.clear();
   }
+  // A replay must not answer an experiment with the recording of an iteration.
+  if (!job.experiments.empty()) key.push_back(dump(Json(job.experiments)));
   job.key = hash_of_parts(key);
   const Gpu& gpu = executor_.gpu();
   job.id = hash_of_parts(

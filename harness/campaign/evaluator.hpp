@@ -28,6 +28,7 @@ struct JobOptions {
   bool times_all_distributions = false;
   bool returns_memos = false;
   Memos memos{};
+  std::vector<tracer::ExperimentRequest> experiments{};
 };
 
 /// A kernel that was judged before. The job only times it beside the candidates, for comparison.

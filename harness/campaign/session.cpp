@@ -80,7 +80,10 @@ void CampaignSession::apply(const CampaignOptions& options, const ProgressListen
                             std::optional<StudyShare> share) {
   setup_.budget.update(options.budget);
   if (options.executor) setup_.executor = choose_executor(*options.executor);
-  if (share) setup_.executor = share->settings;
+  if (share) {
+    setup_.executor = share->settings;
+    setup_.has_kind_guides = share->has_kind_guides;
+  }
   if (store_) set_endpoint(setup_.agent, options.endpoint);
   set_prices(setup_.agent, options.prices);
   fit_to_budget(setup_.agent, setup_.budget);

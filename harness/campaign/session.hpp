@@ -21,6 +21,7 @@ struct StudyShare {
   std::string study;  ///< The study's id.
   ExecutorSettings settings;
   std::unique_ptr<Executor> executor;
+  bool has_kind_guides = true;  ///< See `Setup`.
 };
 
 class CampaignSession {

@@ -7,6 +7,7 @@
 #include "harness/job/regressions.hpp"
 #include "harness/job/statistics.hpp"
 #include "harness/report/feedback.hpp"
+#include "harness/report/limits.hpp"
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
 #include "platform/text.hpp"
@@ -37,6 +38,11 @@ bool wants_another_try(const Answer& confirmation) {
               Comparison::better);
 }
 
+tracer::ExperimentRequest as_request(const agent::ExperimentQuery& query) {
+  if (!query.phase.empty()) return {query.phase, query.delay_cycles};
+  return {tracer::ExperimentRequest::Lines{query.first_line, query.last_line}, query.delay_cycles};
+}
+
 }  // namespace
 
 std::vector<EvaluationRequest> plan_jobs(const agent::Proposal& proposal,
@@ -49,15 +55,20 @@ std::vector<EvaluationRequest> plan_jobs(const agent::Proposal& proposal,
     if (!is_seed) incumbent = {leader->number, state.candidate(leader->number)};
     options.tracer = setup.tracer;
     options.trace_candidate = setup.tracer.kind != TracerChoice::Kind::none;
+    if (setup.tracer.kind == TracerChoice::Kind::splice) options.depth = Depth::sampled;
     // Later jobs are compared with the seed's job, so only that job measures the reference in full.
     options.trace_reference = is_seed && options.trace_candidate;
     options.times_all_distributions = options.returns_memos = is_seed;
     // A study scores only kernels that have passed the sanitizer.
     options.sanitize = !is_seed && !setup.study.empty();
+  } else if (proposal.kind == agent::Proposal::Kind::experiment) {
+    options.tracer = setup.tracer;
+    options.trace_candidate = true;
   }
   std::vector<EvaluationRequest> requests;
   requests.reserve(proposal.submissions.size());
   for (const agent::Submission& submission : proposal.submissions) {
+    if (submission.experiment) options.experiments = {as_request(*submission.experiment)};
     requests.push_back({{submission.candidate}, options, step_of(submission), incumbent});
   }
   return requests;
@@ -120,7 +131,8 @@ agent::Trial summarize(const Iteration& iteration, const agent::Submission& subm
           .verdict = iteration.answer.verdict,
           .complaint = headline(iteration.answer.reason),
           .score = iteration.score(),
-          .stall_shares = mean_stall_shares(iteration.answer)};
+          .stall_shares = mean_stall_shares(iteration.answer),
+          .cause_gains = mean_cause_gains(iteration.answer)};
 }
 
 }  // namespace tuner::harness

@@ -34,6 +34,8 @@ struct Setup {
   Budget budget;
   TracerChoice tracer{};
   std::string study{};  ///< The id of the study that this campaign belongs to, if any.
+  /// False in a study whose frozen prompts have only the guides for chips. It is not stored.
+  bool has_kind_guides = true;
 };
 
 std::string new_id();

@@ -8,6 +8,7 @@
 
 #include "agent/interface/lineages.hpp"
 #include "harness/machine/toolkit.hpp"
+#include "harness/report/limits.hpp"
 #include "harness/report/outcome.hpp"
 #include "harness/report/summary.hpp"
 #include "harness/store/campaign_file.hpp"
@@ -206,6 +207,7 @@ std::string status_text(const CampaignRecord& record, const Store& store) {
     if (outcome->unconfirmed && outcome->best->number != 0) {
       text += fmt::format("It is unconfirmed, as {}.\n", *outcome->unconfirmed);
     }
+    text += describe_limits(outcome->best->answer);
   }
   text += '\n' + list_iterations(record, store,
                                  static_cast<int>(record.history.size()) - iterations_in_status);

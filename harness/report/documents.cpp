@@ -2,6 +2,7 @@
 
 #include "agent/interface/lineages.hpp"
 #include "harness/report/feedback.hpp"
+#include "harness/report/limits.hpp"
 #include "harness/report/outcome.hpp"
 #include "platform/json.hpp"
 #include "tracer/report/documents.hpp"
@@ -46,6 +47,11 @@ Json distributions_document(const std::vector<DistributionSpeed>& speeds, const 
   return list;
 }
 
+Json limit_summary(const std::optional<tracer::Limit>& limit) {
+  if (!limit) return nullptr;
+  return {{"kind", limit->kind}, {"share_of_peak", limit->share_of_peak}};
+}
+
 Json best_document(const Outcome& outcome) {
   Json document{{"iteration", outcome.best->number},
                 {"knobs", outcome.best->candidate.knobs},
@@ -60,12 +66,14 @@ Json best_document(const Outcome& outcome) {
     document["speedup_vs_seed_interval"] = {outcome.leader_gain->low, outcome.leader_gain->high};
   }
   for (const ShapeOutcome& row : outcome.shapes) {
-    document["shapes"].push_back({{"shape", row.shape},
-                                  {"seed_microseconds", row.seed_microseconds},
-                                  {"microseconds", row.best_microseconds},
-                                  {"reference_microseconds", row.reference_microseconds},
-                                  {"reference_algorithm", row.reference_algorithm},
-                                  {"speedup_vs_reference", row.speedup_vs_reference}});
+    document["shapes"].push_back(
+        {{"shape", row.shape},
+         {"limit", limit_summary(find_limit(outcome.best->answer, row.shape))},
+         {"seed_microseconds", row.seed_microseconds},
+         {"microseconds", row.best_microseconds},
+         {"reference_microseconds", row.reference_microseconds},
+         {"reference_algorithm", row.reference_algorithm},
+         {"speedup_vs_reference", row.speedup_vs_reference}});
   }
   return document;
 }

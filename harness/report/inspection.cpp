@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "agent/interface/tool.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "harness/report/feedback.hpp"
+#include "harness/report/limits.hpp"
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
 #include "tracer/instrument/backends.hpp"
@@ -52,13 +54,8 @@ std::string choose_shape(const Answer& answer, const std::string& asked) {
                                      fmt::join(shapes, "; ")));
 }
 
-/// If the shape has several launches, returns the trace of the longest.
 const tracer::Trace& find_trace(const Answer& answer, const std::string& shape, bool of_reference) {
-  const tracer::Trace* longest = nullptr;
-  for (const ShapeTrace& each : answer.traces) {
-    if (each.shape != shape || each.of_reference != of_reference) continue;
-    if (longest == nullptr || each.trace.span_ns > longest->span_ns) longest = &each.trace;
-  }
+  const tracer::Trace* longest = find_longest_trace(answer, shape, of_reference);
   if (longest == nullptr) {
     throw agent::ToolError(fmt::format("there is no such trace on {}. {}", shape,
                                        fmt::join(answer.tracing_problems, "; ")));
@@ -134,6 +131,25 @@ std::string query_trace(const Answer& answer, const Answer& seed, const agent::T
   return fmt::format(
       "On {}: {}", shape,
       filter.picks_anything() ? describe_detail(explanation, filter) : describe(explanation));
+}
+
+void require_phase(const Answer& answer, const std::string& phase) {
+  std::set<std::string> known;
+  for (const ShapeTrace& each : answer.traces) {
+    if (each.of_reference) continue;
+    for (const tracer::RoleTimes& role : each.trace.roles) {
+      for (const tracer::PhaseTimes& times : role.phases) {
+        if (phase == times.name || phase == fmt::format("{:#06x}", times.from_offset) ||
+            phase == fmt::format("{:#x}", times.from_offset)) {
+          return;
+        }
+        known.insert(times.name);
+      }
+    }
+  }
+  if (known.empty()) throw agent::ToolError("that iteration has no trace, so it has no phases");
+  throw agent::ToolError(fmt::format("there is no phase {}; {}", clip(phase, 60),
+                                     clip(suggest(phase, {known.begin(), known.end()}), 600)));
 }
 
 std::string compare_traces(const Answer& answer, const Answer& other, bool with_reference,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/report/feedback.hpp"
+#include "harness/report/limits.hpp"
 #include "harness/report/outcome.hpp"
 #include "platform/text.hpp"
 #include "tracer/amd/isa/target.hpp"
@@ -110,6 +111,8 @@ std::string closing_table(const CampaignRecord& record) {
   }
   text += fmt::format("  {:<28}{:>16.3f}x{:>16.3f}x\n\n", "geometric mean",
                       outcome->seed_speedup_vs_reference, outcome->speedup_vs_reference);
+  const std::string limits = describe_limits(outcome->best->answer);
+  if (!limits.empty()) text += limits + '\n';
   return text + describe_result(record, *outcome);
 }
 

@@ -79,6 +79,14 @@ constexpr const char* added_in_version_3 = R"(
   PRAGMA user_version = 3;
 )";
 
+/// Only a running campaign reads this table, so it needs no new version.
+constexpr const char* experiments_table = R"(
+  CREATE TABLE IF NOT EXISTS experiments (
+    step TEXT PRIMARY KEY,
+    answer INTEGER NOT NULL REFERENCES answers,
+    report TEXT NOT NULL);
+)";
+
 /// The children of a process that was just killed can hold its lock for a moment.
 std::unique_ptr<FileLock> lock_folder(const Path& folder) {
   for (int tries = 0; tries < 10; ++tries) {
@@ -126,7 +134,7 @@ void CampaignFile::create(const Path& folder, const std::function<void(Database&
   for (const Path& left : {draft, Path(draft).concat("-journal")}) remove(left);
   {
     Database database(draft, Database::Access::create);
-    database.execute(fmt::format("BEGIN; {} {}", schema, added_in_version_3));
+    database.execute(fmt::format("BEGIN; {} {} {}", schema, added_in_version_3, experiments_table));
     fill(database);
     database.execute("COMMIT");
   }
@@ -151,6 +159,7 @@ CampaignFile::CampaignFile(const Path& folder, Use use)
     transact([&] { database_.execute(added_in_version_3); });
     version_ = 3;
   }
+  if (use == Use::run) database_.execute(experiments_table);
 }
 
 bool CampaignFile::is_run_elsewhere() const {

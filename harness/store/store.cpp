@@ -10,8 +10,19 @@
 
 namespace tuner::agent {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, number, parent, lineage, source_sha256, knobs, hypothesis,
-                                   predicted_gain_percent, verdict, complaint, score, stall_shares)
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann::json finds these by ADL.
+void to_json(Json& json, const Trial& value) {
+  TUNER_WRITE(number, parent, lineage, source_sha256, knobs, hypothesis, predicted_gain_percent,
+              verdict, complaint, score, stall_shares, cause_gains);
+}
+
+void from_json(const Json& json, Trial& value) {
+  TUNER_READ(number, parent, lineage, source_sha256, knobs, hypothesis, predicted_gain_percent,
+             verdict, complaint, score, stall_shares);
+  TUNER_READ_IF_THERE(cause_gains);
+}
+// NOLINTEND(misc-use-internal-linkage)
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SweepPoint, knobs, score, complaint)
 
 }  // namespace tuner::agent
@@ -100,6 +111,11 @@ void Store::add(const agent::SweepPoint& point, const std::string& source, const
                 const std::string& step, const std::string& job_key) {
   file_->query("INSERT INTO sweep_points VALUES (?, ?, ?, ?)",
                {step, insert(source), insert(answer, job_key), dump(point)});
+}
+
+void Store::add_experiment(const std::string& report, const Answer& answer, const std::string& step,
+                           const std::string& job_key) {
+  file_->query("INSERT INTO experiments VALUES (?, ?, ?)", {step, insert(answer, job_key), report});
 }
 
 void Store::set_confirmation(const std::optional<Answer>& answer, const std::string& job_key) {
@@ -221,6 +237,11 @@ std::optional<int> Store::find_iteration(const std::string& step) const {
 std::optional<agent::SweepPoint> Store::find_sweep_point(const std::string& step) const {
   const auto rows = file_->query("SELECT json FROM sweep_points WHERE step = ?", {step});
   return rows.empty() ? std::nullopt : std::optional(file_->parse<agent::SweepPoint>(rows[0][0]));
+}
+
+std::optional<std::string> Store::find_experiment(const std::string& step) const {
+  const auto rows = file_->query("SELECT report FROM experiments WHERE step = ?", {step});
+  return rows.empty() ? std::nullopt : std::optional(rows[0][0]);
 }
 
 std::optional<Answer> Store::find_answer(const std::string& job_key) const {

@@ -36,6 +36,8 @@ class Store {
            const std::string& job_key);
   void add(const agent::SweepPoint& point, const std::string& source, const Answer& answer,
            const std::string& step, const std::string& job_key);
+  void add_experiment(const std::string& report, const Answer& answer, const std::string& step,
+                      const std::string& job_key);
   /// Passing nullopt clears the confirmation, as is needed when the leader changes.
   void set_confirmation(const std::optional<Answer>& answer, const std::string& job_key = "");
   /// Moves the failed confirmation to the leader's iteration. `trial` is the leader, as a failure.
@@ -51,6 +53,8 @@ class Store {
   Iteration iteration(int number, Traces traces = Traces::with) const;
   std::optional<int> find_iteration(const std::string& step) const;
   std::optional<agent::SweepPoint> find_sweep_point(const std::string& step) const;
+  /// Returns its report. The campaign must be open to run.
+  std::optional<std::string> find_experiment(const std::string& step) const;
   std::optional<Answer> find_answer(const std::string& job_key) const;
   std::optional<Answer> confirmation() const;
   std::int64_t sweep_points() const;

@@ -33,11 +33,12 @@ std::string hash_task(const TaskFile& task) {
   return hash_of_parts(parts);
 }
 
-std::string hash_prompts(const AgentSettings& agent) {
+std::string hash_prompts(const AgentSettings& agent, const std::set<Path>& left_out = {}) {
   if (agent.kind != AgentSettings::Kind::model) return "";
   const Path shipped = installation::shared("prompts");
   std::vector<std::string> texts;
   for (const Path& file : std::set<Path>(std::filesystem::directory_iterator(shipped), {})) {
+    if (left_out.contains(file.stem())) continue;
     const Path own = Path(agent.prompts.value_or(shipped)) / file.filename();
     texts.push_back(read_text_file(exists(own) ? own : file, largest_prompt_bytes));
   }
@@ -70,9 +71,18 @@ StudyManifest make_manifest(const StudyFile& design, const TaskFile& task,
           utc_minute(std::time(nullptr))};
 }
 
+bool predates_kind_guides(const std::string& prompts_sha256, const AgentSettings& agent) {
+  return !prompts_sha256.empty() &&
+         prompts_sha256 ==
+             hash_prompts(agent, {"chip", "compute", "launch", "limits", "memory", "mma_sync"});
+}
+
 void require_unchanged(const StudyManifest& frozen, const StudyManifest& now) {
   const Json before = frozen_parts(frozen);
-  const Json after = frozen_parts(now);
+  Json after = frozen_parts(now);
+  if (predates_kind_guides(frozen.prompts_sha256, now.design.agent)) {
+    after["prompts"] = frozen.prompts_sha256;
+  }
   std::vector<std::string> changed;
   for (const auto& [name, value] : before.items()) {
     if (after.at(name) != value) changed.push_back(name);

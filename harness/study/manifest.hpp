@@ -21,6 +21,10 @@ struct StudyManifest {
 StudyManifest make_manifest(const StudyFile& design, const TaskFile& task,
                             const std::string& command);
 
+/// Returns whether the hash is of today's prompts without the guides for kinds of kernel. Such a
+/// study goes on without those guides, so that its runs stay comparable.
+bool predates_kind_guides(const std::string& prompts_sha256, const AgentSettings& agent);
+
 /// Throws InputError with the names of the settings that differ.
 void require_unchanged(const StudyManifest& frozen, const StudyManifest& now);
 

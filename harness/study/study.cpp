@@ -112,7 +112,8 @@ Study::Run Study::open_run(const Arm& arm, const std::string& name) {
       [this, name](const std::string& text) { say(name, text); }};
   auto executor = std::make_unique<StudyExecutor>(*target_->executor, manifest_.id);
   Run run{name, executor.get(), nullptr};
-  StudyShare share{manifest_.id, manifest_.executor, std::move(executor)};
+  StudyShare share{manifest_.id, manifest_.executor, std::move(executor),
+                   !predates_kind_guides(manifest_.prompts_sha256, design.agent)};
   CampaignOptions options{
       Store::is_in(folder) ? task_file_ : task_.file.string(), {}, {}, {}, design.budget};
   if (!design.agent.model.endpoint.empty()) options.endpoint = design.agent.model.endpoint;

@@ -12,6 +12,7 @@
 #include "platform/installation.hpp"
 #include "platform/text.hpp"
 #include "tracer/amd/isa/target.hpp"
+#include "tracer/diagnose/cause.hpp"
 #include "tracer/report/stalls.hpp"
 
 namespace tuner::harness {
@@ -108,6 +109,15 @@ void read_subject(const Setting& top, const Path& task_folder, TaskFile& task) {
   }
 }
 
+/// The kinds of phase, then the causes of findings.
+std::vector<std::string> relievable_names() {
+  std::vector<std::string> known = tracer::time_categories();
+  for (const char* cause : names(tracer::Cause{})) {
+    if (std::ranges::count(known, cause) == 0) known.emplace_back(cause);
+  }
+  return known;
+}
+
 agent::Knob read_knob(const Setting& setting) {
   agent::Knob knob{.name = setting.identifier(), .values = {}, .relieves = {}};
   setting.allow_only({"values", "default", "relieves"});
@@ -126,7 +136,7 @@ agent::Knob read_knob(const Setting& setting) {
   }
   if (const auto relieves = setting.find("relieves")) {
     for (const Setting& item : relieves->items()) {
-      knob.relieves.push_back(item.one_of(tracer::time_categories()));
+      knob.relieves.push_back(item.one_of(relievable_names()));
     }
   }
   return knob;

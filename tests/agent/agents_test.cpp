@@ -3,6 +3,7 @@
 #include <set>
 
 #include "agent/interface/lineages.hpp"
+#include "agent/knob_effects.hpp"
 #include "agent/knob_search.hpp"
 #include "tests/support/catch.hpp"
 
@@ -23,8 +24,18 @@ class FakeEnvironment : public Environment, public Journal {
     history_[0].stall_shares = std::move(stall_shares);
   }
 
+  using Diagnoser = std::function<CauseGains(const KnobValues&)>;
+
+  /// A kernel's time is 1 plus the costs that `diagnoser` gives for its knobs.
+  FakeEnvironment(int iterations, std::vector<Knob> knobs, Diagnoser diagnoser)
+      : iterations_(iterations), diagnoser_(std::move(diagnoser)), history_(1) {
+    briefing_.knobs = std::move(knobs);
+    for (const Knob& knob : briefing_.knobs) history_[0].knobs[knob.name] = knob.default_value;
+    diagnose(history_[0]);
+  }
+
   std::string search() {
-    const auto proposer = KnobSearch(2).make_proposer(*this, *this, 0);
+    const auto proposer = KnobSearch(diagnoser_ ? 1 : 2).make_proposer(*this, *this, 0);
     for (;;) {
       const auto proposed = proposer->propose();
       if (const auto* stop = std::get_if<Stop>(&proposed)) return stop->reason;
@@ -52,7 +63,20 @@ class FakeEnvironment : public Environment, public Journal {
     trial.parent = submission.parent;
     trial.knobs = submission.candidate.knobs;
     trial.hypothesis = submission.hypothesis;
-    trial.score = scorer_(submission.candidate);
+    if (diagnoser_) {
+      diagnose(trial);
+    } else {
+      trial.score = scorer_(submission.candidate);
+    }
+  }
+
+  void diagnose(Trial& trial) const {
+    CauseGains gains = diagnoser_(trial.knobs);
+    double time = 1;
+    for (const auto& [cause, cost] : gains) time += cost;
+    for (auto& [cause, cost] : gains) cost /= time;
+    trial.score = 1 / time;
+    trial.cause_gains = gains;
   }
 
   // The search uses none of these.
@@ -62,6 +86,10 @@ class FakeEnvironment : public Environment, public Journal {
   std::optional<SweepPoint> find_sweep_point(const Submission& /*submission*/) const override {
     return {};
   }
+  std::optional<std::string> find_experiment(const Submission& /*submission*/) const override {
+    return {};
+  }
+  void require_phase(int /*iteration*/, const std::string& /*phase*/) const override {}
   std::string build(const Candidate& /*candidate*/) override { return {}; }
   std::string disassemble(const Candidate& /*candidate*/, const CodeQuery& /*query*/) override {
     return {};
@@ -84,6 +112,7 @@ class FakeEnvironment : public Environment, public Journal {
  private:
   int iterations_;
   Scorer scorer_;
+  Diagnoser diagnoser_;
   Briefing briefing_{
       "", {{"STAGES", {2, 3, 4}, 2, {"data_wait"}}, {"OVERLAP", {0, 1}, 0, {"tensor_wait"}}}};
   History history_;
@@ -101,6 +130,59 @@ TEST_CASE("the search's first move follows the report") {
         "STAGES 2 -> 3, as data_wait takes 30%");
   CHECK(first_move({{"data_wait", 0.1}, {"tensor_wait", 0.3}}) ==
         "OVERLAP 0 -> 1, as tensor_wait takes 30%");
+}
+
+TEST_CASE(
+    "without `relieves`, a knob's name says which causes it bears on, and in which direction") {
+  const auto first_move = [](const std::string& cause, std::vector<std::string> declared = {}) {
+    FakeEnvironment environment(1,
+                                {{"ALPHA", {0, 1}, 0, std::move(declared)},
+                                 {"ITEMS_PER_THREAD", {2, 4, 8}, 4, {}},
+                                 {"SMEM_PAD", {0, 1}, 0, {}},
+                                 {"TILE_M", {32, 64, 128}, 64, {}}},
+                                [&](const KnobValues&) { return CauseGains{{cause, 1}}; });
+    environment.search();
+    return environment.history().back().hypothesis;
+  };
+  CHECK(first_move("bank_conflicts") == "SMEM_PAD 0 -> 1, as bank_conflicts could gain 50%");
+  CHECK_THAT(first_move("memory_latency"), has("ITEMS_PER_THREAD 4 -> 8"));
+  CHECK_THAT(first_move("local_memory"), has("ITEMS_PER_THREAD 4 -> 2"));
+  CHECK_THAT(first_move("small_tiles"), has("TILE_M 64 -> 128"));
+  CHECK(first_move("divergence") == "ALPHA 0 -> 1");
+  CHECK(first_move("bank_conflicts", {"bank_conflicts"}) ==
+        "ALPHA 0 -> 1, as bank_conflicts takes 50%");
+}
+
+TEST_CASE("the search follows a knob that moved a cause, whatever its name") {
+  FakeEnvironment environment(
+      3, {{"A", {0, 1}, 0, {}}, {"B", {1, 2, 3, 4, 5}, 3, {}}}, [](const KnobValues& knobs) {
+        return CauseGains{{"divergence", 0.5 * static_cast<double>(knobs.at("B"))}};
+      });
+  environment.search();
+  CHECK(environment.history().at(2).hypothesis == "B 3 -> 2");
+  CHECK(environment.history().at(3).hypothesis == "B 2 -> 1, as divergence could gain 50%");
+}
+
+TEST_CASE("a measurement outweighs a knob's name, and a cause that kept its cost did not move") {
+  Trial parent;
+  parent.knobs = {{"PAD", 0}, {"X", 0}};
+  parent.score = 1;
+  parent.cause_gains = {{"bank_conflicts", 0.1}, {"fp64", 0.7}, {"divergence", 0.1}};
+  Trial child = parent;
+  child.knobs["PAD"] = 1;
+  child.score = 2;
+  child.cause_gains = {{"bank_conflicts", 0.6}, {"divergence", 0.2}};
+  KnobEffects effects;
+  CHECK(effects.relief_by_raising("PAD", "bank_conflicts") > 0);
+  effects.learn(parent, child);
+  CHECK(effects.relief_by_raising("PAD", "bank_conflicts") < 0);
+  CHECK(effects.relief_by_raising("PAD", "fp64") > 0.5);
+  CHECK(effects.relief_by_raising("PAD", "divergence") == Approx(0).margin(1e-9));
+
+  child.knobs["X"] = 1;
+  KnobEffects confounded;
+  confounded.learn(parent, child);
+  CHECK(confounded.relief_by_raising("PAD", "fp64") == 0);
 }
 
 TEST_CASE("the search combines gains, steps around failures, and never repeats itself") {

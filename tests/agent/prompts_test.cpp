@@ -30,6 +30,32 @@ TEST_CASE("each generation of GPU gets its own guide") {
   }
 }
 
+TEST_CASE("the guides fit the kernel's kind and the chip") {
+  using enum KernelKind::Limit;
+  const Prompts prompts(installation::shared("prompts"));
+  const auto prompt_for = [&](const char* architecture, const KernelKind& kernel) {
+    Briefing briefing;
+    briefing.architecture = architecture;
+    briefing.kernel = kernel;
+    briefing.chip = {58, 99 << 10, 48 << 20};
+    return system_prompt(prompts, briefing);
+  };
+  CHECK_THAT(prompt_for("sm_89", {{memory}}),
+             has("bound by memory") && has("58 SMs") && has("1536 threads") && has("no TMA") &&
+                 has("\"measured\"") && !has("bound by compute") && !has("ldmatrix"));
+  CHECK_THAT(prompt_for("sm_90a", {{compute, launch}}),
+             has("bound by compute") && has("bound by their launch") && !has("bound by memory") &&
+                 !has("guide to Hopper"));
+  CHECK_THAT(prompt_for("sm_90a", {{tensor}, true, false}),
+             has("guide to Hopper") && !has("pipelines of `mma.sync`") && !has("are bound by"));
+  CHECK_THAT(prompt_for("sm_80", {{memory}, true, true}),
+             has("guide to Ampere") && has("pipelines of `mma.sync`") && has("bound by memory"));
+  CHECK_THAT(prompt_for("sm_75", {{}, true, true}),
+             has("guide to Turing") && !has("pipelines of `mma.sync`"));
+  CHECK_THAT(prompt_for("sm_130a", {}), has("there is no guide") && has("bound by memory") &&
+                                            has("bound by compute") && has("their launch"));
+}
+
 TEST_CASE("spaces and dropped reasoning are not taken for a cut prompt") {
   std::string code;
   while (code.size() < 40'000) code += "sum += x[at] * y[at];\n";

@@ -34,12 +34,35 @@ def microseconds(candidate):
     return int(stated[-1] if stated else 120) + abs(threads - 512) / 100 + abs(items - 4)
 
 
+def requested(metrics):
+    """Removing code halves the time, and a delay is dropped."""
+    return metrics | {
+        "experiments": metrics["experiments"]
+        + [
+            {
+                "subject": "requested",
+                "condition": json.dumps(request, sort_keys=True),
+                "edit": "delay" if request["delay_cycles"] else "remove",
+                "offsets": [16],
+                "delay_cycles": request["delay_cycles"],
+                "original_microseconds": 0 if request["delay_cycles"] else 120,
+                "microseconds": 0 if request["delay_cycles"] else 60,
+                "dropped": "it hung" if request["delay_cycles"] else "",
+            }
+            for request in job.get("experiments", [])
+        ]
+    }
+
+
 def traces():
     for of_reference, name in enumerate(settings.get("traces", [])):
         if job["trace_reference" if of_reference else "trace_entrant"]:
             with open(name) as lines:
                 trace, *warps = (json.loads(next(lines)) for _ in range(13))
             trace.update(warps=warps, block_times=[], listing=None)
+            trace.update(settings.get("in_trace", {}))
+            if "metrics" in trace:
+                trace["metrics"] = requested(trace["metrics"])
             yield {"shape": "count=16777216", "of_reference": bool(of_reference), "trace": trace}
 
 

@@ -56,7 +56,7 @@ def finish_despite_kills(rig, words, out, chance, seconds):
 
 @pytest.mark.parametrize("wanted", [20, pytest.param(200, marks=pytest.mark.long)])
 def test_random_kills_change_nothing(rig, wanted):
-    rig.set_model(by_its_request, context_tokens=5500, max_tokens=500, patience=4, lineages=2)
+    rig.set_model(by_its_request, context_tokens=6700, max_tokens=500, patience=4, lineages=2)
     words = ("--iterations", 16)
     stated = rig.run(*words, out="unbroken")["spent"]["tokens"]
     unbroken = [request.text for request in rig.requests]
