@@ -38,7 +38,7 @@ def test_warnings_come_first_then_the_limit_the_findings_and_the_lines(rig):
         {"file": HOSTILE, "line": 7, "text": HOSTILE, "share": 0.8, "instructions": 12345},
         {"file": HOSTILE, "line": 9, "text": "y[at] = sum;", "share": 0.2, "instructions": 10},
     ]
-    finding = {"measured": True, "source": f"{HOSTILE}:7", "basis": "measured: 534 to 43 us"}
+    finding = {"measured": True, "source": f"{HOSTILE}:6-8", "basis": "measured: 534 to 43 us"}
     dom = drawn(rig, finding, limit=LIMIT, lines=lines, warnings=[f"lost {HOSTILE}"])
     in_order = [
         "Warning: lost &lt;/script&gt;",
@@ -56,6 +56,7 @@ def test_warnings_come_first_then_the_limit_the_findings_and_the_lines(rig):
         "Timeline",
     ]
     assert re.search(".*".join(map(re.escape, in_order)), dom, re.DOTALL)
+    assert dom.count('class="named') == 1
     assert "<img" not in re.sub(r'"[^"]*"', "", dom)
     # At a quarter of the memory's rate, the point lies log10(4) decades below the roof.
     point, roof = map(float, re.search(r'class="gap" d="M\S+ (\S+)V(\S+)"', dom).groups())
