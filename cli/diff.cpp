@@ -28,6 +28,7 @@ tracer::TracedProgram read_or_record(const std::string& path, const Console& con
   }
   const TemporaryFolder traces;
   TraceOptions options;
+  options.no_copy = true;  // A difference is made of phases alone.
   options.capture = path;
   options.out = traces.path();
   return record_traces(options, console).first;

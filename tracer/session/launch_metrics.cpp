@@ -94,6 +94,8 @@ void LaunchTracer::add_metrics(Trace& trace, const Bytes& binary, PrivateLaunch&
   if (const auto refusal = measure(backends_.of(binary), trace, binary, launch, options)) {
     trace.metrics_problem = refusal->reason;
   }
+  if (!trace.metrics || retention_.listing) return;
+  for (SourceText& line : trace.metrics->lines) line.text.clear();
 }
 
 }  // namespace tuner::tracer

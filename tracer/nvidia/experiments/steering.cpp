@@ -32,6 +32,7 @@ bool computes_data(const Instruction& instruction) {
 /// Whether it does more than turn general registers and predicates into others.
 bool has_hidden_effect(const Instruction& instruction) {
   const InstructionKind kind = kind_of(instruction);
+  if (instruction.operation == Operation::call) return instruction.targets.empty();
   if (instruction.writes.uniform.any() || instruction.writes.uniform_predicate.any()) return true;
   if (instruction.operation == Operation::mbarrier_test) return true;
   const bool writes = instruction.writes.general.any() || instruction.writes.predicate.any();
@@ -46,6 +47,21 @@ std::string_view spill_slot(const Instruction& instruction) {
   text = text.substr(0, text.find(']'));
   const bool is_one_word = lane_bytes_of(instruction) == 4;
   return is_one_word && (text == "[R1" || text.starts_with("[R1+")) ? text : std::string_view();
+}
+
+/// nvdisasm has every call overwrite the registers of the calling convention, but ptxas keeps
+/// values in those that a callee in the same section leaves alone.
+Code with_real_call_writes(Code code) {
+  for (Instruction& call : code) {
+    if (call.operation != Operation::call || call.targets.size() != 1) continue;
+    Registers writes;
+    std::size_t at = call.targets.front();
+    do {
+      writes |= code[at].writes;
+    } while (++at < code.size() && !code[at].starts_function);
+    call.writes = writes;
+  }
+  return code;
 }
 
 /// A backward slice, from the instructions whose inputs must stay right.
@@ -159,7 +175,8 @@ std::vector<bool> find_loop_exits(const ControlFlow& flow) {
   return exits;
 }
 
-std::vector<bool> find_steering(const Code& code, const ControlFlow& flow) {
+std::vector<bool> find_steering(const Code& decoded, const ControlFlow& flow) {
+  const Code code = with_real_call_writes(decoded);
   std::vector<bool> steers = Slice(code, flow, Strength::through_all).solve();
   const std::vector<bool> decides = Slice(code, flow, Strength::through_integers).solve();
   for (std::size_t at = 0; at < code.size(); ++at) {
