@@ -1,4 +1,5 @@
 // One `mma.sync` of each type. The kernels are only ever decoded, never run.
+// NOLINTBEGIN(bugprone-macro-parentheses,misc-const-correctness): these concern the asm.
 #define KERNEL(name, text)                                                                \
   extern "C" __global__ void name(unsigned* data, double* wide) {                         \
     uint4 sum = reinterpret_cast<uint4*>(data)[threadIdx.x];                              \
@@ -30,3 +31,4 @@ KERNEL(sparse_nibbles, SPARSE("m16n8k128.row.col.s32.s4.s4.s32"))
 #if __CUDA_ARCH__ >= 890
 KERNEL(fp8, DENSE("m16n8k32.row.col.f32.e4m3.e4m3.f32"))
 #endif
+// NOLINTEND(bugprone-macro-parentheses,misc-const-correctness)

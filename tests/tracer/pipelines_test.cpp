@@ -84,7 +84,7 @@ TEST_CASE("a loop of cp.async and mma.sync has its phases, and flushes once") {
   CHECK(loads.facts.copy_bytes == 8 * 32 * 16);
   CHECK(loads.facts.copy_commits.size() == 1);
   CHECK(mmas.name == "issue mma.sync");
-  CHECK(mmas.facts.mma_flops == 2 * 16 * 64 * 64);
+  CHECK(mmas.facts.mma_flops == 2ULL * 16 * 64 * 64);
   CHECK(mmas.to_site == wait.from_site);
   const auto loop = std::span(plan.sites).subspan(wait.from_site, 4);
   CHECK(std::ranges::count_if(loop, [](const SitePlan& site) { return site.flush.has_value(); }) ==
@@ -128,7 +128,7 @@ TEST_CASE("a tcgen05 kernel has roles, waits and the shape of its MMAs") {
     CHECK(roles[index] == std::set{role});
   }
   const PhaseFacts& mmas = phase_named(plan, "issue tcgen05.mma").facts;
-  CHECK(mmas.mma_flops == 4 * 2 * 128 * 256 * 16);
+  CHECK(mmas.mma_flops == 4ULL * 2 * 128 * 256 * 16);
   CHECK_FALSE(mmas.has_unsized_mma);
   CHECK(mmas.arrivals.at(0).barrier == phase_named(plan, "wait free buffer").facts.awaits);
   CHECK(phase_named(plan, "issue loads").facts.arrivals.at(0).barrier ==

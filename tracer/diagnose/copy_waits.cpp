@@ -120,8 +120,9 @@ class CopyWaitMatcher {
     const Cycle unqueued =
         longest_unqueued_cycles + std::llround(stage_bytes / saturated_bytes_per_cycle);
     // Other warps can slow down a wait whose copies landed long ago.
-    if (start - group.committed > unqueued && end - start < 2 * longest_unblocked_wait_cycles)
+    if (start - group.committed > unqueued && end - start < 2 * longest_unblocked_wait_cycles) {
       return;
+    }
     // One more buffer is being read if the warp works between its newest copies and this wait.
     LoadDelay supply{
         .limit = LoadDelay::Limit::buffer,

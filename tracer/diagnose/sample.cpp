@@ -170,8 +170,9 @@ class Sampler {
     if (other.phase(step) != nullptr && other.phase(step)->facts.awaits_cp_async()) {
       const StepRef wait{edge.arrival.track, step};
       const WaitEdge* copies = block.edges.find(wait);
-      if (copies != nullptr && copies->supply)
+      if (copies != nullptr && copies->supply) {
         return cause_of_load(block, wait, *copies, *copies->supply);
+      }
       if (step > 0 && !block.edges.blocked.contains(wait)) --step;
     }
     const PhaseTimes* work = other.phase(step);
@@ -221,8 +222,9 @@ class Sampler {
                                 : sample_.path_by_role[track.role->name]) +=
             static_cast<double>(time - before);
       }
-      if (leaves && phase != nullptr && phase->facts.awaits_cp_async())
+      if (leaves && phase != nullptr && phase->facts.awaits_cp_async()) {
         sample_.path_has_cp_async = true;
+      }
       if (leaves) index = edge->arrival.track;
       time = before;
     }

@@ -121,6 +121,22 @@ void extend_mma_to_its_fence(const Code& code, std::vector<RegisterSet>& touched
   }
 }
 
+/// `find_recent_mma_operands` covers what an `mma.sync` reads, wherever `flow` reaches.
+RegisterSet touched_late(const Code& code, const ControlFlow& flow, std::size_t at,
+                         const RegisterSet& touched) {
+  return flow.reachable(at) && reads_operands_at_issue(code[at]) ? code[at].writes.general
+                                                                 : touched;
+}
+
+bool is_opaque_call_in_section(const Code& code, const ControlFlow& flow, std::size_t at) {
+  return code[at].operation == Operation::call && !code[at].targets.empty() &&
+         !enters_callee(code, flow, at);
+}
+
+std::vector<std::size_t> followers(const Code& code, const ControlFlow& flow, std::size_t at) {
+  return flow.reachable(at) ? flow.successors(at) : next_instructions(code, at);
+}
+
 /// This also analyses the functions in the kernel's section, since ptxas may let one return with a
 /// load or store in flight. What any of them leaves in flight applies after every opaque call. A
 /// function that `flow` enters starts from its callers' state, and returns its own along `flow`.
@@ -136,18 +152,12 @@ std::vector<InFlight> flow_forward(const Code& code, const ControlFlow& flow,
       const std::size_t at = stale.extract(stale.begin()).value();
       visited[at] = true;
       InFlight after = before[at];
-      // `find_recent_mma_operands` covers what such an MMA reads, wherever `flow` reaches.
-      const bool only_writes_late = flow.reachable(at) && reads_operands_at_issue(code[at]);
-      after.step(code[at], only_writes_late ? code[at].writes.general : touched[at], reserved);
+      after.step(code[at], touched_late(code, flow, at, touched[at]), reserved);
       if (code[at].operation == Operation::return_from_call && !flow.reachable(at)) {
         on_return.merge(after);
       }
-      if (code[at].operation == Operation::call && !code[at].targets.empty() &&
-          !enters_callee(code, flow, at)) {
-        after.merge(on_return);
-      }
-      for (const std::size_t next :
-           flow.reachable(at) ? flow.successors(at) : next_instructions(code, at)) {
+      if (is_opaque_call_in_section(code, flow, at)) after.merge(on_return);
+      for (const std::size_t next : followers(code, flow, at)) {
         if (before[next].merge(after) || !visited[next]) stale.insert(next);
       }
     }

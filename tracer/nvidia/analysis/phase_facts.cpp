@@ -74,8 +74,9 @@ class FactGatherer {
     for (const std::string_view operand : split(code_[at].operands, ", ")) {
       if (!operand.starts_with(name)) continue;
       const LowestValues::Value value = values_.of(operand.substr(name.size()), at);
-      if (value.exact)
+      if (value.exact) {
         return tensor_memory_flops(code_[at], static_cast<std::uint32_t>(value.lowest));
+      }
     }
     return 0;
   }

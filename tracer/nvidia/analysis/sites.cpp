@@ -112,7 +112,8 @@ class SiteFinder {
   /// Whether no `tcgen05.mma` is uncommitted in this basic block. Often only one warp enters the
   /// block, so a site inside it tells which warp issued the MMAs.
   bool begins_tensor_memory_group(std::size_t at) const {
-    while (at > 0 && flow_.continues_basic_block(--at)) {
+    while (at > 0 && flow_.continues_basic_block(at - 1)) {
+      --at;
       if (code_[at].family() == "UTCBAR") break;
       if (code_[at].operation == Operation::tensor_memory_mma) return false;
     }

@@ -56,60 +56,79 @@ class PhaseNamer {
   }
 
   Naming name(const Region& region) const {
-    const auto find = [&](Operation operation) -> std::optional<std::size_t> {
-      const auto found = std::ranges::find(region.instructions, operation,
-                                           [&](std::size_t at) { return code_[at].operation; });
-      return found == region.instructions.end() ? std::nullopt : std::optional(*found);
-    };
-    const auto count = [&](auto test) {
-      return static_cast<std::size_t>(std::ranges::count_if(
-          region.instructions, [&](std::size_t at) { return test(code_[at]); }));
-    };
+    const std::optional<Naming> wait = name_wait(region);
+    return wait ? *wait : name_work(region);
+  }
+
+ private:
+  std::optional<std::size_t> find(const Region& region, Operation operation) const {
+    const auto found = std::ranges::find(region.instructions, operation,
+                                         [&](std::size_t at) { return code_[at].operation; });
+    return found == region.instructions.end() ? std::nullopt : std::optional(*found);
+  }
+
+  template <class Test>
+  std::size_t count(const Region& region, Test test) const {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        region.instructions, [&](std::size_t at) { return test(code_[at]); }));
+  }
+
+  std::optional<Naming> name_wait(const Region& region) const {
     for (const auto& [branch, naming] : waits_) {
       if (std::ranges::binary_search(region.instructions, branch)) return naming;
     }
     using enum PhaseKind;
-    if (find(Operation::dependency_wait)) return {dependency_wait, plain_name(dependency_wait)};
+    if (find(region, Operation::dependency_wait)) {
+      return Naming{dependency_wait, plain_name(dependency_wait)};
+    }
     // Where registers are short, a wait for copies or MMAs shares a region with the next barrier.
-    const bool has_barrier = find(Operation::barrier_wait).has_value();
-    if (count([&](const Instruction& each) { return copies_.awaits_cp_async(each); }) != 0) {
-      return {copy_wait, has_barrier ? "wait block's copies" : "wait own copies"};
+    const bool has_barrier = find(region, Operation::barrier_wait).has_value();
+    if (count(region, [&](const Instruction& each) { return copies_.awaits_cp_async(each); }) !=
+        0) {
+      return Naming{copy_wait, has_barrier ? "wait block's copies" : "wait own copies"};
     }
-    if (const auto at = find(Operation::tensor_wait)) return {tensor_wait, "wait " + awaited(*at)};
-    if (has_barrier) return {barrier_wait, "wait barrier"};
-    if (count([&](const Instruction& each) { return copies_.awaits_copies(each); }) != 0) {
-      return {copy_wait, "wait own copies"};
+    if (const auto at = find(region, Operation::tensor_wait)) {
+      return Naming{tensor_wait, "wait " + awaited(*at)};
     }
-    if (const auto at = find(Operation::async_mma)) {
+    if (has_barrier) return Naming{barrier_wait, "wait barrier"};
+    if (count(region, [&](const Instruction& each) { return copies_.awaits_copies(each); }) != 0) {
+      return Naming{copy_wait, "wait own copies"};
+    }
+    return std::nullopt;
+  }
+
+  Naming name_work(const Region& region) const {
+    using enum PhaseKind;
+    if (const auto at = find(region, Operation::async_mma)) {
       return {tensor_issue, "issue " + mma_name(code_[*at])};
     }
-    if (find(Operation::tensor_memory_mma)) return {tensor_issue, "issue tcgen05.mma"};
+    if (find(region, Operation::tensor_memory_mma)) return {tensor_issue, "issue tcgen05.mma"};
     if (is_run_of_warp_mmas(region)) return {tensor_issue, "issue mma.sync"};
-    if (find(Operation::bulk_load)) return {load_issue, "issue loads"};
+    if (find(region, Operation::bulk_load)) return {load_issue, "issue loads"};
     if (is_softmax(region)) return {softmax, "softmax"};
-    const std::size_t copies = count(is_async_copy);
+    const std::size_t copies = count(region, is_async_copy);
     if (copies != 0 && (region.from_site == 0 ||
                         copies * sparsest_run_instructions >= region.instructions.size())) {
       return {load_issue, "issue loads"};
     }
-    const bool loads = count([](const Instruction& each) { return each.family() == "LDG"; }) != 0;
-    if (find(Operation::global_store) || find(Operation::bulk_store)) {
+    const bool loads =
+        count(region, [](const Instruction& each) { return each.family() == "LDG"; }) != 0;
+    if (find(region, Operation::global_store) || find(region, Operation::bulk_store)) {
       return {memory, loads ? "load and store" : "store"};
     }
     if (loads) return {memory, "load"};
-    if (count(reads_tensor_memory) != 0) return {math, "read tensor memory"};
+    if (count(region, reads_tensor_memory) != 0) return {math, "read tensor memory"};
     return {math, region.from_site == 0 ? "start" : "math"};
   }
 
- private:
   /// SiLU, GELU and tanh take a reciprocal for each exponential, and a softmax one for each row.
   bool is_softmax(const Region& region) const {
-    const auto count = [&](std::string_view mnemonic) {
+    const auto count_of = [&](std::string_view mnemonic) {
       return std::ranges::count_if(region.instructions, [&](std::size_t at) {
         return code_[at].mnemonic.starts_with(mnemonic);
       });
     };
-    return has_mma_ && count("MUFU.EX2") > 2 * count("MUFU.RCP");
+    return has_mma_ && count_of("MUFU.EX2") > 2 * count_of("MUFU.RCP");
   }
 
   bool is_run_of_warp_mmas(const Region& region) const {

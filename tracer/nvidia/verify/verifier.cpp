@@ -15,8 +15,9 @@ std::vector<std::size_t> probes_in_functions(const ProbedCode& probed) {
   bool in_function = false;
   for (std::size_t at = 0; at < probed.code.size(); ++at) {
     in_function = in_function || probed.code[at].starts_function;
-    if (in_function && probed.is_probe[at] && probed.code[at].mnemonic != "NOP")
+    if (in_function && probed.is_probe[at] && probed.code[at].mnemonic != "NOP") {
       found.push_back(at);
+    }
   }
   return found;
 }
