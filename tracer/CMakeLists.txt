@@ -34,7 +34,8 @@ tuner_library(instrument USES tracer_amd tracer_nvidia)
 tuner_library(baselines USES tracer_nvidia_splice)
 
 # From a trace to findings, and from findings to text and pictures.
-tuner_library(diagnose USES tracer_trace)
+tuner_library(causes USES tracer_trace)
+tuner_library(diagnose USES tracer_causes)
 tuner_library(report USES tracer_amd_isa tracer_diagnose)
 tuner_library(pictures USES tracer_report)
 

@@ -46,6 +46,7 @@ std::variant<JobLaunch::Counters, tracer::Refusal> JobLaunch::count(const Bytes&
 }
 
 std::variant<JobLaunch::Times, tracer::Refusal> JobLaunch::time(const Bytes& binary,
+                                                                Restoring restoring,
                                                                 Timeout timeout) {
   tracer::BurstTimer& timer = metrics_.timer;
   Runtime::Function rewritten = nullptr;
@@ -64,6 +65,8 @@ std::variant<JobLaunch::Times, tracer::Refusal> JobLaunch::time(const Bytes& bin
   turns.rewritten = runnable.work({place_.index, rewritten, marks});
   turns.restore = [&] { restore(); };
   turns.marks_launch = has_other_work;
+  // The other work is what resets a counter, if there is any.
+  turns.must_restore = restoring == Restoring::before_each_launch && !has_other_work;
   return timer.time_in_turns(turns, timeout);
 }
 

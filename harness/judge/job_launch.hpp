@@ -36,7 +36,8 @@ class JobLaunch : public tracer::PrivateLaunch {
   std::variant<Facts, tracer::Refusal> facts() override;
   std::variant<Counters, tracer::Refusal> count(const Bytes& binary, std::size_t words,
                                                 bool with_maps, Timeout timeout) override;
-  std::variant<Times, tracer::Refusal> time(const Bytes& binary, Timeout timeout) override;
+  std::variant<Times, tracer::Refusal> time(const Bytes& binary, Restoring restoring,
+                                            Timeout timeout) override;
 
  private:
   Runtime::Function load(const Bytes& binary) const;

@@ -3,7 +3,7 @@
 
 #include "agent/interface/environment.hpp"
 #include "harness/job/job.hpp"
-#include "tracer/diagnose/limit.hpp"
+#include "tracer/causes/limit.hpp"
 
 namespace tuner::harness {
 

@@ -12,7 +12,7 @@
 #include "platform/installation.hpp"
 #include "platform/text.hpp"
 #include "tracer/amd/isa/target.hpp"
-#include "tracer/diagnose/cause.hpp"
+#include "tracer/causes/cause.hpp"
 #include "tracer/report/stalls.hpp"
 
 namespace tuner::harness {

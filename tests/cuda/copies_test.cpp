@@ -102,9 +102,12 @@ TEST_CASE_METHOD(MockCuda, "a copied launch starts from its inputs, also after a
   tracer::CopiedLaunch launch({folder.path(), folder.capture(), 0, 5}, gpu, process, *this / ".");
   CHECK(std::get<PrivateLaunch::Facts>(launch.facts()).scratch_address != 0);
   CHECK(result_of(launch) == 1500);
-  CHECK_FALSE(std::get<PrivateLaunch::Times>(launch.time(reporting, 5s)).microseconds.empty());
+  CHECK_FALSE(std::get<PrivateLaunch::Times>(
+                  launch.time(reporting, PrivateLaunch::Restoring::as_needed, 5s))
+                  .microseconds.empty());
   CHECK(result_of(launch) == 1500);
-  CHECK(std::holds_alternative<Refusal>(launch.time("no binary", 5s)));
+  CHECK(std::holds_alternative<Refusal>(
+      launch.time("no binary", PrivateLaunch::Restoring::as_needed, 5s)));
   CHECK_THAT(std::get<Refusal>(launch.count(blend_with("mock_fault"), 1, false, 5s)).reason,
              has("the mock refuses"));
   CHECK(result_of(launch) == 1500);

@@ -192,7 +192,7 @@ TEST_CASE("experiments edit only what they name, on each target") {
     return decoded_text(accepted(rewriter->with_experiment(experiment, rows)).timed, "stage");
   };
   CHECK_THAT(edited(Edit::remove, {fp64, global_atomic}),
-             !has("DMUL") && !has("F2F") && has("@!PT RED") && has("BAR.SYNC") && has("FADD"));
+             !has("DMUL") && !has("F2F") && !has("RED") && has("BAR.SYNC") && has("FADD"));
   CHECK_THAT(edited(Edit::remove, {barrier, global_load}),
              !has("BAR.SYNC") && has("DMUL") && !has("LDG.E.128 R4, desc"));
   CHECK_THAT(edited(Edit::conflict_free, {shared_store}),

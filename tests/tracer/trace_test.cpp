@@ -137,7 +137,7 @@ TEST_CASE("a captured address serves the accesses that share it") {
   CHECK(use.traffic.at(0).footprint.bytes == 64);
   CHECK(use.orders.at(1).across_lanes.value_or(Stride()).bytes == 20);
   CHECK_THAT(describe(explain(trace)),
-             has("loads ask for 12 B in a footprint of 64 B") && has("only part of each sector"));
+             has("loads ask for 12 B in a footprint of 64 B") && has("not coalesced"));
 }
 
 TEST_CASE("gaps between blocks, early ends and empty SMs all count as idle") {

@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "platform/text.hpp"
+#include "tracer/causes/suspects.hpp"
 #include "tracer/diagnose/explanation.hpp"
-#include "tracer/diagnose/suspects.hpp"
 
 namespace tuner::tracer {
 namespace {
 
-constexpr double least_share_to_measure = 0.02;
+constexpr double least_share_to_measure = 0.01;
 /// A delay is a run of NOPs, and a longer one would disturb the instruction cache.
 constexpr std::uint32_t longest_delay_cycles = 3000;
 
@@ -83,23 +83,23 @@ Instructions code_of_lines(const Workload& work, ExperimentRequest::Lines lines)
 
 std::vector<Experiment> plan_experiments(const Trace& trace) {
   const Workload work(trace);
-  std::vector<Suspect> suspects = find_access_suspects(work);
-  std::ranges::move(find_execution_suspects(work), std::back_inserter(suspects));
+  std::vector<Suspect> suspects = find_faults(work);
   std::ranges::stable_sort(suspects, std::greater(), &Suspect::estimated_share);
 
   // A pipeline's roles wait for each other by the count, so its barriers and loops must stay.
   const bool has_roles =
       trace.roles.size() > 1 || !work.all().of_kind(InstructionKind::tma).empty();
   std::vector<Experiment> experiments = phase_experiments(work);
-  std::ranges::move(splitting_experiments(work), std::back_inserter(experiments));
   for (const Suspect& suspect : suspects) {
-    const bool unsettles =
-        suspect.cause == Cause::barrier || suspect.cause == Cause::serial_section;
-    if (suspect.experiment && suspect.estimated_share >= least_share_to_measure &&
-        !(has_roles && unsettles)) {
+    const bool unsettles = suspect.cause == Cause::barrier ||
+                           suspect.cause == Cause::serial_section ||
+                           suspect.cause == Cause::small_tiles;
+    if (suspect.experiment && !suspect.experiment->offsets.empty() &&
+        suspect.estimated_share >= least_share_to_measure && !(has_roles && unsettles)) {
       experiments.push_back(*suspect.experiment);
     }
   }
+  if (!has_roles) std::ranges::move(splitting_experiments(work), std::back_inserter(experiments));
   return experiments;
 }
 

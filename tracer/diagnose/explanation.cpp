@@ -180,7 +180,9 @@ std::optional<LoopIteration> find_mean_iteration(const RoleTimes& role) {
 }
 
 std::vector<PathShare> share_path(const Sample& sample) {
-  std::vector<PathShare> path{{"TMA loads in flight", sample.path_in_tma_loads}};
+  std::vector<PathShare> path{
+      {sample.path_has_cp_async ? "cp.async in flight" : "TMA loads in flight",
+       sample.path_in_tma_loads}};
   for (const auto& [role, cycles] : sample.path_by_role) path.push_back({name_of(role), cycles});
   std::erase_if(path, [](const PathShare& part) { return part.share <= 0; });
   double total = 0;
@@ -195,7 +197,8 @@ std::vector<PathShare> share_path(const Sample& sample) {
 Explanation explain(const Trace& trace) {
   Explanation found;
   found.trace = &trace;
-  found.microseconds = trace.microseconds.value_or(static_cast<double>(trace.span_ns) / 1000);
+  found.microseconds = trace.microseconds.value_or(
+      trace.metrics ? trace.metrics->microseconds : static_cast<double>(trace.span_ns) / 1000);
   found.pacing = pacing_role(trace);
   const Sample sample = sample_warps(trace);
   found.sampled_sms = sample.sms;

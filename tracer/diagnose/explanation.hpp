@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "tracer/diagnose/cause.hpp"
+#include "tracer/causes/cause.hpp"
+#include "tracer/causes/limit.hpp"
+#include "tracer/causes/line_costs.hpp"
 #include "tracer/diagnose/chip_use.hpp"
-#include "tracer/diagnose/limit.hpp"
-#include "tracer/diagnose/line_costs.hpp"
 #include "tracer/diagnose/memory_use.hpp"
 #include "tracer/diagnose/stages.hpp"
 
@@ -61,7 +61,7 @@ struct TensorUse {
 };
 
 struct PathShare {
-  std::string name;  ///< A role, or "TMA loads in flight".
+  std::string name;  ///< A role, "TMA loads in flight" or "cp.async in flight".
   double share = 0;
 };
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tracer/diagnose/advice.hpp"
+#include "tracer/causes/advice.hpp"
 #include "tracer/diagnose/measured_findings.hpp"
 #include "tracer/diagnose/stall_reasons.hpp"
 #include "tracer/diagnose/warnings.hpp"
@@ -27,7 +27,8 @@ Finding finding(Cause cause, double gain_share, std::string evidence,
 }
 
 std::string describe_supply(Cause cause, const Waker& waker) {
-  std::string text = fmt::format("; a TMA load takes {} cycles", waker.latency_cycles);
+  std::string text =
+      fmt::format("; a {} takes {} cycles", waker.phase->facts.load_name(), waker.latency_cycles);
   if (cause == Cause::first_load || waker.buffers == 0) return text;
   text +=
       fmt::format(", and its ring has {} buffer{}", waker.buffers, waker.buffers == 1 ? "" : "s");
@@ -195,8 +196,9 @@ std::vector<Finding> rank_findings(const Explanation& explanation) {
   if (explanation.limit) findings = revise_with_metrics(explanation, std::move(findings));
   std::erase_if(findings,
                 [](const Finding& each) { return !(each.gain_share >= least_gain_share); });
+  const MmaKind mma = mma_kind_of(trace);
   for (Finding& each : findings) {
-    const Advice advice = advice_for(each.cause, explanation.has_mma);
+    const Advice advice = advice_for(each.cause, mma);
     each.title = advice.title;
     each.remedy = advice.remedy;
   }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tracer/diagnose/suspects.hpp"
+#include "tracer/causes/suspects.hpp"
 #include "tracer/diagnose/warnings.hpp"
 
 namespace tuner::tracer {
@@ -14,14 +14,15 @@ namespace {
 constexpr double explaining_share = 0.55;
 constexpr double least_launch_share = 0.4;
 
-void attach(const Experiment* experiment, double largest_share, Finding& finding) {
+void attach(const Experiment* experiment, double repairable_share, double largest_share,
+            Finding& finding) {
   if (experiment == nullptr) return;
   if (!experiment->dropped.empty()) {
     finding.dropped = experiment;
     return;
   }
   finding.experiment = experiment;
-  finding.gain_share = std::min(experiment->gain_share(), largest_share);
+  finding.gain_share = std::min(experiment->gain_share() * repairable_share, largest_share);
 }
 
 Finding finding_of(const Workload& work, const Suspect& suspect) {
@@ -30,7 +31,8 @@ Finding finding_of(const Workload& work, const Suspect& suspect) {
                   .evidence = suspect.evidence,
                   .source = source_of(work.metrics(), *suspect.worst)};
   if (suspect.experiment) {
-    attach(work.experiment(suspect.experiment->subject), suspect.largest_share, finding);
+    attach(work.experiment(suspect.experiment->subject), suspect.repairable_share,
+           suspect.largest_share, finding);
   }
   return finding;
 }
@@ -41,24 +43,31 @@ double use_for_more_sms(const Workload& work, const Explanation& explanation) {
   return std::min(std::max(work.pipes().front().share / 0.7, global_memory_share(work)), 1.0);
 }
 
+/// Busy tensor cores lower the chip's clock, so part of a gain in cycles is lost again. The clock
+/// is taken to go on falling as it did from a light load to this kernel's.
+double at_lower_clock(const Workload& work, double busy_share, double gain_share) {
+  const double light_megahertz = work.metrics().peaks.sm_megahertz;
+  const double clock = light_megahertz > 0 ? work.trace().sm_megahertz / light_megahertz : 1;
+  if (busy_share < 0.2 || clock <= 0.5 || clock >= 1 || gain_share >= 1) return gain_share;
+  const double busier_share = std::min(busy_share / (1 - gain_share), 1.0);
+  const double lower_clock = std::max(1 - (1 - clock) * busier_share / busy_share, 0.75 * clock);
+  return 1 - (1 - gain_share) * clock / lower_clock;
+}
+
 std::vector<Finding> revise_phase_findings(const Workload& work, const Explanation& explanation,
-                                           const Limit& limit, std::vector<Finding> findings) {
+                                           std::vector<Finding> findings) {
   const bool is_disturbed = has_high_overhead(work.trace());
   std::erase_if(findings, [&](const Finding& each) {
     if (each.cause == Cause::dependency_wait) return false;
     if (each.cause == Cause::block_gaps) return is_disturbed;
     return each.phase != nullptr && (is_disturbed || !explanation.has_mma);
   });
-  // Lost time is counted against the tensor cores' nominal rate, but a busy chip lowers its clock.
-  // If all of it were won, the kernel would only reach the measured peak.
-  const double lost = 1 - explanation.busy_share();
-  const double scale = limit.kind == LimitKind::tensor && lost > 0
-                           ? std::min((1 - limit.share_of_peak) / lost, 1.0)
-                           : 1;
   for (Finding& each : findings) {
-    each.gain_share *= scale;
+    each.gain_share = at_lower_clock(work, explanation.busy_share(), each.gain_share);
     if (each.cause == Cause::small_grid) each.gain_share *= use_for_more_sms(work, explanation);
-    if (each.phase != nullptr) attach(work.experiment(name_of(each.cause)), 1, each);
+    // Removed work also saves its power, and work that is merely hidden does not.
+    if (each.phase != nullptr)
+      attach(work.experiment(name_of(each.cause)), 1, each.gain_share, each);
   }
   return findings;
 }
@@ -87,19 +96,16 @@ std::vector<Finding> revise_with_metrics(const Explanation& explanation,
   const Workload work(*explanation.trace);
   const Limit limit = explanation.limit.value_or(Limit{});
   const double distance = 1 - limit.share_of_peak;
-  std::vector<Finding> findings =
-      revise_phase_findings(work, explanation, limit, std::move(from_phases));
+  std::vector<Finding> findings = revise_phase_findings(work, explanation, std::move(from_phases));
   const bool is_pipeline =
       explanation.has_mma &&
       std::ranges::any_of(findings, [](const Finding& each) { return each.phase != nullptr; });
 
   double explained = 0;
-  for (const auto find : {find_access_suspects, find_execution_suspects}) {
-    for (const Suspect& suspect : find(work)) {
-      if (is_pipeline && is_normal_in_pipeline(suspect.cause)) continue;
-      findings.push_back(finding_of(work, suspect));
-      explained = std::max(explained, findings.back().gain_share);
-    }
+  for (const Suspect& suspect : find_faults(work)) {
+    if (is_pipeline && is_normal_in_pipeline(suspect.cause)) continue;
+    findings.push_back(finding_of(work, suspect));
+    explained = std::max(explained, findings.back().gain_share);
   }
   for (const Suspect& suspect :
        is_pipeline ? std::vector<Suspect>() : find_general_suspects(work)) {
@@ -115,6 +121,10 @@ std::vector<Finding> revise_with_metrics(const Explanation& explanation,
          .evidence = fmt::format("it takes {:.1f} us, and an empty kernel {:.1f} us",
                                  limit.microseconds, work.metrics().peaks.launch_microseconds)});
   }
+  // What is left at the limit is too little for an estimate to place.
+  std::erase_if(findings, [&](const Finding& each) {
+    return limit.is_reached() && each.experiment == nullptr && each.cause != Cause::short_kernel;
+  });
   keep_within(distance, findings);
   return findings;
 }

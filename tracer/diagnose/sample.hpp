@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "tracer/diagnose/cause.hpp"
+#include "tracer/causes/cause.hpp"
 #include "tracer/diagnose/exposure.hpp"
 #include "tracer/diagnose/stages.hpp"
 

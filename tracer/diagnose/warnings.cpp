@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
+#include "tracer/diagnose/stages.hpp"
+
 namespace tuner::tracer {
 namespace {
 
@@ -41,10 +45,20 @@ std::vector<std::string> find_warnings(const Trace& trace) {
                     trace.overhead_percent.value_or(0), remainder));
   }
   if (trace.metrics && trace.metrics->left_out > 0) {
-    warnings.push_back(fmt::format(
-        "{} basic blocks or accesses left no room for a counting probe, so the counts are too low",
-        trace.metrics->left_out));
+    warnings.push_back(
+        fmt::format("{} basic blocks, accesses or calls could not take a counting probe, so the "
+                    "counts are too low",
+                    trace.metrics->left_out));
   }
+  if (trace.metrics && trace.microseconds &&
+      std::abs(*trace.microseconds - trace.metrics->microseconds) >
+          0.25 * *trace.microseconds + 4) {
+    warnings.push_back(
+        fmt::format("alone and with warm caches, it takes {:.1f} us; the limit and the experiments "
+                    "refer to that",
+                    trace.metrics->microseconds));
+  }
+  if (mma_kind_of(trace) == MmaKind::tensor_memory) warnings.emplace_back(tensor_memory_notice);
   if (trace.output_identical == false) {
     warnings.emplace_back("the output differed with probes, or it varies from run to run");
   }

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "tracer/metrics/experiment.hpp"
-#include "tracer/metrics/instruction_counts.hpp"
 #include "tracer/metrics/occupancy.hpp"
 #include "tracer/metrics/peaks.hpp"
+#include "tracer/model/experiment.hpp"
+#include "tracer/model/instruction_counts.hpp"
 #include "tracer/model/source_map.hpp"
 
 namespace tuner::tracer {

@@ -26,7 +26,7 @@ struct Peaks {
   double fp64_flops_per_second = 0;
   double special_operations_per_second = 0;  ///< Lanes of MUFU.EX2.
   double tensor_flops_per_second = 0;  ///< Dense 16-bit MMAs on random data, by the fastest kind.
-  double sm_megahertz = 0;             ///< The SM clock during the fp32 kernel.
+  double sm_megahertz = 0;             ///< The SM clock under a light load.
 
   /// The least time in which one launch reads and writes these bytes, once each.
   double stream_microseconds(double read_bytes, double written_bytes) const;

@@ -16,6 +16,9 @@ class PrivateLaunch {
  public:
   using Timeout = std::chrono::duration<double>;
 
+  /// A kernel that takes its tiles from a counter must find that counter as it was, at each launch.
+  enum class Restoring : std::uint8_t { as_needed, before_each_launch };
+
   struct Facts {
     Peaks peaks;
     Occupancy occupancy;
@@ -47,7 +50,8 @@ class PrivateLaunch {
 
   /// Times the original and `binary` in turns, in about 50 ms, or in 3 rounds if that is longer.
   /// Both get the same inputs, whatever `binary` writes.
-  virtual std::variant<Times, Refusal> time(const Bytes& binary, Timeout timeout) = 0;
+  virtual std::variant<Times, Refusal> time(const Bytes& binary, Restoring restoring,
+                                            Timeout timeout) = 0;
 };
 
 }  // namespace tuner::tracer

@@ -9,8 +9,8 @@
 #include <variant>
 #include <vector>
 
-#include "tracer/metrics/rewriter.hpp"
 #include "tracer/model/probed_binary.hpp"
+#include "tracer/model/rewriter.hpp"
 #include "tracer/model/splice_options.hpp"
 
 namespace tuner::tracer {

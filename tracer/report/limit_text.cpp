@@ -27,7 +27,9 @@ std::string describe_rate(const Limit& limit) {
 }  // namespace
 
 std::string describe_limit(const Explanation& explanation) {
-  const std::string& problem = explanation.trace->metrics_problem;
+  const std::string problem = explanation.trace->metrics
+                                  ? "the bytes that TMA moves could not be counted"
+                                  : explanation.trace->metrics_problem;
   if (!explanation.limit) {
     return problem.empty() ? "" : fmt::format("\nLimit: unknown, since {}\n", clip(problem, 300));
   }

@@ -122,9 +122,10 @@ std::string describe_wait(const Explanation& explanation, const PhaseAccount& ac
   if (!account.waker) return text;
   const Waker& waker = *account.waker;
   if (waker.phase == account.phase) return text + ", until its last warp arrives";
-  text += fmt::format(", until {}the {}s' {:.30} at {:#06x}",
-                      waker.with_copy ? "the TMA load from " : "", name_of(waker.role->name),
-                      waker.phase->name, waker.phase->from_offset);
+  text += fmt::format(
+      ", until {}the {}s' {:.30} at {:#06x}",
+      waker.with_copy ? fmt::format("the {} from ", waker.phase->facts.load_name()) : "",
+      name_of(waker.role->name), waker.phase->name, waker.phase->from_offset);
   if (waker.with_copy) return text + fmt::format(" lands, {} cycles on", waker.latency_cycles);
   const bool is_ahead = account.role != explanation.pacing && waker.role == explanation.pacing;
   return is_ahead ? text + ": it is ahead, not slow" : text;

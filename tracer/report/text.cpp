@@ -133,7 +133,7 @@ std::string describe(const Explanation& explanation, std::size_t most_characters
                                  trace.warps_per_block == 1 ? "" : "s", name_of(trace.probes));
   if (explanation.microseconds > 0) {
     head += fmt::format("; {:.1f} us {} probes", explanation.microseconds,
-                        trace.microseconds ? "without" : "with");
+                        trace.microseconds || trace.metrics ? "without" : "with");
   }
   head += '\n';
   for (const std::string& warning : explanation.warnings) {

@@ -50,8 +50,10 @@ std::variant<PrivateLaunch::Counters, Refusal> CopiedLaunch::count(const Bytes& 
 }
 
 std::variant<PrivateLaunch::Times, Refusal> CopiedLaunch::time(const Bytes& binary,
+                                                               Restoring restoring,
                                                                Timeout timeout) {
-  return ask<Times>(serving::Time{binary, timeout.count()}, timeout);
+  return ask<Times>(
+      serving::Time{binary, timeout.count(), restoring == Restoring::before_each_launch}, timeout);
 }
 
 }  // namespace tuner::tracer

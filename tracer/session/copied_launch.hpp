@@ -23,7 +23,8 @@ class CopiedLaunch final : public PrivateLaunch {
   std::variant<Facts, Refusal> facts() override;
   std::variant<Counters, Refusal> count(const Bytes& binary, std::size_t words, bool with_maps,
                                         Timeout timeout) override;
-  std::variant<Times, Refusal> time(const Bytes& binary, Timeout timeout) override;
+  std::variant<Times, Refusal> time(const Bytes& binary, Restoring restoring,
+                                    Timeout timeout) override;
 
  private:
   void restore();

@@ -52,6 +52,15 @@ double changed_share(const std::vector<InstructionCounts>& before,
 
 }  // namespace
 
+PrivateLaunch::Restoring restoring_for(const std::vector<InstructionCounts>& counts) {
+  const bool takes_tickets = std::ranges::any_of(counts, [](const InstructionCounts& row) {
+    return row.kind == InstructionKind::global_atomic && row.executions > 0 &&
+           row.opcode.starts_with("ATOM");
+  });
+  return takes_tickets ? PrivateLaunch::Restoring::before_each_launch
+                       : PrivateLaunch::Restoring::as_needed;
+}
+
 Experimenter::Experimenter(const Rewriter& rewriter, PrivateLaunch& launch,
                            const std::vector<InstructionCounts>& counts, double microseconds,
                            PrivateLaunch::Timeout time)
@@ -89,7 +98,7 @@ std::optional<Refusal> Experimenter::try_to_run(Experiment& experiment) const {
 
   const auto timeout = next_timeout();
   if (!timeout) return late;
-  const auto timing = launch_.time(timed, *timeout);
+  const auto timing = launch_.time(timed, restoring_for(counts_), *timeout);
   if (const auto* refusal = std::get_if<Refusal>(&timing)) return *refusal;
   const auto& times = std::get<PrivateLaunch::Times>(timing);
   experiment.original_microseconds = median(times.original_microseconds);

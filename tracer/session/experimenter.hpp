@@ -1,9 +1,11 @@
 #pragma once
 
 #include "tracer/metrics/private_launch.hpp"
-#include "tracer/metrics/rewriter.hpp"
+#include "tracer/model/rewriter.hpp"
 
 namespace tuner::tracer {
+
+PrivateLaunch::Restoring restoring_for(const std::vector<InstructionCounts>& counts);
 
 /// Runs experiments on one launch until its time is up.
 class Experimenter {

@@ -47,8 +47,6 @@ std::optional<Refusal> measure(Backend& backend, Trace& trace, const Bytes& bina
   if (const auto* refusal = std::get_if<Refusal>(&probed)) return *refusal;
   const auto& counting = std::get<CountingBinary>(probed);
 
-  const auto times = launch.time(binary, counting_timeout);
-  if (const auto* refusal = std::get_if<Refusal>(&times)) return *refusal;
   const auto counted =
       launch.count(counting.binary, counting.counter_words, true, counting_timeout);
   if (const auto* refusal = std::get_if<Refusal>(&counted)) return *refusal;
@@ -62,6 +60,9 @@ std::optional<Refusal> measure(Backend& backend, Trace& trace, const Bytes& bina
     return Refusal{
         fmt::format("the counting probes saw {} of {} warps", counts.front().executions, warps)};
   }
+
+  const auto times = launch.time(binary, restoring_for(counts), counting_timeout);
+  if (const auto* refusal = std::get_if<Refusal>(&times)) return *refusal;
 
   Metrics& metrics = trace.metrics.emplace();
   metrics.peaks = facts.peaks;

@@ -187,6 +187,7 @@ CountingProbes write_counting_probes(const SplicePlan& plan, const ControlFlow& 
     }
     if (flow.reachable(at) && !in_collective) {
       if (block_waits) block_waits = !try_to_add(plan, at, false, all);
+      if (calls_user_function(instruction) && flow.falls_through(at)) ++all.left_out;
       const bool accesses =
           rows[at].lane_bytes != 0 && instruction.word.get(field::guard) != never_true;
       if (counted == Counted::blocks_and_accesses && accesses && !try_to_add(plan, at, true, all)) {

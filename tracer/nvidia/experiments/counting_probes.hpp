@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "tracer/metrics/instruction_counts.hpp"
+#include "tracer/model/instruction_counts.hpp"
 #include "tracer/nvidia/plan/plan.hpp"
 #include "tracer/nvidia/rewrite/insert.hpp"
 
@@ -22,7 +22,7 @@ struct CountingProbes {
   Insertions insertions;
   std::vector<Probe> probes;
   std::uint32_t counters = 0;
-  std::uint32_t left_out = 0;  ///< Blocks and accesses at which too few registers are dead.
+  std::uint32_t left_out = 0;  ///< Blocks and accesses without a probe, and calls not entered.
 
   std::size_t words() const;
 };

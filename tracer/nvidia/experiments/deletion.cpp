@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tracer/nvidia/decode/code_references.hpp"
+#include "tracer/nvidia/experiments/description.hpp"
 #include "tracer/nvidia/isa/architecture.hpp"
 #include "tracer/nvidia/isa/code_offsets.hpp"
 #include "tracer/nvidia/isa/encoder.hpp"
@@ -134,8 +135,9 @@ std::vector<bool> find_pinned(const Cubin& cubin, const Kernel& kernel, const Co
   for (std::size_t at = 0; at < code.size(); ++at) {
     const Operation operation = code[at].operation;
     if (operation == Operation::collective_begin) in_collective = true;
-    if (in_collective || operation == Operation::exit || operation == Operation::call ||
-        operation == Operation::set_register_ceiling || code[at].family() == "BSYNC") {
+    if (in_collective || operation == Operation::exit || operation == Operation::return_from_call ||
+        operation == Operation::call || operation == Operation::set_register_ceiling ||
+        code[at].family() == "BSYNC") {
       pinned[at] = true;
     }
     if (operation == Operation::collective_end) in_collective = false;
@@ -145,17 +147,28 @@ std::vector<bool> find_pinned(const Cubin& cubin, const Kernel& kernel, const Co
 
 }  // namespace
 
-void delete_instructions(const Cubin& cubin, const Kernel& kernel,
-                         const std::vector<InstructionCounts>& rows,
-                         const std::vector<bool>& deleted, Code& code) {
+Instruction as_nop(const Instruction& instruction) {
+  const Word word = sass::stall(sass::nop(), std::max(stall_cycles_of(instruction.word), 1U));
+  return filler(instruction, "NOP",
+                word.with(field::wait_mask, instruction.word.get(field::wait_mask)));
+}
+
+void delete_instructions(const Cubin& cubin, const Kernel& kernel, const std::vector<bool>& deleted,
+                         Code& code) {
   const std::vector<bool> pinned = find_pinned(cubin, kernel, code);
+  const ControlFlow flow = counted_flow(code);
   const bool has_warp_mma =
       std::ranges::count(code, Operation::warp_mma, &Instruction::operation) != 0;
   for (std::size_t first = 0; first < code.size(); ++first) {
-    if (!deleted[first] || pinned[first]) continue;
+    if (!deleted[first]) continue;
+    if (pinned[first]) {
+      code[first] = as_nop(code[first]);
+      continue;
+    }
     Compactor compactor(code[first], has_warp_mma ? warp_mma_cycles : Latencies::longest);
     std::size_t end = first;
-    for (; end < code.size() && !pinned[end] && rows[end].block_offset == rows[first].block_offset;
+    for (;
+         end < code.size() && !pinned[end] && (end == first || flow.continues_basic_block(end - 1));
          ++end) {
       if (deleted[end]) {
         compactor.skip(code[end]);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "platform/text.hpp"
+#include "tracer/nvidia/analysis/called_functions.hpp"
+#include "tracer/nvidia/analysis/sass_flow.hpp"
 #include "tracer/nvidia/experiments/kinds.hpp"
 #include "tracer/nvidia/experiments/steering.hpp"
 #include "tracer/nvidia/isa/architecture.hpp"
@@ -103,6 +105,14 @@ bool reconverges(const Instruction& instruction) {
 }
 
 }  // namespace
+
+ControlFlow counted_flow(const Code& code) {
+  std::vector<std::size_t> entries;
+  for (const Instruction& instruction : code) {
+    if (calls_user_function(instruction)) entries.push_back(instruction.targets.front());
+  }
+  return flow_entering(code, calls_to_enter(code, entries));
+}
 
 Rows describe_instructions(const Code& code, const ControlFlow& flow) {
   const std::vector<bool> steers = find_steering(code, flow);

@@ -1,17 +1,23 @@
 #include "tracer/nvidia/experiments/edits.hpp"
 
 #include <algorithm>
+#include <ranges>
 
-#include "tracer/nvidia/analysis/sass_flow.hpp"
 #include "tracer/nvidia/experiments/deletion.hpp"
+#include "tracer/nvidia/experiments/description.hpp"
+#include "tracer/nvidia/experiments/kinds.hpp"
 #include "tracer/nvidia/experiments/steering.hpp"
+#include "tracer/nvidia/isa/code_offsets.hpp"
 #include "tracer/nvidia/isa/encoder.hpp"
 
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// A disabled access still passes through its queue and releases its scoreboards, on which earlier
-/// accesses without their own may rely.
+bool is_queued(InstructionKind kind) {
+  return is_global(kind) || is_shared(kind) || kind == InstructionKind::local ||
+         kind == InstructionKind::shuffle;
+}
+
 void disable(Instruction& instruction) {
   instruction.word = instruction.word.with(field::guard, never_true);
 }
@@ -64,8 +70,8 @@ Removal remove(const SplicePlan& plan, InstructionKind kind, Instruction& instru
       return Removal::in_place;
     }
   }
-  if (is_global(kind) || is_shared(kind) || kind == InstructionKind::local ||
-      kind == InstructionKind::shuffle || instruction.operation == Operation::call) {
+  if (is_queued(kind)) return Removal::deletion;
+  if (instruction.operation == Operation::call && !calls_user_function(instruction)) {
     disable(instruction);
     return Removal::in_place;
   }
@@ -81,14 +87,69 @@ Removal remove(const SplicePlan& plan, InstructionKind kind, Instruction& instru
   return kind <= InstructionKind::special ? Removal::deletion : Removal::impossible;
 }
 
+/// ptxas leaves out an access's scoreboard if a later access in the same queue has one. That one is
+/// then disabled and not deleted, so that it still passes through the queue.
+void keep_covering_accesses(const std::vector<InstructionCounts>& rows, std::vector<bool>& deleted,
+                            Code& code) {
+  bool read_is_open = false;
+  bool write_is_open = false;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    if (!is_queued(rows[at].kind)) continue;
+    const bool signals_write = code[at].word.scoreboard(field::write_scoreboard).has_value();
+    const bool signals_read = signals_write || code[at].word.scoreboard(field::read_scoreboard);
+    if (deleted[at]) {
+      if (!(read_is_open && signals_read) && !(write_is_open && signals_write)) continue;
+      deleted[at] = false;
+      disable(code[at]);
+    }
+    read_is_open = !signals_read;
+    write_is_open = !signals_write && (write_is_open || code[at].writes.general.any());
+  }
+}
+
+/// A removed division leaves a branch around its slow path, between a BSSY and a BSYNC. Those cost
+/// as much as its arithmetic, so they go too.
+void delete_slow_paths(const std::vector<InstructionCounts>& rows, std::vector<bool>& deleted,
+                       Code& code) {
+  const ControlFlow flow = counted_flow(code);
+  const auto erase = [&](std::size_t at) {
+    code[at] = as_nop(code[at]);
+    deleted[at] = true;
+  };
+  bool has_lost_division = false;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    has_lost_division = (has_lost_division && rows[at].block_offset != rows[at].offset) ||
+                        (deleted[at] && rows[at].in_division);
+    const std::size_t target = flow.jump(at).value_or(0);
+    if (!has_lost_division || flow.falls_through(at) || target <= at ||
+        flow.predecessors(target).size() != 1)
+      continue;
+    const auto skipped = std::views::iota(at + 1, target);
+    if (std::ranges::any_of(skipped, [&](std::size_t each) { return flow.reachable(each); }))
+      continue;
+    for (std::size_t each = at; each < target; ++each) erase(each);
+    // Nothing diverges any more if no other branch lies between the BSSY and this BSYNC.
+    if (code[target].family() != "BSYNC") continue;
+    std::size_t start = at;
+    while (start > 0 && flow.continues_basic_block(start - 1) &&
+           code[start].operation != Operation::convergence_setup)
+      --start;
+    if (code[start].operation == Operation::convergence_setup &&
+        target_index(code, start) == target + 1) {
+      erase(start);
+      erase(target);
+    }
+  }
+}
+
 }  // namespace
 
 std::variant<Code, Refusal> edit_code(const Cubin& cubin, const SplicePlan& plan,
                                       const std::vector<InstructionCounts>& rows,
-                                      const Experiment& experiment) {
+                                      const Experiment& experiment, Purpose purpose) {
   Code code = plan.code;
   if (experiment.edit == Edit::delay) return code;
-  const ControlFlow flow = flow_of(code);
+  const ControlFlow flow = counted_flow(code);
   std::vector<bool> deleted(code.size());
   bool has_edited = false;
   for (const std::uint32_t offset : experiment.offsets) {
@@ -112,7 +173,15 @@ std::variant<Code, Refusal> edit_code(const Cubin& cubin, const SplicePlan& plan
   }
   if (!has_edited) return Refusal{"addresses, loops or waits depend on all of that code"};
   fix_one_way_branches(flow, rows, code);
-  delete_instructions(cubin, plan.kernel, rows, deleted, code);
+  keep_covering_accesses(rows, deleted, code);
+  if (purpose == Purpose::timing) {
+    delete_slow_paths(rows, deleted, code);
+    delete_instructions(cubin, plan.kernel, deleted, code);
+  } else {
+    for (std::size_t at = 0; at < code.size(); ++at) {
+      if (deleted[at]) code[at] = as_nop(code[at]);
+    }
+  }
   return code;
 }
 

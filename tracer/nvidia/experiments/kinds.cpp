@@ -62,6 +62,11 @@ InstructionKind kind_of(const Instruction& instruction) {
   return Kind::other;
 }
 
+bool calls_user_function(const Instruction& instruction) {
+  return instruction.operation == Operation::call && !instruction.targets.empty() &&
+         instruction.operands.find("$__internal") == std::string::npos;
+}
+
 std::uint32_t lane_bytes_of(const Instruction& instruction) {
   if (const auto access = memory_access(instruction)) return access->shape.lane_bytes;
   const Kind kind = kind_of(instruction);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "tracer/nvidia/analysis/sass_flow.hpp"
 #include "tracer/nvidia/experiments/counting_probes.hpp"
 #include "tracer/nvidia/experiments/description.hpp"
 #include "tracer/nvidia/experiments/edits.hpp"
@@ -47,27 +46,44 @@ class SassRewriter : public Rewriter {
 
   std::variant<ExperimentBinaries, Refusal> with_experiment(
       const Experiment& experiment, const std::vector<InstructionCounts>& counts) const override {
-    auto code = edit_code(cubin_, plan_, counts, experiment);
-    if (const auto* refusal = std::get_if<Refusal>(&code)) return *refusal;
-    SplicePlan plan = plan_;
-    plan.code = std::get<Code>(std::move(code));
-    Bytes bytes;
-    for (const Instruction& instruction : plan.code) bytes += instruction.word.bytes();
-    const Cubin edited(cubin_.with_code(
-        plan.kernel, bytes, {[](CodePointer::Kind, std::uint64_t offset) { return offset; }}));
-    if (auto obstacle = find_obstacle(edited, plan.kernel, plan.code)) return Refusal{*obstacle};
-
-    plan.use = analyse_registers(plan.code, flow_of(plan.code), plan.kernel.register_count,
-                                 Architecture::reserved_registers);
-    auto timed = insert(edited, plan, delays_of(experiment, plan.code.size()));
+    const auto for_timing = edit(experiment, counts, Purpose::timing);
+    if (const auto* refusal = std::get_if<Refusal>(&for_timing)) return *refusal;
+    const auto& [cubin, plan] = std::get<Edited>(for_timing);
+    auto timed = insert(cubin, plan, delays_of(experiment, plan.code.size()));
     if (const auto* refusal = std::get_if<Refusal>(&timed)) return *refusal;
-    auto counting = add_counters(edited, std::move(plan), Counted::blocks);
+
+    const auto for_checking = edit(experiment, counts, Purpose::checking);
+    if (const auto* refusal = std::get_if<Refusal>(&for_checking)) return *refusal;
+    const auto& checked = std::get<Edited>(for_checking);
+    auto counting = add_counters(checked.cubin, checked.plan, Counted::blocks);
     if (const auto* refusal = std::get_if<Refusal>(&counting)) return *refusal;
     return ExperimentBinaries{std::get<Spliced>(std::move(timed)).cubin,
                               std::get<CountingBinary>(std::move(counting))};
   }
 
  private:
+  struct Edited {
+    Cubin cubin;
+    SplicePlan plan;
+  };
+
+  std::variant<Edited, Refusal> edit(const Experiment& experiment,
+                                     const std::vector<InstructionCounts>& counts,
+                                     Purpose purpose) const {
+    auto code = edit_code(cubin_, plan_, counts, experiment, purpose);
+    if (const auto* refusal = std::get_if<Refusal>(&code)) return *refusal;
+    SplicePlan plan = plan_;
+    plan.code = std::get<Code>(std::move(code));
+    Bytes bytes;
+    for (const Instruction& instruction : plan.code) bytes += instruction.word.bytes();
+    Cubin cubin(cubin_.with_code(plan.kernel, bytes,
+                                 {[](CodePointer::Kind, std::uint64_t offset) { return offset; }}));
+    if (auto obstacle = find_obstacle(cubin, plan.kernel, plan.code)) return Refusal{*obstacle};
+    plan.use = analyse_registers(plan.code, counted_flow(plan.code), plan.kernel.register_count,
+                                 Architecture::reserved_registers);
+    return Edited{std::move(cubin), std::move(plan)};
+  }
+
   std::variant<Spliced, Refusal> insert(const Cubin& cubin, const SplicePlan& plan,
                                         Insertions insertions) const {
     const std::uint32_t pair = plan.cursor.address_pair;
@@ -77,7 +93,7 @@ class SassRewriter : public Rewriter {
         sass::move(sass::Uniform{pair}, static_cast<std::uint32_t>(address)),
         sass::stall(sass::move(sass::Uniform{pair + 1}, static_cast<std::uint32_t>(address >> 32)),
                     plan.architecture.latencies.uniform_constant_to_math)};
-    const ControlFlow flow = flow_of(plan.code);
+    const ControlFlow flow = counted_flow(plan.code);
     add_waits(plan, flow, insertions);
     fit_stalls(plan, flow, insertions);
     return insert_verified(cubin, plan, insertions);
@@ -85,7 +101,7 @@ class SassRewriter : public Rewriter {
 
   std::variant<CountingBinary, Refusal> add_counters(const Cubin& cubin, SplicePlan plan,
                                                      Counted counted) const {
-    const ControlFlow flow = flow_of(plan.code);
+    const ControlFlow flow = counted_flow(plan.code);
     std::vector<InstructionCounts> rows = describe_instructions(plan.code, flow);
     for (std::size_t at = 0; at < std::min(rows.size(), plan.source.places.size()); ++at) {
       rows[at].line = plan.source.places[at];

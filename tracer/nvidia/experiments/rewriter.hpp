@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "tracer/metrics/rewriter.hpp"
+#include "tracer/model/rewriter.hpp"
 #include "tracer/nvidia/plan/plan.hpp"
 
 namespace tuner::tracer::nvidia {

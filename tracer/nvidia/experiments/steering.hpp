@@ -10,7 +10,7 @@ namespace tuner::tracer::nvidia {
 /// right, while a test of a loaded value only changes the path, which is checked by running.
 std::vector<bool> find_steering(const Code& decoded, const ControlFlow& flow);
 
-/// For each instruction, whether it is a branch back, or a branch or an exit out of a loop.
+/// For each instruction, whether it is a branch that decides if a loop goes on.
 std::vector<bool> find_loop_exits(const ControlFlow& flow);
 
 }  // namespace tuner::tracer::nvidia

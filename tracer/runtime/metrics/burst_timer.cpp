@@ -150,10 +150,11 @@ BurstTimer::Method BurstTimer::choose_method(const Turns& turns) {
   const double restored = time_after(turns.restore, launches);
   const double repeated = time_after({}, launches);
   const double reset = turns.reset ? time_after(turns.reset, launches) : repeated;
-  if (exceeds(restored, 3, reset) || exceeds(reset, 1.5, restored)) {
+  const bool needs_all = turns.must_restore && (!turns.reset || exceeds(restored, 1.1, reset));
+  if (needs_all || exceeds(restored, 3, reset) || exceeds(reset, 1.5, restored)) {
     method.before_each = turns.restore;
     method.expected_microseconds = restored;
-  } else if (exceeds(reset, 1.2, repeated) || exceeds(repeated, 1.2, reset)) {
+  } else if (turns.must_restore || exceeds(reset, 1.2, repeated) || exceeds(repeated, 1.2, reset)) {
     method.before_each = turns.reset;
     method.expected_microseconds = reset;
   } else {

@@ -26,6 +26,7 @@ struct Turns {
   /// If set, `original` and `rewritten` queue other work too, and call `BurstTimer::mark` just
   /// before and just after the launch to time.
   bool marks_launch = false;
+  bool must_restore = false;  ///< The work is known to depend on `reset` or on `restore`.
 };
 
 /// After a fault or a hang, every call is refused at once. A hung kernel keeps running, so the

@@ -249,24 +249,24 @@ extern "C" __global__ void l2_rate(unsigned iterations, uint4* data, unsigned co
   keep(sum, data);
 }
 
-/// Leaves the SM's clock rate, in megahertz, in `data[0]`.
-extern "C" __global__ void fp32_rate(unsigned iterations, float* data) {
-  const std::uint64_t start = nanoseconds_now();
-  const long long start_cycles = clock64();
-  repeat<float>(iterations, data + 1, [](float value) { return fmaf(value, value, -1.5F); });
-  if (thread_in_grid() != 0) return;
-  data[0] = 1e3F * float(clock64() - start_cycles) / float(nanoseconds_now() - start + 1);
+extern "C" __global__ void fp32_rate(unsigned iterations, void* data) {
+  repeat<float>(iterations, data, [](float value) { return fmaf(value, value, -1.5F); });
 }
 
 extern "C" __global__ void fp64_rate(unsigned iterations, void* data) {
   repeat<double>(iterations, data, [](double value) { return fma(value, value, -1.5); });
 }
 
-extern "C" __global__ void special_rate(unsigned iterations, void* data) {
-  repeat<float>(iterations, data, [](float value) {
+/// Leaves the SM's clock rate, in megahertz, in `data[0]`. This kernel draws too little power to lower it.
+extern "C" __global__ void special_rate(unsigned iterations, float* data) {
+  const std::uint64_t start = nanoseconds_now();
+  const long long start_cycles = clock64();
+  repeat<float>(iterations, data + 1, [](float value) {
     asm volatile("ex2.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(-value));
     return value;
   });
+  if (thread_in_grid() != 0) return;
+  data[0] = 1e3F * float(clock64() - start_cycles) / float(nanoseconds_now() - start + 1);
 }
 
 extern "C" __global__ void __launch_bounds__(threads_in_block, 2)

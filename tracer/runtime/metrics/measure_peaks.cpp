@@ -63,8 +63,8 @@ class PeakMeter {
     constexpr double fma_flops = 2.0 * kernel_work::operations_of_thread;
     peaks.fp64_flops_per_second = rate("fp64_rate", fma_flops);
     peaks.special_operations_per_second = rate("special_rate", kernel_work::operations_of_thread);
-    peaks.fp32_flops_per_second = rate("fp32_rate", fma_flops);
     peaks.sm_megahertz = first_value<float>();
+    peaks.fp32_flops_per_second = rate("fp32_rate", fma_flops);
     peaks.launch_microseconds = timer_.launch_microseconds();
     StreamTimes last;
     for (const std::uint64_t bytes : stream_sizes(memory_.bytes())) {

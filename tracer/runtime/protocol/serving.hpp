@@ -33,6 +33,7 @@ struct Count {
 struct Time {
   Bytes binary;
   double timeout_seconds = 0;
+  bool must_restore = false;
 };
 
 struct Failed {

@@ -159,6 +159,7 @@ class LaunchServer {
       Turns turns{.original = [&] { restored_->original.launch(); },
                   .rewritten = [&] { kernel.launch(); },
                   .restore = [&] { inputs.restore(); }};
+      turns.must_restore = request.must_restore;
       if (inputs.has_small_buffers()) turns.reset = [&] { inputs.reset(); };
       const auto times = instruments_->timer.time_in_turns(turns, Timeout(request.timeout_seconds));
       if (const auto* refusal = std::get_if<Refusal>(&times)) {

@@ -40,6 +40,7 @@ struct PipeUse {
   const char* name = "";
   double share = 0;  ///< Of the kernel's time, on the SMs that have a block.
   Instructions users;
+  Instructions::Measure cycles;
 };
 
 /// The trace must have metrics, and must outlive this.
@@ -61,11 +62,16 @@ class Workload {
   double share_of_transfer(double bytes, double bytes_per_second) const;
 
   /// The cycles for which all its executions keep an SM's schedulers, or their own pipe, busy.
-  double issue_cycles(const InstructionCounts& instruction) const;
+  static double issue_cycles(const InstructionCounts& instruction);
   double pipe_cycles(const InstructionCounts& instruction) const;
   double busy_cycles(const InstructionCounts& instruction) const;
-  /// The cycles for which they hold their warps up, if nothing else runs.
-  static double latency_cycles(const InstructionCounts& instruction);
+  /// The cycles for which they hold their warps up if nothing else runs: without and with the waits
+  /// for global memory.
+  static double stall_cycles(const InstructionCounts& instruction);
+  double latency_cycles(const InstructionCounts& instruction) const;
+
+  /// How often warps wait for loads from global memory.
+  double trips_to_memory() const { return trips_; }
 
   std::vector<PipeUse> pipes() const;  ///< The busiest first. Issue counts as one.
 
@@ -79,6 +85,8 @@ class Workload {
   const Trace& trace_;
   const Metrics& metrics_;
   Instructions all_;
+  double trips_ = 0;
+  double blocking_share_ = 0;
 };
 
 }  // namespace tuner::tracer

@@ -1,8 +1,8 @@
-#include "tracer/diagnose/limit.hpp"
+#include "tracer/causes/limit.hpp"
 
 #include <algorithm>
 
-#include "tracer/diagnose/workload.hpp"
+#include "tracer/causes/workload.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -33,6 +33,11 @@ Transfer necessary_transfer(const Workload& work) {
   }
   if (!is_whole) bytes.read_bytes += static_cast<double>(metrics.tensor_map_bytes);
   return bytes;
+}
+
+bool moves_unknown_bytes(const Workload& work) {
+  return !work.all().of_kind(InstructionKind::tma).empty() && !work.metrics().necessary &&
+         work.metrics().tensor_map_bytes == 0;
 }
 
 struct Arithmetic {
@@ -100,6 +105,10 @@ std::optional<Limit> find_limit(const Trace& trace) {
       std::max({std::pair{stream - launch, LimitKind::memory},
                 std::pair{tensor.microseconds, LimitKind::tensor},
                 std::pair{vector.microseconds, LimitKind::compute}});
+
+  // Without the bytes that TMA moves, only a limit that is nearly reached is sure to bind.
+  if (moves_unknown_bytes(work) && work_microseconds < work.metrics().microseconds / 2)
+    return std::nullopt;
 
   const Arithmetic& arithmetic =
       tensor.microseconds >= vector.microseconds && tensor.flops > 0 ? tensor : vector;

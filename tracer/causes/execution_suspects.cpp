@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "tracer/diagnose/suspects.hpp"
+#include "tracer/causes/suspects.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -72,7 +72,7 @@ std::optional<Suspect> slow_division(const Workload& work) {
   });
   if (code.empty()) return std::nullopt;
   const auto cost = std::bind_front(&Workload::busy_cycles, &work);
-  const auto issue = std::bind_front(&Workload::issue_cycles, &work);
+  const auto issue = Workload::issue_cycles;
   const InstructionCounts& worst = code.worst(cost);
   return Suspect{
       .cause = Cause::slow_division,
@@ -99,8 +99,9 @@ Instructions serial_code(const Workload& work) {
 std::optional<Suspect> serial_section(const Workload& work) {
   const Instructions code = serial_code(work);
   if (code.empty()) return std::nullopt;
-  const double cycles = code.sum(Workload::latency_cycles);
-  const InstructionCounts& worst = code.worst(Workload::latency_cycles);
+  const auto latency = std::bind_front(&Workload::latency_cycles, &work);
+  const double cycles = code.sum(latency);
+  const InstructionCounts& worst = code.worst(latency);
   return Suspect{
       .cause = Cause::serial_section,
       .estimated_share = std::min(work.share_of_cycles(cycles) / work.resident_blocks(), 1.0) *
@@ -140,16 +141,27 @@ std::optional<Suspect> divergence(const Workload& work) {
                  .worst = &worst};
 }
 
+double waiting_share(const Trace& trace) {
+  double waiting = 0;
+  double all = 1;
+  for (const RoleTimes& role : trace.roles) {
+    all += static_cast<double>(role.total_cycles);
+    for (const PhaseTimes& phase : role.phases) {
+      if (phase.kind == PhaseKind::barrier_wait) waiting += static_cast<double>(phase.total_cycles);
+    }
+  }
+  return waiting / all;
+}
+
 std::optional<Suspect> barriers(const Workload& work) {
-  constexpr double cycles_of_barrier = 30;
   const Instructions code = work.all().of_kind(InstructionKind::barrier);
   if (code.empty() || work.trace().warps_per_block < 2) return std::nullopt;
   const double warps = static_cast<double>(work.trace().blocks) * work.trace().warps_per_block;
   const InstructionCounts& worst = code.worst(&InstructionCounts::executions);
   return Suspect{
       .cause = Cause::barrier,
-      .estimated_share =
-          work.share_of_cycles(cycles_of_barrier * code.executions()) / work.resident_warps(),
+      // Other blocks of the SM run while one waits.
+      .estimated_share = waiting_share(work.trace()) / work.resident_blocks(),
       .evidence = fmt::format("each warp passes {:.0f} barriers, one in every {:.0f} instructions; "
                               "most often that at {:#06x}",
                               code.executions() / warps,
@@ -168,8 +180,7 @@ std::optional<Suspect> saturated_special_pipe(const Workload& work) {
   const double share = work.share_of_cycles(code.sum(cost));
   if (share < least_busy_share) return std::nullopt;
   const InstructionCounts& worst = code.worst(cost);
-  const double issue =
-      work.share_of_cycles(work.all().sum(std::bind_front(&Workload::issue_cycles, &work)));
+  const double issue = work.share_of_cycles(work.all().sum(Workload::issue_cycles));
   return Suspect{
       .cause = Cause::saturated_pipe,
       .estimated_share = std::max(std::min(share, 1.0) - issue, 0.0),

@@ -1,4 +1,4 @@
-#include "tracer/diagnose/workload.hpp"
+#include "tracer/causes/workload.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@ namespace {
 
 using Kind = InstructionKind;
 
-/// Called functions are not counted. The library's divisions and powers are about this long.
+/// The compiler's subroutines are not counted. Its divisions and powers are about this long.
 constexpr double instructions_in_call = 60;
 
 // These latencies are roughly those of sm_80 and sm_90.
@@ -19,7 +19,8 @@ constexpr double global_latency_cycles = 500;
 constexpr double queued_latency_cycles = 20;
 
 bool is_call(const InstructionCounts& instruction) {
-  return instruction.opcode.starts_with("CALL");
+  return instruction.opcode.starts_with("CALL") &&
+         (instruction.in_division || instruction.kind == Kind::fp64);
 }
 
 double instructions_run(const InstructionCounts& instruction) {
@@ -30,6 +31,12 @@ double instructions_run(const InstructionCounts& instruction) {
 bool uses_l1(const InstructionCounts& row) {
   return is_global(row.kind) || is_shared(row.kind) || row.kind == Kind::local ||
          row.kind == Kind::shuffle;
+}
+
+/// The banks serve two groups of lanes in one pass if the lanes share addresses.
+bool is_wide_broadcast(const InstructionCounts& row) {
+  return row.kind == Kind::shared_load && row.lane_bytes > 4 && row.addresses > 0 &&
+         row.addresses <= row.lanes / 2;
 }
 
 bool converts_precision(const InstructionCounts& row) {
@@ -85,7 +92,12 @@ std::string source_of(const Metrics& metrics, const InstructionCounts& instructi
 
 // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the header asks for metrics.
 Workload::Workload(const Trace& trace)
-    : trace_(trace), metrics_(trace.metrics.value()), all_(metrics_) {}
+    : trace_(trace), metrics_(trace.metrics.value()), all_(metrics_) {
+  // A wait in a loop blocks only once if its load lies outside.
+  const double waits = all_.where(&InstructionCounts::awaits_load).executions();
+  trips_ = std::min(waits, all_.of_kind(Kind::global_load).executions());
+  blocking_share_ = waits > 0 ? trips_ / waits : 0;
+}
 
 double Workload::cycles() const {
   const double megahertz =
@@ -107,7 +119,7 @@ double Workload::share_of_transfer(double bytes, double bytes_per_second) const 
   return bytes_per_second > 0 ? 1e6 * bytes / bytes_per_second / metrics_.microseconds : 0;
 }
 
-double Workload::issue_cycles(const InstructionCounts& instruction) const {
+double Workload::issue_cycles(const InstructionCounts& instruction) {
   return instructions_run(instruction) / schedulers_in_sm;
 }
 
@@ -137,6 +149,7 @@ double Workload::pipe_cycles(const InstructionCounts& instruction) const {
              std::max(instruction.lane_bytes / 4.0, 1.0);
     default:
       if (!uses_l1(instruction)) return 0;
+      if (is_wide_broadcast(instruction)) return static_cast<double>(instruction.wavefronts) / 2;
       return static_cast<double>(std::max(instruction.wavefronts, instruction.executions));
   }
 }
@@ -145,21 +158,25 @@ double Workload::busy_cycles(const InstructionCounts& instruction) const {
   return std::max(issue_cycles(instruction), pipe_cycles(instruction));
 }
 
-double Workload::latency_cycles(const InstructionCounts& instruction) {
+double Workload::stall_cycles(const InstructionCounts& instruction) {
   const bool is_queued = instruction.kind == Kind::special || instruction.kind == Kind::shuffle ||
                          instruction.kind == Kind::shared_load || instruction.kind == Kind::local;
   return instructions_run(instruction) *
-         (std::max(instruction.stall_cycles, 1U) + (is_queued ? queued_latency_cycles : 0) +
-          (instruction.awaits_load ? global_latency_cycles : 0));
+         (std::max(instruction.stall_cycles, 1U) + (is_queued ? queued_latency_cycles : 0));
+}
+
+double Workload::latency_cycles(const InstructionCounts& instruction) const {
+  const double waits =
+      instruction.awaits_load ? blocking_share_ * static_cast<double>(instruction.executions) : 0;
+  return stall_cycles(instruction) + waits * global_latency_cycles;
 }
 
 std::vector<PipeUse> Workload::pipes() const {
   std::vector<PipeUse> pipes{
-      {"instruction issue",
-       share_of_cycles(all_.sum(std::bind_front(&Workload::issue_cycles, this))), all_}};
+      {"instruction issue", share_of_cycles(all_.sum(issue_cycles)), all_, issue_cycles}};
   const auto add = [&](const char* name, const Instructions& users) {
-    pipes.push_back(
-        {name, share_of_cycles(users.sum(std::bind_front(&Workload::pipe_cycles, this))), users});
+    const auto cycles = std::bind_front(&Workload::pipe_cycles, this);
+    pipes.push_back({name, share_of_cycles(users.sum(cycles)), users, cycles});
   };
   add("the fp32 pipe", all_.where([](const InstructionCounts& row) {
     return row.kind == Kind::fp32 || row.kind == Kind::fp16;

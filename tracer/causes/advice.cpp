@@ -1,20 +1,20 @@
-#include "tracer/diagnose/advice.hpp"
+#include "tracer/causes/advice.hpp"
 
 #include <stdexcept>
 
 namespace tuner::tracer {
 
-Advice advice_for(Cause cause, bool has_mma) {
+Advice advice_for(Cause cause, MmaKind mma) {
   switch (cause) {
     case Cause::few_stages:
-      return {"too few stages: TMA loads are still in flight when they are needed",
+      return {"too few stages: loads are still in flight when they are needed",
               "add a stage, or make stages smaller. If loads then only take longer, memory is the "
               "limit"};
     case Cause::late_release:
       return {"a buffer is released late, so its refill starts late",
               "release it as soon as the MMAs that read it are done"};
     case Cause::first_load:
-      return {"each block waits for its first TMA loads",
+      return {"each block waits for its first loads",
               "make the kernel persistent and load ahead across tiles, or fit two blocks on an SM"};
     case Cause::slow_producer:
       return {"the producer falls behind, though buffers are free",
@@ -30,12 +30,17 @@ Advice advice_for(Cause cause, bool has_mma) {
       return {"the softmax is not hidden",
               "shorten it, or run it beside MMAs: its own next ones, or another warpgroup's"};
     case Cause::mma_gaps:
+      if (mma == MmaKind::warp) {
+        return {
+            "tensor cores idle between MMAs",
+            "load fragments ahead, and use more independent accumulators; on Hopper, use wgmma"};
+      }
       return {"tensor cores idle between MMAs",
               "keep the next group queued before waiting for the last"};
     case Cause::memory:
       return {"loads and stores take the time", "keep more of them in flight, or move fewer bytes"};
     case Cause::math:
-      if (!has_mma) {
+      if (mma == MmaKind::none) {
         return {"work without global loads or stores takes the time",
                 "look at its instructions and stalls: arithmetic, shared memory or local memory"};
       }

@@ -1,4 +1,4 @@
-#include "tracer/diagnose/suspects.hpp"
+#include "tracer/causes/suspects.hpp"
 
 #include <algorithm>
 
@@ -32,6 +32,14 @@ std::vector<Experiment> splitting_experiments(const Workload& work) {
   return experiments;
 }
 
+std::vector<Suspect> find_faults(const Workload& work) {
+  std::vector<Suspect> suspects;
+  for (const auto find : {find_access_suspects, find_reuse_suspects, find_execution_suspects}) {
+    std::ranges::move(find(work), std::back_inserter(suspects));
+  }
+  return suspects;
+}
+
 double global_memory_share(const Workload& work) {
   const Experiment* measured = work.experiment(global_memory_subject);
   if (measured != nullptr && measured->dropped.empty()) {
@@ -40,15 +48,11 @@ double global_memory_share(const Workload& work) {
   // Without global memory, the kernel takes as long as its busiest pipe, or as its warps' stalls.
   const Instructions rest =
       work.all().where([](const InstructionCounts& row) { return !is_global(row.kind); });
-  double share = work.share_of_cycles(rest.sum([](InstructionCounts row) {
-    row.awaits_load = false;
-    return Workload::latency_cycles(row);
-  })) / work.resident_warps();
+  double share = work.share_of_cycles(rest.sum(Workload::stall_cycles)) / work.resident_warps();
   for (const PipeUse& pipe : work.pipes()) {
-    const bool has_accesses =
-        pipe.users.where([](const InstructionCounts& row) { return !is_global(row.kind); })
-            .executions() < pipe.users.executions() / 2;
-    if (!has_accesses) share = std::max(share, pipe.share);
+    const Instructions others =
+        pipe.users.where([](const InstructionCounts& row) { return !is_global(row.kind); });
+    share = std::max(share, work.share_of_cycles(others.sum(pipe.cycles)));
   }
   return std::max(1 - share, 0.0);
 }

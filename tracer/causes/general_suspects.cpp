@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tracer/diagnose/suspects.hpp"
+#include "tracer/causes/suspects.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -31,10 +31,6 @@ std::optional<std::string> describe_low_occupancy(const Workload& work) {
                      occupancy.most_warps, cap);
 }
 
-Experiment named(const char* subject) {
-  return {.subject = subject, .condition = "", .offsets = {}};
-}
-
 std::optional<Suspect> memory_not_filled(const Workload& work) {
   const Instructions accesses = work.all().where([](const InstructionCounts& row) {
     return row.kind == InstructionKind::global_load || row.kind == InstructionKind::global_store;
@@ -42,7 +38,7 @@ std::optional<Suspect> memory_not_filled(const Workload& work) {
   if (accesses.empty()) return std::nullopt;
   const Instructions loads = accesses.of_kind(InstructionKind::global_load);
   const InstructionCounts& worst = (loads.empty() ? accesses : loads).worst(useful_bytes);
-  const double trips = work.all().where(&InstructionCounts::awaits_load).executions();
+  const double trips = work.trips_to_memory();
   const double in_flight = work.resident_warps() * loads.sum(useful_bytes) / std::max(trips, 1.0);
   const std::string flight =
       trips > 0 ? fmt::format("; about {:.1f} KB are in flight on an SM", in_flight / 1000) : "";
@@ -50,14 +46,17 @@ std::optional<Suspect> memory_not_filled(const Workload& work) {
     return useful_bytes(row) * row.lane_bytes;
   }) / std::max(accesses.sum(useful_bytes), 1.0);
   const bool is_full = work.resident_warps() >= 0.7 * work.metrics().occupancy.most_warps;
+  // A loop that only reads, one load at a time, lacks unrolling more than width.
+  const bool reads_singly =
+      loads.executions() < 2 * trips && loads.executions() > 0.8 * accesses.executions();
 
   Suspect suspect{.estimated_share = global_memory_share(work),
                   .worst = &worst,
-                  .experiment = named(global_memory_subject)};
+                  .experiment = splitting_experiment(global_memory_subject)};
   if (const auto occupancy = describe_low_occupancy(work)) {
     suspect.cause = Cause::low_occupancy;
     suspect.evidence = *occupancy + flight;
-  } else if (width < 3 || (width < 5 && is_full)) {
+  } else if (width < 3 || (width < 5 && is_full && !reads_singly)) {
     suspect.cause = Cause::narrow_access;
     suspect.evidence =
         fmt::format("{} at {:#06x} moves {} byte{} a lane{}", worst.opcode, worst.offset,
@@ -67,6 +66,8 @@ std::optional<Suspect> memory_not_filled(const Workload& work) {
       suspect.estimated_share = work.pipes().front().share * (1 - width / 16);
       suspect.experiment.reset();
     }
+  } else if (trips == 0) {
+    return std::nullopt;
   } else {
     suspect.cause = Cause::memory_latency;
     suspect.evidence = fmt::format(
@@ -82,8 +83,7 @@ std::optional<Suspect> execution_not_hidden(const Workload& work) {
   const double share = 1 - global_memory_share(work);
   if (pipe.users.empty()) return std::nullopt;
   if (pipe.share >= saturated_share) {
-    const auto cost = std::bind_front(&Workload::busy_cycles, &work);
-    const InstructionCounts& worst = pipe.users.worst(cost);
+    const InstructionCounts& worst = pipe.users.worst(pipe.cycles);
     // Only the instructions that are not the kernel's floating-point work can go.
     const double overhead = pipe.users
                                 .where([](const InstructionCounts& row) {
@@ -100,10 +100,7 @@ std::optional<Suspect> execution_not_hidden(const Workload& work) {
                        100 * std::min(pipe.share, 1.0), worst.opcode, worst.offset),
                    .worst = &worst};
   }
-  const auto stalls = [](InstructionCounts row) {
-    row.awaits_load = false;
-    return Workload::latency_cycles(row);
-  };
+  const auto stalls = Workload::stall_cycles;
   const InstructionCounts& worst = work.all().worst(stalls);
   const std::string idle =
       fmt::format("{} is the busiest unit, at {:.0f}%", pipe.name, 100 * pipe.share);
@@ -121,7 +118,7 @@ std::optional<Suspect> execution_not_hidden(const Workload& work) {
                     work.all().sum(stalls) / work.all().executions(), worst.opcode, worst.offset,
                     work.resident_warps() / schedulers_in_sm, idle),
       .worst = &worst,
-      .experiment = named(arithmetic_subject)};
+      .experiment = splitting_experiment(arithmetic_subject)};
 }
 
 }  // namespace

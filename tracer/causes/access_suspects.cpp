@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tracer/diagnose/suspects.hpp"
+#include "tracer/causes/suspects.hpp"
 #include "tracer/trace/footprint.hpp"
 
 namespace tuner::tracer {
@@ -135,12 +135,18 @@ std::optional<Suspect> local_memory(const Workload& work) {
   const Instructions code = work.all().of_kind(InstructionKind::local);
   if (code.empty()) return std::nullopt;
   const auto cost = std::bind_front(&Workload::pipe_cycles, &work);
-  const double bytes = code.sum(
-      [](const InstructionCounts& row) { return static_cast<double>(row.lanes) * row.lane_bytes; });
+  const auto moved = [](const InstructionCounts& row) {
+    return static_cast<double>(row.lanes) * row.lane_bytes;
+  };
+  const double bytes = code.sum(moved);
   const InstructionCounts& worst = code.worst(cost);
+  // Loads mostly hit L1, but stores go on to L2.
+  const double stored =
+      code.where([](const InstructionCounts& row) { return row.opcode.starts_with("STL"); })
+          .sum(moved);
   const double share =
       std::max(work.share_of_cycles(code.sum(cost)),
-               work.share_of_transfer(bytes, work.metrics().peaks.l2_bytes_per_second));
+               work.share_of_transfer(stored, work.metrics().peaks.l2_bytes_per_second));
   return Suspect{.cause = Cause::local_memory,
                  .estimated_share = share,
                  .evidence = fmt::format(
@@ -153,81 +159,11 @@ std::optional<Suspect> local_memory(const Workload& work) {
                                              "without local memory")};
 }
 
-/// Counts cannot see a cache miss. But if repeated reads of more than L2 holds arrive no faster
-/// than DRAM delivers them, they come from there.
-std::optional<Suspect> repeated_reads(const Workload& work) {
-  const Metrics& metrics = work.metrics();
-  const Instructions loads = work.all().of_kind(InstructionKind::global_load);
-  const auto distinct = static_cast<double>(metrics.touched.read);
-  if (loads.empty() || distinct <= 0) return std::nullopt;
-  const double bytes = loads.sum(useful_bytes);
-  const double reads = bytes / distinct;
-  const double written = work.all().of_kind(InstructionKind::global_store).sum(useful_bytes);
-  const double in_dram =
-      work.share_of_transfer(bytes + written, metrics.peaks.dram_bytes_per_second());
-  const bool misses = reads > 1.5 &&
-                      distinct > 0.75 * static_cast<double>(metrics.peaks.l2_bytes) &&
-                      in_dram > 0.65 && in_dram < 1.45;
-  const double in_caches =
-      std::max(work.share_of_transfer(bytes, metrics.peaks.l2_bytes_per_second),
-               work.share_of_cycles(loads.sum(std::bind_front(&Workload::pipe_cycles, &work))));
-  if (!misses && reads < 3) return std::nullopt;
-  const Cause cause = misses ? Cause::l2_misses : Cause::small_tiles;
-  const double share = (misses ? in_dram : in_caches) * (1 - 1 / reads);
-  return Suspect{
-      .cause = cause,
-      .estimated_share = std::min(share, global_memory_share(work)),
-      .largest_share = misses ? share : 2 * share,
-      .evidence = fmt::format(
-          "{:.1f} MB of distinct data are loaded {:.1f} times, at {:.2f} TB/s; L2 holds {:.0f} MB",
-          distinct / 1e6, reads, bytes / metrics.microseconds / 1e6,
-          static_cast<double>(metrics.peaks.l2_bytes) / 1e6),
-      .worst = &loads.worst(useful_bytes),
-      .experiment = experiment_on(work, loads, name_of(cause), "were these loads free")};
-}
-
-/// A thread that computes few outputs reads its operands from shared memory too often.
-std::optional<Suspect> small_thread_tiles(const Workload& work) {
-  constexpr double least_busy_share = 0.45;
-  constexpr double least_reads = 6;
-  const Instructions loads = work.all().of_kind(InstructionKind::shared_load);
-  const auto lane_bytes = [](const InstructionCounts& row) {
-    return static_cast<double>(row.lanes) * row.lane_bytes;
-  };
-  const double stored =
-      work.all()
-          .where([](const InstructionCounts& row) {
-            return row.kind == InstructionKind::shared_store || row.opcode.starts_with("LDGSTS");
-          })
-          .sum(lane_bytes);
-  // The banks serve a wide load in fewer passes if its lanes share addresses.
-  const double share = work.share_of_cycles(loads.sum([](const InstructionCounts& row) {
-    return std::max({static_cast<double>(row.executions), fewest_wavefronts(row) / 2,
-                     useful_bytes(row) / line_bytes});
-  }));
-  if (share < least_busy_share || stored <= 0 || loads.sum(lane_bytes) < least_reads * stored) {
-    return std::nullopt;
-  }
-  const Instructions code = work.all().where([](const InstructionCounts& row) {
-    return row.kind == InstructionKind::shared_load || row.kind == InstructionKind::global_load;
-  });
-  return Suspect{
-      .cause = Cause::small_tiles,
-      .estimated_share = share,
-      .largest_share = 1.25 * share,
-      .evidence = fmt::format("each byte in shared memory is read {:.0f} times, which keeps its "
-                              "banks busy for {:.0f}% of the time",
-                              loads.sum(lane_bytes) / stored, 100 * std::min(share, 1.0)),
-      .worst = &loads.worst(lane_bytes),
-      .experiment = experiment_on(work, code, "small_thread_tiles", "were these loads free")};
-}
-
 }  // namespace
 
 std::vector<Suspect> find_access_suspects(const Workload& work) {
   std::vector<Suspect> suspects;
-  for (const auto find : {scattered_access, bank_conflicts, atomic_contention, local_memory,
-                          repeated_reads, small_thread_tiles}) {
+  for (const auto find : {scattered_access, bank_conflicts, atomic_contention, local_memory}) {
     if (auto suspect = find(work)) suspects.push_back(*std::move(suspect));
   }
   return suspects;

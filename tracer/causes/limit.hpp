@@ -26,7 +26,8 @@ struct Limit {
   bool is_reached() const { return share_of_peak >= 0.9; }
 };
 
-/// Returns nothing for a trace without metrics.
+/// Returns nothing for a trace without metrics, or if the bytes that TMA moves matter and are
+/// unknown.
 std::optional<Limit> find_limit(const Trace& trace);
 
 }  // namespace tuner::tracer

@@ -1,9 +1,9 @@
-#include "tracer/diagnose/line_costs.hpp"
+#include "tracer/causes/line_costs.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "tracer/diagnose/workload.hpp"
+#include "tracer/causes/workload.hpp"
 
 namespace tuner::tracer {
 
@@ -26,7 +26,7 @@ std::vector<LineCost> find_line_costs(const Trace& trace) {
     const double cost =
         all_samples >= fewest_samples
             ? static_cast<double>(samples[row.offset])
-            : Workload::latency_cycles(row) + work.busy_cycles(row) * work.resident_warps();
+            : work.latency_cycles(row) + work.busy_cycles(row) * work.resident_warps();
     total += cost;
     if (row.line == InstructionCounts::no_line) continue;
     const auto index = static_cast<std::size_t>(row.line);

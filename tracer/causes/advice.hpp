@@ -1,6 +1,7 @@
 #pragma once
 
-#include "tracer/diagnose/cause.hpp"
+#include "tracer/causes/cause.hpp"
+#include "tracer/model/phase.hpp"
 
 namespace tuner::tracer {
 
@@ -10,6 +11,6 @@ struct Advice {
 };
 
 /// A kernel without MMAs is never told to hide work behind one.
-Advice advice_for(Cause cause, bool has_mma);
+Advice advice_for(Cause cause, MmaKind mma);
 
 }  // namespace tuner::tracer

@@ -4,8 +4,8 @@
 #include <span>
 #include <variant>
 
-#include "tracer/metrics/experiment.hpp"
-#include "tracer/metrics/instruction_counts.hpp"
+#include "tracer/model/experiment.hpp"
+#include "tracer/model/instruction_counts.hpp"
 #include "tracer/model/probed_binary.hpp"
 
 namespace tuner::tracer {

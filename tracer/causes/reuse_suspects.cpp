@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tracer/causes/suspects.hpp"
+
+namespace tuner::tracer {
+namespace {
+
+/// The flops for each byte loaded in a GEMM with tiles of 128 by 256 in 16 bits, and of 128 by 128
+/// in fp32. Libraries use such tiles.
+constexpr double good_tensor_intensity = 85;
+constexpr double good_vector_intensity = 32;
+constexpr double least_reads = 3;
+
+struct Reads {
+  explicit Reads(const Workload& work)
+      : loads(work.all().of_kind(InstructionKind::global_load)),
+        distinct_bytes(static_cast<double>(work.metrics().touched.read)),
+        bytes(loads.sum(useful_bytes)),
+        times(distinct_bytes > 0 ? bytes / distinct_bytes : 0) {}
+
+  std::string describe(const Metrics& metrics) const {
+    return fmt::format("{:.1f} MB of distinct data are loaded {:.1f} times, at {:.2f} TB/s",
+                       distinct_bytes / 1e6, times, bytes / metrics.microseconds / 1e6);
+  }
+
+  Instructions loads;
+  double distinct_bytes;
+  double bytes;
+  double times;
+};
+
+/// Counts cannot see a cache miss. But if repeated reads of more than L2 holds take the time, and
+/// arrive no faster than DRAM delivers them, they come from there.
+std::optional<Suspect> l2_misses(const Workload& work, const Reads& reads) {
+  const Peaks& peaks = work.metrics().peaks;
+  const auto l2_bytes = static_cast<double>(peaks.l2_bytes);
+  const double written = work.all().of_kind(InstructionKind::global_store).sum(useful_bytes);
+  const double share = work.share_of_transfer(reads.bytes + written, peaks.dram_bytes_per_second());
+  if (reads.times < 1.5 || reads.distinct_bytes < 0.75 * l2_bytes || share < 0.65 || share > 1.45 ||
+      global_memory_share(work) < 0.45) {
+    return std::nullopt;
+  }
+  return Suspect{
+      .cause = Cause::l2_misses,
+      .estimated_share = share * (reads.bytes - reads.distinct_bytes) / (reads.bytes + written),
+      .largest_share = 1.2 * share * (reads.bytes - reads.distinct_bytes) / (reads.bytes + written),
+      .evidence = fmt::format("{}, which is DRAM's rate; L2 holds {:.0f} MB",
+                              reads.describe(work.metrics()), l2_bytes / 1e6),
+      .worst = &reads.loads.worst(useful_bytes),
+      .experiment = splitting_experiment(global_memory_subject)};
+}
+
+/// The flops for each byte loaded, as a share of what good tiles reach.
+double relative_intensity(const Workload& work, const Reads& reads) {
+  const double tensor = work.all().sum([](const InstructionCounts& row) {
+    return static_cast<double>(row.executions) *
+           (row.mma_dense_flops > 0 ? row.mma_dense_flops : row.mma_flops);
+  });
+  const double vector = 2 * work.all().of_kind(InstructionKind::fp32).lanes();
+  return (tensor > 0 ? tensor / good_tensor_intensity : vector / good_vector_intensity) /
+         reads.bytes;
+}
+
+/// All that brings operands to the arithmetic shrinks with larger tiles: the loads, their way
+/// through shared memory, and its barriers.
+std::optional<Suspect> small_tiles(const Workload& work, const Reads& reads) {
+  if (reads.times < least_reads) return std::nullopt;
+  const double intensity = relative_intensity(work, reads);
+  if (intensity > 0.6) return std::nullopt;
+  const Instructions supply = work.all().where([](const InstructionCounts& row) {
+    return row.kind == InstructionKind::global_load || row.kind == InstructionKind::shared_load ||
+           row.kind == InstructionKind::shared_store || row.kind == InstructionKind::barrier;
+  });
+  const double repairable = 1 - std::max(intensity, 1 / reads.times);
+  const double busy =
+      std::max(work.share_of_transfer(reads.bytes, work.metrics().peaks.l2_bytes_per_second),
+               work.share_of_cycles(supply.sum(std::bind_front(&Workload::pipe_cycles, &work))));
+  return Suspect{.cause = Cause::small_tiles,
+                 .estimated_share = std::min(busy, 1.0) * repairable,
+                 // Loads that leave L1 and L2 idle are slow for another reason.
+                 .largest_share = 2 * busy,
+                 .repairable_share = repairable,
+                 .evidence = fmt::format(
+                     "{}; bringing operands in keeps L1 or L2 busy for {:.0f}% of the time",
+                     reads.describe(work.metrics()), 100 * std::min(busy, 1.0)),
+                 .worst = &reads.loads.worst(useful_bytes),
+                 .experiment = experiment_on(work, supply, name_of(Cause::small_tiles),
+                                             "were the operands free")};
+}
+
+}  // namespace
+
+std::vector<Suspect> find_reuse_suspects(const Workload& work) {
+  const Reads reads(work);
+  if (auto suspect = l2_misses(work, reads)) return {*std::move(suspect)};
+  if (auto suspect = small_tiles(work, reads)) return {*std::move(suspect)};
+  return {};
+}
+
+}  // namespace tuner::tracer
