@@ -137,6 +137,10 @@ def amd(folder: Path) -> None:
 
 def diagnosis(folder: Path) -> None:
     planted.measure(folder)
+    for name in ("development", "blind"):
+        for step in ("record", "score"):
+            runner = Path(__file__).parent / "diagnosis" / "run.py"
+            subprocess.run([sys.executable, "-B", runner, step, "tuner", name, folder / name], check=True)
 
 
 def verdicts(_: Path) -> None:

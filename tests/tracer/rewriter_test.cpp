@@ -126,7 +126,8 @@ TEST_CASE("a counting probe finds the sectors, lines and bank conflicts of any p
                      .sm = static_cast<std::uint32_t>(random() % 132)};
       ProbeWarp::Lanes addresses{};
       const std::uint32_t range = 1U << random() % 10;
-      for (std::uint32_t& address : addresses) address = random() % range * access.lane_bytes;
+      for (std::uint32_t& address : addresses)
+        address = static_cast<std::uint32_t>(random() % range) * access.lane_bytes;
       warp.registers[plan.code[probe.instruction].word.get(field::source_a)] = addresses;
       warp.run(probes.insertions.at({probe.instruction, Site::Arrivals::all}));
 

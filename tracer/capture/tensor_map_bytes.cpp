@@ -28,7 +28,8 @@ std::uint64_t tensor_bytes(const TensorMap& map, const std::vector<CapturedBuffe
 }  // namespace
 
 std::uint64_t tensor_map_bytes(const Capture& capture) {
-  constexpr std::uint64_t alignment = 64;
+  // A map is aligned in the constant bank, where the arguments start at a multiple of 16 only.
+  constexpr std::uint64_t alignment = 16;
   std::map<std::uint64_t, std::uint64_t> bytes_by_address;
   for (const AddressRange argument : capture.arguments) {
     for (std::uint64_t at = argument.address; at + TensorMap::encoded_bytes <= argument.end();

@@ -156,7 +156,7 @@ std::optional<Suspect> local_memory(const Workload& work) {
                      bytes / 1e6, worst.opcode, worst.offset),
                  .worst = &worst,
                  .experiment = experiment_on(work, code, name_of(Cause::local_memory),
-                                             "without local memory")};
+                                             "without local memory", Edit::remove_with_addresses)};
 }
 
 }  // namespace

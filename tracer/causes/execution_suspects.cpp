@@ -25,6 +25,10 @@ class ActiveLanes {
     return static_cast<double>(lanes) / static_cast<double>(std::max<std::uint64_t>(executions, 1));
   }
 
+  std::uint64_t executions(const InstructionCounts& row) const {
+    return blocks_.at(row.block_offset).second;
+  }
+
  private:
   std::map<std::uint32_t, std::pair<std::uint64_t, std::uint64_t>> blocks_;
 };
@@ -74,9 +78,11 @@ std::optional<Suspect> slow_division(const Workload& work) {
   const auto cost = std::bind_front(&Workload::busy_cycles, &work);
   const auto issue = Workload::issue_cycles;
   const InstructionCounts& worst = code.worst(cost);
+  // The handling of signs, and the branch around a slow path, are not told from other code.
+  constexpr double with_surroundings = 1.3;
   return Suspect{
       .cause = Cause::slow_division,
-      .estimated_share = share_of_execution(work, code.sum(cost)),
+      .estimated_share = with_surroundings * share_of_execution(work, code.sum(cost)),
       .evidence = fmt::format("divisions by values that are not constants expand to {:.0f}% of the "
                               "instructions, as at {:#06x}",
                               100 * code.sum(issue) / work.all().sum(issue), worst.offset),
@@ -85,15 +91,26 @@ std::optional<Suspect> slow_division(const Workload& work) {
           experiment_on(work, code, name_of(Cause::slow_division), "without these divisions")};
 }
 
-/// Code that a few lanes run is a serial section if the block's other warps wait for it, or have
-/// nothing left to do.
+/// A serial section runs on a few lanes, or in one warp, while the block's other warps wait or have
+/// nothing left to do. Such a warp's code starts with a basic block that runs once in each block.
 Instructions serial_code(const Workload& work) {
   constexpr double most_lanes = 2;
+  const Trace& trace = work.trace();
   const ActiveLanes active(work.metrics());
-  const bool is_team =
-      work.trace().warps_per_block > 1 && !work.all().of_kind(InstructionKind::barrier).empty();
+  const bool has_barriers = !work.all().of_kind(InstructionKind::barrier).empty();
+  std::set<std::uint32_t> offsets;
+  bool is_alone = false;
+  for (const InstructionCounts& row : work.metrics().instructions) {
+    const std::uint64_t executions = active.executions(row);
+    if (executions == trace.blocks) is_alone = true;
+    if (executions == trace.blocks * trace.warps_per_block || row.kind == InstructionKind::barrier)
+      is_alone = false;
+    const bool is_narrow = active.of(row) <= most_lanes;
+    if (trace.warps_per_block > 1 && (has_barriers ? is_alone || is_narrow : is_alone && is_narrow))
+      offsets.insert(row.offset);
+  }
   return work.all().where(
-      [&](const InstructionCounts& row) { return is_team && active.of(row) <= most_lanes; });
+      [&](const InstructionCounts& row) { return offsets.contains(row.offset); });
 }
 
 std::optional<Suspect> serial_section(const Workload& work) {

@@ -35,13 +35,23 @@ std::optional<Suspect> memory_not_filled(const Workload& work) {
   const Instructions accesses = work.all().where([](const InstructionCounts& row) {
     return row.kind == InstructionKind::global_load || row.kind == InstructionKind::global_store;
   });
-  if (accesses.empty()) return std::nullopt;
+  // What a nearly saturated pipe leaves of the time cannot be placed without an experiment.
+  const Experiment* measured = work.experiment(global_memory_subject);
+  const bool is_unclear =
+      (measured == nullptr || !measured->dropped.empty()) && work.pipes().front().share > 0.8;
+  if (accesses.empty() || is_unclear) return std::nullopt;
   const Instructions loads = accesses.of_kind(InstructionKind::global_load);
   const InstructionCounts& worst = (loads.empty() ? accesses : loads).worst(useful_bytes);
   const double trips = work.trips_to_memory();
   const double in_flight = work.resident_warps() * loads.sum(useful_bytes) / std::max(trips, 1.0);
+  // How far ahead `cp.async` loads is not known here.
+  const bool is_async =
+      !loads.where([](const InstructionCounts& row) { return row.opcode.starts_with("LDGSTS"); })
+           .empty();
   const std::string flight =
-      trips > 0 ? fmt::format("; about {:.1f} KB are in flight on an SM", in_flight / 1000) : "";
+      trips > 0 && !is_async
+          ? fmt::format("; about {:.1f} KB are in flight on an SM", in_flight / 1000)
+          : "";
   const double width = accesses.sum([](const InstructionCounts& row) {
     return useful_bytes(row) * row.lane_bytes;
   }) / std::max(accesses.sum(useful_bytes), 1.0);
@@ -61,12 +71,20 @@ std::optional<Suspect> memory_not_filled(const Workload& work) {
     suspect.evidence =
         fmt::format("{} at {:#06x} moves {} byte{} a lane{}", worst.opcode, worst.offset,
                     worst.lane_bytes, worst.lane_bytes == 1 ? "" : "s", flight);
-    // Wider accesses also take fewer instructions, which the experiment leaves in place.
-    if (work.pipes().front().share > suspect.estimated_share && width < 3) {
-      suspect.estimated_share = work.pipes().front().share * (1 - width / 16);
+    // Wider accesses also take fewer addresses and iterations, which the experiment leaves in
+    // place.
+    const double overhead = work.share_of_cycles(work.all()
+                                                     .where([](const InstructionCounts& row) {
+                                                       return row.steers || is_global(row.kind) ||
+                                                              row.kind == InstructionKind::control;
+                                                     })
+                                                     .sum(Workload::issue_cycles)) *
+                            (1 - width / 16);
+    if (width < 3 && overhead > suspect.estimated_share) {
+      suspect.estimated_share = overhead;
       suspect.experiment.reset();
     }
-  } else if (trips == 0) {
+  } else if (trips == 0 || is_async) {
     return std::nullopt;
   } else {
     suspect.cause = Cause::memory_latency;
@@ -93,18 +111,23 @@ std::optional<Suspect> execution_not_hidden(const Workload& work) {
                                 })
                                 .executions() /
                             pipe.users.executions();
-    return Suspect{.cause = Cause::saturated_pipe,
-                   .estimated_share = std::min(pipe.share, share) * overhead,
-                   .evidence = fmt::format(
-                       "{} is busy for {:.0f}% of the time, most with {} at {:#06x}", pipe.name,
-                       100 * std::min(pipe.share, 1.0), worst.opcode, worst.offset),
-                   .worst = &worst};
+    return Suspect{
+        .cause = Cause::saturated_pipe,
+        .estimated_share = std::min(pipe.share, share) * overhead,
+        .evidence = fmt::format(
+            "{} is busy for {:.0f}% of the time, and {:.0f}% of its instructions are no "
+            "floating-point arithmetic, such as {} at {:#06x}",
+            pipe.name, 100 * std::min(pipe.share, 1.0), 100 * overhead, worst.opcode, worst.offset),
+        .worst = &worst};
   }
   const auto stalls = Workload::stall_cycles;
   const InstructionCounts& worst = work.all().worst(stalls);
   const std::string idle =
       fmt::format("{} is the busiest unit, at {:.0f}%", pipe.name, 100 * pipe.share);
   const auto occupancy = describe_low_occupancy(work);
+  // As many warps as an instruction stalls cycles are enough to keep a scheduler busy.
+  if (work.all().sum(stalls) / work.all().executions() < work.resident_warps() / schedulers_in_sm)
+    return std::nullopt;
   return Suspect{
       .cause = occupancy ? Cause::low_occupancy : Cause::dependency_chain,
       .estimated_share = std::max(share - pipe.share, 0.0),

@@ -77,17 +77,18 @@ std::optional<Suspect> small_tiles(const Workload& work, const Reads& reads) {
   const double busy =
       std::max(work.share_of_transfer(reads.bytes, work.metrics().peaks.l2_bytes_per_second),
                work.share_of_cycles(supply.sum(std::bind_front(&Workload::pipe_cycles, &work))));
-  return Suspect{.cause = Cause::small_tiles,
-                 .estimated_share = std::min(busy, 1.0) * repairable,
-                 // Loads that leave L1 and L2 idle are slow for another reason.
-                 .largest_share = 2 * busy,
-                 .repairable_share = repairable,
-                 .evidence = fmt::format(
-                     "{}; bringing operands in keeps L1 or L2 busy for {:.0f}% of the time",
-                     reads.describe(work.metrics()), 100 * std::min(busy, 1.0)),
-                 .worst = &reads.loads.worst(useful_bytes),
-                 .experiment = experiment_on(work, supply, name_of(Cause::small_tiles),
-                                             "were the operands free")};
+  return Suspect{
+      .cause = Cause::small_tiles,
+      .estimated_share = std::min(busy, 1.0) * repairable,
+      // Loads that leave L1 and L2 idle are slow for another reason.
+      .largest_share = 2 * busy,
+      .repairable_share = repairable,
+      .evidence =
+          fmt::format("{}; bringing operands in keeps L1 or L2 busy for {:.0f}% of the time",
+                      reads.describe(work.metrics()), 100 * std::min(busy, 1.0)),
+      .worst = &reads.loads.worst(useful_bytes),
+      .experiment = experiment_on(work, supply, name_of(Cause::small_tiles),
+                                  "were the operands free", Edit::remove_with_addresses)};
 }
 
 }  // namespace

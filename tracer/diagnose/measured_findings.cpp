@@ -12,6 +12,7 @@ namespace {
 
 /// A fault that gains this share of what a general cause does is taken to be the reason for it.
 constexpr double explaining_share = 0.55;
+constexpr double explaining_share_of_estimate = 0.4;
 constexpr double least_launch_share = 0.4;
 
 void attach(const Experiment* experiment, double repairable_share, double largest_share,
@@ -56,20 +57,37 @@ double at_lower_clock(const Workload& work, double busy_share, double gain_share
 
 std::vector<Finding> revise_phase_findings(const Workload& work, const Explanation& explanation,
                                            std::vector<Finding> findings) {
-  const bool is_disturbed = has_high_overhead(work.trace());
-  std::erase_if(findings, [&](const Finding& each) {
-    if (each.cause == Cause::dependency_wait) return false;
-    if (each.cause == Cause::block_gaps) return is_disturbed;
-    return each.phase != nullptr && (is_disturbed || !explanation.has_mma);
-  });
+  // The probes' overhead is no lost time of the kernel's own.
+  const double busy = explanation.busy_share();
+  const double own_busy =
+      std::min(busy * (1 + std::max(work.trace().overhead_percent.value_or(0), 0.0) / 100), 1.0);
   for (Finding& each : findings) {
-    each.gain_share = at_lower_clock(work, explanation.busy_share(), each.gain_share);
+    if (each.phase != nullptr && busy < 1) each.gain_share *= (1 - own_busy) / (1 - busy);
+    each.gain_share = at_lower_clock(work, own_busy, each.gain_share);
     if (each.cause == Cause::small_grid) each.gain_share *= use_for_more_sms(work, explanation);
     // Removed work also saves its power, and work that is merely hidden does not.
     if (each.phase != nullptr)
       attach(work.experiment(name_of(each.cause)), 1, each.gain_share, each);
   }
+  const bool is_disturbed = has_high_overhead(work.trace());
+  std::erase_if(findings, [&](const Finding& each) {
+    if (each.cause == Cause::dependency_wait) return false;
+    if (each.cause == Cause::block_gaps) return is_disturbed;
+    return each.phase != nullptr &&
+           (!explanation.has_mma || (is_disturbed && each.experiment == nullptr));
+  });
   return findings;
+}
+
+/// These only say where a pipeline's time goes.
+bool is_general(Cause cause) {
+  return cause == Cause::mma_gaps || cause == Cause::math || cause == Cause::memory;
+}
+
+bool is_explained(const Finding& general, double distance, double fault_share) {
+  return fault_share >=
+         (general.experiment != nullptr ? explaining_share : explaining_share_of_estimate) *
+             std::min(general.gain_share, distance);
 }
 
 /// A pipeline elects one thread to issue its loads, and its phases account for its barriers.
@@ -107,11 +125,16 @@ std::vector<Finding> revise_with_metrics(const Explanation& explanation,
     findings.push_back(finding_of(work, suspect));
     explained = std::max(explained, findings.back().gain_share);
   }
-  for (const Suspect& suspect :
-       is_pipeline ? std::vector<Suspect>() : find_general_suspects(work)) {
-    Finding finding = finding_of(work, suspect);
-    if (explained < explaining_share * std::min(finding.gain_share, distance)) {
-      findings.push_back(std::move(finding));
+  std::erase_if(findings, [&](const Finding& each) {
+    return is_general(each.cause) && is_explained(each, distance, explained);
+  });
+  if (!is_pipeline && !limit.is_reached()) {
+    for (const Suspect& suspect : find_general_suspects(work)) {
+      const Finding finding = finding_of(work, suspect);
+      if (is_explained(finding, distance, explained)) continue;
+      findings.push_back(finding);
+      if (finding.cause == Cause::narrow_access)
+        explained = std::max(explained, finding.gain_share);
     }
   }
   if (limit.kind == LimitKind::launch && limit.share_of_peak >= least_launch_share) {

@@ -11,14 +11,15 @@
 namespace tuner::tracer {
 
 enum class Edit : std::uint8_t {
-  remove,         ///< A load from global memory hits L1 instead.
-  conflict_free,  ///< All lanes of an access to shared memory use one address.
-  skip_loop,      ///< Like `remove`, and each loop among the instructions runs only once.
-  delay,          ///< Each warp idles before the instruction.
+  remove,                 ///< A load from global memory hits L1 instead.
+  remove_with_addresses,  ///< The arithmetic for the addresses of removed accesses goes too.
+  conflict_free,          ///< All lanes of an access to shared memory use one address.
+  skip_loop,              ///< Like `remove`, and each loop among the instructions runs only once.
+  delay,                  ///< Each warp idles before the instruction.
 };
 
 constexpr auto names(Edit /*tag*/) {
-  return std::array{"remove", "conflict_free", "skip_loop", "delay"};
+  return std::array{"remove", "remove_with_addresses", "conflict_free", "skip_loop", "delay"};
 }
 
 struct Experiment {

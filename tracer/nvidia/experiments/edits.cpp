@@ -67,6 +67,8 @@ Removal remove(const SplicePlan& plan, InstructionKind kind, Instruction& instru
         sass::redirect_load(plan.architecture, instruction.word, {plan.cursor.address_pair});
     if (hit) {
       instruction.word = *hit;
+      instruction.operands = "[RZ]";
+      instruction.reads.general.reset();
       return Removal::in_place;
     }
   }
@@ -104,6 +106,21 @@ void keep_covering_accesses(const std::vector<InstructionCounts>& rows, std::vec
     }
     read_is_open = !signals_read;
     write_is_open = !signals_write && (write_is_open || code[at].writes.general.any());
+  }
+}
+
+void delete_unused_addresses(const std::vector<InstructionCounts>& rows, const Code& code,
+                             std::vector<bool>& deleted) {
+  Code remaining = code;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    if (deleted[at]) remaining[at] = as_nop(code[at]);
+  }
+  const std::vector<bool> steers = find_steering(remaining, counted_flow(remaining));
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    const bool computes =
+        rows[at].kind == InstructionKind::integer || rows[at].kind == InstructionKind::other;
+    if (computes && rows[at].steers && !steers[at] && has_short_fixed_latency(code[at]))
+      deleted[at] = true;
   }
 }
 
@@ -174,6 +191,7 @@ std::variant<Code, Refusal> edit_code(const Cubin& cubin, const SplicePlan& plan
   if (!has_edited) return Refusal{"addresses, loops or waits depend on all of that code"};
   fix_one_way_branches(flow, rows, code);
   keep_covering_accesses(rows, deleted, code);
+  if (experiment.edit == Edit::remove_with_addresses) delete_unused_addresses(rows, code, deleted);
   if (purpose == Purpose::timing) {
     delete_slow_paths(rows, deleted, code);
     delete_instructions(cubin, plan.kernel, deleted, code);
