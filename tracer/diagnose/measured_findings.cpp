@@ -63,7 +63,10 @@ std::vector<Finding> revise_phase_findings(const Workload& work, const Explanati
       std::min(busy * (1 + std::max(work.trace().overhead_percent.value_or(0), 0.0) / 100), 1.0);
   for (Finding& each : findings) {
     if (each.phase != nullptr && busy < 1) each.gain_share *= (1 - own_busy) / (1 - busy);
-    each.gain_share = at_lower_clock(work, own_busy, each.gain_share);
+    // A wait that follows all of the work cannot have kept the clock up during it.
+    if (each.cause != Cause::last_wait) {
+      each.gain_share = at_lower_clock(work, own_busy, each.gain_share);
+    }
     if (each.cause == Cause::small_grid) each.gain_share *= use_for_more_sms(work, explanation);
     // Removed work also saves its power, and work that is merely hidden does not.
     if (each.phase != nullptr)
