@@ -148,6 +148,9 @@ std::pair<tracer::TracedProgram, bool> record_traces(const TraceOptions& options
       !options.no_copy) {
     setup.copying = {.experiment_time = std::chrono::duration<double>(options.experiment_seconds),
                      .capture = capture ? &*capture : nullptr};
+    if (const auto cupti = environment.find(protocol::cupti_variable); cupti != environment.end()) {
+      setup.copying->cupti = cupti->second;
+    }
   }
 
   SelfTest self_test({setup.settings.probes, nvdisasm, gpu.driver, &Console::warn});

@@ -38,6 +38,10 @@ class JobLaunch : public tracer::PrivateLaunch {
                                                 bool with_maps, Timeout timeout) override;
   std::variant<Times, tracer::Refusal> time(const Bytes& binary, Restoring restoring,
                                             Timeout timeout) override;
+  std::variant<tracer::DramBytes, tracer::Refusal> dram_bytes(Restoring /*restoring*/,
+                                                              Timeout /*timeout*/) override {
+    return tracer::Refusal{"a job leaves the GPU's counters to the PC sampler"};
+  }
 
  private:
   Runtime::Function load(const Bytes& binary) const;

@@ -94,12 +94,12 @@ TEST_CASE_METHOD(MockCuda, "a copied launch starts from its inputs, also after a
       .name = "a mock GPU",
       .card = sha256(std::string(16, '\0')).substr(0, 12),
       .variables = {{"LD_LIBRARY_PATH", *this / "lib"}, {"TUNER_CACHE", *this / "cache"}}};
-  std::unique_ptr<tracer::RelaunchProcess> process;
+  tracer::CopyContext context;
   const auto result_of = [&](PrivateLaunch& launch) {
     return std::get<PrivateLaunch::Counters>(launch.count(reporting, 1, false, 5s)).words.at(0);
   };
 
-  tracer::CopiedLaunch launch({folder.path(), folder.capture(), 0, 5}, gpu, process, *this / ".");
+  tracer::CopiedLaunch launch({folder.path(), folder.capture(), 0, 5}, gpu, context, *this / ".");
   CHECK(std::get<PrivateLaunch::Facts>(launch.facts()).scratch_address != 0);
   CHECK(result_of(launch) == 1500);
   CHECK_FALSE(std::get<PrivateLaunch::Times>(
@@ -116,14 +116,45 @@ TEST_CASE_METHOD(MockCuda, "a copied launch starts from its inputs, also after a
   CHECK(result_of(launch) == 1500);
 
   const Bytes processes = read_file(*this / "lib/inputs");
-  tracer::CopiedLaunch next({folder.path(), folder.capture(), 0, 5}, gpu, process, *this / ".");
+  tracer::CopiedLaunch next({folder.path(), folder.capture(), 0, 5}, gpu, context, *this / ".");
   CHECK(result_of(next) == 1500);
   CHECK(read_file(*this / "lib/inputs") == processes);
 
   tracer::Capture faulty = folder.capture();
   faulty.cubin = blend_with("mock_fault");
-  tracer::CopiedLaunch last({folder.path(), faulty, 0, 5}, gpu, process, *this / ".");
+  tracer::CopiedLaunch last({folder.path(), faulty, 0, 5}, gpu, context, *this / ".");
   CHECK_THAT(std::get<Refusal>(last.facts()).reason, has("does not run alone"));
+}
+
+TEST_CASE_METHOD(MockCuda, "a profiler that refuses, crashes or hangs is tried only once") {
+  REQUIRE(capture(1024).succeeded());
+  write("lib/mebibytes", "2048");
+  const tracer::CaptureFolder folder(*this / "launch");
+  const tracer::protocol::GpuIdentity gpu{
+      .name = "a mock GPU",
+      .card = sha256(std::string(16, '\0')).substr(0, 12),
+      .variables = {{"LD_LIBRARY_PATH", *this / "lib"}, {"TUNER_CACHE", *this / "cache"}}};
+  constexpr auto as_needed = PrivateLaunch::Restoring::as_needed;
+  for (const auto& [behaviour, reason] : {std::pair{"refuse", "forbids"},
+                                          {"crash", "the copy's process"},
+                                          {"hang", "the copy's process"}}) {
+    INFO(behaviour);
+    write("lib/profiler", behaviour);
+    write("lib/profiler_tries", "");
+    tracer::CopyContext context{.cupti = *this / "lib/libcupti.so.13"};
+    const auto start = std::chrono::steady_clock::now();
+    tracer::CopiedLaunch launch({folder.path(), folder.capture(), 0, 5}, gpu, context, *this / ".");
+    CHECK_THAT(std::get<Refusal>(launch.dram_bytes(as_needed, 2s)).reason, has(reason));
+    CHECK(std::chrono::steady_clock::now() - start < 50s);
+    CHECK_FALSE(context.process);
+
+    tracer::CopiedLaunch next({folder.path(), folder.capture(), 0, 5}, gpu, context, *this / ".");
+    CHECK(std::holds_alternative<PrivateLaunch::Times>(
+        next.time(folder.capture().cubin, as_needed, 5s)));
+    CHECK(std::holds_alternative<Refusal>(next.dram_bytes(as_needed, 2s)));
+    CHECK(context.process);
+    CHECK(read_file(*this / "lib/profiler_tries") == "tried\n");
+  }
 }
 
 TEST_CASE("copies stay within their limits, and short kernels give way") {

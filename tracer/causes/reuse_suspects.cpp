@@ -12,6 +12,7 @@ namespace {
 constexpr double good_tensor_intensity = 85;
 constexpr double good_vector_intensity = 32;
 constexpr double least_reads = 3;
+constexpr double least_reads_from_dram = 1.5;
 
 struct Reads {
   explicit Reads(const Workload& work)
@@ -31,15 +32,38 @@ struct Reads {
   double times;
 };
 
+std::optional<Suspect> counted_l2_misses(const Workload& work, const Reads& reads,
+                                         const DramBytes& dram) {
+  const Metrics& metrics = work.metrics();
+  // Atomics and TMA read from DRAM too.
+  const double distinct_bytes =
+      reads.distinct_bytes + static_cast<double>(metrics.touched.atomic + metrics.tensor_map_bytes);
+  const auto read_bytes = static_cast<double>(dram.read);
+  if (reads.times == 0 || read_bytes < least_reads_from_dram * distinct_bytes) return std::nullopt;
+  const double all_bytes = read_bytes + static_cast<double>(dram.written);
+  const double busy = work.share_of_transfer(all_bytes, metrics.peaks.dram_bytes_per_second());
+  const double share = std::min(busy, 1.0) * (read_bytes - distinct_bytes) / all_bytes;
+  return Suspect{
+      .cause = Cause::l2_misses,
+      .estimated_share = share,
+      .largest_share = 1.2 * share,
+      .evidence = fmt::format("hardware counters saw {:.1f} MB read from DRAM, {:.1f} times the "
+                              "{:.1f} MB of distinct data; L2 holds {:.0f} MB",
+                              read_bytes / 1e6, read_bytes / distinct_bytes, distinct_bytes / 1e6,
+                              static_cast<double>(metrics.peaks.l2_bytes) / 1e6),
+      .worst = &reads.loads.worst(useful_bytes),
+      .experiment = splitting_experiment(global_memory_subject)};
+}
+
 /// Counts cannot see a cache miss. But if repeated reads of more than L2 holds take the time, and
 /// arrive no faster than DRAM delivers them, they come from there.
-std::optional<Suspect> l2_misses(const Workload& work, const Reads& reads) {
+std::optional<Suspect> inferred_l2_misses(const Workload& work, const Reads& reads) {
   const Peaks& peaks = work.metrics().peaks;
   const auto l2_bytes = static_cast<double>(peaks.l2_bytes);
   const double written = work.all().of_kind(InstructionKind::global_store).sum(useful_bytes);
   const double share = work.share_of_transfer(reads.bytes + written, peaks.dram_bytes_per_second());
-  if (reads.times < 1.5 || reads.distinct_bytes < 0.75 * l2_bytes || share < 0.65 || share > 1.45 ||
-      global_memory_share(work) < 0.45) {
+  if (reads.times < least_reads_from_dram || reads.distinct_bytes < 0.75 * l2_bytes ||
+      share < 0.65 || share > 1.45 || global_memory_share(work) < 0.45) {
     return std::nullopt;
   }
   return Suspect{
@@ -93,11 +117,25 @@ std::optional<Suspect> small_tiles(const Workload& work, const Reads& reads) {
 
 }  // namespace
 
+bool may_miss_l2(const Workload& work) {
+  const Reads reads(work);
+  return reads.times >= least_reads_from_dram &&
+         reads.distinct_bytes > 0.5 * static_cast<double>(work.metrics().peaks.l2_bytes);
+}
+
 std::vector<Suspect> find_reuse_suspects(const Workload& work) {
   const Reads reads(work);
-  if (auto suspect = l2_misses(work, reads)) return {*std::move(suspect)};
-  if (auto suspect = small_tiles(work, reads)) return {*std::move(suspect)};
-  return {};
+  const std::optional<DramBytes>& dram = work.metrics().dram;
+  const auto misses =
+      dram ? counted_l2_misses(work, reads, *dram) : inferred_l2_misses(work, reads);
+  const auto tiles = small_tiles(work, reads);
+  std::vector<Suspect> suspects;
+  if (misses) suspects.push_back(*misses);
+  // Counters also see misses that cost little, and those must not hide small tiles.
+  if (tiles && (!misses || (dram && tiles->estimated_share > misses->estimated_share))) {
+    suspects.push_back(*tiles);
+  }
+  return suspects;
 }
 
 }  // namespace tuner::tracer

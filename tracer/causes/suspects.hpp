@@ -37,6 +37,9 @@ inline Experiment splitting_experiment(const char* subject) {
 /// The share of the time that goes if global memory is free: measured, or else modelled.
 double global_memory_share(const Workload& work);
 
+/// Whether enough data is loaded often enough for `Metrics::dram` to decide on `l2_misses`.
+bool may_miss_l2(const Workload& work);
+
 /// Faults in how memory is accessed, in how often, and in how instructions are run.
 std::vector<Suspect> find_access_suspects(const Workload& work);
 std::vector<Suspect> find_reuse_suspects(const Workload& work);

@@ -20,11 +20,13 @@ auto columns_of(auto& row) {
 }  // namespace
 
 TUNER_JSON(TouchedBytes, read, written, atomic)
+TUNER_JSON(DramBytes, read, written)
 TUNER_JSON(Occupancy, sms, most_warps, blocks, cap, registers, shared_bytes, local_bytes)
 
 void to_json(Json& json, const Metrics& value) {
   TUNER_WRITE(peaks, occupancy, microseconds, left_out, touched, necessary, tensor_map_bytes,
               experiments);
+  if (value.dram) json["dram"] = *value.dram;
   Json& instructions = json["instructions"] = Json::array();
   for (const InstructionCounts& row : value.instructions) {
     Json& list = instructions.emplace_back();
@@ -37,6 +39,7 @@ void to_json(Json& json, const Metrics& value) {
 void from_json(const Json& json, Metrics& value) {
   TUNER_READ(peaks, occupancy, microseconds, left_out, touched, necessary, tensor_map_bytes,
              experiments);
+  TUNER_READ_IF_THERE(dram);
   for (const Json& line : json.at("lines")) {
     value.lines.push_back({line.at(0), line.at(1), line.at(2)});
   }

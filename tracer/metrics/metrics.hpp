@@ -1,4 +1,4 @@
-// What was counted and timed on a private copy of a launch. None of it needs hardware counters.
+// What was counted and timed on a private copy of a launch. Only `dram` needs hardware counters.
 #pragma once
 
 #include <optional>
@@ -20,6 +20,12 @@ struct TouchedBytes {
   std::uint64_t atomic = 0;
 };
 
+/// What hardware counters saw of one unprobed launch with warm caches.
+struct DramBytes {
+  std::uint64_t read = 0;
+  std::uint64_t written = 0;
+};
+
 struct Metrics {
   Peaks peaks;
   Occupancy occupancy;
@@ -31,10 +37,13 @@ struct Metrics {
   std::optional<TouchedBytes> necessary;  ///< The task's inputs and outputs, if it has a task.
   std::uint64_t tensor_map_bytes = 0;     ///< See `PrivateLaunch::Facts`.
   std::vector<Experiment> experiments;
+  std::optional<DramBytes> dram;  ///< Read only where it can show `l2_misses`.
 };
 
 void to_json(nlohmann::json& json, const TouchedBytes& value);
 void from_json(const nlohmann::json& json, TouchedBytes& value);
+void to_json(nlohmann::json& json, const DramBytes& value);
+void from_json(const nlohmann::json& json, DramBytes& value);
 void to_json(nlohmann::json& json, const Metrics& value);
 /// Throws InputError if the metrics are inconsistent.
 void from_json(const nlohmann::json& json, Metrics& value);

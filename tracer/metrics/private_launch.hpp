@@ -52,6 +52,10 @@ class PrivateLaunch {
   /// Both get the same inputs, whatever `binary` writes.
   virtual std::variant<Times, Refusal> time(const Bytes& binary, Restoring restoring,
                                             Timeout timeout) = 0;
+
+  /// Reads hardware counters for one launch of the original. The profiler is slow to start, and
+  /// `timeout` includes that. Many machines forbid it, so a refusal is no error.
+  virtual std::variant<DramBytes, Refusal> dram_bytes(Restoring restoring, Timeout timeout) = 0;
 };
 
 }  // namespace tuner::tracer

@@ -22,6 +22,11 @@ void CopiedLaunch::restore() {
   }
 }
 
+void CopiedLaunch::end_process() {
+  process_.reset();
+  is_restored_ = false;
+}
+
 template <class Answer>
 std::variant<Answer, Refusal> CopiedLaunch::ask(const serving::Message& request, Timeout timeout) {
   restore();
@@ -29,10 +34,7 @@ std::variant<Answer, Refusal> CopiedLaunch::ask(const serving::Message& request,
   serving::Message answer = process_->ask(request, timeout);
   const auto* failed = std::get_if<serving::Failed>(&answer);
   if (failed == nullptr) return std::get<Answer>(std::move(answer));
-  if (failed->ends_process) {
-    process_.reset();
-    is_restored_ = false;
-  }
+  if (failed->ends_process) end_process();
   return Refusal{failed->reason};
 }
 
@@ -54,6 +56,22 @@ std::variant<PrivateLaunch::Times, Refusal> CopiedLaunch::time(const Bytes& bina
                                                                Timeout timeout) {
   return ask<Times>(
       serving::Time{binary, timeout.count(), restoring == Restoring::before_each_launch}, timeout);
+}
+
+std::variant<DramBytes, Refusal> CopiedLaunch::dram_bytes(Restoring restoring, Timeout timeout) {
+  if (cupti_.empty()) return Refusal{"hardware counters are not available"};
+  std::variant<DramBytes, Refusal> answer;
+  try {
+    answer = ask<DramBytes>(
+        serving::ReadDram{cupti_, timeout.count(), restoring == Restoring::before_each_launch},
+        timeout);
+  } catch (const std::runtime_error& error) {
+    answer = Refusal{error.what()};
+  }
+  end_process();
+  // A copy that cannot be restored says nothing about the profiler.
+  if (std::holds_alternative<Refusal>(answer) && !failure_) cupti_.clear();
+  return answer;
 }
 
 }  // namespace tuner::tracer

@@ -7,17 +7,24 @@
 
 namespace tuner::tracer {
 
+/// What one copied launch leaves for the next.
+struct CopyContext {
+  std::unique_ptr<RelaunchProcess> process{};
+  Path cupti{};  ///< Cleared once its profiler has failed, so that it is tried only once.
+};
+
 /// A capture as a private launch. A fault or a hang ends its process, and the next call starts
 /// another.
 class CopiedLaunch final : public PrivateLaunch {
  public:
-  /// `process` may be null. It is kept for the next launch, which must not exist until this one has
-  /// had its last call. `folder` is for sockets.
-  CopiedLaunch(serving::Restore restore, protocol::GpuIdentity gpu,
-               std::unique_ptr<RelaunchProcess>& process, Path folder)
+  /// The next launch with this `context` must not exist until this one has had its last call.
+  /// `folder` is for sockets.
+  CopiedLaunch(serving::Restore restore, protocol::GpuIdentity gpu, CopyContext& context,
+               Path folder)
       : restore_(std::move(restore)),
         gpu_(std::move(gpu)),
-        process_(process),
+        process_(context.process),
+        cupti_(context.cupti),
         folder_(std::move(folder)) {}
 
   std::variant<Facts, Refusal> facts() override;
@@ -25,9 +32,11 @@ class CopiedLaunch final : public PrivateLaunch {
                                         Timeout timeout) override;
   std::variant<Times, Refusal> time(const Bytes& binary, Restoring restoring,
                                     Timeout timeout) override;
+  std::variant<DramBytes, Refusal> dram_bytes(Restoring restoring, Timeout timeout) override;
 
  private:
   void restore();
+  void end_process();
 
   template <class Answer>
   std::variant<Answer, Refusal> ask(const serving::Message& request, Timeout timeout);
@@ -35,6 +44,7 @@ class CopiedLaunch final : public PrivateLaunch {
   serving::Restore restore_;
   protocol::GpuIdentity gpu_;
   std::unique_ptr<RelaunchProcess>& process_;
+  Path& cupti_;
   Path folder_;
   bool is_restored_ = false;
   std::optional<Facts> facts_;

@@ -1,6 +1,7 @@
 // Step 3 of tracing a launch: counts and experiments, on a private copy of it.
 #include <fmt/core.h>
 
+#include "tracer/causes/suspects.hpp"
 #include "tracer/diagnose/experiment_plan.hpp"
 #include "tracer/session/experimenter.hpp"
 #include "tracer/session/launch_tracer.hpp"
@@ -11,6 +12,7 @@ namespace {
 /// Counting probes can make a kernel a hundred times slower.
 constexpr std::chrono::milliseconds longest_counted_launch{100};
 constexpr PrivateLaunch::Timeout counting_timeout{20};
+constexpr PrivateLaunch::Timeout profiler_timeout{30};
 
 /// Keeps the rows of the instructions that ran, and the source lines that they refer to.
 void keep_counts(const std::vector<InstructionCounts>& counts, const SourceMap& source,
@@ -28,6 +30,19 @@ void keep_counts(const std::vector<InstructionCounts>& counts, const SourceMap& 
   for (InstructionCounts& row : metrics.instructions) {
     if (row.line != InstructionCounts::no_line) row.line = renumbered.at(row.line);
   }
+}
+
+std::vector<Experiment> run_experiments(const Trace& trace,
+                                        const std::vector<ExperimentRequest>& requests,
+                                        const Experimenter& experimenter) {
+  std::vector<Experiment> experiments;
+  experiments.reserve(requests.size());
+  for (const ExperimentRequest& request : requests) {
+    experiments.push_back(plan_experiment(trace, request));
+  }
+  std::ranges::move(plan_experiments(trace), std::back_inserter(experiments));
+  for (Experiment& experiment : experiments) experimenter.run(experiment);
+  return experiments;
 }
 
 std::optional<Refusal> measure(Backend& backend, Trace& trace, const Bytes& binary,
@@ -74,17 +89,15 @@ std::optional<Refusal> measure(Backend& backend, Trace& trace, const Bytes& bina
   metrics.tensor_map_bytes = facts.tensor_map_bytes;
   keep_counts(counts, rewriter.source(), metrics);
 
-  if (options.experiment_time <= PrivateLaunch::Timeout::zero()) return std::nullopt;
-  std::vector<Experiment> experiments;
-  experiments.reserve(options.requests.size());
-  for (const ExperimentRequest& request : options.requests) {
-    experiments.push_back(plan_experiment(trace, request));
+  if (options.experiment_time > PrivateLaunch::Timeout::zero()) {
+    const Experimenter experimenter(rewriter, launch, counts, metrics.microseconds,
+                                    options.experiment_time);
+    metrics.experiments = run_experiments(trace, options.requests, experimenter);
   }
-  std::ranges::move(plan_experiments(trace), std::back_inserter(experiments));
-  const Experimenter experimenter(rewriter, launch, counts, metrics.microseconds,
-                                  options.experiment_time);
-  for (Experiment& experiment : experiments) experimenter.run(experiment);
-  metrics.experiments = std::move(experiments);
+  if (may_miss_l2(Workload(trace))) {
+    const auto dram = launch.dram_bytes(restoring_for(counts), profiler_timeout);
+    if (const auto* bytes = std::get_if<DramBytes>(&dram)) metrics.dram = *bytes;
+  }
   return std::nullopt;
 }
 

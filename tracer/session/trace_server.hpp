@@ -8,11 +8,11 @@
 
 #include "platform/process/socket_server.hpp"
 #include "tracer/capture/capture_folder.hpp"
+#include "tracer/session/copied_launch.hpp"
 #include "tracer/session/gpu_check.hpp"
 #include "tracer/session/launch_copies.hpp"
 #include "tracer/session/launch_selection.hpp"
 #include "tracer/session/launch_tracer.hpp"
-#include "tracer/session/relaunch_process.hpp"
 #include "tracer/trace/trace_folder.hpp"
 
 namespace tuner::tracer {
@@ -22,6 +22,7 @@ struct CopySetup {
   PrivateLaunch::Timeout experiment_time{3};  ///< For each kernel.
   const CaptureFolder* capture = nullptr;     ///< If the program relaunches this, it is the copy.
   CopyLimits limits{};
+  Path cupti{};  ///< Without this library, no hardware counters are read.
 };
 
 struct TraceSetup {
@@ -78,8 +79,7 @@ class TraceServer {
   SpliceOptions splice_options(const protocol::SpliceRequest& request) const;
   /// Runs the copies, and gives each trace its metrics or the reason why it has none.
   void add_metrics(const CopySetup& copying);
-  void measure(const Launch& launch, const CopySetup& copying,
-               std::unique_ptr<RelaunchProcess>& process);
+  void measure(const Launch& launch, const CopySetup& copying, CopyContext& context);
   /// Sets the problem of each trace that has neither metrics nor a problem.
   void explain_missing_metrics(const std::string& otherwise);
 

@@ -30,19 +30,18 @@ bool TraceServer::wants_copy(const Launch& launch) {
   return copies_->wants(launch.key());
 }
 
-void TraceServer::measure(const Launch& launch, const CopySetup& copying,
-                          std::unique_ptr<RelaunchProcess>& process) {
+void TraceServer::measure(const Launch& launch, const CopySetup& copying, CopyContext& context) {
   const LaunchCopies::Copy& copy = (*copies_)[launch.key()];
   if (!launch.trace || !copy.capture) return;
   Trace& trace = program_.traces[*launch.trace];
   try {
     CopiedLaunch copied({copy.folder, *copy.capture, 0, longest_copy_seconds(copy.span_ns)},
-                        launch.request.gpu, process, copies_->folder());
+                        launch.request.gpu, context, copies_->folder());
     tracer_.add_metrics(
         trace, copy.capture->cubin, copied,
         {.source = splice_options(launch.request), .experiment_time = copying.experiment_time});
   } catch (const std::runtime_error& error) {
-    process.reset();
+    context.process.reset();
     trace.metrics.reset();
     trace.metrics_problem = error.what();
   }
@@ -68,11 +67,11 @@ void TraceServer::add_metrics(const CopySetup& copying) {
   }
   std::vector<LaunchCopies::Key> keys = copies_->keep_longest();
   std::erase_if(keys, [&](const auto& key) { return !first_traced.contains(key); });
-  std::unique_ptr<RelaunchProcess> process;
+  CopyContext context{.cupti = copying.cupti};
   for (std::size_t index = 0; index < keys.size(); ++index) {
     setup_.say(fmt::format("measuring a copy of {} ({} of {})", clip(keys[index].kernel, 100),
                            index + 1, keys.size()));
-    measure(*first_traced.at(keys[index]), copying, process);
+    measure(*first_traced.at(keys[index]), copying, context);
   }
 }
 

@@ -1,13 +1,12 @@
 #include "tracer/runtime/cuda/pc_sampler.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <span>
 #include <thread>
 
 #include "platform/errors.hpp"
+#include "tracer/runtime/cuda/counter_access.hpp"
 #include "tracer/runtime/cuda/driver.hpp"
 
 namespace tuner::tracer {
@@ -20,26 +19,6 @@ constexpr std::uint32_t log2_period_cycles = 11;
 constexpr std::uint32_t worker_sleep_milliseconds = 5;
 constexpr int most_readings = 20;
 
-void require(CUptiResult status, const char* step) {
-  if (status == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES ||
-      status == CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES) {
-    throw Unavailable("this machine forbids the use of the GPU's counters");
-  }
-  if (status == CUPTI_ERROR_HARDWARE_BUSY) {
-    throw Unavailable("another profiler has the GPU's counters");
-  }
-  if (status != CUPTI_SUCCESS) {
-    throw Unavailable(
-        fmt::format("CUPTI could not {}, with status {}", step, static_cast<int>(status)));
-  }
-}
-
-std::string lock_name() {
-  return fmt::format("tuner-counters-{}-{}-{}", device_attribute(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
-                     device_attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
-                     device_attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
-}
-
 }  // namespace
 
 template <class Parameters>
@@ -50,11 +29,12 @@ CUptiResult PcSampler::call(const char* function, Parameters parameters) const {
 }
 
 PcSampler::PcSampler(const SharedLibrary& cupti)
-    : cupti_(cupti), context_(current_context()), lock_(lock_name()) {
+    : cupti_(cupti), context_(current_context()), lock_(counters_lock_name()) {
   if (lock_.is_taken_elsewhere()) {
     throw Unavailable("another traced process has the GPU's counters");
   }
-  require(call<CUpti_PCSamplingEnableParams>("cuptiPCSamplingEnable"), "enable its sampler");
+  require_counters(call<CUpti_PCSamplingEnableParams>("cuptiPCSamplingEnable"),
+                   "enable its sampler");
   try {
     read_reason_names();
     configure();
@@ -68,7 +48,7 @@ PcSampler::PcSampler(const SharedLibrary& cupti)
 PcSampler::~PcSampler() { call<CUpti_PCSamplingDisableParams>("cuptiPCSamplingDisable"); }
 
 void PcSampler::start() {
-  require(call<CUpti_PCSamplingStartParams>("cuptiPCSamplingStart"), "start its sampler");
+  require_counters(call<CUpti_PCSamplingStartParams>("cuptiPCSamplingStart"), "start its sampler");
 }
 
 /// CUPTI lists each reason twice. The `_not_issued` variant counts cycles in which no warp issued.
@@ -76,7 +56,7 @@ void PcSampler::read_reason_names() {
   std::size_t count = 0;
   CUpti_PCSamplingGetNumStallReasonsParams counting{};
   counting.numStallReasons = &count;
-  require(call("cuptiPCSamplingGetNumStallReasons", counting), "count stall reasons");
+  require_counters(call("cuptiPCSamplingGetNumStallReasons", counting), "count stall reasons");
   std::vector<std::uint32_t> indices(count);
   std::vector<std::array<char, CUPTI_STALL_REASON_STRING_SIZE>> texts(count);
   std::vector<char*> pointers(count);
@@ -85,7 +65,7 @@ void PcSampler::read_reason_names() {
   naming.numStallReasons = count;
   naming.stallReasonIndex = indices.data();
   naming.stallReasons = pointers.data();
-  require(call("cuptiPCSamplingGetStallReasons", naming), "name stall reasons");
+  require_counters(call("cuptiPCSamplingGetStallReasons", naming), "name stall reasons");
   if (count == 0) throw Unavailable("this machine shows none of the GPU's counters");
 
   constexpr std::string_view prefix = "smsp__pcsamp_warps_issue_stalled_";
@@ -127,7 +107,7 @@ void PcSampler::configure() {
   CUpti_PCSamplingConfigurationInfoParams all{};
   all.numAttributes = settings.size();
   all.pPCSamplingConfigurationInfo = settings.data();
-  require(call("cuptiPCSamplingSetConfigurationAttribute", all), "set up its sampler");
+  require_counters(call("cuptiPCSamplingSetConfigurationAttribute", all), "set up its sampler");
 }
 
 bool PcSampler::take_counts(const std::string& kernel) {
@@ -151,14 +131,14 @@ Sampling PcSampler::stop(const std::string& kernel) {
   counts_.clear();
   hidden_samples_ = 0;
   try {
-    require(call<CUpti_PCSamplingStopParams>("cuptiPCSamplingStop"), "stop its sampler");
+    require_counters(call<CUpti_PCSamplingStopParams>("cuptiPCSamplingStop"), "stop its sampler");
     take_counts(kernel);
     CUpti_PCSamplingGetDataParams getting{};
     getting.pcSamplingData = &data_;
     // A CUPTI worker thread decodes the samples, and gives no signal when it has finished.
     for (int reading = 0; reading < most_readings; ++reading) {
       std::this_thread::sleep_for(std::chrono::milliseconds(2 * worker_sleep_milliseconds));
-      require(call("cuptiPCSamplingGetData", getting), "read its samples");
+      require_counters(call("cuptiPCSamplingGetData", getting), "read its samples");
       if (!take_counts(kernel) && !counts_.empty()) break;
     }
   } catch (const Unavailable& error) {

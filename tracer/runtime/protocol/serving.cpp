@@ -14,6 +14,7 @@ namespace serving {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Restore, folder, capture, scratch_address, timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, binary, words, with_maps, timeout_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Time, binary, timeout_seconds, must_restore)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReadDram, cupti, timeout_seconds, must_restore)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failed, reason, ends_process, new_process_may_succeed)
 
 void send(const Channel& channel, const Message& message) { send_variant(channel, message); }

@@ -36,14 +36,22 @@ struct Time {
   bool must_restore = false;
 };
 
+/// Answered by DramBytes. The profiler may slow later launches down, so the process then ends,
+/// whatever its answer. It ends without one after `timeout_seconds`.
+struct ReadDram {
+  std::string cupti;  ///< The library's path.
+  double timeout_seconds = 0;
+  bool must_restore = false;
+};
+
 struct Failed {
   std::string reason;
   bool ends_process = false;
   bool new_process_may_succeed = false;
 };
 
-using Message = std::variant<Failed, Restore, Count, Time, PrivateLaunch::Facts,
-                             PrivateLaunch::Counters, PrivateLaunch::Times>;
+using Message = std::variant<Failed, Restore, Count, Time, ReadDram, PrivateLaunch::Facts,
+                             PrivateLaunch::Counters, PrivateLaunch::Times, DramBytes>;
 
 void send(const Channel& channel, const Message& message);
 

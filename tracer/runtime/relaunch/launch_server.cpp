@@ -1,5 +1,8 @@
 #include "tracer/runtime/relaunch/launch_server.hpp"
 
+#include <unistd.h>
+
+#include <cmath>
 #include <cstdlib>
 #include <memory>
 
@@ -13,6 +16,7 @@
 #include "tracer/runtime/protocol/serving.hpp"
 #include "tracer/runtime/relaunch/buffer_contents.hpp"
 #include "tracer/runtime/relaunch/captured_kernel.hpp"
+#include "tracer/runtime/relaunch/dram_counters.hpp"
 #include "tracer/runtime/relaunch/placed_scratch.hpp"
 #include "tracer/runtime/relaunch/saved_inputs.hpp"
 
@@ -73,6 +77,7 @@ class LaunchServer {
     try {
       if (next != nullptr) return restore(*next);
       if (const auto* counting = std::get_if<serving::Count>(&request)) return count(*counting);
+      if (const auto* reading = std::get_if<serving::ReadDram>(&request)) return dram(*reading);
       return time(std::get<serving::Time>(request));
     } catch (const std::runtime_error& error) {
       return Failed{error.what(), next != nullptr || has_failed(), next != nullptr && is_reused};
@@ -169,6 +174,23 @@ class LaunchServer {
     });
   }
 
+  Message dram(const serving::ReadDram& request) {
+    // No call of CUPTI has a deadline, so SIGALRM ends this process if one hangs.
+    alarm(static_cast<unsigned>(std::ceil(request.timeout_seconds)));
+    const SavedInputs& inputs = restored_->inputs;
+    const auto launch = [&] { restored_->original.launch(); };
+    const auto warm_caches = [&] {
+      inputs.restore();
+      launch();
+      if (request.must_restore) {
+        inputs.restore();
+      } else {
+        inputs.reset();
+      }
+    };
+    return read_dram_counters(request.cupti, warm_caches, launch);
+  }
+
   Stream stream_;
   std::unique_ptr<Instruments> instruments_;
   std::unique_ptr<Restored> restored_;
@@ -193,6 +215,7 @@ void serve_launches(const Path& socket, const std::string& card) {
     serving::send(*channel, answer);
     const auto* failed = std::get_if<Failed>(&answer);
     if (failed != nullptr && failed->ends_process) break;
+    if (std::holds_alternative<serving::ReadDram>(*request)) break;
   }
   std::_Exit(0);
 }

@@ -9,7 +9,7 @@
 namespace tuner::tracer {
 
 /// Answers the requests of tracer/runtime/protocol/serving.hpp on the GPU `card`. Exits when the
-/// other side disconnects, or after a fault or a hang.
+/// other side disconnects, after a fault or a hang, or after it has read hardware counters.
 [[noreturn]] void serve_launches(const Path& socket, const std::string& card);
 
 }  // namespace tuner::tracer
