@@ -1,12 +1,13 @@
 """Plants bottlenecks in the shipped kernels, and sets each diagnosis against what its repair gains.
 
-`planted.py FOLDER` leaves the traces there; tests/planted/ keeps them.
+`planted.py FOLDER [CAUSE...]` leaves the traces there; tests/planted/ keeps them.
 """
 
 import json
 import re
 import subprocess
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -104,9 +105,11 @@ def prepare(plant: Plant, folder: Path) -> list[list[str]]:
     ]
 
 
-def measure(folder: Path) -> None:
+def measure(folder: Path, causes: Collection[str] = ()) -> None:
     print("| planted | µs | top finding | predicted gain, µs | gain of the repair, µs |")
     for plant in PLANTS:
+        if causes and plant.cause not in causes:
+            continue
         planted, repaired = (
             json.loads(
                 subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
@@ -124,4 +127,4 @@ def measure(folder: Path) -> None:
 
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(parents=True)
-    measure(Path(sys.argv[1]))
+    measure(Path(sys.argv[1]), sys.argv[2:])

@@ -17,6 +17,8 @@ struct JudgedSaxpy {
     INFO(judged.out << judged.err);
     REQUIRE(judged.succeeded());
     std::vector<tracer::Trace> traces = tracer::TraceFolder::load(sandbox / out).traces;
+    std::ranges::move(tracer::TraceFolder::load(sandbox / out / "reference").traces,
+                      std::back_inserter(traces));
     for (const tracer::Trace& trace : traces) {
       INFO(trace.metrics_problem);
       REQUIRE(trace.metrics);

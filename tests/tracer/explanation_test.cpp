@@ -224,8 +224,10 @@ TEST_CASE("the tensor rate is that of the GPU, and an unknown one is said to be"
 }
 
 TEST_CASE("a kernel without MMAs is given no advice about a pipeline") {
-  const Trace trace =
-      TraceFolder::load(installation::shared("results/tutorial/traces")).traces.at(0);
+  Trace trace = TraceFolder::load(installation::shared("results/tutorial/traces")).traces.at(0);
+  CHECK(explain(trace).findings.at(0).cause == Cause::memory_latency);
+  CHECK_THAT(describe(explain(trace)), !has("MMA") && !has("not hidden"));
+  trace.metrics.reset();
   const Explanation explanation = explain(trace);
   CHECK(explanation.findings.at(0).cause == Cause::memory);
   CHECK(explanation.findings.at(0).gain_share > 0.9);  // Both of its loops count.

@@ -22,7 +22,8 @@ Advice advice_for(Cause cause, MmaKind mma) {
     case Cause::data_wait:
       return {"warps wait for data", "load further ahead"};
     case Cause::barrier:
-      return {"warps wait for each other", "even out their work between barriers, or drop one"};
+      return {"warps wait for each other",
+              "even out their work between barriers, drop one, or reduce with shuffles"};
     case Cause::last_wait:
       return {"a wait after the last tile holds the SM",
               "exit without it, if nothing needs what it awaits"};

@@ -175,6 +175,14 @@ std::optional<Suspect> barriers(const Workload& work) {
   if (code.empty() || work.trace().warps_per_block < 2) return std::nullopt;
   const double warps = static_cast<double>(work.trace().blocks) * work.trace().warps_per_block;
   const InstructionCounts& worst = code.worst(&InstructionCounts::executions);
+  // Barriers this close together order a reduction or a scan, whose accesses shuffles would
+  // replace.
+  const Instructions with_accesses = work.all().where([](const InstructionCounts& row) {
+    return row.kind == InstructionKind::barrier || row.kind == InstructionKind::shared_load ||
+           row.kind == InstructionKind::shared_store;
+  });
+  const bool is_tree = work.all().executions() < 20 * code.executions() &&
+                       with_accesses.executions() < 5 * code.executions();
   return Suspect{
       .cause = Cause::barrier,
       // Other blocks of the SM run while one waits.
@@ -184,7 +192,10 @@ std::optional<Suspect> barriers(const Workload& work) {
                               code.executions() / warps,
                               work.all().executions() / code.executions(), worst.offset),
       .worst = &worst,
-      .experiment = experiment_on(work, code, name_of(Cause::barrier), "without barriers")};
+      .experiment =
+          is_tree ? experiment_on(work, with_accesses, name_of(Cause::barrier),
+                                  "without barriers and shared memory", Edit::remove_with_addresses)
+                  : experiment_on(work, code, name_of(Cause::barrier), "without barriers")};
 }
 
 /// Divisions and accidental fp64 have causes of their own.

@@ -114,10 +114,9 @@ std::optional<Suspect> execution_not_hidden(const Workload& work) {
     return Suspect{
         .cause = Cause::saturated_pipe,
         .estimated_share = std::min(pipe.share, share) * overhead,
-        .evidence = fmt::format(
-            "{} is busy for {:.0f}% of the time, and {:.0f}% of its instructions are no "
-            "floating-point arithmetic, such as {} at {:#06x}",
-            pipe.name, 100 * std::min(pipe.share, 1.0), 100 * overhead, worst.opcode, worst.offset),
+        .evidence = fmt::format("{} is busy for {:.0f}% of the time, and {:.0f}% of its "
+                                "instructions are no floating-point arithmetic",
+                                pipe.name, 100 * std::min(pipe.share, 1.0), 100 * overhead),
         .worst = &worst};
   }
   const auto stalls = Workload::stall_cycles;
@@ -132,14 +131,12 @@ std::optional<Suspect> execution_not_hidden(const Workload& work) {
       .cause = occupancy ? Cause::low_occupancy : Cause::dependency_chain,
       .estimated_share = std::max(share - pipe.share, 0.0),
       .largest_share = 1 - pipe.share,
-      .evidence =
-          occupancy
-              ? *occupancy + "; " + idle
-              : fmt::format(
-                    "a warp stalls for {:.1f} cycles an instruction, most at {} at {:#06x}, and a "
-                    "scheduler has {:.1f} warps to hide that; {}",
-                    work.all().sum(stalls) / work.all().executions(), worst.opcode, worst.offset,
-                    work.resident_warps() / schedulers_in_sm, idle),
+      .evidence = occupancy
+                      ? *occupancy + "; " + idle
+                      : fmt::format("a warp stalls for {:.1f} cycles an instruction, most at {} at "
+                                    "{:#06x}, and a scheduler has {:.1f} warps to hide that; {}",
+                                    work.all().sum(stalls) / work.all().executions(), worst.opcode,
+                                    worst.offset, work.resident_warps() / schedulers_in_sm, idle),
       .worst = &worst,
       .experiment = splitting_experiment(arithmetic_subject)};
 }

@@ -122,7 +122,14 @@ std::vector<Finding> revise_with_metrics(const Explanation& explanation,
       explanation.has_mma &&
       std::ranges::any_of(findings, [](const Finding& each) { return each.phase != nullptr; });
 
+  // While warps wait for their loads, faster work between the waits only makes those longer.
   double explained = 0;
+  for (const Finding& each : findings) {
+    if (each.cause == Cause::few_stages || each.cause == Cause::late_release ||
+        each.cause == Cause::slow_producer) {
+      explained = std::max(explained, each.gain_share);
+    }
+  }
   for (const Suspect& suspect : find_faults(work)) {
     if (is_pipeline && is_normal_in_pipeline(suspect.cause)) continue;
     findings.push_back(finding_of(work, suspect));

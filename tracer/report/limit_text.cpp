@@ -9,6 +9,8 @@
 namespace tuner::tracer {
 namespace {
 
+constexpr double gemm_intensity = 30;  // Flops for each byte.
+
 std::string describe_rate(const Limit& limit) {
   if (limit.kind == LimitKind::launch) {
     return fmt::format("a launch with so little work takes at least {:.1f} us",
@@ -36,6 +38,10 @@ std::string describe_limit(const Explanation& explanation) {
   const Limit& limit = *explanation.limit;
   std::string text = fmt::format("\nLimit: {}, {:.0f}% reached\n  {}\n", name_of(limit.kind),
                                  100 * limit.share_of_peak, describe_rate(limit));
+  if (limit.kind == LimitKind::compute && !explanation.has_mma &&
+      limit.flops > gemm_intensity * limit.bytes) {
+    text += "  If this is a GEMM or a convolution, tensor cores have a far higher limit.\n";
+  }
   if (!limit.is_reached()) return text;
   const char* remedy = limit.kind == LimitKind::memory   ? "moving fewer bytes, or fusing,"
                        : limit.kind == LimitKind::launch ? "fusing"

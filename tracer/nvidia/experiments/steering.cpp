@@ -117,10 +117,19 @@ std::vector<bool> loop_body(const ControlFlow& flow, std::size_t head, std::size
 }
 
 /// nvdisasm has every call overwrite the registers of the calling convention, but ptxas keeps
-/// values in those that a callee in the same section leaves alone.
-Code with_real_call_writes(Code code) {
-  for (Instruction& call : code) {
+/// values in those that a callee in the same section leaves alone. A call that the flow enters has
+/// no effect of its own.
+Code with_real_call_effects(Code code, const ControlFlow& flow) {
+  for (std::size_t index = 0; index < code.size(); ++index) {
+    Instruction& call = code[index];
+    if (call.operation == Operation::return_from_call) {
+      call.reads.general &= register_run(call.word.get(field::source_a), 2);
+    }
     if (call.operation != Operation::call || call.targets.size() != 1) continue;
+    if (!flow.falls_through(index)) {
+      call.reads = call.writes = {};
+      continue;
+    }
     Registers writes;
     std::size_t at = call.targets.front();
     do {
@@ -243,7 +252,7 @@ std::vector<bool> find_loop_exits(const ControlFlow& flow) {
 }
 
 std::vector<bool> find_steering(const Code& decoded, const ControlFlow& flow) {
-  const Code code = with_real_call_writes(decoded);
+  const Code code = with_real_call_effects(decoded, flow);
   std::vector<bool> steers = Slice(code, flow, Strength::through_all).solve();
   const std::vector<bool> decides = Slice(code, flow, Strength::through_integers).solve();
   for (std::size_t at = 0; at < code.size(); ++at) {
