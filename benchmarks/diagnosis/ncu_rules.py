@@ -80,10 +80,11 @@ def parse(output: str) -> dict[str, list[Rule]]:
 def top_rule(rules: list[Rule], cause: str | None) -> Rule | None:
     """A local estimate is often near 100% and is not the kernel's, so global ones come first.
 
-    Estimates that share a cap are equal, and then the rule that names the cause wins.
+    Estimates that share a cap are equal, and then the rule that names the cause wins. The rule that
+    advises compressible memory is passed over, as an engineer would: it fires on any stream.
     """
     return max(
-        (rule for rule in rules if rule.percent is not None),
+        (rule for rule in rules if rule.percent is not None and rule.name != "MemoryL2Compression"),
         key=lambda rule: (rule.scope == "global", rule.percent, rule.names(cause)),
         default=None,
     )

@@ -11,6 +11,7 @@
 #include "tests/support/sandbox.hpp"
 #include "tracer/capture/agreement.hpp"
 #include "tracer/capture/guess.hpp"
+#include "tracer/capture/tensor_map_bytes.hpp"
 #include "tracer/nvidia/isa/memory_access.hpp"
 #include "tracer/nvidia/splice/access_checks.hpp"
 
@@ -235,6 +236,20 @@ TEST_CASE("a result is identical, within the runs' spread, or neither") {
   std::vector<float> spoiled = rounded(3);
   spoiled[700] = GENERATE(100.0F, NAN);
   CHECK_FALSE(agreement(spoiled, true).is_within_spread());
+}
+
+TEST_CASE("tensor maps are found wherever they lie in an argument") {
+  // cuBLAS passed this map, of 4096 by 4096 halves, 176 bytes into its argument.
+  constexpr std::array<std::uint32_t, 16> map{0xfc000000, 0x7f93,     0x46322, 0x200, 0, 0x10000000,
+                                              0,          0,          0xfff,   0xfff, 0, 0,
+                                              0,          0x3f000000, 0x3f,    0};
+  tracer::Capture capture;
+  capture.parameters = Bytes(176, '\0') +
+                       Bytes(reinterpret_cast<const char*>(map.data()), sizeof(map)) +
+                       Bytes(128, '\0');
+  capture.arguments = {{0, capture.parameters.size()}};
+  capture.buffers.emplace_back().range = {0x7f93fc000000, 32 << 20};
+  CHECK(tensor_map_bytes(capture) == 32 << 20);
 }
 
 }  // namespace

@@ -230,6 +230,7 @@ TEST_CASE("a kernel without MMAs is given no advice about a pipeline") {
   trace.metrics.reset();
   const Explanation explanation = explain(trace);
   CHECK(explanation.findings.at(0).cause == Cause::memory);
+  CHECK_THAT(explanation.warnings.at(0), has("only where the time goes"));
   CHECK(explanation.findings.at(0).gain_share > 0.9);  // Both of its loops count.
   CHECK_THAT(describe(explanation),
              has("rms_norm\n") && !has("MMA") && !has("TMA") && !has("not hidden"));
@@ -243,6 +244,7 @@ TEST_CASE("a trace that cannot be trusted says so first, and guesses no cause") 
   CHECK(explain(trace).findings.at(0).phase != nullptr);
 
   trace.overhead_percent = 58;
+  CHECK_THAT(explain(trace).warnings.at(0), has("by 58%") && has("is unknown"));
   trace.lost_records = 62;
   const Explanation explanation = explain(trace);
   CHECK(std::ranges::none_of(explanation.findings,

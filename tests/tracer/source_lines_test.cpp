@@ -55,6 +55,11 @@ TEST_CASE("an instruction's line is the innermost that is not a library's") {
   const InlineChain foreign{{library, 1}, {library, 2}};
   CHECK(user_line(foreign)->line == 2);
   CHECK(user_line({}) == nullptr);
+  const std::vector<InlineChain> chains{foreign, {{own, 7}}, foreign, {}};
+  const auto lines = user_lines(chains);
+  CHECK(lines[0]->file == library);
+  CHECK(lines[2]->line == 7);
+  CHECK(lines[3] == nullptr);
 }
 
 }  // namespace

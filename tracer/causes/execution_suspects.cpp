@@ -170,20 +170,27 @@ double waiting_share(const Trace& trace) {
   return waiting / all;
 }
 
+/// Most of such a reduction is its loop and its tests, which no experiment can remove. Shuffles
+/// take two instructions a step, where it takes about eight.
+double reduction_share(const Workload& work) {
+  constexpr double repairable_share = 0.75;
+  std::set<std::uint32_t> blocks;
+  for (const InstructionCounts& row : work.metrics().instructions) {
+    if (row.kind == InstructionKind::barrier || is_shared(row.kind))
+      blocks.insert(row.block_offset);
+  }
+  const Instructions code = work.all().where(
+      [&](const InstructionCounts& row) { return blocks.contains(row.block_offset); });
+  return repairable_share *
+         share_of_execution(work, code.sum(std::bind_front(&Workload::busy_cycles, &work)));
+}
+
 std::optional<Suspect> barriers(const Workload& work) {
   const Instructions code = work.all().of_kind(InstructionKind::barrier);
   if (code.empty() || work.trace().warps_per_block < 2) return std::nullopt;
   const double warps = static_cast<double>(work.trace().blocks) * work.trace().warps_per_block;
   const InstructionCounts& worst = code.worst(&InstructionCounts::executions);
-  // Barriers this close together order a reduction or a scan, whose accesses shuffles would
-  // replace.
-  const Instructions with_accesses = work.all().where([](const InstructionCounts& row) {
-    return row.kind == InstructionKind::barrier || row.kind == InstructionKind::shared_load ||
-           row.kind == InstructionKind::shared_store;
-  });
-  const bool is_tree = work.all().executions() < 20 * code.executions() &&
-                       with_accesses.executions() < 5 * code.executions();
-  return Suspect{
+  Suspect suspect{
       .cause = Cause::barrier,
       // Other blocks of the SM run while one waits.
       .estimated_share = waiting_share(work.trace()) / work.resident_blocks(),
@@ -191,11 +198,13 @@ std::optional<Suspect> barriers(const Workload& work) {
                               "most often that at {:#06x}",
                               code.executions() / warps,
                               work.all().executions() / code.executions(), worst.offset),
-      .worst = &worst,
-      .experiment =
-          is_tree ? experiment_on(work, with_accesses, name_of(Cause::barrier),
-                                  "without barriers and shared memory", Edit::remove_with_addresses)
-                  : experiment_on(work, code, name_of(Cause::barrier), "without barriers")};
+      .worst = &worst};
+  if (reduces_through_shared_memory(work)) {
+    suspect.estimated_share = std::max(suspect.estimated_share, reduction_share(work));
+  } else {
+    suspect.experiment = experiment_on(work, code, name_of(Cause::barrier), "without barriers");
+  }
+  return suspect;
 }
 
 /// Divisions and accidental fp64 have causes of their own.

@@ -90,7 +90,7 @@ double relative_intensity(const Workload& work, const Reads& reads) {
 /// All that brings operands to the arithmetic shrinks with larger tiles: the loads, their way
 /// through shared memory, and its barriers.
 std::optional<Suspect> small_tiles(const Workload& work, const Reads& reads) {
-  if (reads.times < least_reads) return std::nullopt;
+  if (reads.times < least_reads || reduces_through_shared_memory(work)) return std::nullopt;
   const double intensity = relative_intensity(work, reads);
   if (intensity > 0.6) return std::nullopt;
   const Instructions supply = work.all().where([](const InstructionCounts& row) {

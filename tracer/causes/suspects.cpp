@@ -34,6 +34,15 @@ std::vector<Experiment> splitting_experiments(const Workload& work) {
   return experiments;
 }
 
+bool reduces_through_shared_memory(const Workload& work) {
+  const double barriers = work.all().of_kind(InstructionKind::barrier).executions();
+  const double accesses =
+      work.all()
+          .where([](const InstructionCounts& row) { return is_shared(row.kind); })
+          .executions();
+  return work.all().executions() < 20 * barriers && accesses > 0 && accesses < 4 * barriers;
+}
+
 std::vector<Suspect> find_faults(const Workload& work) {
   std::vector<Suspect> suspects;
   for (const auto find : {find_access_suspects, find_reuse_suspects, find_execution_suspects}) {

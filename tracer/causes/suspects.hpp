@@ -40,6 +40,9 @@ double global_memory_share(const Workload& work);
 /// Whether enough data is loaded often enough for `Metrics::dram` to decide on `l2_misses`.
 bool may_miss_l2(const Workload& work);
 
+/// Whether barriers lie so close together that they must order a reduction or a scan.
+bool reduces_through_shared_memory(const Workload& work);
+
 /// Faults in how memory is accessed, in how often, and in how instructions are run.
 std::vector<Suspect> find_access_suspects(const Workload& work);
 std::vector<Suspect> find_reuse_suspects(const Workload& work);

@@ -178,7 +178,7 @@ std::string mention(const PhaseTimes& phase) {
 std::vector<Finding> rank_findings(const Explanation& explanation) {
   const Trace& trace = *explanation.trace;
   std::vector<Finding> findings;
-  if (trace.probes == ProbeKind::pipeline && !has_lost_too_much(trace)) {
+  if (trace.probes == ProbeKind::pipeline && can_blame_phases(trace)) {
     add_phase_findings(explanation, findings);
   }
   if (explanation.memory) add_memory_finding(*explanation.memory, findings);

@@ -38,10 +38,11 @@ Finding finding_of(const Workload& work, const Suspect& suspect) {
   return finding;
 }
 
-/// More SMs help only if those in use are busy, or wait for memory.
+/// More SMs help only if those in use are nearly saturated, or wait for memory.
 double use_for_more_sms(const Workload& work, const Explanation& explanation) {
   if (explanation.has_mma) return 1;
-  return std::min(std::max(work.pipes().front().share / 0.7, global_memory_share(work)), 1.0);
+  const double saturation = (work.pipes().front().share - 0.5) / 0.4;
+  return std::min(std::max(saturation, global_memory_share(work)), 1.0);
 }
 
 /// Busy tensor cores lower the chip's clock, so part of a gain in cycles is lost again. The clock
@@ -110,6 +111,19 @@ void keep_within(double distance, std::vector<Finding>& findings) {
   findings = std::move(kept);
 }
 
+/// It comes first, unless an experiment found much to gain inside the kernel.
+void add_short_kernel(const Workload& work, double distance, std::vector<Finding>& findings) {
+  constexpr double much_share = 0.2;
+  const bool follows = !findings.empty() && findings.front().experiment != nullptr &&
+                       findings.front().gain_share >= much_share;
+  Finding finding{.cause = Cause::short_kernel,
+                  .gain_share = follows ? findings.front().gain_share : distance,
+                  .evidence = fmt::format("it takes {:.1f} us, and an empty kernel {:.1f} us",
+                                          work.metrics().microseconds,
+                                          work.metrics().peaks.launch_microseconds)};
+  findings.insert(findings.begin() + (follows ? 1 : 0), std::move(finding));
+}
+
 }  // namespace
 
 std::vector<Finding> revise_with_metrics(const Explanation& explanation,
@@ -147,18 +161,14 @@ std::vector<Finding> revise_with_metrics(const Explanation& explanation,
         explained = std::max(explained, finding.gain_share);
     }
   }
-  if (limit.kind == LimitKind::launch && limit.share_of_peak >= least_launch_share) {
-    findings.push_back(
-        {.cause = Cause::short_kernel,
-         .gain_share = 1,
-         .evidence = fmt::format("it takes {:.1f} us, and an empty kernel {:.1f} us",
-                                 limit.microseconds, work.metrics().peaks.launch_microseconds)});
-  }
   // What is left at the limit is too little for an estimate to place.
   std::erase_if(findings, [&](const Finding& each) {
-    return limit.is_reached() && each.experiment == nullptr && each.cause != Cause::short_kernel;
+    return limit.is_reached() && each.experiment == nullptr;
   });
   keep_within(distance, findings);
+  if (limit.kind == LimitKind::launch && limit.share_of_peak >= least_launch_share) {
+    add_short_kernel(work, distance, findings);
+  }
   return findings;
 }
 

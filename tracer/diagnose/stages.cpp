@@ -8,9 +8,17 @@ namespace {
 
 constexpr double least_share_of_main_loop = 0.15;
 
+/// Traces of release 0.1 do not store the kind. There, only `wgmma` has phases of its own.
+MmaKind mma_kind_in(const PhaseTimes& phase) {
+  if (phase.facts.mma_kind != MmaKind::none) return phase.facts.mma_kind;
+  if (phase.facts.has_unsized_mma) return MmaKind::tensor_memory;
+  if (phase.kind == PhaseKind::tensor_issue) return MmaKind::warpgroup;
+  return phase.facts.mma_flops > 0 ? MmaKind::warp : MmaKind::none;
+}
+
 MmaKind newest_mma_kind(const RoleTimes& role) {
   MmaKind kind = MmaKind::none;
-  for (const PhaseTimes& phase : role.phases) kind = std::max(kind, phase.facts.mma_kind);
+  for (const PhaseTimes& phase : role.phases) kind = std::max(kind, mma_kind_in(phase));
   return kind;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "tracer/causes/limit.hpp"
 #include "tracer/diagnose/stages.hpp"
 
 namespace tuner::tracer {
@@ -11,39 +12,53 @@ namespace {
 
 constexpr double most_lost_share = 0.25;
 constexpr double most_overhead_percent = 15;
+constexpr double distorting_overhead_percent = 30;
 
 double lost_share(const Trace& trace) {
   const auto lost = static_cast<double>(trace.lost_records);
   return lost > 0 ? lost / (lost + static_cast<double>(trace.records)) : 0;
 }
 
-}  // namespace
-
 bool has_lost_too_much(const Trace& trace) { return lost_share(trace) > most_lost_share; }
+
+void add_probe_warnings(const Trace& trace, std::vector<std::string>& warnings) {
+  const bool is_counted = find_limit(trace).has_value();
+  const std::string unknown = "the cause of the time inside blocks is unknown";
+  const std::string counted = "the findings rest on counts and experiments, not on the phases";
+  if (has_lost_too_much(trace)) {
+    warnings.push_back(fmt::format(
+        "{:.0f}% of the records were lost, so {}", 100 * lost_share(trace),
+        is_counted ? counted : unknown + ". Trace a smaller launch, or raise --buffer-mib"));
+  }
+  if (has_high_overhead(trace)) {
+    warnings.push_back(fmt::format("the probes slowed this kernel by {:.0f}%, so {}",
+                                   trace.overhead_percent.value_or(0),
+                                   is_counted                ? counted
+                                   : can_blame_phases(trace) ? "its shares and gains are rough"
+                                                             : unknown));
+  }
+  if (!is_counted && trace.probes == ProbeKind::pipeline && mma_kind_of(trace) == MmaKind::none &&
+      can_blame_phases(trace)) {
+    warnings.emplace_back(
+        "without counts, the findings say only where the time goes. Its cause, and what a repair "
+        "could gain, are unknown");
+  }
+}
+
+}  // namespace
 
 bool has_high_overhead(const Trace& trace) {
   return trace.overhead_percent.value_or(0) > most_overhead_percent;
 }
 
+bool can_blame_phases(const Trace& trace) {
+  const bool is_distorted = trace.overhead_percent.value_or(0) > distorting_overhead_percent;
+  return !has_lost_too_much(trace) && (!is_distorted || find_limit(trace));
+}
+
 std::vector<std::string> find_warnings(const Trace& trace) {
   std::vector<std::string> warnings;
-  const char* remainder =
-      trace.metrics ? "; the findings rest on counts and experiments instead" : "";
-  if (has_lost_too_much(trace) && trace.metrics) {
-    warnings.push_back(
-        fmt::format("{:.0f}% of the records were lost, so the phases' shares are unknown{}",
-                    100 * lost_share(trace), remainder));
-  } else if (has_lost_too_much(trace)) {
-    warnings.push_back(fmt::format(
-        "{:.0f}% of the records were lost, so the cause of the time inside blocks is unknown. "
-        "Trace a smaller launch, or raise --buffer-mib",
-        100 * lost_share(trace)));
-  }
-  if (has_high_overhead(trace)) {
-    warnings.push_back(
-        fmt::format("the probes slowed this kernel by {:.0f}%, so its phases' shares are rough{}",
-                    trace.overhead_percent.value_or(0), remainder));
-  }
+  add_probe_warnings(trace, warnings);
   if (trace.metrics && trace.metrics->left_out > 0) {
     warnings.push_back(
         fmt::format("{} basic blocks, accesses or calls could not take a counting probe, so the "

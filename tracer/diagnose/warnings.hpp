@@ -5,8 +5,9 @@
 
 namespace tuner::tracer {
 
-/// A full ring keeps only a warp's last records, so the shares of its phases are then unknown.
-bool has_lost_too_much(const Trace& trace);
+/// A full ring keeps only a warp's last records, and slow probes distort what they time. The shares
+/// of the phases are then unknown, unless experiments can check them.
+bool can_blame_phases(const Trace& trace);
 
 bool has_high_overhead(const Trace& trace);
 

@@ -50,8 +50,7 @@ SourceMap map_source(const std::vector<InlineChain>& lines, const SourceFiles& s
   constexpr std::size_t longest_line_bytes = 300;
   std::map<std::string, std::vector<std::string_view>> texts;
   for (const auto& [file, text] : sources) texts[file] = split_lines(text);
-  std::vector<const SourceLine*> chosen(lines.size());
-  std::ranges::transform(lines, chosen.begin(), user_line);
+  const std::vector<const SourceLine*> chosen = user_lines(lines);
   std::map<SourceLine, std::int32_t> indices;
   for (const SourceLine* place : chosen) {
     if (place == nullptr) continue;

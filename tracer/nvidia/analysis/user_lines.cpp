@@ -37,4 +37,15 @@ const SourceLine* user_line(const InlineChain& chain) {
                         [](const SourceLine& place) { return !is_library_file(place.file); });
 }
 
+std::vector<const SourceLine*> user_lines(const std::vector<InlineChain>& chains) {
+  std::vector<const SourceLine*> lines;
+  const SourceLine* latest = nullptr;
+  for (const InlineChain& chain : chains) {
+    const SourceLine* line = user_line(chain);
+    if (line != nullptr && !is_library_file(line->file)) latest = line;
+    lines.push_back(line != nullptr && latest != nullptr ? latest : line);
+  }
+  return lines;
+}
+
 }  // namespace tuner::tracer::nvidia

@@ -13,4 +13,8 @@ bool is_library_file(std::string_view path);
 /// Returns the innermost line that is the user's, or else the outermost. Null for an empty chain.
 const SourceLine* user_line(const InlineChain& chain);
 
+/// Does that for each instruction. Triton does not say where it inlined a library's function, so
+/// such code takes the user's line that precedes it.
+std::vector<const SourceLine*> user_lines(const std::vector<InlineChain>& chains);
+
 }  // namespace tuner::tracer::nvidia

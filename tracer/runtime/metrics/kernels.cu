@@ -257,7 +257,8 @@ extern "C" __global__ void fp64_rate(unsigned iterations, void* data) {
   repeat<double>(iterations, data, [](double value) { return fma(value, value, -1.5); });
 }
 
-/// Leaves the SM's clock rate, in megahertz, in `data[0]`. This kernel draws too little power to lower it.
+/// Leaves the SM's clock rate, in megahertz, in `data[0]`. This kernel draws too little power to
+/// lower it.
 extern "C" __global__ void special_rate(unsigned iterations, float* data) {
   const std::uint64_t start = nanoseconds_now();
   const long long start_cycles = clock64();
