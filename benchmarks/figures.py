@@ -140,7 +140,9 @@ def diagnosis(folder: Path) -> None:
     for name in ("development", "blind"):
         for step in ("record", "score"):
             runner = Path(__file__).parent / "diagnosis" / "run.py"
-            subprocess.run([sys.executable, "-B", runner, step, "tuner", name, folder / name], check=True)
+            subprocess.run(
+                [sys.executable, "-B", runner, step, "tuner", name, folder / name], check=True
+            )
 
 
 def verdicts(_: Path) -> None:

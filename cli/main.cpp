@@ -445,7 +445,8 @@ class CommandLine {
         ->check(CLI::Range(std::uint64_t{0}, billion));
     command->add_option("--keep-sms", trace_.keep_sms, "SMs whose steps are kept; the default is 2")
         ->check(CLI::Range(0, 4096));
-    command->add_flag("--no-listing", trace_.no_listing, "Keep no SASS and no source text");
+    command->add_flag("--no-listing", trace_.no_listing,
+                      "Keep no SASS but opcodes, and no source text");
     command->add_flag("--no-sampling", trace_.no_sampling, "Sample no stall reasons");
     CLI::Option* no_copy =
         command->add_flag("--no-copy", trace_.no_copy,

@@ -35,7 +35,8 @@ tuner_library(baselines USES tracer_nvidia_splice)
 
 # From a trace to findings, and from findings to text and pictures.
 tuner_library(causes USES tracer_trace)
-tuner_library(diagnose USES tracer_causes)
+tuner_library(pipeline USES tracer_causes)
+tuner_library(diagnose USES tracer_pipeline)
 tuner_library(report USES tracer_amd_isa tracer_diagnose)
 tuner_library(pictures USES tracer_report)
 

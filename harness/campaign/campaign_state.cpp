@@ -32,8 +32,8 @@ std::string step_of(const agent::Submission& submission) {
   return submission.key + ' ' + hash_of_parts(parts).substr(0, 16);
 }
 
-CampaignState::CampaignState(const Evaluator& evaluator, const Store& store, const Setup& setup)
-    : evaluator_(evaluator), store_(store), setup_(setup), history_(store.history()) {
+CampaignState::CampaignState(const Evaluator& evaluator, const Store& store, Setup setup)
+    : evaluator_(evaluator), store_(store), setup_(std::move(setup)), history_(store.history()) {
   find_leader();
   if (!history_.empty()) seed_ = store.iteration(0).answer;
   update_briefing();

@@ -10,7 +10,7 @@ namespace tuner::harness {
 /// Agents see it as their environment. Hold `mutex()` for every call.
 class CampaignState : public agent::Environment {
  public:
-  CampaignState(const Evaluator& evaluator, const Store& store, const Setup& setup);
+  CampaignState(const Evaluator& evaluator, const Store& store, Setup setup);
 
   const Answer& seed() const { return seed_; }
 

@@ -61,6 +61,8 @@ def traces():
                 trace, *warps = (json.loads(next(lines)) for _ in range(13))
             trace.update(warps=warps, block_times=[], listing=None)
             trace.update(settings.get("in_trace", {}))
+            if job["tracer"]["kind"] != "splice":
+                trace.pop("metrics", None)
             if "metrics" in trace:
                 trace["metrics"] = requested(trace["metrics"])
             yield {"shape": "count=16777216", "of_reference": bool(of_reference), "trace": trace}

@@ -100,5 +100,5 @@ def test_a_job_goes_to_a_free_gpu_first(rig, three_gpus, sign):
     subprocess.run(["g++", "-shared", "-fPIC", source, "-o", library], check=True)
     (rig.folder / sign).write_text("3")
     rig.run(executor="local", status=3)
-    described, tried = ["3,1,7", "1", "7"], ["7", "7", "3,1,7", "3,1,7"]
+    described, tried = ["3,1,7", "1", "7"], ["7"] * 3 + ["3,1,7"] * 3
     assert (rig.folder / "opened").read_text().split() == described + tried

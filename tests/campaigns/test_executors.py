@@ -171,8 +171,8 @@ def test_a_local_job_goes_to_each_gpu_of_the_first_ones_kind(rig, three_gpus):
     campaign = rig.run(executor="local", status=3)
     assert campaign["gpu"] == "imaginary GPU"
     assert "undefined symbol: cu" in campaign["stopped"]
-    # Each is tried twice: for its chip's map, and for the job.
-    described, tried = ["3,1,7", "1", "7"], ["3,1,7", "3,1,7", "7", "7"]
+    # Each is tried three times: for its chip's map, for the stall sampler, and for the job.
+    described, tried = ["3,1,7", "1", "7"], ["3,1,7"] * 3 + ["7"] * 3
     assert (rig.folder / "opened").read_text().split() == described + tried
 
 

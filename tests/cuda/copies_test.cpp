@@ -44,7 +44,7 @@ TEST_CASE_METHOD(MockTracing, "a traced launch runs again from its inputs, in an
   CHECK(std::filesystem::is_empty(*this / "tmp"));
 }
 
-TEST_CASE_METHOD(MockTracing, "--no-copy runs nothing but the program") {
+TEST_CASE_METHOD(MockTracing, "with --no-copy, nothing runs but the program") {
   REQUIRE(trace({"--no-copy", "--", program, "blend.cubin"}).succeeded());
   CHECK(inputs_seen() == "1000\n");
   CHECK_FALSE(stored().metrics);
@@ -175,6 +175,7 @@ TEST_CASE("copies stay within their limits, and short kernels give way") {
     tracer::Capture capture;
     capture.buffers = {{.range = {4096, bytes.size()}}};
     copies.receive(*server, key(kernel), capture);
+    sent.wait();
     copies[key(kernel)].span_ns = span_ns;
     return copies[key(kernel)].capture.has_value();
   };

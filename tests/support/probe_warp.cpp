@@ -30,11 +30,13 @@ std::uint32_t result_in_lane(ProbeWarp& warp, Word word, std::uint32_t lane) {
   const auto number = static_cast<std::uint32_t>(word.get(field::immediate));
   const std::uint64_t modifier = word.get(modifier_byte);
   std::uint32_t equal = 0;
-  for (std::uint32_t other = 0; other < 32; ++other)
+  for (std::uint32_t other = 0; other < 32; ++other) {
     equal |= all_a.at(other) == a ? 1U << other : 0;
+  }
   switch (word.get(field::opcode)) {
     case 0x919:
-      return modifier == 0 ? lane : modifier == 0x39 ? (1U << lane) - 1 : warp.sm;
+      if (modifier == 0) return lane;
+      return modifier == 0x39 ? (1U << lane) - 1 : warp.sm;
     case 0x806:
       return warp.active;
     case 0x802:

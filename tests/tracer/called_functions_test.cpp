@@ -6,10 +6,10 @@
 
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
-#include "tracer/diagnose/stages.hpp"
 #include "tracer/model/splice_options.hpp"
 #include "tracer/nvidia/isa/encoder.hpp"
 #include "tracer/nvidia/splice/apply.hpp"
+#include "tracer/pipeline/stages.hpp"
 
 namespace tuner::test {
 namespace {

@@ -82,7 +82,8 @@ Rows even_counts(const CountingBinary& counting) {
   return rows;
 }
 
-Experiment experiment_on_kinds(const Rows& rows, Edit edit, std::set<InstructionKind> kinds) {
+Experiment experiment_on_kinds(const Rows& rows, Edit edit,
+                               const std::set<InstructionKind>& kinds) {
   Experiment experiment{.subject = "", .condition = "", .edit = edit, .offsets = {}};
   for (const InstructionCounts& row : rows) {
     if (kinds.contains(row.kind)) experiment.offsets.push_back(row.offset);
@@ -126,8 +127,9 @@ TEST_CASE("a counting probe finds the sectors, lines and bank conflicts of any p
                      .sm = static_cast<std::uint32_t>(random() % 132)};
       ProbeWarp::Lanes addresses{};
       const std::uint32_t range = 1U << random() % 10;
-      for (std::uint32_t& address : addresses)
+      for (std::uint32_t& address : addresses) {
         address = static_cast<std::uint32_t>(random() % range) * access.lane_bytes;
+      }
       warp.registers[plan.code[probe.instruction].word.get(field::source_a)] = addresses;
       warp.run(probes.insertions.at({probe.instruction, Site::Arrivals::all}));
 
@@ -188,8 +190,8 @@ TEST_CASE("experiments edit only what they name, on each target") {
   CHECK_THAT(decoded_text(counting.binary, "stage"),
              has("MATCH.ANY") && has(".E.ADD.STRONG.GPU [R"));
   const Rows rows = even_counts(counting);
-  const auto edited = [&](Edit edit, std::set<InstructionKind> kinds) {
-    const Experiment experiment = experiment_on_kinds(rows, edit, std::move(kinds));
+  const auto edited = [&](Edit edit, const std::set<InstructionKind>& kinds) {
+    const Experiment experiment = experiment_on_kinds(rows, edit, kinds);
     return decoded_text(accepted(rewriter->with_experiment(experiment, rows)).timed, "stage");
   };
   CHECK_THAT(edited(Edit::remove, {fp64, global_atomic}),

@@ -48,8 +48,9 @@ std::optional<Suspect> accidental_fp64(const Workload& work) {
   // The library's fp64 functions also move their constants and take exponents apart.
   std::set<std::int32_t> lines;
   for (const InstructionCounts& row : work.metrics().instructions) {
-    if (row.kind == InstructionKind::fp64 && row.line != InstructionCounts::no_line)
+    if (row.kind == InstructionKind::fp64 && row.line != InstructionCounts::no_line) {
       lines.insert(row.line);
+    }
   }
   const Instructions code = work.all().where([&](const InstructionCounts& row) {
     const bool assists = row.kind == InstructionKind::other || row.kind == InstructionKind::integer;
@@ -72,7 +73,7 @@ std::optional<Suspect> accidental_fp64(const Workload& work) {
 std::optional<Suspect> slow_division(const Workload& work) {
   const bool is_accidental = work.has_accidental_fp64();
   const Instructions code = work.all().where([&](const InstructionCounts& row) {
-    return row.in_division && !(is_accidental && row.kind == InstructionKind::fp64);
+    return row.in_division && (!is_accidental || row.kind != InstructionKind::fp64);
   });
   if (code.empty()) return std::nullopt;
   const auto cost = std::bind_front(&Workload::busy_cycles, &work);
@@ -103,11 +104,15 @@ Instructions serial_code(const Workload& work) {
   for (const InstructionCounts& row : work.metrics().instructions) {
     const std::uint64_t executions = active.executions(row);
     if (executions == trace.blocks) is_alone = true;
-    if (executions == trace.blocks * trace.warps_per_block || row.kind == InstructionKind::barrier)
+    if (executions == trace.blocks * trace.warps_per_block ||
+        row.kind == InstructionKind::barrier) {
       is_alone = false;
+    }
     const bool is_narrow = active.of(row) <= most_lanes;
-    if (trace.warps_per_block > 1 && (has_barriers ? is_alone || is_narrow : is_alone && is_narrow))
+    if (trace.warps_per_block > 1 &&
+        (has_barriers ? is_alone || is_narrow : is_alone && is_narrow)) {
       offsets.insert(row.offset);
+    }
   }
   return work.all().where(
       [&](const InstructionCounts& row) { return offsets.contains(row.offset); });
@@ -176,8 +181,9 @@ double reduction_share(const Workload& work) {
   constexpr double repairable_share = 0.75;
   std::set<std::uint32_t> blocks;
   for (const InstructionCounts& row : work.metrics().instructions) {
-    if (row.kind == InstructionKind::barrier || is_shared(row.kind))
+    if (row.kind == InstructionKind::barrier || is_shared(row.kind)) {
       blocks.insert(row.block_offset);
+    }
   }
   const Instructions code = work.all().where(
       [&](const InstructionCounts& row) { return blocks.contains(row.block_offset); });

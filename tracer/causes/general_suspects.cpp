@@ -20,13 +20,13 @@ std::optional<std::string> describe_low_occupancy(const Workload& work) {
       (work.resident_warps() > most_share * occupancy.most_warps && !has_tiny_blocks)) {
     return std::nullopt;
   }
-  const std::string cap =
-      occupancy.cap == OccupancyCap::registers
-          ? fmt::format("its {} registers a thread", occupancy.registers)
-      : occupancy.cap == OccupancyCap::shared_memory
-          ? fmt::format("its {} bytes of shared memory a block", occupancy.shared_bytes)
-          : fmt::format("its blocks of {} threads",
-                        work.trace().warps_per_block * work.trace().lanes);
+  std::string cap =
+      fmt::format("its blocks of {} threads", work.trace().warps_per_block * work.trace().lanes);
+  if (occupancy.cap == OccupancyCap::registers) {
+    cap = fmt::format("its {} registers a thread", occupancy.registers);
+  } else if (occupancy.cap == OccupancyCap::shared_memory) {
+    cap = fmt::format("its {} bytes of shared memory a block", occupancy.shared_bytes);
+  }
   return fmt::format("an SM holds {:.0f} of {} warps, capped by {}", work.resident_warps(),
                      occupancy.most_warps, cap);
 }
@@ -125,8 +125,9 @@ std::optional<Suspect> execution_not_hidden(const Workload& work) {
       fmt::format("{} is the busiest unit, at {:.0f}%", pipe.name, 100 * pipe.share);
   const auto occupancy = describe_low_occupancy(work);
   // As many warps as an instruction stalls cycles are enough to keep a scheduler busy.
-  if (work.all().sum(stalls) / work.all().executions() < work.resident_warps() / schedulers_in_sm)
+  if (work.all().sum(stalls) / work.all().executions() < work.resident_warps() / schedulers_in_sm) {
     return std::nullopt;
+  }
   return Suspect{
       .cause = occupancy ? Cause::low_occupancy : Cause::dependency_chain,
       .estimated_share = std::max(share - pipe.share, 0.0),

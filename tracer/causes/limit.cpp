@@ -107,8 +107,9 @@ std::optional<Limit> find_limit(const Trace& trace) {
                 std::pair{vector.microseconds, LimitKind::compute}});
 
   // Without the bytes that TMA moves, only a limit that is nearly reached is sure to bind.
-  if (moves_unknown_bytes(work) && work_microseconds < work.metrics().microseconds / 2)
+  if (moves_unknown_bytes(work) && work_microseconds < work.metrics().microseconds / 2) {
     return std::nullopt;
+  }
 
   const Arithmetic& arithmetic =
       tensor.microseconds >= vector.microseconds && tensor.flops > 0 ? tensor : vector;

@@ -21,9 +21,9 @@ std::vector<Experiment> splitting_experiments(const Workload& work) {
     return row.kind == InstructionKind::global_load || row.kind == InstructionKind::global_store;
   });
   const Instructions arithmetic = work.all().where([](const InstructionCounts& row) {
-    return row.kind <= InstructionKind::special &&
-           !(row.steers &&
-             (row.kind == InstructionKind::integer || row.kind == InstructionKind::other));
+    const bool may_address =
+        row.kind == InstructionKind::integer || row.kind == InstructionKind::other;
+    return may_address ? !row.steers : row.kind <= InstructionKind::special;
   });
   std::vector<Experiment> experiments;
   for (const auto& experiment :

@@ -66,7 +66,7 @@ Instructions code_of_phase(const Workload& work, const std::string& name) {
 
 /// The main source file is that of the costliest line.
 Instructions code_of_lines(const Workload& work, ExperimentRequest::Lines lines) {
-  const Instructions placed = work.all().where(
+  Instructions placed = work.all().where(
       [](const InstructionCounts& row) { return row.line != InstructionCounts::no_line; });
   if (placed.empty()) return placed;
   const auto line_of = [&](const InstructionCounts& row) -> const SourceText& {

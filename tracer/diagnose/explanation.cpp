@@ -4,9 +4,9 @@
 #include <functional>
 
 #include "tracer/diagnose/findings.hpp"
-#include "tracer/diagnose/sample.hpp"
 #include "tracer/diagnose/stall_reasons.hpp"
 #include "tracer/diagnose/warnings.hpp"
+#include "tracer/pipeline/sample.hpp"
 #include "tracer/trace/tensor_rate.hpp"
 
 namespace tuner::tracer {

@@ -12,7 +12,7 @@
 #include "tracer/causes/line_costs.hpp"
 #include "tracer/diagnose/chip_use.hpp"
 #include "tracer/diagnose/memory_use.hpp"
-#include "tracer/diagnose/stages.hpp"
+#include "tracer/pipeline/stages.hpp"
 
 namespace tuner::tracer {
 

@@ -70,8 +70,9 @@ std::vector<Finding> revise_phase_findings(const Workload& work, const Explanati
     }
     if (each.cause == Cause::small_grid) each.gain_share *= use_for_more_sms(work, explanation);
     // Removed work also saves its power, and work that is merely hidden does not.
-    if (each.phase != nullptr)
+    if (each.phase != nullptr) {
       attach(work.experiment(name_of(each.cause)), 1, each.gain_share, each);
+    }
   }
   const bool is_disturbed = has_high_overhead(work.trace());
   std::erase_if(findings, [&](const Finding& each) {
@@ -157,8 +158,9 @@ std::vector<Finding> revise_with_metrics(const Explanation& explanation,
       const Finding finding = finding_of(work, suspect);
       if (is_explained(finding, distance, explained)) continue;
       findings.push_back(finding);
-      if (finding.cause == Cause::narrow_access)
+      if (finding.cause == Cause::narrow_access) {
         explained = std::max(explained, finding.gain_share);
+      }
     }
   }
   // What is left at the limit is too little for an estimate to place.

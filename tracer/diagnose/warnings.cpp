@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "tracer/causes/limit.hpp"
-#include "tracer/diagnose/stages.hpp"
+#include "tracer/pipeline/stages.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -31,11 +31,11 @@ void add_probe_warnings(const Trace& trace, std::vector<std::string>& warnings) 
         is_counted ? counted : unknown + ". Trace a smaller launch, or raise --buffer-mib"));
   }
   if (has_high_overhead(trace)) {
+    const std::string uncounted =
+        can_blame_phases(trace) ? "its shares and gains are rough" : unknown;
     warnings.push_back(fmt::format("the probes slowed this kernel by {:.0f}%, so {}",
                                    trace.overhead_percent.value_or(0),
-                                   is_counted                ? counted
-                                   : can_blame_phases(trace) ? "its shares and gains are rough"
-                                                             : unknown));
+                                   is_counted ? counted : uncounted));
   }
   if (!is_counted && trace.probes == ProbeKind::pipeline && mma_kind_of(trace) == MmaKind::none &&
       can_blame_phases(trace)) {

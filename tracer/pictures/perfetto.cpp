@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "platform/json.hpp"
-#include "tracer/diagnose/stages.hpp"
 #include "tracer/pictures/rows.hpp"
+#include "tracer/pipeline/stages.hpp"
 #include "tracer/report/text.hpp"
 
 namespace tuner::tracer {

@@ -11,6 +11,12 @@ namespace {
 
 constexpr double gemm_intensity = 30;  // Flops for each byte.
 
+const char* way_past(LimitKind kind) {
+  if (kind == LimitKind::launch) return "fusing";
+  return kind == LimitKind::memory ? "moving fewer bytes, or fusing,"
+                                   : "fewer operations, or a narrower type,";
+}
+
 std::string describe_rate(const Limit& limit) {
   if (limit.kind == LimitKind::launch) {
     return fmt::format("a launch with so little work takes at least {:.1f} us",
@@ -43,10 +49,8 @@ std::string describe_limit(const Explanation& explanation) {
     text += "  If this is a GEMM or a convolution, tensor cores have a far higher limit.\n";
   }
   if (!limit.is_reached()) return text;
-  const char* remedy = limit.kind == LimitKind::memory   ? "moving fewer bytes, or fusing,"
-                       : limit.kind == LimitKind::launch ? "fusing"
-                                                         : "fewer operations, or a narrower type,";
-  return text + fmt::format("  The kernel is at its limit. Only {} can help.\n", remedy);
+  return text +
+         fmt::format("  The kernel is at its limit. Only {} can help.\n", way_past(limit.kind));
 }
 
 std::string describe_experiment(const Experiment& experiment) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tracer/diagnose/stages.hpp"
+#include "tracer/pipeline/stages.hpp"
 
 namespace tuner::tracer {
 namespace {

@@ -25,7 +25,10 @@ constexpr double telling_correlation = 0.3;
 double microseconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
 
 std::string describe_findings(const Explanation& explanation, std::size_t most) {
-  if (explanation.findings.empty() && !can_blame_phases(*explanation.trace)) return "";
+  const bool is_at_limit = explanation.limit && explanation.limit->is_reached();
+  if (explanation.findings.empty() && (is_at_limit || !can_blame_phases(*explanation.trace))) {
+    return "";
+  }
   if (explanation.findings.empty()) return "\nNo finding could gain as much as 0.5%.\n";
   std::string text = "\nFindings, by the most that each could gain\n";
   for (std::size_t rank = 0; rank < std::min(most, explanation.findings.size()); ++rank) {

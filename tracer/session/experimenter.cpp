@@ -77,15 +77,15 @@ std::optional<PrivateLaunch::Timeout> Experimenter::next_timeout() const {
 }
 
 std::optional<Refusal> Experimenter::try_to_run(Experiment& experiment) const {
-  const Refusal late{"the time for experiments was up"};
-  if (!next_timeout()) return late;
+  constexpr const char* late = "the time for experiments was up";
+  if (!next_timeout()) return Refusal{late};
   const auto rewritten = rewriter_.with_experiment(experiment, counts_);
   if (const auto* refusal = std::get_if<Refusal>(&rewritten)) return *refusal;
   const auto& [timed, counting] = std::get<ExperimentBinaries>(rewritten);
 
   if (experiment.edit != Edit::delay) {
     const auto timeout = next_timeout();
-    if (!timeout) return late;
+    if (!timeout) return Refusal{late};
     const auto counted = launch_.count(counting.binary, counting.counter_words, false, *timeout);
     if (const auto* refusal = std::get_if<Refusal>(&counted)) return *refusal;
     const std::vector<std::uint32_t>& words = std::get<PrivateLaunch::Counters>(counted).words;
@@ -97,7 +97,7 @@ std::optional<Refusal> Experimenter::try_to_run(Experiment& experiment) const {
   }
 
   const auto timeout = next_timeout();
-  if (!timeout) return late;
+  if (!timeout) return Refusal{late};
   const auto timing = launch_.time(timed, restoring_for(counts_), *timeout);
   if (const auto* refusal = std::get_if<Refusal>(&timing)) return *refusal;
   const auto& times = std::get<PrivateLaunch::Times>(timing);

@@ -66,8 +66,9 @@ std::optional<Refusal> measure(Backend& backend, Trace& trace, const Bytes& bina
       launch.count(counting.binary, counting.counter_words, true, counting_timeout);
   if (const auto* refusal = std::get_if<Refusal>(&counted)) return *refusal;
   const auto& counters = std::get<PrivateLaunch::Counters>(counted);
-  if (counters.words.size() != counting.counter_words)
+  if (counters.words.size() != counting.counter_words) {
     return Refusal{"its counters were cut short"};
+  }
   const std::vector<InstructionCounts> counts = counting.read(counters.words);
   // Every warp runs the first instruction once, which checks the probes on any target.
   const std::uint64_t warps = trace.blocks * trace.warps_per_block;

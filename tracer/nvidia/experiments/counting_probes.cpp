@@ -34,6 +34,11 @@ std::uint32_t address_scale(const Instruction& instruction) {
   return 1;
 }
 
+scratch::SectorMap map_for(Direction direction) {
+  if (direction == Direction::atomic) return scratch::atomic_map;
+  return direction == Direction::load ? scratch::read_map : scratch::written_map;
+}
+
 class CounterWriter {
  public:
   /// Returns nothing if too few registers are dead.
@@ -120,10 +125,7 @@ class CounterWriter {
     emit({shift_right(key_, key_, 5)});
     count_repeats(key_, Counter::sectors);
 
-    const Direction direction = access.shape.direction;
-    const scratch::SectorMap map = direction == Direction::load    ? scratch::read_map
-                                   : direction == Direction::store ? scratch::written_map
-                                                                   : scratch::atomic_map;
+    const scratch::SectorMap map = map_for(access.shape.direction);
     emit({keep_bits(key_, map.bytes - 1), add(key_, map.offset_bytes), move(value_, 1),
           store_byte(plan_.architecture, {plan_.cursor.address_pair}, key_, value_)
               .with(field::guard, guard_)});
@@ -170,6 +172,25 @@ bool try_to_add(const SplicePlan& plan, std::size_t at, bool is_access, Counting
   return true;
 }
 
+void add_if_access(const SplicePlan& plan, std::size_t at, const InstructionCounts& row,
+                   CountingProbes& all) {
+  if (row.lane_bytes == 0 || plan.code[at].word.get(field::guard) == never_true) return;
+  if (!try_to_add(plan, at, true, all)) ++all.left_out;
+}
+
+std::uint64_t sum_counter(std::span<const std::uint32_t> words, const Code& code,
+                          const CountingProbes::Probe& probe, Counter counter) {
+  const std::size_t index = probe.first_counter + static_cast<std::size_t>(counter);
+  const auto own = words.subspan(index * counter_bytes / 4, counter_bytes / 4);
+  const std::uint32_t lanes =
+      probe.is_access ? addressing_lanes(code[probe.instruction]) : lanes_in_warp;
+  std::uint64_t total = 0;
+  for (std::size_t word = 0; word < own.size(); ++word) {
+    if (word % lanes_in_warp < lanes) total += own[word];
+  }
+  return total;
+}
+
 }  // namespace
 
 std::size_t CountingProbes::words() const { return std::size_t{counters} * counter_bytes / 4; }
@@ -188,11 +209,7 @@ CountingProbes write_counting_probes(const SplicePlan& plan, const ControlFlow& 
     if (flow.reachable(at) && !in_collective) {
       if (block_waits) block_waits = !try_to_add(plan, at, false, all);
       if (calls_user_function(instruction) && flow.falls_through(at)) ++all.left_out;
-      const bool accesses =
-          rows[at].lane_bytes != 0 && instruction.word.get(field::guard) != never_true;
-      if (counted == Counted::blocks_and_accesses && accesses && !try_to_add(plan, at, true, all)) {
-        ++all.left_out;
-      }
+      if (counted == Counted::blocks_and_accesses) add_if_access(plan, at, rows[at], all);
     }
     if (instruction.operation == Operation::collective_begin) in_collective = true;
     if (instruction.operation == Operation::collective_end) in_collective = false;
@@ -203,15 +220,7 @@ CountingProbes write_counting_probes(const SplicePlan& plan, const ControlFlow& 
 void read_counters(const CountingProbes& probes, std::span<const std::uint32_t> words,
                    const Code& code, std::vector<InstructionCounts>& rows) {
   const auto sum = [&](const CountingProbes::Probe& probe, Counter counter) {
-    const std::size_t index = probe.first_counter + static_cast<std::size_t>(counter);
-    const auto own = words.subspan(index * counter_bytes / 4, counter_bytes / 4);
-    const std::uint32_t lanes =
-        probe.is_access ? addressing_lanes(code[probe.instruction]) : lanes_in_warp;
-    std::uint64_t total = 0;
-    for (std::size_t word = 0; word < own.size(); ++word) {
-      if (word % lanes_in_warp < lanes) total += own[word];
-    }
-    return total;
+    return sum_counter(words, code, probe, counter);
   };
   for (const CountingProbes::Probe& probe : probes.probes) {
     if (probe.is_access) continue;

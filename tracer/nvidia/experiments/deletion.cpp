@@ -73,8 +73,9 @@ class Compactor {
       Instruction last = end - at >= shortest_jump ? filler(neighbour_, "BRA", sass::branch())
                                                    : filler(neighbour_, "NOP", sass::nop());
       if (last.operation == Operation::branch) last.word = retargeted(last, at, end);
-      if (owed_cycles_ > stall_cycles_of(last.word))
+      if (owed_cycles_ > stall_cycles_of(last.word)) {
         last.word = sass::stall(last.word, owed_cycles_);
+      }
       append(std::move(last));
     }
     code_.resize(end - first, filler(neighbour_, "NOP", sass::nop()));
@@ -128,8 +129,9 @@ std::vector<bool> find_pinned(const Cubin& cubin, const Kernel& kernel, const Co
     const bool is_return_address = reference.form != CodeReference::Form::distance;
     const std::size_t end = is_return_address ? reference.target : 0;
     pinned[reference.holder] = true;
-    for (std::size_t at = reference.holder; at < std::min(end, code.size()); ++at)
+    for (std::size_t at = reference.holder; at < std::min(end, code.size()); ++at) {
       pinned[at] = true;
+    }
   }
   bool in_collective = false;
   for (std::size_t at = 0; at < code.size(); ++at) {

@@ -119,8 +119,9 @@ void delete_unused_addresses(const std::vector<InstructionCounts>& rows, const C
   for (std::size_t at = 0; at < code.size(); ++at) {
     const bool computes =
         rows[at].kind == InstructionKind::integer || rows[at].kind == InstructionKind::other;
-    if (computes && rows[at].steers && !steers[at] && has_short_fixed_latency(code[at]))
+    if (computes && rows[at].steers && !steers[at] && has_short_fixed_latency(code[at])) {
       deleted[at] = true;
+    }
   }
 }
 
@@ -139,18 +140,21 @@ void delete_slow_paths(const std::vector<InstructionCounts>& rows, std::vector<b
                         (deleted[at] && rows[at].in_division);
     const std::size_t target = flow.jump(at).value_or(0);
     if (!has_lost_division || flow.falls_through(at) || target <= at ||
-        flow.predecessors(target).size() != 1)
+        flow.predecessors(target).size() != 1) {
       continue;
+    }
     const auto skipped = std::views::iota(at + 1, target);
-    if (std::ranges::any_of(skipped, [&](std::size_t each) { return flow.reachable(each); }))
+    if (std::ranges::any_of(skipped, [&](std::size_t each) { return flow.reachable(each); })) {
       continue;
+    }
     for (std::size_t each = at; each < target; ++each) erase(each);
     // Nothing diverges any more if no other branch lies between the BSSY and this BSYNC.
     if (code[target].family() != "BSYNC") continue;
     std::size_t start = at;
     while (start > 0 && flow.continues_basic_block(start - 1) &&
-           code[start].operation != Operation::convergence_setup)
+           code[start].operation != Operation::convergence_setup) {
       --start;
+    }
     if (code[start].operation == Operation::convergence_setup &&
         target_index(code, start) == target + 1) {
       erase(start);

@@ -28,8 +28,9 @@ class Needed {
   /// Returns whether this grew.
   bool merge(const Needed& other) {
     const Needed before = *this;
-    for (std::size_t guard = 0; guard < general_.size(); ++guard)
+    for (std::size_t guard = 0; guard < general_.size(); ++guard) {
       general_.at(guard) |= other.general_.at(guard);
+    }
     predicate_ |= other.predicate_;
     return general_ != before.general_ || predicate_ != before.predicate_;
   }
@@ -130,11 +131,11 @@ Code with_real_call_effects(Code code, const ControlFlow& flow) {
       call.reads = call.writes = {};
       continue;
     }
-    Registers writes;
-    std::size_t at = call.targets.front();
-    do {
+    const std::size_t entry = call.targets.front();
+    Registers writes = code[entry].writes;
+    for (std::size_t at = entry + 1; at < code.size() && !code[at].starts_function; ++at) {
       writes |= code[at].writes;
-    } while (++at < code.size() && !code[at].starts_function);
+    }
     call.writes = writes;
   }
   return code;
@@ -177,8 +178,9 @@ class Slice {
     }
     // A function that is not entered may use any argument as an address.
     const bool hides_code = calls_user_function(instruction) && flow_.falls_through(at);
-    if (leaves_loop || hides_code || has_hidden_effect(instruction))
+    if (leaves_loop || hides_code || has_hidden_effect(instruction)) {
       return {reads.general, reads.predicate};
+    }
     const bool synchronises = kind == InstructionKind::barrier || kind == InstructionKind::control;
     return synchronises && instruction.operation != Operation::call ? Inputs{reads.general, {}}
                                                                     : Inputs{};

@@ -36,6 +36,12 @@ constexpr std::uint64_t size_8_bits = 0;
 constexpr std::uint64_t size_32_bits = 4;
 constexpr std::uint64_t size_128_bits = 6;
 
+/// A byte is stored from one register.
+std::uint64_t size_of_source(Word word, std::string_view mnemonic) {
+  const bool stores_words = mnemonic == "STG" && word.get(stored_size) != size_8_bits;
+  return stores_words ? word.get(stored_size) : size_32_bits;
+}
+
 bool may_write_predicate(std::string_view mnemonic) {
   constexpr auto writers =
       std::to_array<std::string_view>({"VOTE", "R2UR", "IMAD", "IADD3", "LOP3", "ELECT", "MATCH"});
@@ -51,10 +57,10 @@ std::optional<Instruction> read_probe_instruction(Word word, std::uint32_t sm_ve
   Instruction instruction;
   instruction.word = word;
   instruction.mnemonic = form->mnemonic;
-  const bool stores = form->mnemonic == "STG";
-  if (stores || form->mnemonic == "RED") instruction.operation = Operation::global_store;
-  const bool stores_words = stores && word.get(stored_size) != size_8_bits;
-  const std::uint64_t size = stores_words ? word.get(stored_size) : size_32_bits;
+  if (form->mnemonic == "STG" || form->mnemonic == "RED") {
+    instruction.operation = Operation::global_store;
+  }
+  const std::uint64_t size = size_of_source(word, form->mnemonic);
   if (size < size_32_bits || size > size_128_bits) return std::nullopt;
   if (form->mnemonic == "CS2R" && word.get(timer_is_wide) != 0) return std::nullopt;
   if (form->mnemonic == "LDS" && word.get(field::guard) != never_true) return std::nullopt;

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "tracer/diagnose/wait_edges.hpp"
+#include "tracer/pipeline/wait_edges.hpp"
 
 namespace tuner::tracer {
 

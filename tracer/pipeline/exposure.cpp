@@ -1,4 +1,4 @@
-#include "tracer/diagnose/exposure.hpp"
+#include "tracer/pipeline/exposure.hpp"
 
 #include <algorithm>
 

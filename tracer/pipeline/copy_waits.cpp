@@ -1,4 +1,4 @@
-#include "tracer/diagnose/copy_waits.hpp"
+#include "tracer/pipeline/copy_waits.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,9 +1,9 @@
-#include "tracer/diagnose/wait_edges.hpp"
+#include "tracer/pipeline/wait_edges.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "tracer/diagnose/copy_waits.hpp"
+#include "tracer/pipeline/copy_waits.hpp"
 
 namespace tuner::tracer {
 namespace {

@@ -1,4 +1,4 @@
-#include "tracer/diagnose/stages.hpp"
+#include "tracer/pipeline/stages.hpp"
 
 #include <algorithm>
 #include <map>

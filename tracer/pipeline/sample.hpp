@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "tracer/causes/cause.hpp"
-#include "tracer/diagnose/exposure.hpp"
-#include "tracer/diagnose/stages.hpp"
+#include "tracer/pipeline/exposure.hpp"
+#include "tracer/pipeline/stages.hpp"
 
 namespace tuner::tracer {
 

@@ -1,11 +1,11 @@
-#include "tracer/diagnose/sample.hpp"
+#include "tracer/pipeline/sample.hpp"
 
 #include <algorithm>
 #include <limits>
 #include <utility>
 
-#include "tracer/diagnose/copy_waits.hpp"
-#include "tracer/diagnose/wait_edges.hpp"
+#include "tracer/pipeline/copy_waits.hpp"
+#include "tracer/pipeline/wait_edges.hpp"
 
 namespace tuner::tracer {
 namespace {
