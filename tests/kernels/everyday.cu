@@ -17,7 +17,7 @@ extern "C" __global__ void stage(const float4* in, float* out, unsigned stride) 
   tile[threadIdx.x] = in[threadIdx.x];
   __syncthreads();
   const float* words = &tile[0].x;
-  const double2* pairs = reinterpret_cast<const double2*>(tile);
+  const auto* pairs = reinterpret_cast<const double2*>(tile);
   const auto product = static_cast<float>(pairs[threadIdx.x * 3 % 1024].x * 0.1);
   atomicAdd(out, words[threadIdx.x * stride] + product);
 }
