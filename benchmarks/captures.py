@@ -40,11 +40,12 @@ def measure(folder: Path) -> None:
 
 def launch(name: str) -> str:
     import torch
-    from workloads import MATRIX_SIZE, cudnn_attention, random
+    from torch.nn.attention import SDPBackend
+    from workloads import MATRIX_SIZE, library_attention, random
 
     torch.manual_seed(1)
     if name == "attention":
-        result = cudnn_attention(causal=True)()
+        result = library_attention(SDPBackend.CUDNN_ATTENTION, causal=True)()
     elif name == "product":
         a, b, c = (random(MATRIX_SIZE, MATRIX_SIZE) for _ in range(3))
         result = c.addmm_(a, b)

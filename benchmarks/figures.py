@@ -12,78 +12,15 @@ from pathlib import Path
 import captures
 import long_campaign
 import planted
+import probe_overhead
 import report_cost
+from cubins import compile_cubin
 
 HERE = Path(__file__).parent
-KINDS = ("schedule", "pipeline", "memory")
-REPEATS = 200
-SEED_KNOBS = "BLOCK_M=128 BLOCK_N=128 STAGES=2 OVERLAP=0 PINGPONG=0 PERSISTENT=0"
-TUNED_KNOBS = "BLOCK_M=128 BLOCK_N=128 STAGES=3 OVERLAP=1 PINGPONG=0 PERSISTENT=1"
-KERNELS = "cudnn_generated|nvjet|^attention|triton_product|CUDAFunctor_add"
-
-
-def compile_cubin(source: Path, cubin: Path, knobs: str = "") -> Path:
-    options = ["-std=c++20", "-O3", "-cubin", "-arch=sm_90a", f"-I{HERE.parent / 'sdk'}"]
-    defines = [f"-D{knob}" for knob in knobs.split()]
-    subprocess.run(["nvcc", *options, *defines, source, "-o", cubin], check=True)
-    return cubin
 
 
 def overhead(folder: Path) -> None:
-    source = HERE.parent / "kernels/flash_attention/seed.cu"
-    seed = compile_cubin(source, folder / "seed.cubin", SEED_KNOBS)
-    tuned = compile_cubin(source, folder / "persistent.cubin", TUNED_KNOBS)
-    workloads = {
-        "cuDNN attention": "cudnn",
-        "cuDNN attention, causal": "cudnn:causal",
-        "cuBLAS product": "cublas",
-        "our attention, seed": f"{seed}",
-        "our attention, seed, causal": f"{seed}:causal",
-        "our attention, tuned": f"{tuned}",
-        "our attention, tuned, causal": f"{tuned}:causal",
-        "Triton product": "triton",
-        "vector sum, all loads and stores": "loads",
-    }
-    program = [sys.executable, "-B", f"{HERE}/workloads.py", str(REPEATS), *workloads.values()]
-    options = ["--kernel", KERNELS, "--skip", "1", "--repeats", str(REPEATS), "--timeout", "20"]
-    runs = [
-        subprocess.Popen(
-            [
-                "tuner",
-                "trace",
-                "--json",
-                "--probes",
-                kind,
-                "-o",
-                folder / kind,
-                *options,
-                "--",
-                *program,
-            ],
-            stdout=subprocess.PIPE,
-            env=os.environ | {"GPU_LOCK": str(folder / "lock")},
-        )
-        for kind in KINDS
-    ]
-    reports = [json.loads(run.communicate()[0]) for run in runs]
-    if any(run.returncode != 0 for run in runs):
-        sys.exit("a traced run failed")
-    print(f"{reports[0]['gpu']}, driver {reports[0]['driver']}")
-    print("| kernel | µs |", " | ".join(KINDS), "| unchanged | registers added | records lost |")
-    for name, *traces in zip(workloads, *(report["traces"] for report in reports), strict=True):
-        pipeline = traces[KINDS.index("pipeline")]
-        cells = [
-            "not measured"
-            if trace["overhead_percent"] is None
-            else f"{trace['overhead_percent']:+.2f}% ± {trace['overhead_error_percent']:.2f}"
-            for trace in traces
-        ]
-        print(
-            f"| {name} | {pipeline['microseconds'] or 0:.0f} |",
-            " | ".join(cells),
-            f"| {pipeline['preserved_percent']:.1f}% | {pipeline['registers_added']}",
-            f"| {sum(trace['lost_records'] for trace in traces)} |",
-        )
+    probe_overhead.measure(folder)
 
 
 def proton(_: Path) -> None:

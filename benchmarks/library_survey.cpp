@@ -43,7 +43,7 @@ struct Tally {
       refusals.push_back(fmt::format("{}: {}", kernel.name, refusal->reason));
       return;
     }
-    const auto& [hash, plan, spliced] = std::get<ProbedKernel>(result);
+    const auto& [hash, plan, spliced, rings] = std::get<ProbedKernel>(result);
     preserved_percent.push_back(spliced.preserved_percent);
     if (plan->registers_added > 0) ++with_registers_added;
     if (plan->sites_dropped > 0) ++with_sites_dropped;

@@ -1,8 +1,10 @@
 """One Triton matrix product. As a program, it prints the overhead of Proton's scopes on it."""
 
+import itertools
 import statistics
 import tempfile
 import time
+from typing import NamedTuple
 
 import torch
 import triton
@@ -10,7 +12,17 @@ import triton.language as tl
 import triton.profiler as proton
 import triton.profiler.language as pl
 
-ROWS, COLUMNS, DEPTH = 128, 256, 64
+
+class Tiling(NamedTuple):
+    rows: int
+    columns: int
+    depth: int
+    warps: int
+    stages: int
+
+
+LARGE_TILES = Tiling(128, 256, 64, warps=8, stages=3)
+SMALL_TILES = Tiling(64, 64, 32, warps=4, stages=2)
 
 
 @triton.jit
@@ -48,21 +60,25 @@ def triton_product(
         pl.exit_scope("store")
 
 
-def multiply(a: torch.Tensor, b: torch.Tensor, scoped: bool) -> torch.Tensor:
+def multiply(
+    a: torch.Tensor, b: torch.Tensor, tiling: Tiling, scoped: bool = False
+) -> torch.Tensor:
     size = a.shape[0]
     c = torch.empty_like(a)
-    grid = (size // ROWS, size // COLUMNS)
-    triton_product[grid](a, b, c, size, scoped, ROWS, COLUMNS, DEPTH, num_warps=8, num_stages=3)
+    grid = (size // tiling.rows, size // tiling.columns)
+    triton_product[grid](
+        a, b, c, size, scoped, *tiling[:3], num_warps=tiling.warps, num_stages=tiling.stages
+    )
     return c
 
 
-def kernel_microseconds(a: torch.Tensor, scoped: bool) -> float:
+def kernel_microseconds(a: torch.Tensor, tiling: Tiling, scoped: bool) -> float:
     """The kernel's time alone, without the copies that Proton makes around it."""
-    multiply(a, a, scoped)
+    multiply(a, a, tiling, scoped)
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         for _ in range(5):
             time.sleep(0.004)
-            multiply(a, a, scoped)
+            multiply(a, a, tiling, scoped)
             torch.cuda.synchronize()
     events = [event for event in profile.events() if "triton_product" in event.name]
     return float(statistics.median(event.device_time for event in events))
@@ -72,17 +88,20 @@ def main() -> None:
     pl.enable_semantic("triton")
     a = torch.randn(4096, 4096, device="cuda", dtype=torch.bfloat16)
     modes = {"default": "", "tuned": "clock32,sched_stores,time_shift"}
-    for name, optimizations in modes.items():
+    for tiling, (name, optimizations) in itertools.product(
+        (LARGE_TILES, SMALL_TILES), modes.items()
+    ):
         ratios = []
         for _ in range(4):
-            plain = kernel_microseconds(a, scoped=False)
+            plain = kernel_microseconds(a, tiling, scoped=False)
             with tempfile.TemporaryDirectory() as folder:
                 mode = proton.mode.Default(optimizations=optimizations or [])
                 proton.start(f"{folder}/profile", backend="instrumentation", mode=mode)
-                ratios.append(kernel_microseconds(a, scoped=True) / plain)
+                ratios.append(kernel_microseconds(a, tiling, scoped=True) / plain)
                 proton.finalize()
         percent = 100 * (statistics.median(ratios) - 1)
-        print(f"Proton, {name}: {percent:+.1f}% on {plain:.0f} µs")
+        tiles = f"{tiling.rows} x {tiling.columns}"
+        print(f"Proton, {name}, tiles of {tiles}: {percent:+.1f}% on {plain:.0f} µs")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ using namespace tracer;
 
 SpliceOptions splice_options(const ProbeOptions& options) {
   SpliceOptions chosen{.kind = from_name<ProbeKind>(options.kind).value_or(ProbeKind::pipeline),
-                       .reads_source = true};
+                       .reads_source = true,
+                       .full = options.full};
   for (const std::string& site : options.sites) chosen.sites.push_back(nvidia::parse_site(site));
   if (chosen.kind == ProbeKind::schedule && !chosen.sites.empty()) {
     throw InputError(

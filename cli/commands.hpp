@@ -112,6 +112,7 @@ struct ProbeOptions {
   std::string kernel;
   std::string kind = "pipeline";
   std::vector<std::string> sites;
+  bool full = false;
 };
 tracer::SpliceOptions splice_options(const ProbeOptions& options);
 

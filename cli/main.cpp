@@ -395,6 +395,8 @@ class CommandLine {
         ->add_option("--site", probes.sites,
                      "One more site, at 0xOFFSET or FILE:LINE; may be repeated")
         ->allow_extra_args(false);
+    command->add_flag("--full", probes.full,
+                      "Record every block, and every iteration of every loop");
   }
 
   CLI::App* add_binary(CLI::App* command) {

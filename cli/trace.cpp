@@ -58,7 +58,9 @@ tracer::TraceSetup set_up(const TraceOptions& options) {
           .retention = retention_of(options),
           .index = {},
           .say = &Console::warn,
-          .check_gpu = {}};
+          .check_gpu = {},
+          // Steps can be kept only for blocks that record.
+          .full = probes.full || options.keep_all || options.keep_blocks > 0 || options.keep_sms};
 }
 
 /// How the tracer gets into a program on one vendor's GPU.

@@ -232,7 +232,7 @@ class CudaRuntime : public Runtime {
       rings_ =
           std::make_unique<tracer::RecordBuffer>(tracer::ProbeKind::pipeline, ring_buffer_bytes);
     }
-    return rings_->lay_out(whole_shape(launch));
+    return rings_->lay_out(launch);
   }
 
   void clear_rings(const tracer::RingLayout& rings, Stream stream) override {

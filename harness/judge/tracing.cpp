@@ -58,11 +58,11 @@ std::variant<tracer::Trace, Refusal> Tracing::trace_launch(JobContext& context,
 
   const bool identical = place.state.workspace.same_outputs(runnable.side(), original, probed);
   const std::vector<Samples> times = queue.time_bursts({original, probed}, job_.rounds);
-  runtime().clear_rings(rings, queue.stream());
+  runtime().clear_rings(probed_kernel.rings, queue.stream());
   probed();
   queue.wait();
   auto traced = tracer_.read_trace(
-      probed_kernel, rings,
+      probed_kernel,
       {.read = std::bind_front(&Runtime::read_rings, &runtime()),
        .parameters = {},
        .sm_count = context.gpu.device.sm_count,

@@ -71,7 +71,7 @@ struct Experiment {
       }
       return true;
     };
-    Trace found = read_records(probed, rings, {read, {}, Device::units, Device::turns_in_tick},
+    Trace found = read_records(probed, {read, {}, Device::units, Device::turns_in_tick},
                                {.blocks = shape.blocks(), .listing = true});
     CHECK(found.lost_records == 0);
     CHECK(found.unmatched_stamps == 0);

@@ -293,7 +293,7 @@ Walked walk_launch(const Built& built, const std::string& kernel, RingLayout rin
     walked.cycles.push_back(Walker(rings, warp, constants, memory).walk(body));
   }
   rings.address = 0;
-  walked.trace = read_records(to_probed_binary(probed), rings, source_of(memory),
+  walked.trace = read_records(probed.plan->table, rings, source_of(memory),
                               {.blocks = rings.shape.blocks(), .steps_in_warp = 100'000});
   return walked;
 }

@@ -73,7 +73,7 @@ SplicePlan check_splice(const Cubin& cubin, ProbeKind kind = ProbeKind::pipeline
   }
   const Cubin probed(grown);
   const CodeByKernel decoded = decode(probed);
-  for (const auto& [hash, plan, spliced] : results) {
+  for (const auto& [hash, plan, spliced, rings] : results) {
     const std::string& name = plan->kernel.name;
     INFO(name << " with " << name_of(kind) << " probes");
     const auto verified = compare_with_original(cubin, probed, name, plan->code, spliced.inserted);
@@ -110,6 +110,8 @@ TEST_CASE("nvdisasm reads every probe instruction as what it was meant to be") {
       {multiply_add_wide(r4, r4, 0x4000, r6), "IMAD.WIDE.U32 R4, R4, 0x4000, R6"},
       {shift_right(r4, r6, 5), "SHF.R.U32.HI R4, RZ, 0x5, R6"},
       {minimum(r4, r6, 0x40000000), "FMNMX R4, |R6|, 2, PT"},
+      {compare_below(2, r4, 16), "ISETP.LT.U32.AND P2, PT, R4, 0x10, PT"},
+      {compare_below(0, r4, 16, 1, Combine::either), "ISETP.LT.U32.OR P0, PT, R4, 0x10, P1"},
       {add(r4, 16), "IADD3 R4, R4, 0x10, RZ"},
       {add(chip, u8, 16), "UIADD3 UR8, UR8, 0x10, URZ"},
       {replace_bits(r4, 0xfff, r6), "LOP3.LUT R4, R4, 0xfff, R6, 0xb8, !PT"},

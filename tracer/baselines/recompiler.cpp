@@ -140,6 +140,7 @@ std::variant<ProbedKernel, Refusal> Recompiler::probe(const std::string& ptx,
   auto outcome = known->outcome;
   if (auto* probed = std::get_if<ProbedKernel>(&outcome)) {
     probed->spliced.cubin = ptx::with_rings(Cubin(probed->spliced.cubin), rings);
+    probed->rings = rings;
   }
   return outcome;
 }

@@ -219,7 +219,7 @@ Explanation explain(const Trace& trace) {
   found.chip = find_chip_use(trace);
   found.limit = find_limit(trace);
   found.lines = find_line_costs(trace);
-  found.warnings = find_warnings(trace);
+  found.warnings = find_warnings(found);
   found.findings = rank_findings(found);
   return found;
 }

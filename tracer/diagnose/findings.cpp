@@ -112,7 +112,7 @@ Finding tail_finding(const Trace& trace, const Schedule& schedule) {
       fmt::format("blocks live for {:.1f} to {:.1f} us, and the last to end for {:.1f}",
                   microseconds(schedule.life_ns.front()), microseconds(schedule.life_ns.back()),
                   microseconds(schedule.last_life_ns));
-  if (trace.probes == ProbeKind::schedule) {
+  if (trace.probes == ProbeKind::schedule || schedule.most_work == 0) {
     return finding(Cause::imbalance, schedule.tail_share, evidence);
   }
   evidence += schedule.most_work > uneven_work_ratio * schedule.least_work
@@ -178,7 +178,7 @@ std::string mention(const PhaseTimes& phase) {
 std::vector<Finding> rank_findings(const Explanation& explanation) {
   const Trace& trace = *explanation.trace;
   std::vector<Finding> findings;
-  if (trace.probes == ProbeKind::pipeline && can_blame_phases(trace)) {
+  if (trace.probes == ProbeKind::pipeline && can_blame_phases(explanation)) {
     add_phase_findings(explanation, findings);
   }
   if (explanation.memory) add_memory_finding(*explanation.memory, findings);

@@ -71,6 +71,7 @@ std::vector<Traffic> find_traffic(const Trace& trace) {
   std::vector<Traffic> all;
   for (const Footprint& footprint : trace.footprints) {
     Traffic& traffic = all.emplace_back(Traffic{footprint});
+    if (trace.block_sample) traffic.scale = trace.block_sample->scale;
     for (const AccessTotals& access : trace.accesses) {
       if (access.direction != footprint.direction) continue;
       traffic.bytes_asked += access.bytes;

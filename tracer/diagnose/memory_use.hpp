@@ -13,12 +13,13 @@ struct Traffic {
   Footprint footprint;
   std::uint64_t bytes_asked = 0;
   std::uint64_t bytes_moved = 0;  ///< In whole sectors.
+  double scale = 1;               ///< Those two are scaled by this, and the footprint is not.
 
   /// How many times the average sector is accessed.
   double reuse() const {
     return footprint.bytes == 0
                ? 0
-               : static_cast<double>(bytes_moved) / static_cast<double>(footprint.bytes);
+               : static_cast<double>(bytes_moved) / scale / static_cast<double>(footprint.bytes);
   }
 };
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
-#include "tracer/causes/limit.hpp"
 #include "tracer/pipeline/stages.hpp"
 
 namespace tuner::tracer {
@@ -21,8 +21,15 @@ double lost_share(const Trace& trace) {
 
 bool has_lost_too_much(const Trace& trace) { return lost_share(trace) > most_lost_share; }
 
-void add_probe_warnings(const Trace& trace, std::vector<std::string>& warnings) {
-  const bool is_counted = find_limit(trace).has_value();
+/// A sample keeps the launch's overhead low, but its own blocks pay for all their probes.
+double distortion_percent(const Trace& trace) {
+  return std::max(trace.overhead_percent.value_or(0),
+                  trace.block_sample ? trace.block_sample->slowdown_percent : 0);
+}
+
+void add_probe_warnings(const Explanation& explanation, std::vector<std::string>& warnings) {
+  const Trace& trace = *explanation.trace;
+  const bool is_counted = explanation.limit.has_value();
   const std::string unknown = "the cause of the time inside blocks is unknown";
   const std::string counted = "the findings rest on counts and experiments, not on the phases";
   if (has_lost_too_much(trace)) {
@@ -30,15 +37,16 @@ void add_probe_warnings(const Trace& trace, std::vector<std::string>& warnings) 
         "{:.0f}% of the records were lost, so {}", 100 * lost_share(trace),
         is_counted ? counted : unknown + ". Trace a smaller launch, or raise --buffer-mib"));
   }
-  if (has_high_overhead(trace)) {
+  // The addresses that `memory` probes record hold however slow the block was.
+  if (has_high_overhead(trace) && !(trace.block_sample && trace.probes == ProbeKind::memory)) {
     const std::string uncounted =
-        can_blame_phases(trace) ? "its shares and gains are rough" : unknown;
-    warnings.push_back(fmt::format("the probes slowed this kernel by {:.0f}%, so {}",
-                                   trace.overhead_percent.value_or(0),
-                                   is_counted ? counted : uncounted));
+        can_blame_phases(explanation) ? "its shares and gains are rough" : unknown;
+    warnings.push_back(fmt::format("the probes slowed {} by {:.0f}%, so {}",
+                                   trace.block_sample ? "the sampled blocks" : "this kernel",
+                                   distortion_percent(trace), is_counted ? counted : uncounted));
   }
   if (!is_counted && trace.probes == ProbeKind::pipeline && mma_kind_of(trace) == MmaKind::none &&
-      can_blame_phases(trace)) {
+      can_blame_phases(explanation)) {
     warnings.emplace_back(
         "without counts, the findings say only where the time goes. Its cause, and what a repair "
         "could gain, are unknown");
@@ -48,17 +56,19 @@ void add_probe_warnings(const Trace& trace, std::vector<std::string>& warnings) 
 }  // namespace
 
 bool has_high_overhead(const Trace& trace) {
-  return trace.overhead_percent.value_or(0) > most_overhead_percent;
+  return distortion_percent(trace) > most_overhead_percent;
 }
 
-bool can_blame_phases(const Trace& trace) {
-  const bool is_distorted = trace.overhead_percent.value_or(0) > distorting_overhead_percent;
-  return !has_lost_too_much(trace) && (!is_distorted || find_limit(trace));
+bool can_blame_phases(const Explanation& explanation) {
+  const Trace& trace = *explanation.trace;
+  const bool is_distorted = distortion_percent(trace) > distorting_overhead_percent;
+  return !has_lost_too_much(trace) && (!is_distorted || explanation.limit);
 }
 
-std::vector<std::string> find_warnings(const Trace& trace) {
+std::vector<std::string> find_warnings(const Explanation& explanation) {
+  const Trace& trace = *explanation.trace;
   std::vector<std::string> warnings;
-  add_probe_warnings(trace, warnings);
+  add_probe_warnings(explanation, warnings);
   if (trace.metrics && trace.metrics->left_out > 0) {
     warnings.push_back(
         fmt::format("{} basic blocks, accesses or calls could not take a counting probe, so the "

@@ -26,6 +26,7 @@ struct ProbedBinary {
   std::string original_sha256;
   std::string amd_target;  ///< Empty for an NVIDIA kernel.
   ProbeTable table;
+  RingLayout rings;  ///< It lies within the memory of the layout that was asked for.
   Listing listing;
   std::vector<std::uint32_t> inserted;  ///< Byte offsets in the new code.
   double preserved_percent = 0;

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "tracer/model/access_shape.hpp"
+#include "tracer/model/block_sample.hpp"
 #include "tracer/model/phase.hpp"
 
 namespace tuner::tracer {
@@ -68,10 +69,15 @@ struct LaunchShape {
 
 struct RingLayout {
   LaunchShape shape;
-  /// The first `rings` warps get a ring each. All others share one extra ring, which is never read.
+  /// Without a sample, the first `rings` warps get a ring each. All others share one extra ring,
+  /// which is never read.
   std::uint32_t rings = 0;
   std::uint32_t ring_bytes = 0;  ///< A power of two.
   std::uint64_t address = 0;
+  /// How many blocks run at once. Where this is unknown, no sample is taken.
+  std::uint32_t sms = 0;
+  std::uint32_t blocks_on_sm = 0;
+  std::optional<BlockSample> sample{};
 
   /// The size to allocate. It includes room to align the first ring.
   std::uint64_t buffer_bytes() const { return (std::uint64_t{rings} + 2) * ring_bytes; }
@@ -116,6 +122,7 @@ struct ProbeTable {
   std::vector<Phase> phases;
   std::vector<RecordForm> records;
   std::vector<std::optional<AccessForm>> accesses;  ///< For each site.
+  bool counts_iterations = true;  ///< Every loop has a site, so steps are a measure of work.
   bool first_lane_only = false;
   std::uint32_t lanes = lanes_in_warp;
   bool lane_words_apart = false;  ///< All lanes' first words precede all their second words.

@@ -17,6 +17,7 @@ struct SpliceOptions {
   std::uint32_t warps_to_hold = 1;
   SourceFiles sources{};                ///< See `find_sources`.
   std::optional<std::uint64_t> home{};  ///< See `amd::Placement`.
+  bool full = false;                    ///< Every block records, and every loop has a site.
 
   bool operator==(const SpliceOptions&) const = default;
 };

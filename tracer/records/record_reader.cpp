@@ -7,6 +7,8 @@
 #include <thread>
 
 #include "tracer/records/last_sites.hpp"
+#include "tracer/records/timeline.hpp"
+#include "tracer/records/unsampled_blocks.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -37,6 +39,28 @@ std::set<std::uint32_t> choose_blocks(const std::vector<std::uint32_t>& sms,
   return blocks;
 }
 
+/// Keeps the watched SM's blocks if there are any, since a block alone would look as if nothing
+/// hid its waits. Otherwise it keeps a few from all over the grid. `sms` holds each ring row's SM.
+std::set<std::uint32_t> choose_sampled_blocks(const BlockSample& sample,
+                                              const std::vector<std::uint32_t>& blocks,
+                                              const std::vector<std::uint32_t>& sms,
+                                              const Retention& retention) {
+  constexpr std::uint64_t most_spread_blocks = 8;
+  const std::uint64_t room = retention.sms * retention.blocks_on_sm;
+  std::set<std::uint32_t> kept;
+  for (const std::uint32_t block : blocks) {
+    if (block < sample.watched_blocks && kept.size() < room &&
+        sms.at(sample.ring_row(block)) == BlockSample::watched_sm) {
+      kept.insert(block);
+    }
+  }
+  const std::size_t wanted = kept.empty() ? std::min({room, most_spread_blocks, blocks.size()}) : 0;
+  for (std::size_t number = 0; number < wanted; ++number) {
+    kept.insert(blocks[number * blocks.size() / wanted]);
+  }
+  return kept;
+}
+
 class RecordReader {
  public:
   RecordReader(const ProbeTable& table, const RingLayout& rings, const RecordSource& source)
@@ -58,6 +82,64 @@ class RecordReader {
                  ? Bytes(reinterpret_cast<const char*>(words.data()), bytes)
                  : Bytes();
     });
+    Trace trace =
+        rings_.sample ? read_sample(*rings_.sample, retention, maps) : read_all(retention, maps);
+    // Elsewhere, more steps need not mean more work.
+    if (trace.block_sample || !table_.counts_iterations) {
+      for (BlockTimes& block : trace.block_times) block.steps = 0;
+    }
+    normalise_timeline(trace, source_.sm_count);
+    trace.block_times.resize(std::min(trace.block_times.size(), retention.block_times));
+    return trace;
+  }
+
+ private:
+  Trace read_sample(const BlockSample& sample, const Retention& retention, TensorMaps& maps) const {
+    const std::vector<BlockRecord> records = read_block_records(sample);
+    const auto [used, sms] = read_heads();
+    std::vector<std::uint32_t> blocks;
+    std::uint64_t unfinished = 0;
+    for (std::uint32_t block = 0; block < records.size(); ++block) {
+      if (records[block].is_written()) continue;
+      if (sample.is_spread(block) || block < sample.watched_blocks) {
+        blocks.push_back(block);
+      } else {
+        ++unfinished;
+      }
+    }
+    const std::set<std::uint32_t> kept_blocks =
+        choose_sampled_blocks(sample, blocks, sms, retention);
+    const std::uint32_t warps_per_block = rings_.shape.warps_per_block();
+    Summariser summariser(table_, rings_, source_.tick_ns, retention, kept_blocks, maps);
+    std::vector<std::uint32_t> storage;
+    for (const std::uint32_t block : blocks) {
+      const Words words = read(std::uint64_t{sample.ring_row(block)} * warps_per_block,
+                               warps_per_block, used, storage);
+      for (std::uint32_t warp = 0; warp < warps_per_block; ++warp) {
+        summariser.add_warp(std::uint64_t{block} * warps_per_block + warp,
+                            words.subspan(warp * used / 4, used / 4));
+      }
+    }
+    Trace trace = std::move(summariser).finish();
+    trace.lost_records += unfinished * warps_per_block;
+    add_unsampled_blocks(trace, sample, records, source_.tick_ns);
+    return trace;
+  }
+
+  std::vector<BlockRecord> read_block_records(const BlockSample& sample) const {
+    constexpr std::size_t batch = bytes_in_one_read / sizeof(BlockRecord);
+    std::vector<BlockRecord> records(rings_.shape.blocks());
+    for (std::size_t first = 0; first < records.size(); first += batch) {
+      const std::uint64_t bytes = std::min(batch, records.size() - first) * sizeof(BlockRecord);
+      if (!source_.read({sample.records_address + first * sizeof(BlockRecord), bytes, bytes, 1},
+                        {reinterpret_cast<std::uint32_t*>(&records[first]), bytes / 4})) {
+        throw std::runtime_error("its records cannot be read");
+      }
+    }
+    return records;
+  }
+
+  Trace read_all(const Retention& retention, TensorMaps& maps) const {
     const auto [used, sms] = read_heads();
     const std::set<std::uint32_t> kept_blocks = choose_blocks(sms, retention, source_.sm_count);
     const std::uint64_t warps_per_block = rings_.shape.warps_per_block();
@@ -71,8 +153,7 @@ class RecordReader {
         const std::uint64_t count = std::min(batch, rings_.rings - first);
         const Words words = read(first, count, used, storage);
         for (std::uint64_t warp = 0; warp < count; ++warp) {
-          summariser.add_warp(static_cast<std::uint32_t>(first + warp),
-                              words.subspan(warp * used / 4, used / 4));
+          summariser.add_warp(first + warp, words.subspan(warp * used / 4, used / 4));
         }
       }
       return summariser;
@@ -84,10 +165,9 @@ class RecordReader {
     while (others.size() + 1 < threads) others.push_back(std::async(std::launch::async, work));
     Summariser all = work();
     for (std::future<Summariser>& other : others) all.merge(other.get());
-    return std::move(all).finish(source_.sm_count);
+    return std::move(all).finish();
   }
 
- private:
   Words read(std::uint64_t first, std::uint64_t count, std::uint64_t bytes_each,
              std::vector<std::uint32_t>& storage) const {
     storage.resize(count * bytes_each / 4);
@@ -99,7 +179,7 @@ class RecordReader {
 
   struct Heads {
     std::uint64_t used_bytes;        ///< In the fullest ring. Most of the buffer is empty.
-    std::vector<std::uint32_t> sms;  ///< The SM of each block.
+    std::vector<std::uint32_t> sms;  ///< The SM of each block that has a row of rings.
   };
 
   Heads read_heads() const {
@@ -139,13 +219,13 @@ Trace read_records(const ProbeTable& table, const RingLayout& rings, const Recor
   trace.cluster_blocks = rings.shape.cluster_blocks;
   trace.lanes = table.lanes;
   trace.sites = static_cast<std::uint32_t>(table.site_offsets.size());
-  trace.lost_records += rings.shape.warps() - rings.rings;
+  if (!rings.sample) trace.lost_records += rings.shape.warps() - rings.rings;
   return trace;
 }
 
-Trace read_records(const ProbedBinary& kernel, const RingLayout& rings, const RecordSource& source,
+Trace read_records(const ProbedBinary& kernel, const RecordSource& source,
                    const Retention& retention) {
-  Trace trace = read_records(kernel.table, rings, source, retention);
+  Trace trace = read_records(kernel.table, kernel.rings, source, retention);
   trace.kernel = kernel.kernel;
   trace.binary_sha256 = kernel.original_sha256;
   trace.amd_target = kernel.amd_target;

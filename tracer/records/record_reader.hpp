@@ -29,7 +29,7 @@ struct RecordSource {
 };
 
 /// Also fills in the kernel's name, its listing and the splice statistics.
-Trace read_records(const ProbedBinary& kernel, const RingLayout& rings, const RecordSource& source,
+Trace read_records(const ProbedBinary& kernel, const RecordSource& source,
                    const Retention& retention);
 
 /// Throws std::runtime_error if the rings cannot be read.

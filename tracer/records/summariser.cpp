@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "tracer/records/timeline.hpp"
-
 namespace tuner::tracer {
 namespace {
 
@@ -27,7 +25,7 @@ Summariser::Summariser(const ProbeTable& table, const RingLayout& rings, std::ui
   trace_.accesses.resize(table.accesses.size());
 }
 
-void Summariser::add_warp(std::uint32_t warp, Words ring) {
+void Summariser::add_warp(std::uint64_t warp, Words ring) {
   const WarpHistory* history = reader_.read(ring);
   if (history == nullptr) {
     ++trace_.lost_records;
@@ -48,7 +46,7 @@ void Summariser::add_warp(std::uint32_t warp, Words ring) {
     timed_cycles_ += static_cast<double>(cycles);
     timed_ns_ += static_cast<double>(history->exit_ns - history->entry_ns);
   }
-  const std::uint32_t block = warp / rings_.shape.warps_per_block();
+  const auto block = static_cast<std::uint32_t>(warp / rings_.shape.warps_per_block());
   note_block(block, *history);
   const bool is_kept = block < retention_.blocks || kept_blocks_.contains(block);
   if (is_kept) keep(warp, role, *history);
@@ -78,13 +76,14 @@ void Summariser::note_block(std::uint32_t block, const WarpHistory& history) {
   span.end_ns = std::max(span.end_ns, history.exit_ns);
 }
 
-void Summariser::keep(std::uint32_t warp, Role role, const WarpHistory& history) {
+void Summariser::keep(std::uint64_t warp, Role role, const WarpHistory& history) {
   const std::uint32_t warps_per_block = rings_.shape.warps_per_block();
-  WarpTimes& kept = trace_.warps.emplace_back(WarpTimes{warp / warps_per_block,
-                                                        warp % warps_per_block,
-                                                        history.sm,
-                                                        role,
-                                                        {history.entry_ns, history.exit_ns}});
+  WarpTimes& kept =
+      trace_.warps.emplace_back(WarpTimes{static_cast<std::uint32_t>(warp / warps_per_block),
+                                          static_cast<std::uint32_t>(warp % warps_per_block),
+                                          history.sm,
+                                          role,
+                                          {history.entry_ns, history.exit_ns}});
   kept.cut = history.intervals.size() > retention_.steps_in_warp;
   const auto intervals = std::span(history.intervals)
                              .first(kept.cut ? retention_.steps_in_warp : history.intervals.size());
@@ -183,7 +182,7 @@ void Summariser::number_phases_by_role() {
   }
 }
 
-Trace Summariser::finish(std::uint32_t sm_count) && {
+Trace Summariser::finish() && {
   number_phases_by_role();
   constexpr double fastest_gigahertz = 100;  // A wild store can put anything into a record.
   if (timed_cycles_ < fastest_gigahertz * timed_ns_) {
@@ -206,8 +205,6 @@ Trace Summariser::finish(std::uint32_t sm_count) && {
   std::ranges::sort(trace_.warps, {},
                     [](const WarpTimes& warp) { return std::pair(warp.block, warp.warp); });
   std::ranges::sort(trace_.block_times, {}, &BlockTimes::block);
-  normalise_timeline(trace_, sm_count);
-  trace_.block_times.resize(std::min(trace_.block_times.size(), retention_.block_times));
   return std::move(trace_);
 }
 

@@ -11,7 +11,7 @@
 
 namespace tuner::tracer {
 
-/// Selects the warps whose steps are kept in full. Statistics always cover every warp.
+/// Selects the warps whose steps are kept in full. Statistics cover every warp that recorded.
 struct Retention {
   std::uint64_t blocks = 0;  ///< The first this many blocks keep all their warps' timestamps.
   /// The first blocks on this many SMs are also kept, to show which shared an SM or followed.
@@ -34,12 +34,12 @@ class Summariser {
              TensorMaps& maps);
 
   /// Warps must be added in order, and all warps of a block must go to the same summariser.
-  void add_warp(std::uint32_t warp, Words ring);
+  void add_warp(std::uint64_t warp, Words ring);
 
   void merge(Summariser other);
 
-  /// Fills in what the records determine, but not the kernel's name or the measured overhead.
-  Trace finish(std::uint32_t sm_count) &&;
+  /// Fills in what the rings determine. The times of blocks and warps are still raw timer values.
+  Trace finish() &&;
 
  private:
   struct RoleTotals {
@@ -50,7 +50,7 @@ class Summariser {
   Role role_of(const WarpHistory& history) const;
   RoleTotals& totals_of(Role role);
   void note_block(std::uint32_t block, const WarpHistory& history);
-  void keep(std::uint32_t warp, Role role, const WarpHistory& history);
+  void keep(std::uint64_t warp, Role role, const WarpHistory& history);
   void add_accesses(const WarpHistory& history, WarpTimes* kept);
   void number_phases_by_role();
   RoleTimes times_of(Role role, const RoleTotals& totals) const;

@@ -36,6 +36,13 @@ std::string describe_memory(const Trace& trace, const MemoryUse& use, std::size_
   std::string text = "\nMemory\n";
   if (use.orders.empty()) return text + "  no access to global memory\n";
   for (const Traffic& traffic : use.traffic) {
+    if (trace.block_sample) {
+      text +=
+          fmt::format("  {}s ask for {}; those of the sample reach {}, each sector {:.1f} times\n",
+                      name_of(traffic.footprint.direction), describe_bytes(traffic.bytes_asked),
+                      describe_bytes(traffic.footprint.bytes), traffic.reuse());
+      continue;
+    }
     text +=
         fmt::format("  {}s ask for {} in a footprint of {}{}, and reach each sector {:.1f} times\n",
                     name_of(traffic.footprint.direction), describe_bytes(traffic.bytes_asked),

@@ -26,7 +26,7 @@ double microseconds(std::uint64_t nanoseconds) { return static_cast<double>(nano
 
 std::string describe_findings(const Explanation& explanation, std::size_t most) {
   const bool is_at_limit = explanation.limit && explanation.limit->is_reached();
-  if (explanation.findings.empty() && (is_at_limit || !can_blame_phases(*explanation.trace))) {
+  if (explanation.findings.empty() && (is_at_limit || !can_blame_phases(explanation))) {
     return "";
   }
   if (explanation.findings.empty()) return "\nNo finding could gain as much as 0.5%.\n";
@@ -62,7 +62,7 @@ std::string describe_chip(const Explanation& explanation) {
       100 * schedule.gap_share, 100 * schedule.tail_share, microseconds(schedule.life_ns.front()),
       microseconds(schedule.life_ns.back()),
       microseconds(schedule.life_ns[Schedule::quantiles / 2]));
-  if (trace.probes != ProbeKind::schedule) {
+  if (trace.probes != ProbeKind::schedule && schedule.most_work > 0) {
     text += fmt::format("; SMs got {:.2f} to {:.2f} times the mean work", schedule.least_work,
                         schedule.most_work);
   }
@@ -159,6 +159,7 @@ std::string describe_trust(const Trace& trace) {
   if (trace.overhead_error_percent) {
     text += fmt::format(" +- {:.2f}", *trace.overhead_error_percent);
   }
+  if (trace.overhead_is_from_copy) text += " on a copy";
   if (trace.overlap_lost) text += ", OVERLAP with the previous kernel LOST";
   if (trace.output_identical) {
     text += *trace.output_identical ? ", output bit-identical" : ", output DIFFERENT";
@@ -176,6 +177,11 @@ std::string describe_trust(const Trace& trace) {
   }
   text += fmt::format(", {} records, {} lost, {} stamps unmatched", trace.records,
                       trace.lost_records, trace.unmatched_stamps);
+  if (const auto& sample = trace.block_sample) {
+    text += fmt::format(
+        "; phases and counts are from a sample of {} of {} blocks, whose life changed by {:+.0f}%",
+        sample->blocks, trace.blocks, sample->slowdown_percent);
+  }
   return trace.amd_target.empty() ? text : fmt::format("{}; {}", text, amd::never_run_notice);
 }
 

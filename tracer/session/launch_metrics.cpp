@@ -3,6 +3,7 @@
 
 #include "tracer/causes/suspects.hpp"
 #include "tracer/diagnose/experiment_plan.hpp"
+#include "tracer/metrics/scratch.hpp"
 #include "tracer/session/experimenter.hpp"
 #include "tracer/session/launch_tracer.hpp"
 
@@ -45,8 +46,44 @@ std::vector<Experiment> run_experiments(const Trace& trace,
   return experiments;
 }
 
-std::optional<Refusal> measure(Backend& backend, Trace& trace, const Bytes& binary,
-                               PrivateLaunch& launch, const MetricsOptions& options) {
+/// The same layout, in the copy's sector maps, which are cleared before each use.
+RingLayout in_scratch(const RingLayout& asked, ProbeKind kind, std::uint64_t scratch_address) {
+  RingLayout rings =
+      plan_rings(kind, asked.shape, scratch::total_bytes - scratch::read_map.offset_bytes);
+  rings.sms = asked.sms;
+  rings.blocks_on_sm = asked.blocks_on_sm;
+  return rings.placed_in(scratch_address + scratch::read_map.offset_bytes);
+}
+
+/// Returns nothing if the overhead is not to be measured on the copy.
+std::optional<Bytes> probe_for_copy(LaunchTracer& tracer, const Trace& trace, const Bytes& binary,
+                                    const MetricsOptions& options, std::uint64_t scratch_address) {
+  if (!options.rings) return std::nullopt;
+  auto probed =
+      tracer.add_probes(binary, trace.kernel,
+                        in_scratch(*options.rings, trace.probes, scratch_address), options.source);
+  auto* made = std::get_if<ProbedBinary>(&probed);
+  return made != nullptr ? std::optional(std::move(made->binary)) : std::nullopt;
+}
+
+/// The program's own repeats run as the program does, so they are kept unless they are too noisy
+/// to show half a percent.
+void add_overhead(Trace& trace, const PairedTimes& times) {
+  constexpr double small_error_percent = 0.25;
+  const double error_percent = times.error_percent();
+  if (!times.are_comparable() ||
+      (trace.overhead_error_percent &&
+       *trace.overhead_error_percent <= std::max(error_percent, small_error_percent))) {
+    return;
+  }
+  trace.overhead_percent = times.overhead_percent();
+  trace.overhead_error_percent = error_percent;
+  trace.overhead_is_from_copy = true;
+}
+
+std::optional<Refusal> measure(LaunchTracer& tracer, Backend& backend, Trace& trace,
+                               const Bytes& binary, PrivateLaunch& launch,
+                               const MetricsOptions& options) {
   if (std::chrono::nanoseconds(trace.span_ns) > longest_counted_launch) {
     return Refusal{fmt::format("the launch takes over {} ms", longest_counted_launch.count())};
   }
@@ -77,13 +114,17 @@ std::optional<Refusal> measure(Backend& backend, Trace& trace, const Bytes& bina
         fmt::format("the counting probes saw {} of {} warps", counts.front().executions, warps)};
   }
 
-  const auto times = launch.time(binary, restoring_for(counts), counting_timeout);
-  if (const auto* refusal = std::get_if<Refusal>(&times)) return *refusal;
+  const auto with_probes = probe_for_copy(tracer, trace, binary, options, facts.scratch_address);
+  const auto timed =
+      launch.time(with_probes.value_or(binary), restoring_for(counts), counting_timeout);
+  if (const auto* refusal = std::get_if<Refusal>(&timed)) return *refusal;
+  const auto& times = std::get<PrivateLaunch::Times>(timed);
+  if (with_probes) add_overhead(trace, {times.original_microseconds, times.microseconds});
 
   Metrics& metrics = trace.metrics.emplace();
   metrics.peaks = facts.peaks;
   metrics.occupancy = facts.occupancy;
-  metrics.microseconds = median(std::get<PrivateLaunch::Times>(times).original_microseconds);
+  metrics.microseconds = median(times.original_microseconds);
   metrics.left_out = counting.left_out;
   metrics.touched = counters.touched;
   metrics.necessary = options.necessary;
@@ -106,7 +147,7 @@ std::optional<Refusal> measure(Backend& backend, Trace& trace, const Bytes& bina
 
 void LaunchTracer::add_metrics(Trace& trace, const Bytes& binary, PrivateLaunch& launch,
                                const MetricsOptions& options) {
-  if (const auto refusal = measure(backends_.of(binary), trace, binary, launch, options)) {
+  if (const auto refusal = measure(*this, backends_.of(binary), trace, binary, launch, options)) {
     trace.metrics_problem = refusal->reason;
   }
   if (!trace.metrics || retention_.listing) return;

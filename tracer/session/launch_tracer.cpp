@@ -1,8 +1,22 @@
 #include "tracer/session/launch_tracer.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tuner::tracer {
+namespace {
+
+/// The probes get no register that would let an SM hold fewer of this launch's blocks.
+SpliceOptions keeping_occupancy(SpliceOptions options, const RingLayout& rings) {
+  if (rings.sms == 0) return options;
+  const std::uint64_t blocks_each = (rings.shape.blocks() + rings.sms - 1) / rings.sms;
+  const auto resident =
+      static_cast<std::uint32_t>(std::min<std::uint64_t>(blocks_each, rings.blocks_on_sm));
+  options.warps_to_hold = std::max(options.warps_to_hold, resident * rings.shape.warps_per_block());
+  return options;
+}
+
+}  // namespace
 
 std::variant<ProbedBinary, Refusal> LaunchTracer::add_probes(const Bytes& binary,
                                                              const std::string& kernel,
@@ -10,16 +24,16 @@ std::variant<ProbedBinary, Refusal> LaunchTracer::add_probes(const Bytes& binary
                                                              const SpliceOptions& options,
                                                              const std::string& ptx) {
   if (!ptx.empty()) return to_probed_binary(recompiler_.probe(ptx, binary, kernel, rings, options));
-  return backends_.of(binary).splice(binary, binary, kernel, rings, options);
+  return backends_.of(binary).splice(binary, binary, kernel, rings,
+                                     keeping_occupancy(options, rings));
 }
 
 std::variant<Trace, Refusal> LaunchTracer::read_trace(const ProbedBinary& probed,
-                                                      const RingLayout& rings,
                                                       const RecordSource& source,
                                                       const LaunchOutcome& outcome) const {
   Trace trace;
   try {
-    trace = read_records(probed, rings, source, retention_);
+    trace = read_records(probed, source, retention_);
   } catch (const std::runtime_error& error) {
     return Refusal{error.what()};
   }
@@ -42,13 +56,21 @@ bool PairedTimes::are_comparable() const {
          median_deviation(ratios(probed_microseconds, plain_microseconds)) <= widest_spread;
 }
 
-void PairedTimes::add_to(Trace& trace) const {
+double PairedTimes::overhead_percent() const {
+  return 100 * (median_ratio(probed_microseconds, plain_microseconds) - 1);
+}
+
+double PairedTimes::error_percent() const {
   // For normal noise, the median's standard error is 1.858 * median absolute deviation / sqrt(n).
   constexpr double deviations = 1.858;
   const Samples paired = ratios(probed_microseconds, plain_microseconds);
-  trace.overhead_percent = 100 * (median(paired) - 1);
-  trace.overhead_error_percent =
-      100 * deviations * median_deviation(paired) / std::sqrt(static_cast<double>(paired.size()));
+  return 100 * deviations * median_deviation(paired) /
+         std::sqrt(static_cast<double>(paired.size()));
+}
+
+void PairedTimes::add_to(Trace& trace) const {
+  trace.overhead_percent = overhead_percent();
+  trace.overhead_error_percent = error_percent();
   trace.microseconds = median(plain_microseconds);
 }
 

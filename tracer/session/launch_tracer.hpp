@@ -25,11 +25,14 @@ struct LaunchOutcome {
 };
 
 struct MetricsOptions {
-  SpliceOptions source{};  ///< Only what says where the source is matters.
+  SpliceOptions source{};  ///< Without `rings`, only what says where the source is matters.
   /// The time for all of this trace's experiments. With none, only counts are taken.
   PrivateLaunch::Timeout experiment_time{3};
   std::optional<TouchedBytes> necessary{};
   std::vector<ExperimentRequest> requests{};  ///< These run first.
+  /// The traced launch's layout, as it was asked for. With it, the probes' overhead is measured
+  /// too.
+  std::optional<RingLayout> rings{};
 };
 
 class LaunchTracer {
@@ -49,8 +52,7 @@ class LaunchTracer {
                                                  const std::string& ptx = {});
 
   /// Step 2, once the probed kernel has ended.
-  std::variant<Trace, Refusal> read_trace(const ProbedBinary& probed, const RingLayout& rings,
-                                          const RecordSource& source,
+  std::variant<Trace, Refusal> read_trace(const ProbedBinary& probed, const RecordSource& source,
                                           const LaunchOutcome& outcome) const;
 
   /// Step 3. Sets the trace's `metrics`, or its `metrics_problem`. `binary` is the unprobed one.
@@ -70,6 +72,9 @@ struct PairedTimes {
 
   /// Returns false if the pairs are too few, or vary so much that the launches must differ in work.
   bool are_comparable() const;
+
+  double overhead_percent() const;
+  double error_percent() const;  ///< One standard error.
 
   /// Sets the trace's overhead and its unprobed time.
   void add_to(Trace& trace) const;

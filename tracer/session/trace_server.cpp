@@ -85,8 +85,8 @@ void TraceServer::answer(const Channel& channel, const protocol::Message& messag
 }
 
 SpliceOptions TraceServer::splice_options(const protocol::SpliceRequest& request) const {
-  return {setup_.settings.probes, setup_.sites,   true,
-          request.warps_to_hold,  setup_.sources, request.home};
+  return {setup_.settings.probes, setup_.sites, true,       request.warps_to_hold,
+          setup_.sources,         request.home, setup_.full};
 }
 
 protocol::Probed TraceServer::splice(protocol::SpliceRequest request) {
@@ -102,7 +102,8 @@ protocol::Probed TraceServer::splice(protocol::SpliceRequest request) {
   }
   auto& probed = std::get<ProbedBinary>(result);
   protocol::Probed answer{static_cast<std::uint32_t>(launches_.size()),
-                          std::exchange(probed.binary, {}), probed.triggers_dependents};
+                          std::exchange(probed.binary, {}), probed.triggers_dependents,
+                          probed.rings};
   program_.index.gpu = request.gpu.name;
   launches_.push_back({std::move(request), probed, probed.original_sha256, {}});
   return answer;
@@ -137,7 +138,7 @@ std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended
     return true;
   };
   auto result = tracer_.read_trace(
-      *probed, request.rings, {read, request.parameters, request.sm_count, request.tick_ns},
+      *probed, {read, request.parameters, request.sm_count, request.tick_ns},
       {request.gpu.name, ended.ending, ended.occupancy_lost_percent, ended.overlap_lost});
   if (const auto* refusal = std::get_if<Refusal>(&result)) {
     refuse(request.kernel, refusal->reason);

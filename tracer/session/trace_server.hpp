@@ -39,6 +39,7 @@ struct TraceSetup {
   SourceFiles sources{};
   std::optional<Chip> chip{};  ///< Traces of launches on the same GPU get a copy.
   std::optional<CopySetup> copying{};
+  bool full = false;  ///< See `SpliceOptions`.
 };
 
 class TraceServer {

@@ -37,9 +37,10 @@ void TraceServer::measure(const Launch& launch, const CopySetup& copying, CopyCo
   try {
     CopiedLaunch copied({copy.folder, *copy.capture, 0, longest_copy_seconds(copy.span_ns)},
                         launch.request.gpu, context, copies_->folder());
-    tracer_.add_metrics(
-        trace, copy.capture->cubin, copied,
-        {.source = splice_options(launch.request), .experiment_time = copying.experiment_time});
+    tracer_.add_metrics(trace, copy.capture->cubin, copied,
+                        {.source = splice_options(launch.request),
+                         .experiment_time = copying.experiment_time,
+                         .rings = launch.request.rings});
   } catch (const std::runtime_error& error) {
     context.process.reset();
     trace.metrics.reset();

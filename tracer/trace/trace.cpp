@@ -52,6 +52,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SmLoad, sm, blocks, steps, life_ns, end_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, sms, sms_used, most_resident, lead_share, gap_share,
                                    tail_share, life_ns, last_life_ns, most_work, least_work,
                                    life_correlation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampledBlocks, blocks, scale, slowdown_percent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StallCount, offset, reason, samples)
 TUNER_JSON(Sampling, counts, problem)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceText, file, line, text)
@@ -101,6 +102,7 @@ void check(const Trace& trace) {
     }
   }
   for (const BlockTimes& block : trace.block_times) require(is_sound(block.span), "blocks");
+  require(!trace.block_sample || trace.block_sample->scale > 0, "blocks");
   require(!trace.schedule || trace.schedule->life_ns.size() == Schedule::quantiles, "blocks");
   const std::size_t mapped_sms = trace.chip ? trace.chip->sms.size() : 0;
   require(std::max(mapped_sms, trace.sm_loads.size()) <= most_sms, "SMs");
@@ -137,6 +139,8 @@ Json summary_document(const Trace& trace) {
   if (trace.cluster_blocks != 1) json["cluster_blocks"] = trace.cluster_blocks;
   if (!trace.gpu.empty()) json["gpu"] = trace.gpu;
   if (!trace.metrics_problem.empty()) json["metrics_problem"] = trace.metrics_problem;
+  if (trace.block_sample) json["block_sample"] = trace.block_sample;
+  if (trace.overhead_is_from_copy) json["overhead_is_from_copy"] = true;
   if (trace.overlap_lost) json["overlap_lost"] = true;
   if (!trace.amd_target.empty()) {
     TUNER_WRITE(amd_target, lanes);
@@ -169,7 +173,7 @@ void from_json(const Json& json, Trace& value) {
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE, TUNER_TRACE_SUMMARY, sampling, listing,
                                            block_times, warps))
   TUNER_READ_IF_THERE(amd_target, lanes, cluster_blocks, chip, sm_loads, gpu, overlap_lost, metrics,
-                      metrics_problem);
+                      metrics_problem, block_sample, overhead_is_from_copy);
   check(value);
 }
 

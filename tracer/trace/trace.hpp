@@ -101,7 +101,7 @@ struct BlockTimes {
   std::uint32_t block = 0;
   std::uint32_t sm = 0;
   Span span;
-  std::uint64_t steps = 0;  ///< Summed over its warps, as a measure of its work.
+  std::uint64_t steps = 0;  ///< Summed over its warps, as a measure of its work; 0 if unknown.
 };
 
 /// The sums over one SM's blocks.
@@ -127,10 +127,20 @@ struct Schedule {
   std::vector<std::uint64_t> life_ns;  ///< The quantiles at 0%, 10% and so on, to 100%.
   std::uint64_t last_life_ns = 0;      ///< The lifetime of the block that ended last.
   /// The step counts of the busiest and the least busy SM, divided by the mean of the SMs in use.
+  /// Both are 0 if the steps are unknown.
   double most_work = 0;
   double least_work = 0;
   /// Correlates the lifetimes of consecutive blocks on an SM: 1 if long blocks follow long ones.
   double life_correlation = 0;
+};
+
+/// The blocks that ran all probes, where not every block did. The others' entry, exit and SM are
+/// known too.
+struct SampledBlocks {
+  std::uint64_t blocks = 0;
+  double scale = 1;  ///< The counts and totals of phases and accesses were multiplied by this.
+  /// How much longer a sampled block lived than the blocks around it, at the median.
+  double slowdown_percent = 0;
 };
 
 /// How often PC sampling found a warp at one instruction with one stall reason.
@@ -174,6 +184,7 @@ struct Trace {
   std::uint64_t blocks = 0;
   std::uint32_t warps_per_block = 0;
   std::uint32_t cluster_blocks = 1;
+  std::optional<SampledBlocks> block_sample;
   std::uint32_t sites = 0;
   std::uint64_t records = 0;
   /// Records overwritten in a full ring. A warp that had no ring, or never ended, counts as one.
@@ -208,6 +219,7 @@ struct Trace {
   std::optional<bool> output_identical;  ///< Unknown where only the probed kernel ran.
   std::optional<double> overhead_percent;
   std::optional<double> overhead_error_percent;  ///< One standard error.
+  bool overhead_is_from_copy = false;            ///< It was measured on a private copy.
   std::optional<double> microseconds;            ///< The duration without probes.
 
   const RoleTimes* find_role(Role name) const;

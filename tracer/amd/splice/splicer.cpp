@@ -57,6 +57,7 @@ ProbedBinary probe(const CodeObject& object, const Body& body, const RingLayout&
   probed.original_sha256 = sha256(object.elf().bytes());
   probed.amd_target = body.target.name;
   probed.table = plan.table;
+  probed.rings = rings;
   probed.listing = listing_of(body.code);
   probed.inserted = std::move(laid_out.inserted);
   probed.preserved_percent =

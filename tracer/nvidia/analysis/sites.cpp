@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -31,11 +32,44 @@ bool issues_warp_mma(const Code& code, const ControlFlow& flow, std::size_t at) 
           mma_cost_with_callee(code, at).flops > 0);
 }
 
+template <class Test>
+bool any_between(const Code& code, std::size_t first, std::size_t end, Test test) {
+  return std::any_of(code.begin() + static_cast<std::ptrdiff_t>(first),
+                     code.begin() + static_cast<std::ptrdiff_t>(end),
+                     [&](const Instruction& instruction) { return test(instruction.operation); });
+}
+
+/// Inner loops come first. Loops that only retry an operation are left out.
+std::vector<CodeLoop> find_working_loops(const Code& code, const ControlFlow& flow) {
+  std::vector<CodeLoop> loops;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    const std::size_t head = flow.jump(at).value_or(at);
+    if (head >= at || !flow.falls_through(at)) continue;
+    const bool only_retries = any_between(code, head, at, [](Operation operation) {
+      return operation == Operation::mbarrier_test ||
+             operation == Operation::set_register_ceiling || operation == Operation::bulk_load ||
+             operation == Operation::bulk_store;
+    });
+    if (!only_retries) loops.push_back({head, at});
+  }
+  return loops;
+}
+
+/// An exit's site does not count, since a warp that goes on skips it.
+template <class Sites>
+bool holds_site(const Sites& sites, CodeLoop loop) {
+  return std::ranges::any_of(sites, [&](Site site) {
+    return site >= Site{loop.head, all} && site.instruction <= loop.foot &&
+           site.arrivals != exiting;
+  });
+}
+
 class SiteFinder {
  public:
   SiteFinder(const Code& code, const ControlFlow& flow) : code_(code), flow_(flow), copies_(code) {}
 
-  std::vector<Site> find(ProbeKind kind, const std::vector<std::size_t>& requested) {
+  std::vector<Site> find(ProbeKind kind, const std::vector<std::size_t>& requested,
+                         PlainLoops plain_loops) {
     add({0, from_above}, Importance::fixed);
     for (const std::size_t at : requested) add({at, all}, Importance::fixed);
     for (std::size_t at = 0; at < code_.size(); ++at) {
@@ -47,7 +81,7 @@ class SiteFinder {
     if (marks_phases(kind)) {
       for (const MbarrierWait& wait : find_mbarrier_waits(code_, flow_)) bracket(wait);
       mark_runs();
-      mark_plain_loops();
+      mark_plain_loops(plain_loops);
       bracket_copy_and_mma_loops();
     }
     clear_collective_brackets();
@@ -186,26 +220,34 @@ class SiteFinder {
     return barrier;
   }
 
-  template <class Test>
-  bool any_between(std::size_t first, std::size_t end, Test test) const {
-    return std::any_of(code_.begin() + static_cast<std::ptrdiff_t>(first),
-                       code_.begin() + static_cast<std::ptrdiff_t>(end),
-                       [&](const Instruction& instruction) { return test(instruction.operation); });
+  /// An inner loop's site serves its outer loops. The flops and bytes of MMAs and asynchronous
+  /// copies are summed from their phases, so their loops always need a site inside.
+  void mark_plain_loops(PlainLoops plain_loops) {
+    std::vector<CodeLoop> outermost;
+    for (const CodeLoop loop : find_working_loops(code_, flow_)) {
+      if (holds_site(std::views::keys(sites_), loop)) continue;
+      const auto is_summed = [&](std::size_t at) {
+        return issues_warp_mma(code_, flow_, at) || is_async_copy(code_[at]);
+      };
+      if (plain_loops == PlainLoops::at_head ||
+          std::ranges::any_of(std::views::iota(loop.head, loop.foot), is_summed)) {
+        add({loop.head, all}, Importance::work_boundary);
+        continue;
+      }
+      std::erase_if(outermost, [&](CodeLoop inner) { return inner.head >= loop.head; });
+      outermost.push_back(loop);
+    }
+    for (const CodeLoop loop : outermost) bracket(loop);
   }
 
-  /// Puts a site at the head of each loop with none. An inner loop's site serves its outer loops.
-  void mark_plain_loops() {
-    for (std::size_t at = 0; at < code_.size(); ++at) {
-      const std::size_t head = flow_.jump(at).value_or(at);
-      if (head >= at || !flow_.falls_through(at)) continue;
-      const auto inside = sites_.lower_bound({head, all});
-      if (inside != sites_.end() && inside->first.instruction <= at) continue;
-      const bool only_retries = any_between(head, at, [](Operation operation) {
-        return operation == Operation::mbarrier_test ||
-               operation == Operation::set_register_ceiling || operation == Operation::bulk_load ||
-               operation == Operation::bulk_store;
-      });
-      if (!only_retries) add({head, all}, Importance::work_boundary);
+  void bracket(CodeLoop loop) {
+    const auto test = [&](std::size_t other) { return has_site(other); };
+    if (loop.head > 0 && flow_.falls_through(loop.head - 1) && !test(loop.head - 1) &&
+        !is_near(loop.head - 1, false, test)) {
+      add({loop.head, from_above}, Importance::work_boundary);
+    }
+    if (!test(loop.foot + 1) && !is_near(loop.foot + 1, true, test)) {
+      add({loop.foot + 1, all}, Importance::work_boundary);
     }
   }
 
@@ -227,7 +269,7 @@ class SiteFinder {
     for (std::size_t at = first.instruction; at < second.instruction; ++at) {
       if (!flow_.continues_basic_block(at)) return false;
     }
-    return !any_between(first.instruction, second.instruction, [](Operation operation) {
+    return !any_between(code_, first.instruction, second.instruction, [](Operation operation) {
       return operation != Operation::other && operation != Operation::mbarrier_test &&
              operation != Operation::convergence_setup;
     });
@@ -256,8 +298,13 @@ class SiteFinder {
 }  // namespace
 
 std::vector<Site> find_sites(const Code& code, const ControlFlow& flow, ProbeKind kind,
-                             const std::vector<std::size_t>& requested) {
-  return SiteFinder(code, flow).find(kind, requested);
+                             const std::vector<std::size_t>& requested, PlainLoops plain_loops) {
+  return SiteFinder(code, flow).find(kind, requested, plain_loops);
+}
+
+bool counts_iterations(const Code& code, const ControlFlow& flow, const std::vector<Site>& sites) {
+  return std::ranges::all_of(find_working_loops(code, flow),
+                             [&](CodeLoop loop) { return holds_site(sites, loop); });
 }
 
 std::vector<CodeLoop> find_copy_and_mma_loops(const Code& code, const ControlFlow& flow) {

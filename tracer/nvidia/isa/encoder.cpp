@@ -147,6 +147,17 @@ Word bitwise_and(Register to, Register with) {
       .with(truth_table, a_and_b);
 }
 
+Word compare_below(std::uint32_t to, Register a, std::uint32_t b, std::uint32_t with,
+                   Combine combine) {
+  constexpr Field combination{74, 2};
+  return make(0x80c, 0x701070, 0)
+      .with(field::source_a, a.number)
+      .with(field::immediate, b)
+      .with(predicate_destination, to)
+      .with(predicate_source, with)
+      .with(combination, static_cast<std::uint64_t>(combine));
+}
+
 Word replace_bits(Register to, std::uint32_t mask, Register from) {
   return with_sources(make(0x812, 0x78e0000, to.number), to.number, mask, from.number)
       .with(truth_table, b_chooses_c_over_a);
@@ -206,6 +217,23 @@ Word branch() { return stall(make(0x947, 0x3800000, 0), 9); }
 
 Word always_taken(Word branch) {
   return branch.with(field::guard, always_true).with(predicate_source, always_true);
+}
+
+Word branch_placeholder(std::uint32_t predicate, std::uint32_t scoreboard) {
+  constexpr std::uint32_t least_branch_stall_cycles = 5;
+  return wait_for(stall(nop(), least_branch_stall_cycles), scoreboard)
+      .with(field::guard, predicate);
+}
+
+bool is_branch_placeholder(Word word) {
+  return word.get(field::opcode) == nop().get(field::opcode) &&
+         word.get(field::guard) != always_true;
+}
+
+Word branch_for(Word placeholder) {
+  return branch()
+      .with(field::guard, placeholder.get(field::guard))
+      .with(field::control, placeholder.get(field::control));
 }
 
 Word stall(Word word, std::uint32_t cycles) {

@@ -19,11 +19,14 @@ struct Uniform {
 };
 
 constexpr Register zero{255};
+constexpr std::uint32_t minus_one = 0xffffffff;
 
 enum class Special : std::uint8_t {
   lane = 0,
-  thread_x = 0x21,     ///< Then y and z.
-  block_x = 0x25,      ///< Then y and z.
+  thread_x = 0x21,  ///< Then y and z.
+  block_x = 0x25,
+  block_y = 0x26,
+  block_z = 0x27,
   lower_lanes = 0x39,  ///< A bit for each lane below this one.
   sm = 0x43,
   clock = 0x50,
@@ -63,6 +66,12 @@ Word add(Register to, std::uint32_t value);
 Word add(const Architecture& chip, Uniform to, std::uint32_t value);
 Word bitwise_and(Register to, Register with);
 
+enum class Combine : std::uint8_t { both, either };
+
+/// Sets the predicate `to` to `a < b`, unsigned, combined with the predicate `with`.
+Word compare_below(std::uint32_t to, Register a, std::uint32_t b, std::uint32_t with = always_true,
+                   Combine combine = Combine::both);
+
 /// Replaces the bits of `to` under `mask` by those of `from`.
 Word replace_bits(Register to, std::uint32_t mask, Register from);
 Word replace_bits(Uniform to, std::uint32_t mask, Uniform from);
@@ -84,6 +93,12 @@ Word at_shared_address_zero(const Architecture& chip, Word access, bool is_load)
 
 Word branch();  ///< `retargeted` gives it its target.
 Word always_taken(Word branch);
+
+/// A guarded NOP with the control bits of a branch that leaves no probe's result in flight. It lets
+/// code be scheduled and verified before the branch has a target.
+Word branch_placeholder(std::uint32_t predicate, std::uint32_t scoreboard);
+bool is_branch_placeholder(Word word);
+Word branch_for(Word placeholder);
 
 /// The next instruction issues no sooner than `cycles` (1 to 15) after this one.
 Word stall(Word word, std::uint32_t cycles);

@@ -25,7 +25,7 @@ constexpr auto forms = std::to_array<ProbeOpcode>({
     {0x812, "LOP3", "rr-r"},  {0x892, "ULOP3", "uu-u"},  {0x386, "STG", "-Rr-"},
     {0x986, "STG", "-rrU"},   {0x992, "MEMBAR", "----"}, {0x82f, "ELECT", "u---"},
     {0x3a1, "MATCH", "rr--"}, {0x309, "POPC", "r-r-"},   {0x212, "LOP3", "rrrr"},
-    {0x98e, "RED", "-rrU"},
+    {0x98e, "RED", "-rrU"},   {0x80c, "ISETP", "-r--"},
 });
 
 constexpr Field timer_is_wide{80, 1};
@@ -43,8 +43,8 @@ std::uint64_t size_of_source(Word word, std::string_view mnemonic) {
 }
 
 bool may_write_predicate(std::string_view mnemonic) {
-  constexpr auto writers =
-      std::to_array<std::string_view>({"VOTE", "R2UR", "IMAD", "IADD3", "LOP3", "ELECT", "MATCH"});
+  constexpr auto writers = std::to_array<std::string_view>(
+      {"VOTE", "R2UR", "IMAD", "IADD3", "LOP3", "ELECT", "MATCH", "ISETP"});
   return std::ranges::count(writers, mnemonic) != 0;
 }
 
@@ -79,7 +79,9 @@ std::optional<Instruction> read_probe_instruction(Word word, std::uint32_t sm_ve
 
   // The guard of a uniform instruction is a uniform predicate.
   if (!form->mnemonic.starts_with('U')) instruction.reads.predicate.set(word.get(field::guard) % 8);
-  if (form->mnemonic == "VOTE") instruction.reads.predicate.set(word.get(read_predicate));
+  if (form->mnemonic == "VOTE" || form->mnemonic == "ISETP") {
+    instruction.reads.predicate.set(word.get(read_predicate));
+  }
   if (may_write_predicate(form->mnemonic)) {
     instruction.writes.predicate.set(word.get(written_predicate));
   }

@@ -95,6 +95,7 @@ Structure place_probes(SplicePlan& plan, const ControlFlow& flow, std::vector<Si
   plan.table = {};
   plan.table.kind = options.kind;
   plan.table.phases = structure.phases;
+  plan.table.counts_iterations = counts_iterations(plan.code, flow, structure.sites);
   plan.table.first_lane_only = !plan.cursor.uniform;
   for (const Site site : structure.sites) {
     plan.table.site_offsets.push_back(
@@ -198,7 +199,7 @@ std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& 
     }
   }
   const std::vector<Site> wanted =
-      find_sites(plan.code, flow, options.kind, options.requested_sites);
+      find_sites(plan.code, flow, options.kind, options.requested_sites, options.plain_loops);
   const std::vector<std::uint32_t> counts = register_counts(plan, options.warps_to_hold);
   auto sites = find_room(plan, flow, wanted, counts);
   if (!sites) return Refusal{"it leaves no five registers to spare, uniform or general"};

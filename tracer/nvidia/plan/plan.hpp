@@ -26,6 +26,7 @@ struct PlanOptions {
   /// The register count is never raised so far that an SM holds fewer warps than this.
   std::uint32_t warps_to_hold = 1;
   bool enters_calls = true;  ///< Called functions may get sites.
+  PlainLoops plain_loops = PlainLoops::at_head;
 
   bool operator==(const PlanOptions&) const = default;
 };

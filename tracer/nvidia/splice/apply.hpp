@@ -18,4 +18,14 @@ std::variant<Spliced, Refusal> insert_verified(const Cubin& cubin, const SpliceP
 std::variant<Spliced, Refusal> apply_splice(const Cubin& cubin, const SplicePlan& plan,
                                             const RingLayout& rings);
 
+struct Applied {
+  Spliced spliced;  ///< With a sample, `inserted` refers to the body that has all probes.
+  RingLayout rings;
+};
+
+/// `full` is the layout in which every block would record. Unless `all_record` is set, only a
+/// sample does, where that helps and the kernel can have two bodies.
+std::variant<Applied, Refusal> apply_to_launch(const Cubin& cubin, const SplicePlan& plan,
+                                               const RingLayout& full, bool all_record);
+
 }  // namespace tuner::tracer::nvidia

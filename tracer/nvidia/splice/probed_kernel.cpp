@@ -19,6 +19,7 @@ ProbedBinary to_probed_binary(const ProbedKernel& kernel) {
       .original_sha256 = kernel.original_sha256,
       .amd_target = "",
       .table = plan.table,
+      .rings = kernel.rings,
       .listing = listing_of(plan.code, plan.source),
       .inserted = kernel.spliced.inserted,
       .preserved_percent = kernel.spliced.preserved_percent,

@@ -13,6 +13,7 @@ struct ProbedKernel {
   std::string original_sha256;
   std::shared_ptr<const SplicePlan> plan;
   Spliced spliced;
+  RingLayout rings{};
 };
 
 Listing listing_of(const Code& code, SourceMap source = {});

@@ -56,6 +56,7 @@ class ProbeWriter {
       keep(cursor_.entry_time, Register{3});
     }
     flatten(index, Special::block_x, rings_.shape.grid);
+    if (rings_.sample) find_ring_row(index, *rings_.sample);
     flatten(warp, Special::thread_x, rings_.shape.block);
     add(shift_right(warp, warp, std::bit_width(lanes_in_warp - 1)));
     add(multiply_add(index, index, rings_.shape.warps_per_block(), warp));
@@ -72,6 +73,17 @@ class ProbeWriter {
                         : move(Register{cursor_.bytes_written}, slot_bytes(kind_)));
     keep(cursor_.address_pair, Register{0});
     keep(cursor_.address_pair + 1, Register{1});
+  }
+
+  /// Computes `BlockSample::ring_row`, in place.
+  void find_ring_row(Register block, const BlockSample& sample) {
+    if (sample.last_block > 0) {
+      add(move(Register{2}, sample.last_block));
+      add(multiply_add(block, block, minus_one, Register{2}));
+    }
+    add(multiply_add_wide(Register{2}, block, sample.rate, zero));
+    add(minimum(block, block, sample.watched_blocks));
+    add(multiply_add(block, block, 1, Register{3}));
   }
 
   /// Copies `from` into the cursor's register `number`.

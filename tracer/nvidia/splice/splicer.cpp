@@ -59,9 +59,13 @@ std::variant<SplicePlan, Refusal> Splicer::plan(const Cubin& cubin, const Planne
   const std::vector<InlineChain> chains = lines.valid() ? lines.get() : std::vector<InlineChain>();
   Annotations annotations =
       annotate(code, chains, find_sources(chains, options.sources), options.sites, options.kind);
-  auto planned = plan_with_fallback(cubin, *kernel, std::move(code),
-                                    {options.kind, std::move(annotations.sites),
-                                     std::move(annotations.labels), options.warps_to_hold});
+  auto planned = plan_with_fallback(
+      cubin, *kernel, std::move(code),
+      {.kind = options.kind,
+       .requested_sites = std::move(annotations.sites),
+       .labels = std::move(annotations.labels),
+       .warps_to_hold = options.warps_to_hold,
+       .plain_loops = options.full ? PlainLoops::at_head : PlainLoops::at_both_ends});
   if (auto* made = std::get_if<SplicePlan>(&planned)) {
     made->source = std::move(annotations.source);
     for (Phase& phase : made->table.phases) {
@@ -105,9 +109,10 @@ std::variant<ProbedKernel, Refusal> Splicer::splice_beside(const Bytes& cubin, c
       if (recent_.size() == plans_kept) recent_.erase(recent_.begin());
       recent_.push_back(wanted);
     }
-    auto spliced = apply_splice(Cubin(grown), *wanted.plan, rings);
-    if (const auto* refusal = std::get_if<Refusal>(&spliced)) return *refusal;
-    return ProbedKernel{wanted.binary_sha256, wanted.plan, std::get<Spliced>(std::move(spliced))};
+    auto applied = apply_to_launch(Cubin(grown), *wanted.plan, rings, options.full);
+    if (const auto* refusal = std::get_if<Refusal>(&applied)) return *refusal;
+    auto& [spliced, layout] = std::get<Applied>(applied);
+    return ProbedKernel{wanted.binary_sha256, wanted.plan, std::move(spliced), layout};
   } catch (const InputError& error) {
     return Refusal{error.what()};
   } catch (const Unavailable& error) {

@@ -9,7 +9,6 @@
 #include "tracer/runtime/cuda/driver.hpp"
 
 namespace tuner::tracer {
-namespace {
 
 std::uint32_t resident_blocks(CUfunction function, const ObservedLaunch& launch) {
   const auto [x, y, z] = launch.shape.block;
@@ -18,8 +17,6 @@ std::uint32_t resident_blocks(CUfunction function, const ObservedLaunch& launch)
              static_cast<int>(x * y * z), launch.shared_bytes);
   return static_cast<std::uint32_t>(blocks);
 }
-
-}  // namespace
 
 CUdeviceptr address_of(CUmodule module, const std::string& name) {
   CUdeviceptr address = 0;

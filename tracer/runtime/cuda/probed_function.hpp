@@ -18,6 +18,9 @@ struct ObservedLaunch {
   std::uint32_t shared_bytes = 0;
 };
 
+/// How many blocks of this function an SM can hold, with the launch's shape and shared memory.
+std::uint32_t resident_blocks(CUfunction function, const ObservedLaunch& launch);
+
 CUdeviceptr address_of(CUmodule module, const std::string& name);
 
 /// Returns the attributes that a program can set on a kernel, keyed by CUfunction_attribute.

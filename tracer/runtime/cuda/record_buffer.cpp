@@ -24,10 +24,12 @@ RecordBuffer::~RecordBuffer() {
   }
 }
 
-RingLayout RecordBuffer::lay_out(const LaunchShape& shape, std::uint64_t part,
+RingLayout RecordBuffer::lay_out(const ObservedLaunch& launch, std::uint64_t part,
                                  std::uint64_t parts) const {
   const std::uint64_t share = bytes_ / parts;
-  const RingLayout rings = plan_rings(kind_, shape, share);
+  RingLayout rings = plan_rings(kind_, whole_shape(launch), share);
+  rings.sms = device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  rings.blocks_on_sm = resident_blocks(launch.kernel.function, launch);
   if (rings.buffer_bytes() > share) {
     throw std::runtime_error("the record buffer is too small for it");
   }
@@ -39,6 +41,11 @@ void RecordBuffer::clear(const RingLayout& rings, CUstream stream) const {
     std::memset(static_cast<char*>(host_) + (rings.address - address_), 0,
                 std::size_t{rings.rings} * rings.ring_bytes);
     return;
+  }
+  if (rings.sample) {
+    constexpr std::size_t words = sizeof(BlockRecord) / 4;
+    TUNER_CUDA(cuMemsetD32Async, rings.sample->records_address, 0, words * rings.shape.blocks(),
+               stream);
   }
   // Only each ring's exit record is cleared, since it says which slots are valid. Clearing more
   // would evict the kernel's data from L2.

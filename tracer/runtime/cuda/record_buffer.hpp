@@ -5,6 +5,7 @@
 
 #include "tracer/records/record_reader.hpp"
 #include "tracer/runtime/cuda/driver.hpp"
+#include "tracer/runtime/cuda/probed_function.hpp"
 
 namespace tuner::tracer {
 
@@ -20,7 +21,7 @@ class RecordBuffer {
   CUcontext context() const { return context_; }
 
   /// Splits the buffer into `parts` equal parts, and lays out the rings in part number `part`.
-  RingLayout lay_out(const LaunchShape& shape, std::uint64_t part = 0,
+  RingLayout lay_out(const ObservedLaunch& launch, std::uint64_t part = 0,
                      std::uint64_t parts = 1) const;
 
   void clear(const RingLayout& rings, CUstream stream) const;

@@ -30,7 +30,7 @@ std::optional<ProbedFunction> Selector::request(const ObservedLaunch& launch,
       throw std::runtime_error("no single binary can be tied to the launch");
     }
     const RecordBuffer& buffer = slot.pending.buffer->records;
-    const RingLayout rings = buffer.lay_out(whole_shape(launch), slot.index, slot.count);
+    const RingLayout rings = buffer.lay_out(launch, slot.index, slot.count);
     const auto probed = protocol::ask<protocol::Probed>(
         channel_, protocol::SpliceRequest{
                       .kernel = launch.kernel.name,
@@ -44,7 +44,7 @@ std::optional<ProbedFunction> Selector::request(const ObservedLaunch& launch,
                       .is_ahead = slot.is_ahead});
     if (probed.cubin.empty()) return std::nullopt;
     ProbedFunction probed_function(launch, probed.cubin);
-    buffer.clear(rings, slot.stream);
+    buffer.clear(probed.rings, slot.stream);
     slot.pending.triggers_dependents = probed.triggers_dependents;
     slot.pending.launches.push_back(
         {probed.launch, Ending::finished, {}, probed_function.occupancy_lost_percent()});

@@ -8,7 +8,9 @@
 namespace tuner::tracer {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block, lanes, cluster_blocks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RingLayout, shape, rings, ring_bytes, address)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockSample, rate, end_position, last_block, watched_blocks, records_address)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RingLayout, shape, rings, ring_bytes, address, sms, blocks_on_sm,
+                                   sample)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rows, address, pitch_bytes, row_bytes, count)
 
 namespace protocol {
@@ -21,7 +23,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again, skips_left, trace
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuIdentity, name, target, card, variables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpliceRequest, kernel, cubin, rings, warps_to_hold, parameters,
                                    gpu, sm_count, in_graph, tick_ns, home, is_ahead)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin, triggers_dependents)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin, triggers_dependents, rings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent,
                                    overlap_lost)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, rows)

@@ -83,6 +83,7 @@ struct Probed {
   std::uint32_t launch = 0;
   Bytes cubin;                       ///< Empty if the kernel is refused.
   bool triggers_dependents = false;  ///< The kernel has `griddepcontrol.launch_dependents`.
+  RingLayout rings{};  ///< Where the probes write, within the memory that the request named.
 };
 
 /// Answered by any number of Reads and then by Done. Each Read is answered by raw bytes.
