@@ -131,8 +131,8 @@ struct TraceOptions {
   std::optional<std::string> vendor;
   std::string out;
   ProbeOptions probes;
-  std::uint64_t skip = 0;
-  std::uint64_t count = 1;
+  std::optional<std::uint64_t> skip;
+  std::optional<std::uint64_t> count;
   std::uint32_t repeats = 32;
   std::optional<std::uint64_t> buffer_mib;
   std::uint64_t keep_blocks = 0;
@@ -142,6 +142,7 @@ struct TraceOptions {
   bool no_sampling = false;
   bool no_copy = false;
   double experiment_seconds = 3;
+  std::optional<std::size_t> experiment_kernels;
   std::optional<double> timeout_seconds;
   std::string command_line;
 };

@@ -460,6 +460,11 @@ class CommandLine {
         ->check(amount())
         ->check(CLI::Range(0.0, 3600.0))
         ->excludes(no_copy);
+    command
+        ->add_option("--experiment-kernels", trace_.experiment_kernels,
+                     "The longest N kernels get experiments; by default all of up to 32, or else 1")
+        ->check(CLI::Range(std::uint64_t{0}, billion))
+        ->excludes(no_copy);
     command->add_flag("--keep-all", trace_.keep_all, "Keep every record of every block");
     command
         ->add_option("--timeout", trace_.timeout_seconds,

@@ -17,8 +17,10 @@
 #include "platform/json.hpp"
 #include "platform/process/foreground.hpp"
 #include "platform/text.hpp"
+#include "platform/timed_step.hpp"
 #include "tracer/amd/isa/machine_code.hpp"
 #include "tracer/capture/capture_folder.hpp"
+#include "tracer/nvidia/decode/listing_cache.hpp"
 #include "tracer/session/trace_server.hpp"
 
 namespace tuner::cli {
@@ -28,6 +30,8 @@ using namespace harness;
 namespace protocol = tracer::protocol;
 
 constexpr double diagnostic_timeout_seconds = 10;
+/// A program with no more kernels than this is always traced at their first launches.
+constexpr std::size_t awaited_splices = 8;
 
 tracer::Retention retention_of(const TraceOptions& options) {
   tracer::Retention retention = tracer::full_retention;
@@ -53,7 +57,8 @@ tracer::TraceSetup set_up(const TraceOptions& options) {
                            diagnostic ? diagnostic_timeout_seconds : 0),
                        .samples_stalls =
                            probes.kind == tracer::ProbeKind::pipeline && !options.no_sampling},
-          .selection = {tracer::KernelPattern(options.probes.kernel), options.skip, options.count},
+          .selection = {tracer::KernelPattern(options.probes.kernel), options.skip.value_or(0),
+                        options.count.value_or(1)},
           .sites = probes.sites,
           .retention = retention_of(options),
           .index = {},
@@ -72,18 +77,18 @@ struct Injection {
 
 std::optional<Injection> prepare_cuda(tracer::TraceSetup& setup) {
   require_no_profiler(cuda_injection_variable);
-  std::future<std::optional<std::string>> sampling_problem;
+  std::shared_future<std::optional<std::string>> sampling_problem;
   if (setup.settings.samples_stalls) {
     sampling_problem = std::async(std::launch::async, find_sampling_problem);
   }
   const auto gpu = find_local_gpu();
   if (!gpu) return std::nullopt;
   Injection injection{*gpu, cuda_injection(), require_cuda_tool("nvdisasm")};
-  if (const auto problem = sampling_problem.valid() ? sampling_problem.get() : std::nullopt) {
-    setup.settings.samples_stalls = false;
-    setup.unsampled.problem = *problem;
-  }
-  setup.chip = find_chip({*gpu, ""});
+  setup.findings = std::async(std::launch::async, [sampling_problem, gpu = *gpu] {
+    // The chip is measured second, since that needs the GPU to itself.
+    return tracer::GpuFindings{sampling_problem.valid() ? sampling_problem.get() : std::nullopt,
+                               find_chip({gpu, ""})};
+  });
   setup.index.toolkit = "nvdisasm " + tool_version(injection.nvdisasm);
   return injection;
 }
@@ -103,6 +108,7 @@ std::optional<Injection> prepare_hsa(tracer::TraceSetup& setup) {
 }
 
 Injection prepare(const std::optional<std::string>& chosen, tracer::TraceSetup& setup) {
+  const TimedStep step("start: find the GPU");
   const Vendor vendor = from_name<Vendor>(chosen.value_or("")).value_or(Vendor::nvidia);
   auto injection = vendor == Vendor::amd ? prepare_hsa(setup) : prepare_cuda(setup);
   if (!injection && !chosen && tracer::amd::is_built_in()) injection = prepare_hsa(setup);
@@ -113,12 +119,29 @@ Injection prepare(const std::optional<std::string>& chosen, tracer::TraceSetup& 
                   describe_absence(vendor)));
 }
 
+tracer::CopySetup set_up_copies(const TraceOptions& options, const tracer::CaptureFolder* capture,
+                                const Variables& environment) {
+  tracer::CopySetup copying{
+      .experiment_time = std::chrono::duration<double>(options.experiment_seconds),
+      .capture = capture,
+      .experimented_kernels = options.experiment_kernels};
+  if (const auto cupti = environment.find(protocol::cupti_variable); cupti != environment.end()) {
+    copying.cupti = cupti->second;
+  }
+  // These options speak of the program's own launches, so those are the ones to get probes.
+  if (!options.skip && !options.count && !options.timeout_seconds) {
+    copying.awaited_splices = awaited_splices;
+  }
+  return copying;
+}
+
 /// Returns how its process ended.
 Completion run_capture(const tracer::CaptureFolder& capture, const TraceOptions& options,
                        const Variables& environment) {
   // Besides the repeats, one launch is traced and one is sampled.
   const auto runs = static_cast<int>(std::min<std::uint64_t>(
-      options.skip + options.count + options.repeats + 2, std::numeric_limits<int>::max()));
+      options.skip.value_or(0) + options.count.value_or(1) + options.repeats + 2,
+      std::numeric_limits<int>::max()));
   Completion ending;
   const auto outcome = harness::relaunch({capture, runs, false}, [&](const auto& words) {
     return ending = ForegroundProgram(words, environment, true).wait();
@@ -148,22 +171,22 @@ std::pair<tracer::TracedProgram, bool> record_traces(const TraceOptions& options
 
   if (gpu.amd_target.empty() && setup.settings.probes == tracer::ProbeKind::pipeline &&
       !options.no_copy) {
-    setup.copying = {.experiment_time = std::chrono::duration<double>(options.experiment_seconds),
-                     .capture = capture ? &*capture : nullptr};
-    if (const auto cupti = environment.find(protocol::cupti_variable); cupti != environment.end()) {
-      setup.copying->cupti = cupti->second;
-    }
+    setup.copying = set_up_copies(options, capture ? &*capture : nullptr, environment);
   }
 
+  const tracer::nvidia::ListingCache listings(installation::cache() / "listings");
   SelfTest self_test({setup.settings.probes, nvdisasm, gpu.driver, &Console::warn});
   setup.check_gpu = std::bind_front(&SelfTest::find_problem, &self_test);
+  if (setup.findings.valid() && needs_self_test(identity_of(gpu))) setup.findings.wait();
   self_test.run_early(gpu);
 
   tracer::TraceServer server(std::move(setup), options.out, nvdisasm);
   environment[protocol::socket_variable] = absolute(server.socket());
-  const Completion ending =
-      capture ? run_capture(*capture, options, environment)
-              : ForegroundProgram(options.program, environment, console.json).wait();
+  const Completion ending = [&, &environment = environment] {
+    const TimedStep step("program");
+    return capture ? run_capture(*capture, options, environment)
+                   : ForegroundProgram(options.program, environment, console.json).wait();
+  }();
   // Ctrl-C is how a server is ended, but these two ask tuner to end as well.
   const bool is_stopped = ending.ending == Completion::Ending::signalled &&
                           (ending.code == SIGTERM || ending.code == SIGQUIT);
@@ -172,6 +195,7 @@ std::pair<tracer::TracedProgram, bool> record_traces(const TraceOptions& options
 
 ExitCode trace(const TraceOptions& options, const Console& console) {
   const auto [program, succeeded] = record_traces(options, console);
+  const TimedStep step("end: report");
   const ProgramReport report(program);
   console.result(report.text(), console.json ? report.document() : Json());
   const bool all_finished = std::ranges::all_of(program.traces, [](const tracer::Trace& each) {

@@ -65,9 +65,11 @@ Command PrivateCopy::command(const std::vector<std::string>& words) const {
   return made;
 }
 
-Completion PrivateCopy::run(const Command& command, const std::vector<Path>& also_writable) const {
+Completion PrivateCopy::run(const Command& command, const std::vector<Path>& also_writable,
+                            const std::vector<Path>& also_readable) const {
   View view = view_;
   view.writable = also_writable;
+  view.readable.insert(view.readable.end(), also_readable.begin(), also_readable.end());
   return run_confined(command, view);
 }
 

@@ -20,7 +20,8 @@ class PrivateCopy {
 
   /// Makes a command that runs in the copy. Throws Unavailable if the program is not on the PATH.
   Command command(const std::vector<std::string>& words) const;
-  Completion run(const Command& command, const std::vector<Path>& also_writable = {}) const;
+  Completion run(const Command& command, const std::vector<Path>& also_writable = {},
+                 const std::vector<Path>& also_readable = {}) const;
 
  private:
   const Project& project_;

@@ -216,16 +216,20 @@ class ProjectJudge {
       answer_.tracing_problems.emplace_back("a command task can be traced only by splicing");
       return;
     }
-    const auto trace_one = [&](RunningProgram& side, const Case& subject, bool of_reference) {
-      trace_program({*side.copy, side.words, side.kernels_by_shape[subject.label], subject,
-                     of_reference, job_.depth},
-                    answer_);
-    };
     if (job_.trace_candidate) {
-      trace_one(programs_.front(), job_.cases[weakest_of(answer_.times)], false);
+      RunningProgram& side = programs_.front();
+      const Case& subject = job_.cases[weakest_of(answer_.times)];
+      trace_program({*side.copy, side.words, side.kernels_by_shape[subject.label], subject, false,
+                     job_.depth, true, job_.experiments},
+                    answer_);
     }
+    bool is_first = true;
     for (const Case& subject : job_.cases) {
-      if (job_.trace_reference && subject.scored) trace_one(programs_.back(), subject, true);
+      if (!job_.trace_reference || !subject.scored) continue;
+      RunningProgram& side = programs_.back();
+      trace_program({*side.copy, side.words, side.kernels_by_shape[subject.label], subject, true,
+                     job_.depth, std::exchange(is_first, false)},
+                    answer_);
     }
   }
 

@@ -7,6 +7,7 @@
 #include "harness/machine/toolkit.hpp"
 #include "harness/projects/program.hpp"
 #include "platform/installation.hpp"
+#include "tracer/runtime/protocol/peaks_cache.hpp"
 #include "tracer/session/trace_server.hpp"
 
 namespace tuner::harness {
@@ -15,6 +16,9 @@ namespace {
 /// One launch warms up and one is traced. The others, with and without probes, give the overhead.
 constexpr std::uint32_t repeats = 16;
 constexpr std::uint32_t calls = repeats + 4;
+constexpr std::chrono::seconds experiment_time{3};
+/// The kernels share that time, and an experiment takes a tenth of a second.
+constexpr std::size_t most_experimented_kernels = 4;
 
 std::string pattern_of(const std::vector<std::string>& names) {
   std::string pattern;
@@ -37,6 +41,25 @@ std::optional<std::string> check_gpu(const tracer::protocol::GpuIdentity& gpu) {
       .find_problem(gpu);
 }
 
+/// The copies run the program's binaries, so they run in its sandbox, with its environment.
+tracer::CopySetup confined_copies(const ProgramToTrace& program) {
+  const auto run_confined = [&copy = program.copy](const Command& given, const Path& readable,
+                                                   const Path& writable) {
+    Command command = copy.command({given.program});
+    command.arguments = given.arguments;
+    command.deadline = given.deadline;
+    command.stop = given.stop;
+    // The sandbox can read the machine's measured peaks, but cannot change them.
+    command.environment["TUNER_CACHE"] = absolute(installation::cache());
+    return copy.run(command, {writable}, {readable, tracer::peaks_cache_folder()});
+  };
+  return {.experiment_time = program.gets_experiments ? experiment_time : std::chrono::seconds(0),
+          .experimented_kernels = most_experimented_kernels,
+          .shares_experiment_time = true,
+          .requests = program.requests,
+          .run_confined = run_confined};
+}
+
 }  // namespace
 
 void trace_program(const ProgramToTrace& program, Answer& answer) {
@@ -52,7 +75,8 @@ void trace_program(const ProgramToTrace& program, Answer& answer) {
        .index = {},
        .say = [](const std::string&) {},
        .check_gpu = check_gpu,
-       .sources = program.copy.sources()},
+       .sources = program.copy.sources(),
+       .copying = confined_copies(program)},
       folder.path() / "traces", require_cuda_tool("nvdisasm"));
   std::string requests;
   for (std::uint32_t seed = 0; seed < calls; ++seed) {

@@ -28,10 +28,10 @@ TUNER_VERSIONED_JSON(Capture, "capture", 2, kernel, cubin, launch, parameters, a
                      constants, buffers, unchecked, held_milliseconds, gpu, sm_version, sm_count,
                      driver, command, started)
 
-std::vector<AddressRange> AddressRange::chunks() const {
+std::vector<AddressRange> AddressRange::chunks(std::uint64_t bytes_each) const {
   std::vector<AddressRange> parts;
-  for (std::uint64_t done = 0; done < bytes; done += chunk_bytes) {
-    parts.push_back({address + done, std::min(chunk_bytes, bytes - done)});
+  for (std::uint64_t done = 0; done < bytes; done += bytes_each) {
+    parts.push_back({address + done, std::min(bytes_each, bytes - done)});
   }
   return parts;
 }

@@ -22,7 +22,7 @@ struct AddressRange {
 
   std::uint64_t end() const { return address + bytes; }
   bool holds(std::uint64_t at) const { return at - address < bytes; }
-  std::vector<AddressRange> chunks() const;
+  std::vector<AddressRange> chunks(std::uint64_t bytes_each = chunk_bytes) const;
 
   bool operator==(const AddressRange&) const = default;
 };

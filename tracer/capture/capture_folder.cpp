@@ -21,10 +21,6 @@ constexpr const char* checksum_key = "sha256";
 constexpr int deepest_index = 8;
 constexpr std::uint64_t address_limit = std::uint64_t{1} << 57;
 
-Path chunk_file(const Path& folder, const std::string& checksum) {
-  return folder / (checksum + ".chunk");
-}
-
 void write_private(const Path& file, std::string_view contents) {
   write_file(file, contents);
   permissions(file, files::perms::owner_read | files::perms::owner_write);
@@ -88,6 +84,10 @@ void CaptureWriter::require_room(const Capture& capture) const {
                                 describe_bytes(needed), folder_.string(), describe_bytes(room)));
 }
 
+Path chunk_file(const Path& folder, const std::string& checksum) {
+  return folder / (checksum + ".chunk");
+}
+
 std::string write_chunk(const Path& folder, std::string_view bytes) {
   std::string checksum = sha256(bytes);
   const Path file = chunk_file(folder, checksum);
@@ -139,8 +139,8 @@ CaptureFolder::CaptureFolder(Path folder) : folder_(std::move(folder)) {
   require_consistency();
 }
 
-CaptureFolder::CaptureFolder(Path folder, Capture capture)
-    : folder_(std::move(folder)), capture_(std::move(capture)) {
+CaptureFolder::CaptureFolder(Path folder, Capture capture, std::uint64_t bytes_in_chunk)
+    : folder_(std::move(folder)), capture_(std::move(capture)), bytes_in_chunk_(bytes_in_chunk) {
   require_consistency();
 }
 
@@ -152,7 +152,7 @@ void CaptureFolder::require_consistency() const {
   std::uint64_t end = 0;
   for (const CapturedBuffer& buffer : capture_.buffers) {
     const AddressRange range = buffer.range;
-    const std::uint64_t chunks = (range.bytes + chunk_bytes - 1) / chunk_bytes;
+    const std::uint64_t chunks = (range.bytes + bytes_in_chunk_ - 1) / bytes_in_chunk_;
     if (range.address < end || range.bytes == 0 ||
         std::max(range.address, range.bytes) >= address_limit || buffer.before.size() != chunks ||
         buffer.after.size() != (buffer.may_change ? chunks : 0)) {
@@ -183,7 +183,7 @@ Bytes CaptureFolder::contents(const CapturedBuffer& buffer, const std::vector<st
                               AddressRange part) const {
   Bytes bytes;
   bytes.reserve(part.bytes);
-  for (std::size_t index = 0; const AddressRange range : buffer.range.chunks()) {
+  for (std::size_t index = 0; const AddressRange range : buffer.range.chunks(bytes_in_chunk_)) {
     const std::string& checksum = chunks.at(index++);
     const std::uint64_t first = std::max(range.address, part.address);
     const std::uint64_t end = std::min(range.end(), part.end());

@@ -10,6 +10,8 @@ namespace tuner::tracer {
 /// A checksum takes longer than a copy from the GPU, so this many chunks are handled in parallel.
 constexpr std::size_t chunks_at_once = 8;
 
+Path chunk_file(const Path& folder, const std::string& checksum);
+
 /// Stores a chunk and returns its checksum. Equal chunks are stored once. Any thread may call this.
 std::string write_chunk(const Path& folder, std::string_view bytes);
 
@@ -40,10 +42,11 @@ class CaptureFolder {
   explicit CaptureFolder(Path folder);
 
   /// The folder needs to hold only the chunks of the capture's buffers.
-  CaptureFolder(Path folder, Capture capture);
+  CaptureFolder(Path folder, Capture capture, std::uint64_t bytes_in_chunk);
 
   const Path& path() const { return folder_; }
   const Capture& capture() const { return capture_; }
+  std::uint64_t bytes_in_chunk() const { return bytes_in_chunk_; }
   Bytes chunk(const std::string& checksum) const;
 
   /// Reads a part of a buffer. `chunks` is the buffer's `before` or `after`.
@@ -56,6 +59,7 @@ class CaptureFolder {
 
   Path folder_;
   Capture capture_;
+  std::uint64_t bytes_in_chunk_ = chunk_bytes;
 };
 
 }  // namespace tuner::tracer

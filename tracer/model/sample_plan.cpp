@@ -148,8 +148,8 @@ std::optional<RingLayout> plan_sample(const ProbeTable& table, const RingLayout&
         return phase.facts.mma_flops > 0 || phase.facts.has_unsized_mma;
       });
   for (std::uint64_t waves = shares_tensor_cores ? most_watched_waves : 0; waves > 0; --waves) {
-    sample.watched_blocks =
-        static_cast<std::uint32_t>(std::min<std::uint64_t>(waves * wave_blocks, sample.end_position));
+    sample.watched_blocks = static_cast<std::uint32_t>(
+        std::min<std::uint64_t>(waves * wave_blocks, sample.end_position));
     const auto layout = fit_sample(table, full, sample);
     if (layout && layout->ring_bytes >=
                       std::min(wanted_bytes, waves > 1 ? ample_ring_bytes : scant_ring_bytes)) {

@@ -92,7 +92,8 @@ void add_unsampled_blocks(Trace& trace, const BlockSample& sample,
   double all_ticks = sampled_ticks;
   for (const BlockRecord& record : records) all_ticks += life_ticks(record);
 
-  // Equal blocks from all over the grid give exact counts. Otherwise a block's life is the measure of its work.
+  // Equal blocks from all over the grid give exact counts. Otherwise a block's life is the measure
+  // of its work.
   const auto [least, most] = std::ranges::minmax(sampled, {}, &BlockTimes::steps);
   const double by_blocks =
       static_cast<double>(trace.block_times.size()) / static_cast<double>(sampled.size());

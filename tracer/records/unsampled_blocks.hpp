@@ -10,7 +10,7 @@ namespace tuner::tracer {
 
 /// Expects the sampled blocks in `block_times`, sorted and with raw timer values. Adds the blocks
 /// of `records`, scales the sample's totals to all blocks, and sets `block_sample`.
-void add_unsampled_blocks(Trace& trace, const BlockSample& sample, std::span<const BlockRecord> records,
-                          std::uint32_t tick_ns);
+void add_unsampled_blocks(Trace& trace, const BlockSample& sample,
+                          std::span<const BlockRecord> records, std::uint32_t tick_ns);
 
 }  // namespace tuner::tracer

@@ -3,37 +3,43 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
+#include <set>
 
 #include "platform/errors.hpp"
 #include "platform/text.hpp"
 #include "tracer/capture/capture_folder.hpp"
-#include "tracer/runtime/protocol/protocol.hpp"
 
 namespace tuner::tracer {
 namespace {
 
-/// Reads every chunk that is sent before it throws, so that the channel stays usable.
-void receive_chunks(const Channel& channel, const Path& folder, Capture& capture) {
-  std::vector<std::pair<CapturedBuffer*, std::future<std::string>>> checksums;
-  for (CapturedBuffer& buffer : capture.buffers) {
-    for (const AddressRange chunk : buffer.range.chunks()) {
-      std::optional<Bytes> bytes = channel.receive();
-      if (!bytes || bytes->size() != chunk.bytes) {
-        throw Unavailable("its process ended or failed while it was copied");
-      }
-      if (checksums.size() >= chunks_at_once) {
-        checksums[checksums.size() - chunks_at_once].second.wait();
-      }
-      // The future outlives the task, so the task takes the bytes out of its own state.
-      checksums.emplace_back(
-          &buffer, std::async(std::launch::async, [&folder, held = *std::move(bytes)]() mutable {
-            const Bytes contents = std::move(held);
-            return write_chunk(folder, contents);
-          }));
-    }
+/// A checksum becomes a file's name, and the program that sends it may not be trusted. The process
+/// that reads the chunk checks its contents.
+bool is_checksum(const std::string& text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+/// The sum cannot overflow, whatever sizes a program claims.
+std::uint64_t claimed_bytes(const Capture& capture) {
+  constexpr std::uint64_t beyond_any_limit = std::uint64_t{1} << 60;
+  std::uint64_t sum = 0;
+  for (const CapturedBuffer& buffer : capture.buffers) {
+    sum = std::min(sum + std::min(buffer.range.bytes, beyond_any_limit), beyond_any_limit);
   }
-  for (auto& [buffer, checksum] : checksums) buffer->before.push_back(checksum.get());
+  return sum;
+}
+
+std::vector<std::string> receive_checksums(const Channel& channel, std::size_t most) {
+  const auto message = protocol::receive(channel);
+  if (!message) throw Unavailable("its process ended while it was copied");
+  if (const auto* failed = std::get_if<protocol::NotCopied>(&*message)) {
+    throw Unavailable(failed->reason);
+  }
+  const auto& checksums = std::get<protocol::Chunks>(*message).checksums;
+  if (checksums.empty() || checksums.size() > most ||
+      !std::ranges::all_of(checksums, is_checksum)) {
+    throw std::invalid_argument("the chunks of its copy make no sense");
+  }
+  return checksums;
 }
 
 }  // namespace
@@ -46,28 +52,69 @@ bool LaunchCopies::wants(const Key& key) {
   return false;
 }
 
-void LaunchCopies::receive(const Channel& channel, const Key& key, Capture capture) {
+/// A chunk that cannot be written fails the copy only at its end, so that the channel stays usable.
+void LaunchCopies::receive_chunks(const Channel& channel, Capture& capture) {
+  std::vector<std::pair<CapturedBuffer*, std::uint64_t>> chunks;
+  for (CapturedBuffer& buffer : capture.buffers) {
+    buffer.before.clear();
+    for (const AddressRange chunk : buffer.range.chunks(protocol::copy_chunk_bytes)) {
+      chunks.emplace_back(&buffer, chunk.bytes);
+    }
+  }
+  std::exception_ptr failure;
+  for (std::size_t done = 0; done < chunks.size();) {
+    const std::vector<std::string> checksums = receive_checksums(channel, chunks.size() - done);
+    protocol::Missing missing;
+    std::set<std::string> asked;
+    for (std::size_t index = 0; index < checksums.size(); ++index) {
+      chunks[done + index].first->before.push_back(checksums[index]);
+      if (!chunk_sizes_.contains(checksums[index]) && asked.insert(checksums[index]).second) {
+        missing.indices.push_back(index);
+      }
+    }
+    protocol::send(channel, missing);
+    for (const std::size_t index : missing.indices) {
+      const std::optional<Bytes> bytes = channel.receive();
+      if (!bytes || bytes->size() != chunks[done + index].second) {
+        throw Unavailable("its process ended or failed while it was copied");
+      }
+      try {
+        write_file(chunk_file(folder(), checksums[index]), *bytes);
+        chunk_sizes_[checksums[index]] = bytes->size();
+      } catch (const std::runtime_error&) {
+        failure = std::current_exception();
+      }
+    }
+    done += checksums.size();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+bool LaunchCopies::receive(const Channel& channel, const Key& key, protocol::Copy offer) {
   Copy& copy = copies_[key];
   if (copy.capture) {  // Another process was faster.
     protocol::send(channel, protocol::Decision{});
-    return;
+    return false;
   }
-  const auto problem = make_room(capture.buffer_bytes());
+  const std::uint64_t bytes = claimed_bytes(offer.capture);
+  const auto problem = make_room(bytes);
   protocol::send(channel, protocol::Decision{.trace = !problem});
   if (problem) {
     copy.problem = *problem;
-    return;
+    return false;
   }
   ++copies_read_;
-  read_bytes_ += capture.buffer_bytes();
+  read_bytes_ += bytes;
   try {
-    receive_chunks(channel, folder(), capture);
-    copy.capture = std::move(capture);
-    copy.folder = folder();
+    receive_chunks(channel, offer.capture);
+    copy.capture = std::move(offer.capture);
+    copy.occupancy = offer.occupancy;
   } catch (const std::runtime_error& error) {
     copy.problem = error.what();
     remove_unused_chunks();
   }
+  protocol::send(channel, protocol::Decision{.trace = copy.capture.has_value()});
+  return copy.capture.has_value();
 }
 
 std::vector<LaunchCopies::Key> LaunchCopies::longest_first() const {
@@ -80,32 +127,26 @@ std::vector<LaunchCopies::Key> LaunchCopies::longest_first() const {
   return keys;
 }
 
-std::map<std::string, std::uint64_t> LaunchCopies::chunk_sizes() const {
-  std::map<std::string, std::uint64_t> sizes;
-  for (const auto& [key, copy] : copies_) {
-    if (!copy.capture) continue;
-    for (const CapturedBuffer& buffer : copy.capture->buffers) {
-      for (std::size_t index = 0; const AddressRange chunk : buffer.range.chunks()) {
-        sizes[buffer.before.at(index++)] = chunk.bytes;
-      }
-    }
-  }
-  return sizes;
-}
-
 std::uint64_t LaunchCopies::stored_bytes() const {
   std::uint64_t sum = 0;
-  for (const auto& [checksum, bytes] : chunk_sizes()) sum += bytes;
+  for (const auto& [checksum, bytes] : chunk_sizes_) sum += bytes;
   return sum;
 }
 
-void LaunchCopies::remove_unused_chunks() const {
-  const auto used = chunk_sizes();
-  std::error_code ignored;
-  for (const Path& file :
-       std::vector<Path>(std::filesystem::directory_iterator(folder(), ignored), {})) {
-    if (!used.contains(file.stem())) remove(file, ignored);
+void LaunchCopies::remove_unused_chunks() {
+  std::set<std::string_view> used;
+  for (const auto& [key, copy] : copies_) {
+    if (!copy.capture) continue;
+    for (const CapturedBuffer& buffer : copy.capture->buffers) {
+      used.insert(buffer.before.begin(), buffer.before.end());
+    }
   }
+  std::erase_if(chunk_sizes_, [&](const auto& chunk) {
+    if (used.contains(chunk.first)) return false;
+    std::error_code ignored;
+    remove(chunk_file(folder(), chunk.first), ignored);
+    return true;
+  });
 }
 
 std::optional<std::string> LaunchCopies::make_room(std::uint64_t bytes) {
@@ -133,16 +174,6 @@ std::optional<std::string> LaunchCopies::make_room(std::uint64_t bytes) {
   }
   if (stored_bytes() + bytes <= room) return std::nullopt;
   return fmt::format("{}, and {}", size, full);
-}
-
-std::vector<LaunchCopies::Key> LaunchCopies::keep_longest() {
-  std::vector<Key> keys = longest_first();
-  for (; keys.size() > limits_.measured; keys.pop_back()) {
-    Copy& copy = copies_.at(keys.back());
-    copy.capture.reset();
-    copy.problem = fmt::format("only the {} longest kernels are measured", limits_.measured);
-  }
-  return keys;
 }
 
 }  // namespace tuner::tracer

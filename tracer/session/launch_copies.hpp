@@ -6,10 +6,11 @@
 
 #include "platform/process/channel.hpp"
 #include "platform/process/watched_folder.hpp"
-#include "tracer/capture/capture.hpp"
-#include "tracer/model/records.hpp"
+#include "tracer/runtime/protocol/protocol.hpp"
 
 namespace tuner::tracer {
+
+constexpr const char* uncopied_textures = "it uses textures or surfaces, which are not copied";
 
 struct CopyLimits {
   static constexpr std::uint64_t gibibyte = std::uint64_t{1} << 30;
@@ -20,7 +21,6 @@ struct CopyLimits {
   /// These two bound the time for which the program is held.
   std::uint64_t read_bytes = 64 * gibibyte;
   std::size_t copies = 256;
-  std::size_t measured = 64;  ///< Only the longest copies are run.
 };
 
 class LaunchCopies {
@@ -37,7 +37,7 @@ class LaunchCopies {
 
   struct Copy {
     std::optional<Capture> capture;
-    Path folder;                ///< It holds the capture's chunks.
+    Occupancy occupancy;
     std::string problem;        ///< Why there is no capture, if one was tried.
     std::uint64_t span_ns = 0;  ///< 0 until the launch has been traced.
   };
@@ -52,24 +52,22 @@ class LaunchCopies {
   /// Whether to take a copy now. If a limit forbids it, that becomes the copy's problem.
   bool wants(const Key& key);
 
-  /// Answers a `protocol::Copy`, and stores the chunks that follow it.
-  void receive(const Channel& channel, const Key& key, Capture capture);
-
-  /// Drops all but the longest copies, and returns those, the longest first.
-  std::vector<Key> keep_longest();
+  /// Answers a `protocol::Copy`, and stores the chunks that follow it. Returns whether it is whole.
+  bool receive(const Channel& channel, const Key& key, protocol::Copy offer);
 
  private:
   /// Returns those that have a capture and a trace.
   std::vector<Key> longest_first() const;
-  std::map<std::string, std::uint64_t> chunk_sizes() const;
+  void receive_chunks(const Channel& channel, Capture& capture);
   std::uint64_t stored_bytes() const;
-  void remove_unused_chunks() const;
+  void remove_unused_chunks();
   /// Drops the copies of short launches if it must. Returns why there is no room, if there is none.
   std::optional<std::string> make_room(std::uint64_t bytes);
 
   CopyLimits limits_;
   WatchedFolder folder_;
   std::map<Key, Copy> copies_;
+  std::map<std::string, std::uint64_t> chunk_sizes_;  ///< Of the stored chunks, by checksum.
   std::size_t copies_read_ = 0;
   std::uint64_t read_bytes_ = 0;
 };

@@ -1,6 +1,7 @@
 // Step 3 of tracing a launch: counts and experiments, on a private copy of it.
 #include <fmt/core.h>
 
+#include "platform/timed_step.hpp"
 #include "tracer/causes/suspects.hpp"
 #include "tracer/diagnose/experiment_plan.hpp"
 #include "tracer/metrics/scratch.hpp"
@@ -98,6 +99,8 @@ std::optional<Refusal> measure(LaunchTracer& tracer, Backend& backend, Trace& tr
   const auto probed = rewriter.with_counting_probes();
   if (const auto* refusal = std::get_if<Refusal>(&probed)) return *refusal;
   const auto& counting = std::get<CountingBinary>(probed);
+  // This comes before the first launch, from which on other copies wait for the GPU.
+  const auto with_probes = probe_for_copy(tracer, trace, binary, options, facts.scratch_address);
 
   const auto counted =
       launch.count(counting.binary, counting.counter_words, true, counting_timeout);
@@ -114,7 +117,6 @@ std::optional<Refusal> measure(LaunchTracer& tracer, Backend& backend, Trace& tr
         fmt::format("the counting probes saw {} of {} warps", counts.front().executions, warps)};
   }
 
-  const auto with_probes = probe_for_copy(tracer, trace, binary, options, facts.scratch_address);
   const auto timed =
       launch.time(with_probes.value_or(binary), restoring_for(counts), counting_timeout);
   if (const auto* refusal = std::get_if<Refusal>(&timed)) return *refusal;
@@ -132,6 +134,7 @@ std::optional<Refusal> measure(LaunchTracer& tracer, Backend& backend, Trace& tr
   keep_counts(counts, rewriter.source(), metrics);
 
   if (options.experiment_time > PrivateLaunch::Timeout::zero()) {
+    const TimedStep step("experiments of one kernel");
     const Experimenter experimenter(rewriter, launch, counts, metrics.microseconds,
                                     options.experiment_time);
     metrics.experiments = run_experiments(trace, options.requests, experimenter);

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "platform/installation.hpp"
+#include "platform/timed_step.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -12,25 +13,33 @@ constexpr std::chrono::seconds time_beside_kernels{60};
 
 }  // namespace
 
-RelaunchProcess::RelaunchProcess(const protocol::GpuIdentity& gpu, const Path& folder)
-    : card_(gpu.card) {
-  const TemporaryFolder place(folder);
-  const Path socket = place.path() / "socket";
+RelaunchProcess::RelaunchProcess(const protocol::GpuIdentity& gpu, const Path& folder,
+                                 const ConfinedRun& run_confined)
+    : card_(gpu.card), socket_folder_(folder) {
+  const Path socket = socket_folder_.path() / "socket";
   listener_ = std::make_unique<Listener>(socket);
   Command command{.program = installation::internal("tuner-relaunch"),
                   .arguments = {serving::flag, socket, gpu.card},
-                  .environment = gpu.variables,
                   .deadline = std::chrono::years(1)};
-  command.environment.try_emplace("TUNER_CACHE", installation::cache());
-  runner_ = std::jthread([this, command](const std::stop_token& stop) mutable {
-    command.stop = stop;
-    try {
-      ending_ = "the copy's process " + run(command).describe();
-    } catch (const std::exception& error) {
-      ending_ = error.what();
+  if (!run_confined) {
+    command.environment = gpu.variables;
+    command.environment.try_emplace("TUNER_CACHE", installation::cache());
+    if (const std::string file = environment_variable(timings_variable); !file.empty()) {
+      command.environment[timings_variable] = file;
     }
-    listener_->hang_up();
-  });
+  }
+  runner_ =
+      std::jthread([this, command, folder, run_confined](const std::stop_token& stop) mutable {
+        command.stop = stop;
+        try {
+          const Completion ending =
+              run_confined ? run_confined(command, folder, socket_folder_.path()) : run(command);
+          ending_ = "the copy's process " + ending.describe();
+        } catch (const std::exception& error) {
+          ending_ = error.what();
+        }
+        listener_->hang_up();
+      });
   channel_ = listener_->accept();
 }
 

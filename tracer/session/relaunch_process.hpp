@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <thread>
 
@@ -9,11 +10,17 @@
 
 namespace tuner::tracer {
 
+/// Runs the command in a sandbox that can read one folder and write another.
+using ConfinedRun =
+    std::function<Completion(const Command&, const Path& readable, const Path& writable)>;
+
 /// A `tuner-relaunch --serve` process. It is killed when this is destroyed.
 class RelaunchProcess {
  public:
-  /// `folder` holds the socket while the process connects.
-  RelaunchProcess(const protocol::GpuIdentity& gpu, const Path& folder);
+  /// `folder` holds the socket and the chunks. A confined process can read nothing else
+  /// of ours, and gets none of `gpu.variables`, since the traced program chose those.
+  RelaunchProcess(const protocol::GpuIdentity& gpu, const Path& folder,
+                  const ConfinedRun& run_confined);
 
   const std::string& card() const { return card_; }
 
@@ -23,6 +30,7 @@ class RelaunchProcess {
 
  private:
   std::string card_;
+  TemporaryFolder socket_folder_;
   std::unique_ptr<Listener> listener_;
   std::unique_ptr<Channel> channel_;  ///< Null if the process never connected.
   std::string ending_;                ///< Set once `runner_` has been joined.

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "platform/text.hpp"
+#include "platform/timed_step.hpp"
 
 namespace tuner::tracer {
 
@@ -29,14 +30,20 @@ TraceServer::TraceServer(TraceSetup setup, const Path& folder, const Path& nvdis
       tracer_({nvdisasm}, setup_.retention),
       program_{setup_.index, {}} {
   folder_.save_index(program_.index);
-  if (setup_.copying) copies_ = std::make_unique<LaunchCopies>(setup_.copying->limits);
+  if (setup_.copying) {
+    copies_ = std::make_unique<LaunchCopies>(setup_.copying->limits);
+    context_.cupti = setup_.copying->cupti;
+    context_.run_confined = setup_.copying->run_confined;
+  }
   setup_.settings.copies = setup_.copying && setup_.copying->capture == nullptr;
   server_ = std::make_unique<SocketServer>(std::bind_front(&TraceServer::serve, this));
 }
 
 void TraceServer::serve(const Channel& channel) {
   try {
-    while (const auto message = protocol::receive(channel)) {
+    SentBinaries binaries;
+    while (auto message = protocol::receive(channel)) {
+      if (answer_splicing(channel, *message, binaries)) continue;
       const std::scoped_lock lock(mutex_);
       answer(channel, *message);
     }
@@ -46,23 +53,25 @@ void TraceServer::serve(const Channel& channel) {
   }
 }
 
+protocol::Settings TraceServer::greet() {
+  const TimedStep step("start: await the GPU's checks");
+  if (!setup_.findings.valid()) return setup_.settings;
+  const GpuFindings findings = std::exchange(setup_.findings, {}).get();
+  chip_ = findings.chip;
+  if (findings.sampling_problem) {
+    setup_.settings.samples_stalls = false;
+    setup_.unsampled.problem = *findings.sampling_problem;
+  }
+  return setup_.settings;
+}
+
 void TraceServer::answer(const Channel& channel, const protocol::Message& message) {
   if (std::holds_alternative<protocol::Hello>(message)) {
-    protocol::send(channel, setup_.settings);
+    protocol::send(channel, greet());
   } else if (const auto* offer = std::get_if<protocol::Offer>(&message)) {
-    protocol::send(channel, setup_.selection.decide(*offer));
-  } else if (const auto* request = std::get_if<protocol::SpliceRequest>(&message)) {
-    protocol::send(channel, splice(*request));
+    protocol::send(channel, decide(*offer));
   } else if (const auto* ended = std::get_if<protocol::Ended>(&message)) {
     protocol::send(channel, protocol::Done{ended->launch, collect(channel, *ended)});
-  } else if (const auto* inputs = std::get_if<protocol::CopyOffer>(&message);
-             inputs != nullptr && copies_) {
-    protocol::send(channel, protocol::Decision{.trace = wants_copy(launches_.at(inputs->launch))});
-  } else if (const auto* copy = std::get_if<protocol::Copy>(&message); copy != nullptr && copies_) {
-    copies_->receive(channel, launches_.at(copy->launch).key(), copy->capture);
-  } else if (const auto* failed = std::get_if<protocol::NotCopied>(&message);
-             failed != nullptr && copies_) {
-    (*copies_)[launches_.at(failed->launch).key()].problem = failed->reason;
   } else if (const auto* began = std::get_if<protocol::Began>(&message)) {
     Launch& launch = launches_.at(began->launch);
     launch.request.is_ahead = false;
@@ -79,34 +88,16 @@ void TraceServer::answer(const Channel& channel, const protocol::Message& messag
     launches_.at(sampled->launch).sampling = sampled->sampling;
   } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
     refuse(refused->kernel, refused->reason);
+  } else if (const auto* said = std::get_if<protocol::Notice>(&message)) {
+    notice(said->text);
   } else {
-    notice(std::get<protocol::Notice>(message).text);
+    answer_copying(channel, message);
   }
 }
 
 SpliceOptions TraceServer::splice_options(const protocol::SpliceRequest& request) const {
   return {setup_.settings.probes, setup_.sites, true,       request.warps_to_hold,
           setup_.sources,         request.home, setup_.full};
-}
-
-protocol::Probed TraceServer::splice(protocol::SpliceRequest request) {
-  if (const auto problem = setup_.check_gpu(request.gpu)) {
-    refuse(request.kernel, *problem);
-    return {};
-  }
-  auto result = tracer_.add_probes(std::exchange(request.cubin, {}), request.kernel, request.rings,
-                                   splice_options(request));
-  if (const auto* refusal = std::get_if<Refusal>(&result)) {
-    refuse(request.kernel, refusal->reason);
-    return {};
-  }
-  auto& probed = std::get<ProbedBinary>(result);
-  protocol::Probed answer{static_cast<std::uint32_t>(launches_.size()),
-                          std::exchange(probed.binary, {}), probed.triggers_dependents,
-                          probed.rings};
-  program_.index.gpu = request.gpu.name;
-  launches_.push_back({std::move(request), probed, probed.original_sha256, {}});
-  return answer;
 }
 
 std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended& ended) {
@@ -144,20 +135,17 @@ std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended
     refuse(request.kernel, refusal->reason);
     return 0;
   }
-  auto& trace = std::get<Trace>(result);
-  if (setup_.chip && setup_.chip->card == request.gpu.card) trace.chip = setup_.chip;
-  trace.sampling = setup_.unsampled;
-  if (setup_.settings.samples_stalls) {
-    trace.sampling.problem = request.in_graph ? "launches in a graph are not sampled"
-                                              : "the program did not launch it again";
-  }
-  const std::uint64_t span_ns = trace.span_ns;
-  if (copies_) (*copies_)[launch.key()].span_ns = std::max<std::uint64_t>(span_ns, 1);
-  store(launch, std::move(trace));
-  return span_ns;
+  return store(launch, std::get<Trace>(std::move(result)),
+               request.in_graph ? "launches in a graph are not sampled"
+                                : "the program did not launch it again");
 }
 
-void TraceServer::store(Launch& launch, Trace trace) {
+std::uint64_t TraceServer::store(Launch& launch, Trace trace, const std::string& why_unsampled) {
+  if (chip_ && chip_->card == launch.request.gpu.card) trace.chip = chip_;
+  trace.sampling = setup_.unsampled;
+  if (setup_.settings.samples_stalls) trace.sampling.problem = why_unsampled;
+  const std::uint64_t span_ns = trace.span_ns;
+  if (copies_) (*copies_)[launch.key()].span_ns = std::max<std::uint64_t>(span_ns, 1);
   const std::string kernel = clip(launch.request.kernel, 100);
   if (launch.replaces) {
     Launch& replaced = launches_.at(*launch.replaces);
@@ -176,8 +164,9 @@ void TraceServer::store(Launch& launch, Trace trace) {
     program_.traces.push_back(std::move(trace));
     setup_.say("traced " + kernel);
   }
-  folder_.save_trace(program_, *launch.trace);
-  folder_.save_index(program_.index);
+  saver_.save_trace(program_, *launch.trace);
+  saver_.save_index(program_.index);
+  return span_ns;
 }
 
 void TraceServer::refuse(const std::string& kernel, const std::string& reason) {
@@ -202,7 +191,7 @@ void TraceServer::add_repeats(const Launch& repeated) {
   if (!is_timed && !repeated.sampling) return;
   for (const Launch& launch : launches_) {
     if (!launch.trace || launch.request.in_graph ||
-        launch.binary_sha256 != repeated.binary_sha256 ||
+        launch.binary->sha256 != repeated.binary->sha256 ||
         launch.request.kernel != repeated.request.kernel ||
         launch.request.rings.shape != repeated.request.rings.shape) {
       continue;
@@ -213,7 +202,7 @@ void TraceServer::add_repeats(const Launch& repeated) {
     if (is_timed && repeated.launches_in_chain > 0) {
       scale_to_own_time(trace, repeated.launches_in_chain);
     }
-    folder_.save_trace(program_, *launch.trace);
+    saver_.save_trace(program_, *launch.trace);
   }
 }
 
@@ -226,6 +215,7 @@ TracedProgram TraceServer::finish(const std::string& program_ending, bool measur
       refuse(launch.request.kernel, "its process ended before the launch did");
     }
   }
+  trace_deferred(measures);
   if (const auto reason = setup_.selection.explain_emptiness();
       reason && program_.index.notices.empty()) {
     notice(*reason);
@@ -240,14 +230,19 @@ TracedProgram TraceServer::finish(const std::string& program_ending, bool measur
                     clip(trace.kernel, 100)));
   }
   program_.index.program_ending = program_ending;
-  folder_.save_index(program_.index);
+  saver_.save_index(program_.index);
   if (setup_.copying && measures) {
     add_metrics(*setup_.copying);
     explain_missing_metrics("no copy of it was taken");
   } else if (setup_.copying) {
     explain_missing_metrics("the run was stopped before its copy could be measured");
   }
-  copies_.reset();
+  {
+    const TimedStep step("end: remove the copies");
+    context_.process.reset();
+    copies_.reset();
+  }
+  saver_.finish();
   return std::move(program_);
 }
 

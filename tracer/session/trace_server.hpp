@@ -1,6 +1,7 @@
 // The side of `tuner trace` that the injected library of every process talks to.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -12,8 +13,8 @@
 #include "tracer/session/gpu_check.hpp"
 #include "tracer/session/launch_copies.hpp"
 #include "tracer/session/launch_selection.hpp"
-#include "tracer/session/launch_tracer.hpp"
-#include "tracer/trace/trace_folder.hpp"
+#include "tracer/session/splice_queue.hpp"
+#include "tracer/session/trace_saver.hpp"
 
 namespace tuner::tracer {
 
@@ -23,6 +24,21 @@ struct CopySetup {
   const CaptureFolder* capture = nullptr;     ///< If the program relaunches this, it is the copy.
   CopyLimits limits{};
   Path cupti{};  ///< Without this library, no hardware counters are read.
+  /// How many of the longest kernels get experiments. Without a number, all do if they are few, and
+  /// otherwise the one that the report explains.
+  std::optional<std::size_t> experimented_kernels{};
+  bool shares_experiment_time = false;  ///< `experiment_time` is for all kernels together.
+  std::vector<ExperimentRequest> requests{};
+  ConfinedRun run_confined{};  ///< Set if the program is not trusted.
+  /// After the program has been held for this many slow splices, traces are deferred. See
+  /// trace_server_splices.cpp. Without a number, they never are.
+  std::optional<std::size_t> awaited_splices{};
+};
+
+/// What other processes find out about the GPU while the program starts.
+struct GpuFindings {
+  std::optional<std::string> sampling_problem{};
+  std::optional<Chip> chip{};  ///< Traces of launches on the same GPU get a copy.
 };
 
 struct TraceSetup {
@@ -37,7 +53,8 @@ struct TraceSetup {
   /// If this is not empty, no other source is read: a sandboxed program's line tables could name
   /// our files.
   SourceFiles sources{};
-  std::optional<Chip> chip{};  ///< Traces of launches on the same GPU get a copy.
+  /// If there are any, no process of the program gets to use the GPU before they are ready.
+  std::shared_future<GpuFindings> findings{};
   std::optional<CopySetup> copying{};
   bool full = false;  ///< See `SpliceOptions`.
 };
@@ -55,9 +72,11 @@ class TraceServer {
  private:
   struct Launch {
     protocol::SpliceRequest request;
-    std::optional<ProbedBinary> probed;  ///< Kept until the launch has ended.
-    std::string binary_sha256;
-    std::optional<std::size_t> trace;
+    std::shared_ptr<const HashedBinary> binary;
+    std::shared_future<SpliceQueue::Result> splicing{};  ///< Valid while the answer is pending.
+    bool is_deferred = false;
+    std::optional<ProbedBinary> probed{};  ///< Kept until the launch has ended.
+    std::optional<std::size_t> trace{};
     PairedTimes times{};
     std::optional<Sampling> sampling{};
     std::uint32_t launches_in_chain = 0;  ///< Nonzero if `times` covers whole chains.
@@ -66,31 +85,62 @@ class TraceServer {
     LaunchCopies::Key key() const;
   };
 
+  /// A deferred kernel, of which a later launch may still be traced.
+  struct Deferral {
+    std::uint32_t launch = 0;
+    std::uint32_t other_shapes = 0;  ///< Launches that were passed over once it was spliced.
+  };
+
+  /// Those that one process has sent, by `binary_hash`.
+  using SentBinaries = std::map<std::uint64_t, std::shared_ptr<const HashedBinary>>;
+
   void serve(const Channel& channel);
   void answer(const Channel& channel, const protocol::Message& message);
-  protocol::Probed splice(protocol::SpliceRequest request);
+  void answer_copying(const Channel& channel, const protocol::Message& message);
+  protocol::Settings greet();
+
+  // These are in trace_server_splices.cpp. The first four take the lock, and only when they need
+  // it.
+  bool answer_splicing(const Channel& channel, protocol::Message& message, SentBinaries& binaries);
+  protocol::Probed splice(protocol::SpliceRequest request,
+                          std::shared_ptr<const HashedBinary> binary);
+  protocol::Probed await_splice(const protocol::Await& awaited);
+  protocol::Probed accept(std::uint32_t number, SpliceQueue::Result result);
+  protocol::Decision decide(const protocol::Offer& offer);
+  /// Traces each deferred kernel on its copy, unless a later launch was traced.
+  void trace_deferred(bool runs_copies);
+  std::variant<Trace, Refusal> trace_on_copy(const Launch& launch);
+
   /// Reads the launch's records and stores its trace. Returns its duration in nanoseconds.
   std::uint64_t collect(const Channel& channel, const protocol::Ended& ended);
-  void store(Launch& launch, Trace trace);
+  /// Returns the trace's duration in nanoseconds.
+  std::uint64_t store(Launch& launch, Trace trace, const std::string& why_unsampled);
   void refuse(const std::string& kernel, const std::string& reason);
   void notice(const std::string& text);
   /// Applies a launch's timings and samples to all traces of the same kernel and shape.
   void add_repeats(const Launch& repeated);
-  bool wants_copy(const Launch& launch);
   SpliceOptions splice_options(const protocol::SpliceRequest& request) const;
   /// Runs the copies, and gives each trace its metrics or the reason why it has none.
   void add_metrics(const CopySetup& copying);
-  void measure(const Launch& launch, const CopySetup& copying, CopyContext& context);
+  void measure(const Launch& launch, const MetricsOptions& options);
+  /// Returns null if the launch has no capture.
+  std::unique_ptr<CopiedLaunch> open_copy(const Launch& launch, bool is_brief);
   /// Sets the problem of each trace that has neither metrics nor a problem.
   void explain_missing_metrics(const std::string& otherwise);
 
   TraceSetup setup_;
   TraceFolder folder_;
+  TraceSaver saver_{folder_};
   LaunchTracer tracer_;
-  std::mutex mutex_;  ///< Ensures that one message is handled at a time.
+  SpliceQueue splices_{tracer_};
+  std::mutex mutex_;  ///< It guards the members below, and the setup's selection.
   TracedProgram program_;
-  std::vector<Launch> launches_;
+  std::optional<Chip> chip_;
+  std::deque<Launch> launches_;
+  std::map<std::pair<std::string, std::uint64_t>, Deferral> deferrals_;  ///< By kernel and hash.
+  std::size_t slow_splices_ = 0;
   std::unique_ptr<LaunchCopies> copies_;  ///< Null unless the setup asks for copies.
+  CopyContext context_;
   std::unique_ptr<SocketServer> server_;
 };
 

@@ -53,6 +53,8 @@ class TraceFolder {
   /// Throws InputError if the folder cannot be created, or already holds traces.
   explicit TraceFolder(Path folder);
 
+  const Path& path() const { return folder_; }
+
   void save_index(const TraceIndex& index) const;
   void save_trace(const TracedProgram& program, std::size_t number) const;
 

@@ -5,6 +5,7 @@
 #include "platform/errors.hpp"
 #include "platform/process/process.hpp"
 #include "platform/text.hpp"
+#include "tracer/nvidia/decode/listing_cache.hpp"
 
 namespace tuner::tracer::nvidia {
 
@@ -47,20 +48,24 @@ Path nvdisasm_for(std::uint32_t sm_version, const Path& nvdisasm) {
 std::string disassemble(const Cubin& cubin, const std::set<std::uint32_t>& functions,
                         std::vector<std::string> options, const Path& nvdisasm) {
   if (functions.empty()) return {};
-  const TemporaryFolder folder;
-  write_file(folder.path() / "module.cubin", readable_copy(cubin));
+  const Bytes readable = readable_copy(cubin);
+  const Path program = nvdisasm_for(cubin.sm_version(), nvdisasm);
   options.insert(options.end(),
                  {"-c", "-fun", fmt::format("{}", fmt::join(functions, ",")), "module.cubin"});
-  Completion listing = run({.program = nvdisasm_for(cubin.sm_version(), nvdisasm),
-                            .arguments = std::move(options),
-                            .folder = folder.path(),
-                            .deadline = std::chrono::minutes(5),
-                            .output_limit_bytes = std::size_t{1} << 31});
-  if (!listing.succeeded()) {
-    throw InputError(
-        fmt::format("nvdisasm {}: {}", listing.describe(), clip(trim(listing.err), 500)));
-  }
-  return std::move(listing.out);
+  return ListingCache::find_or_run(program, options, readable, [&] {
+    const TemporaryFolder folder;
+    write_file(folder.path() / "module.cubin", readable);
+    Completion listing = run({.program = program,
+                              .arguments = options,
+                              .folder = folder.path(),
+                              .deadline = std::chrono::minutes(5),
+                              .output_limit_bytes = std::size_t{1} << 31});
+    if (!listing.succeeded()) {
+      throw InputError(
+          fmt::format("nvdisasm {}: {}", listing.describe(), clip(trim(listing.err), 500)));
+    }
+    return std::move(listing.out);
+  });
 }
 
 }  // namespace tuner::tracer::nvidia

@@ -4,6 +4,7 @@
 
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
+#include "platform/timed_step.hpp"
 #include "tracer/nvidia/analysis/annotations.hpp"
 #include "tracer/nvidia/analysis/phase_facts.hpp"
 #include "tracer/nvidia/splice/apply.hpp"
@@ -11,7 +12,8 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-constexpr std::size_t plans_kept = 64;
+constexpr std::size_t plans_kept = 256;
+constexpr std::size_t parsed_bytes_kept = std::size_t{256} << 20;
 
 /// If the verifier rejects the probes in called functions, the kernel's own body is still traced.
 std::variant<SplicePlan, Refusal> plan_with_fallback(const Cubin& cubin, const Kernel& kernel,
@@ -31,32 +33,64 @@ std::variant<SplicePlan, Refusal> plan_with_fallback(const Cubin& cubin, const K
 
 void Splicer::expect(const Cubin& cubin, const std::vector<Kernel>& kernels) {
   if (check_architecture(cubin)) return;
-  decoded_[sha256(cubin.bytes())] =
-      std::async(std::launch::async, [cubin, kernels, nvdisasm = nvdisasm_] {
-        try {
-          return decode(cubin, kernels, nvdisasm);
-        } catch (const InputError&) {
-          if (kernels.size() == 1) throw;
-          return CodeByKernel();  // One kernel may be at fault, so each is decoded alone later.
-        }
-      });
+  const std::string hash = sha256(cubin.bytes());
+  const std::scoped_lock lock(mutex_);
+  decoded_[hash] = std::async(std::launch::async, [cubin, kernels, nvdisasm = nvdisasm_] {
+    try {
+      return decode(cubin, kernels, nvdisasm);
+    } catch (const InputError&) {
+      if (kernels.size() == 1) throw;
+      return CodeByKernel();  // One kernel may be at fault, so each is decoded alone later.
+    }
+  });
 }
 
-std::variant<SplicePlan, Refusal> Splicer::plan(const Cubin& cubin, const Planned& wanted) const {
-  const Kernel* kernel = cubin.find_kernel(wanted.kernel);
+std::shared_ptr<const Splicer::Parsed> Splicer::parse(const Bytes& cubin) {
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& known : binaries_) {
+      if (known->cubin.bytes() == cubin) return known;
+    }
+  }
+  auto parsed = std::make_shared<const Parsed>(Parsed{Cubin(cubin), sha256(cubin)});
+  const std::scoped_lock lock(mutex_);
+  binaries_.push_front(parsed);
+  std::size_t kept = 1;
+  for (std::size_t bytes = cubin.size(); kept < std::min(binaries_.size(), plans_kept); ++kept) {
+    bytes += binaries_[kept]->cubin.bytes().size();
+    if (bytes > parsed_bytes_kept) break;
+  }
+  binaries_.resize(kept);
+  return parsed;
+}
+
+Code Splicer::code_of(const Parsed& binary, const Kernel& kernel) {
+  const TimedStep step("background: splice: decode");
+  std::shared_future<CodeByKernel> whole;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = decoded_.find(binary.sha256); found != decoded_.end()) {
+      whole = found->second;
+    }
+  }
+  if (whole.valid() && whole.get().contains(kernel.name)) return whole.get().at(kernel.name);
+  return decode(binary.cubin, kernel, nvdisasm_);
+}
+
+std::variant<Splicer::Plan, Refusal> Splicer::plan(const Parsed& binary, const std::string& name,
+                                                   const SpliceOptions& options) {
+  const Cubin& cubin = binary.cubin;
+  const Kernel* kernel = cubin.find_kernel(name);
   if (kernel == nullptr) return Refusal{"the binary has no such kernel"};
   if (auto refusal = check_architecture(cubin)) return *refusal;
-  const SpliceOptions& options = wanted.options;
   std::future<std::vector<InlineChain>> lines;
   if (options.reads_source) {
     lines = std::async(std::launch::async,
                        [&] { return read_source_lines(cubin, *kernel, nvdisasm_); });
   }
-  const auto whole = decoded_.find(wanted.binary_sha256);
-  Code code = whole != decoded_.end() && whole->second.get().contains(kernel->name)
-                  ? whole->second.get().at(kernel->name)
-                  : decode(cubin, *kernel, nvdisasm_);
+  Code code = code_of(binary, *kernel);
   const std::vector<InlineChain> chains = lines.valid() ? lines.get() : std::vector<InlineChain>();
+  const TimedStep step("background: splice: plan");
   Annotations annotations =
       annotate(code, chains, find_sources(chains, options.sources), options.sites, options.kind);
   auto planned = plan_with_fallback(
@@ -66,27 +100,56 @@ std::variant<SplicePlan, Refusal> Splicer::plan(const Cubin& cubin, const Planne
        .labels = std::move(annotations.labels),
        .warps_to_hold = options.warps_to_hold,
        .plain_loops = options.full ? PlainLoops::at_head : PlainLoops::at_both_ends});
-  if (auto* made = std::get_if<SplicePlan>(&planned)) {
-    made->source = std::move(annotations.source);
-    for (Phase& phase : made->table.phases) {
-      const std::size_t first = made->table.site_offsets[phase.from_site] / instruction_bytes;
-      phase.facts.source = describe_source(
-          made->source, representative_code(made->code, phase, first), instruction_bytes);
-    }
+  if (const auto* refusal = std::get_if<Refusal>(&planned)) return *refusal;
+  auto made = std::make_shared<SplicePlan>(std::get<SplicePlan>(std::move(planned)));
+  made->source = std::move(annotations.source);
+  for (Phase& phase : made->table.phases) {
+    const std::size_t first = made->table.site_offsets[phase.from_site] / instruction_bytes;
+    phase.facts.source = describe_source(
+        made->source, representative_code(made->code, phase, first), instruction_bytes);
   }
-  return planned;
+  return made;
+}
+
+std::variant<Splicer::Plan, Refusal> Splicer::find_or_plan(const Parsed& binary,
+                                                           const std::string& kernel,
+                                                           const SpliceOptions& options) {
+  std::packaged_task planning([&] { return plan(binary, kernel, options); });
+  std::unique_lock lock(mutex_);
+  const auto known = std::ranges::find_if(recent_, [&](const Planned& planned) {
+    return planned.binary_sha256 == binary.sha256 && planned.kernel == kernel &&
+           planned.options == options;
+  });
+  const bool is_new = known == recent_.end();
+  const auto result = is_new ? planning.get_future().share() : known->plan;
+  if (is_new) recent_.push_back({binary.sha256, kernel, options, result});
+  if (recent_.size() > plans_kept) recent_.pop_front();
+  lock.unlock();
+  if (is_new) planning();
+  return result.get();
 }
 
 std::variant<Splicer::Plan, Refusal> Splicer::any_plan(const Bytes& cubin,
                                                        const std::string& kernel,
                                                        const SpliceOptions& options) {
-  const std::string hash = sha256(cubin);
-  for (const Planned& planned : recent_) {
-    if (planned.binary_sha256 == hash && planned.kernel == kernel) return planned.plan;
+  try {
+    const auto binary = parse(cubin);
+    std::vector<Planned> candidates;
+    {
+      const std::scoped_lock lock(mutex_);
+      std::ranges::copy_if(recent_, std::back_inserter(candidates), [&](const Planned& planned) {
+        return planned.binary_sha256 == binary->sha256 && planned.kernel == kernel;
+      });
+    }
+    for (const Planned& planned : candidates) {
+      if (std::holds_alternative<Plan>(planned.plan.get())) return planned.plan.get();
+    }
+    return find_or_plan(*binary, kernel, options);
+  } catch (const InputError& error) {
+    return Refusal{error.what()};
+  } catch (const Unavailable& error) {
+    return Refusal{error.what()};
   }
-  const auto probed = splice(cubin, kernel, placeholder_rings(options.kind), options);
-  if (const auto* refusal = std::get_if<Refusal>(&probed)) return *refusal;
-  return std::get<ProbedKernel>(probed).plan;
 }
 
 std::variant<ProbedKernel, Refusal> Splicer::splice_beside(const Bytes& cubin, const Bytes& grown,
@@ -94,25 +157,16 @@ std::variant<ProbedKernel, Refusal> Splicer::splice_beside(const Bytes& cubin, c
                                                            const RingLayout& rings,
                                                            const SpliceOptions& options) {
   try {
-    const Cubin parsed(cubin);
-    Planned wanted{sha256(cubin), kernel, options, nullptr};
-    const auto known = std::ranges::find_if(recent_, [&](const Planned& planned) {
-      return planned.binary_sha256 == wanted.binary_sha256 && planned.kernel == kernel &&
-             planned.options == options;
-    });
-    if (known != recent_.end()) {
-      wanted.plan = known->plan;
-    } else {
-      auto made = plan(parsed, wanted);
-      if (const auto* refusal = std::get_if<Refusal>(&made)) return *refusal;
-      wanted.plan = std::make_shared<SplicePlan>(std::get<SplicePlan>(std::move(made)));
-      if (recent_.size() == plans_kept) recent_.erase(recent_.begin());
-      recent_.push_back(wanted);
-    }
-    auto applied = apply_to_launch(Cubin(grown), *wanted.plan, rings, options.full);
+    const auto binary = parse(cubin);
+    const auto planned = find_or_plan(*binary, kernel, options);
+    if (const auto* refusal = std::get_if<Refusal>(&planned)) return *refusal;
+    const Plan& made = std::get<Plan>(planned);
+    const TimedStep step("background: splice: apply and verify");
+    auto applied = &grown == &cubin ? apply_to_launch(binary->cubin, *made, rings, options.full)
+                                    : apply_to_launch(Cubin(grown), *made, rings, options.full);
     if (const auto* refusal = std::get_if<Refusal>(&applied)) return *refusal;
     auto& [spliced, layout] = std::get<Applied>(applied);
-    return ProbedKernel{wanted.binary_sha256, wanted.plan, std::move(spliced), layout};
+    return ProbedKernel{binary->sha256, made, std::move(spliced), layout};
   } catch (const InputError& error) {
     return Refusal{error.what()};
   } catch (const Unavailable& error) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <future>
 #include <map>
+#include <mutex>
 #include <string>
 #include <variant>
 #include <vector>
@@ -13,6 +15,7 @@
 namespace tuner::tracer::nvidia {
 
 /// Plans, applies and verifies probes for the kernels of many binaries. It plans each kernel once.
+/// Any number of threads may use it at once.
 class Splicer {
  public:
   explicit Splicer(Path nvdisasm) : nvdisasm_(std::move(nvdisasm)) {}
@@ -40,18 +43,31 @@ class Splicer {
                                        const SpliceOptions& options);
 
  private:
+  struct Parsed {
+    Cubin cubin;
+    std::string sha256;
+  };
+
   struct Planned {
     std::string binary_sha256;
     std::string kernel;
     SpliceOptions options;
-    std::shared_ptr<const SplicePlan> plan;
+    std::shared_future<std::variant<Plan, Refusal>> plan;
   };
 
-  std::variant<SplicePlan, Refusal> plan(const Cubin& cubin, const Planned& wanted) const;
+  /// A library's binary has hundreds of kernels, so it is parsed and hashed only once.
+  std::shared_ptr<const Parsed> parse(const Bytes& cubin);
+  std::variant<Plan, Refusal> find_or_plan(const Parsed& binary, const std::string& kernel,
+                                           const SpliceOptions& options);
+  Code code_of(const Parsed& binary, const Kernel& kernel);
+  std::variant<Plan, Refusal> plan(const Parsed& binary, const std::string& name,
+                                   const SpliceOptions& options);
 
   Path nvdisasm_;
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<const Parsed>> binaries_;
   std::map<std::string, std::shared_future<CodeByKernel>> decoded_;  ///< Keyed by the cubin's hash.
-  std::vector<Planned> recent_;
+  std::deque<Planned> recent_;
 };
 
 }  // namespace tuner::tracer::nvidia

@@ -19,6 +19,8 @@ class RecordBuffer {
   ~RecordBuffer();
 
   CUcontext context() const { return context_; }
+  CUdeviceptr address() const { return address_; }
+  std::uint64_t bytes() const { return bytes_; }
 
   /// Splits the buffer into `parts` equal parts, and lays out the rings in part number `part`.
   RingLayout lay_out(const ObservedLaunch& launch, std::uint64_t part = 0,

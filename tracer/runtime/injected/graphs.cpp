@@ -8,12 +8,6 @@
 #include "tracer/runtime/cuda/driver.hpp"
 
 namespace tuner::tracer {
-namespace {
-
-struct Dependencies {
-  std::vector<CUgraphNode> full;
-  std::vector<CUgraphNode> programmatic;  ///< Kernels that the node may overlap.
-};
 
 Dependencies dependencies_of(CUgraphNode node) {
   std::size_t count = 0;
@@ -29,6 +23,28 @@ Dependencies dependencies_of(CUgraphNode node) {
   }
   return found;
 }
+
+std::vector<CUgraphNode> nodes_of(CUgraph graph) {
+  std::size_t count = 0;
+  TUNER_CUDA(cuGraphGetNodes, graph, nullptr, &count);
+  std::vector<CUgraphNode> nodes(count);
+  if (count > 0) TUNER_CUDA(cuGraphGetNodes, graph, nodes.data(), &count);
+  return nodes;
+}
+
+CUgraphNodeType type_of(CUgraphNode node) {
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+  TUNER_CUDA(cuGraphNodeGetType, node, &type);
+  return type;
+}
+
+CUgraph child_graph_of(CUgraphNode node) {
+  CUgraph child = nullptr;
+  TUNER_CUDA(cuGraphChildGraphNodeGetGraph, node, &child);
+  return child;
+}
+
+namespace {
 
 /// Returns the nodes that have ended by the time that `node` starts.
 std::vector<CUgraphNode> ended_before(CUgraphNode node) {
@@ -84,15 +100,10 @@ std::vector<Graph::KernelNode> Graph::kernels() const {
   for (std::vector unvisited{graph_}; !unvisited.empty();) {
     CUgraph graph = unvisited.back();
     unvisited.pop_back();
-    std::size_t count = 0;
-    TUNER_CUDA(cuGraphGetNodes, graph, nullptr, &count);
-    std::vector<CUgraphNode> nodes(count);
-    if (count > 0) TUNER_CUDA(cuGraphGetNodes, graph, nodes.data(), &count);
-    for (CUgraphNode node : nodes) {
-      CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-      TUNER_CUDA(cuGraphNodeGetType, node, &type);
+    for (CUgraphNode node : nodes_of(graph)) {
+      const CUgraphNodeType type = type_of(node);
       if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
-        TUNER_CUDA(cuGraphChildGraphNodeGetGraph, node, &unvisited.emplace_back());
+        unvisited.push_back(child_graph_of(node));
       } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
         TUNER_CUDA(cuGraphKernelNodeGetParams, node,
                    &kernels.emplace_back(KernelNode{graph, node}).parameters);

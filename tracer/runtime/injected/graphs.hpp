@@ -12,6 +12,18 @@
 
 namespace tuner::tracer {
 
+struct Dependencies {
+  std::vector<CUgraphNode> full;
+  std::vector<CUgraphNode> programmatic;  ///< Kernels that the node may overlap.
+};
+
+Dependencies dependencies_of(CUgraphNode node);
+std::vector<CUgraphNode> nodes_of(CUgraph graph);
+CUgraphNodeType type_of(CUgraphNode node);
+
+/// The node must be of the type that holds a graph.
+CUgraph child_graph_of(CUgraphNode node);
+
 class Graph {
  public:
   struct KernelNode {
@@ -44,6 +56,9 @@ class Graphs {
     std::unique_ptr<Graph> copy;
     std::string obstacle;    ///< Why the graph cannot be traced. Empty if it can.
     bool exhausted = false;  ///< None of the graph's kernels will be traced again.
+    /// Traced launches whose inputs are to be copied at the graph's next launch, by their kernel's
+    /// index in `Graph::kernels`.
+    std::map<std::size_t, std::uint32_t> uncopied{};
   };
 
   /// Tracks the calls that create, change and destroy executable graphs.

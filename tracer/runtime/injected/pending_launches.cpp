@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "platform/timed_step.hpp"
+
 namespace tuner::tracer {
 namespace {
 
@@ -68,7 +70,8 @@ bool PendingLaunches::poll() {
 }
 
 void PendingLaunches::report(const PendingLaunch& pending, const protocol::Ended& ended) const {
-  pending.buffer->last_launch = std::chrono::nanoseconds(protocol::report(
+  const TimedStep step("program: send records");
+  *pending.span = std::chrono::nanoseconds(protocol::report(
       channel_, ended, std::bind_front(&RecordBuffer::read, &pending.buffer->records)));
 }
 

@@ -30,7 +30,6 @@ struct PooledBuffer {
   std::uint64_t divisor;                       ///< The buffer has the full size divided by this.
   std::weak_ptr<const PendingLaunch> pending;  ///< The launch whose records the buffer holds.
   std::vector<std::shared_ptr<const Stopwatch>> timed_writers;
-  std::chrono::nanoseconds last_launch{};  ///< The duration of the last launch that was read.
 };
 
 /// A probed launch of one kernel or of one graph.
@@ -40,6 +39,8 @@ struct PendingLaunch {
   Event end;
   std::chrono::steady_clock::time_point queued;
   bool triggers_dependents = false;
+  /// The launch's duration, once its records have been read. It outlives this object.
+  std::shared_ptr<std::chrono::nanoseconds> span = std::make_shared<std::chrono::nanoseconds>();
 };
 
 class PendingLaunches {

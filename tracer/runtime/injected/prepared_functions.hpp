@@ -20,7 +20,7 @@ class PreparedFunctions {
     std::optional<std::uint32_t> replaces{};
   };
 
-  PreparedFunctions(const Selector& selector, PendingLaunches& pending_launches)
+  PreparedFunctions(Selector& selector, PendingLaunches& pending_launches)
       : selector_(selector), pending_launches_(pending_launches) {}
 
   /// Call for each launch, before the other methods.
@@ -61,7 +61,7 @@ class PreparedFunctions {
     }
   };
 
-  const Selector& selector_;
+  Selector& selector_;
   PendingLaunches& pending_launches_;
   std::map<CUfunction, Kernel> kernels_;
 };

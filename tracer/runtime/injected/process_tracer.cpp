@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "platform/scope_exit.hpp"
-#include "tracer/runtime/injected/input_copy.hpp"
+#include "platform/timed_step.hpp"
 #include "tracer/runtime/injected/rival_profilers.hpp"
 
 namespace tuner::tracer {
@@ -28,9 +28,9 @@ constexpr auto longest_harmless_hold = 500us;
 ProcessTracer::ProcessTracer(std::shared_ptr<const Channel> channel,
                              const protocol::Settings& settings, const SharedLibrary& cupti)
     : channel_(std::move(channel)),
-      copies_(settings.copies),
       pending_launches_(*channel_, settings),
       repeats_(*channel_, settings, cupti, delay_),
+      copier_(*channel_, settings, repeats_),
       watcher_(cupti, [this](const DriverCall& call) { on_call(call); }),
       selector_(*channel_, watcher_.binaries()) {
   watch_for_rival_profilers(cupti);
@@ -77,7 +77,7 @@ void ProcessTracer::enter_launch(const DriverCall& call, Clock::time_point calle
   } else {
     enter_graph(call.as<cuGraphLaunch_params>().hGraph, begun);
   }
-  if (!begun.kernels.empty() || begun.stopwatch) {
+  if (!begun.kernels.empty() || begun.stopwatch || begun.graph) {
     launches_in_progress_[std::this_thread::get_id()] = std::move(begun);
   }
 }
@@ -87,7 +87,8 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   Selector::Known& known = selector_.identify(*launch.function);
   CUfunction kernel = known.kernel.function;
   const ObservedLaunch observed{known.kernel, launch.shape, launch.shared_bytes};
-  const protocol::Decision decision = selector_.offer(known);
+  const protocol::Decision decision = selector_.offer(known, launch.shape);
+  if (!decision.trace && decision.traces_left > 0) selector_.expect(known, launch);
   ChainEnd& end = chains_.add(launch, kernel);
   Chain& chain = *end.chain;
   const bool follows = chain.launches > 1;
@@ -106,12 +107,8 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
     return;
   }
 
-  std::optional<ProbedFunction> probed_function;
-  if (decision.trace) {
-    begun.pending = pending_launches_.prepare();
-    probed_function = selector_.request(observed, parameter_bytes(kernel, launch),
-                                        {.pending = *begun.pending, .stream = begun.stream});
-  }
+  const std::optional<ProbedFunction> probed_function =
+      decision.trace ? request_probes(observed, launch, decision.may_defer, begun) : std::nullopt;
   if (probed_function && follows) {
     protocol::Ended& ended = begun.pending->launches.back();
     ended.overlap_lost = true;
@@ -120,10 +117,10 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   // Splicing or preparing blocks the host until the GPU has caught up, so the chain restarts here.
   const bool has_prepared = depends && prepared_.prepare(observed, begun.stream);
   // The copy is taken now, while the host is blocked anyway and before the chain's delay starts.
-  if (copies_ && probed_function) {
-    copy_inputs(*channel_, begun.pending->launches.back().launch, known.kernel, launch, repeats_);
-  } else if (const auto next = prepared_.next_launch(kernel); copies_ && has_prepared && next) {
-    copy_inputs(*channel_, *next, known.kernel, launch, repeats_);
+  if (probed_function) {
+    copier_.copy_if_wanted(begun.pending->launches.back().launch, known.kernel, launch);
+  } else if (const auto next = prepared_.next_launch(kernel); has_prepared && next) {
+    copier_.copy_if_wanted(*next, known.kernel, launch);
   }
   if (const auto* kernels = chains_.kernels_from(chain.head);
       has_prepared || (kernels != nullptr && (decision.trace || !follows))) {
@@ -141,6 +138,19 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   }
 }
 
+std::optional<ProbedFunction> ProcessTracer::request_probes(const ObservedLaunch& observed,
+                                                            const LaunchCall& launch,
+                                                            bool may_defer,
+                                                            LaunchInProgress& begun) {
+  const Selector::CopyInputs copy_inputs = [&](std::uint32_t deferred_launch) {
+    return copier_.copy_if_wanted(deferred_launch, observed.kernel, launch);
+  };
+  begun.pending = pending_launches_.prepare();
+  return selector_.request(observed, parameter_bytes(observed.kernel.function, launch),
+                           {.pending = *begun.pending, .stream = begun.stream},
+                           may_defer ? copy_inputs : nullptr);
+}
+
 bool ProcessTracer::take_prepared_function(const ObservedLaunch& observed, const LaunchCall& launch,
                                            bool is_wanted, const Chain& chain,
                                            LaunchInProgress& begun) {
@@ -156,8 +166,7 @@ bool ProcessTracer::take_prepared_function(const ObservedLaunch& observed, const
 
 void ProcessTracer::swap_in(const ProbedFunction& probed_function, const ObservedLaunch& observed,
                             const LaunchCall& launch, LaunchInProgress& begun) {
-  repeats_.expect(begun.pending->launches.back().launch, observed, probed_function,
-                  begun.pending->buffer);
+  repeats_.expect(begun.pending->launches.back().launch, observed, probed_function, *begun.pending);
   begun.kernels = {observed.kernel};
   begun.may_be_followed = begun.may_be_followed || begun.pending->triggers_dependents;
   *launch.function = probed_function.function();
@@ -186,32 +195,12 @@ void ProcessTracer::enter_graph(CUgraphExec& executable, LaunchInProgress& begun
   if (graph == nullptr || graph->exhausted) return;
   graph->exhausted = true;
   if (!graph->copy) throw std::runtime_error("a graph runs untraced: " + graph->obstacle);
-  const Graph probed_graph(graph->copy->handle());
-  std::vector<std::pair<Graph::KernelNode, LoadedKernel>> wanted;
-  for (Graph::KernelNode& node : probed_graph.kernels()) {
-    Selector::Known& known = selector_.identify(*as_launch(node.parameters).function);
-    if (selector_.offer(known).trace) wanted.emplace_back(node, known.kernel);
-    if (known.may_be_wanted) graph->exhausted = false;
+  GraphLaunch launch(*graph, begun.stream, selector_, copier_);
+  if (launch.has_wanted_kernels()) {
+    begun.pending = pending_launches_.prepare();
+    begun.kernels = launch.add_probes(*begun.pending);
   }
-  for (std::size_t index = 0; index < wanted.size(); ++index) {
-    auto& [node, kernel] = wanted[index];
-    if (!graph->obstacle.empty()) {
-      selector_.refuse(kernel, graph->obstacle);
-      continue;
-    }
-    if (!begun.pending) begun.pending = pending_launches_.prepare();
-    const LaunchCall launch = as_launch(node.parameters);
-    const Bytes parameters = parameter_bytes(kernel.function, launch);
-    const auto probed_function =
-        selector_.request({kernel, launch.shape, launch.shared_bytes}, parameters,
-                          {*begun.pending, begun.stream, index, wanted.size(), true});
-    if (!probed_function) continue;
-    Graph::substitute(node, *probed_function, parameters);
-    begun.kernels.push_back(kernel);
-  }
-  if (begun.kernels.empty()) return;
-  TUNER_CUDA(cuGraphInstantiateWithFlags, &begun.probed_graph, probed_graph.handle(), 0);
-  executable = begun.probed_graph;
+  begun.graph = launch.begin(executable);
 }
 
 void ProcessTracer::leave_launch(CUresult result) {
@@ -221,9 +210,9 @@ void ProcessTracer::leave_launch(CUresult result) {
     if (!entry) return;
     LaunchInProgress& begun = entry.mapped();
     const ContextScope scope(begun.context);
+    begun.graph.reset();
+    if (begun.kernels.empty() && !begun.stopwatch) return;
     has_work_ = true;
-    // This is safe while the graph runs: the driver frees it only once it has ended.
-    if (begun.probed_graph != nullptr) TUNER_CUDA_STATUS(cuGraphExecDestroy, begun.probed_graph);
     if (begun.stopwatch) {
       // Wait, or the sampler would attribute the program's next launches to this one.
       if (repeats_.is_sampling()) awaited = begun.stopwatch;
@@ -243,6 +232,8 @@ void ProcessTracer::leave_launch(CUresult result) {
     }
     std::call_once(background_, [this] { std::thread([this] { poll_in_background(); }).detach(); });
   });
+  if (awaited.expired()) return;
+  const TimedStep step("program: await records or samples");
   poll_until([&] { return awaited.expired(); }, launch_wait_limit);
 }
 
@@ -291,6 +282,7 @@ void ProcessTracer::forget(bool contexts_too) {
 }
 
 void ProcessTracer::finish() {
+  const TimedStep step("program: finish");
   const OwnCalls scope;
   safely([&] { watch(chains_.end_all()); });
   poll();
@@ -340,8 +332,10 @@ bool ProcessTracer::poll() {
 void ProcessTracer::poll_until(const std::function<bool()>& done,
                                std::chrono::milliseconds wait_limit) {
   const auto deadline = std::chrono::steady_clock::now() + wait_limit;
-  while (!stopped_ && !done() && poll() && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(polling_interval);
+  // Most kernels end within microseconds.
+  for (auto pause = 20us; !stopped_ && !done() && poll() && !done() && Clock::now() < deadline;
+       pause = std::min<std::chrono::microseconds>(2 * pause, polling_interval)) {
+    std::this_thread::sleep_for(pause);
   }
 }
 

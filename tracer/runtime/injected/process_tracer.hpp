@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "tracer/runtime/injected/chains.hpp"
-#include "tracer/runtime/injected/graphs.hpp"
+#include "tracer/runtime/injected/graph_launch.hpp"
 #include "tracer/runtime/injected/prepared_functions.hpp"
 #include "tracer/runtime/injected/repeats.hpp"
 #include "tracer/runtime/injected/selector.hpp"
@@ -35,7 +35,7 @@ class ProcessTracer {
     std::shared_ptr<PendingLaunch> pending;
     std::vector<LoadedKernel> kernels;
     std::shared_ptr<Stopwatch> stopwatch;
-    CUgraphExec probed_graph = nullptr;
+    Executable graph;              ///< It runs in place of the program's graph.
     bool may_be_followed = false;  ///< A dependent launch may follow this launch.
   };
 
@@ -43,6 +43,10 @@ class ProcessTracer {
   void follow(const DriverCall& call, Clock::time_point called);
   void enter_launch(const DriverCall& call, Clock::time_point called);
   void enter_kernel(const LaunchCall& launch, Clock::time_point called, LaunchInProgress& begun);
+  /// Returns nothing if the kernel is refused, or its trace is deferred.
+  std::optional<ProbedFunction> request_probes(const ObservedLaunch& observed,
+                                               const LaunchCall& launch, bool may_defer,
+                                               LaunchInProgress& begun);
   bool take_prepared_function(const ObservedLaunch& observed, const LaunchCall& launch,
                               bool is_wanted, const Chain& chain, LaunchInProgress& begun);
   void swap_in(const ProbedFunction& probed_function, const ObservedLaunch& observed,
@@ -64,11 +68,11 @@ class ProcessTracer {
   void poll_in_background();
 
   std::shared_ptr<const Channel> channel_;
-  bool copies_;
   std::mutex mutex_;
   PendingLaunches pending_launches_;
   DelayKernel delay_;
   Repeats repeats_;
+  InputCopier copier_;
   Chains chains_;
   Graphs graphs_;
   std::map<std::thread::id, LaunchInProgress> launches_in_progress_;

@@ -1,8 +1,11 @@
 #include "tracer/runtime/injected/repeats.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "platform/errors.hpp"
+#include "platform/timed_step.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -12,17 +15,21 @@ constexpr std::chrono::microseconds launch_delay{200};
 /// A run of a chain is discarded if the host ends it late, or if it does not launch the kernel.
 constexpr std::uint32_t tries_for_each_chain = 3;
 
+/// Sampling holds the program for 20 ms or more. So after this many kernels, short ones go without.
+constexpr std::uint32_t kernels_always_sampled = 16;
+constexpr std::chrono::microseconds shortest_always_sampled{50};
+
 /// The order plain, probed, probed, plain cancels both drift and a workload with a period of two.
 bool is_probed(std::size_t run_index) { return run_index % 4 == 1 || run_index % 4 == 2; }
 
 }  // namespace
 
 void Repeats::expect(std::uint32_t traced_launch, const ObservedLaunch& launch,
-                     const ProbedFunction& probed_function, std::shared_ptr<PooledBuffer> buffer) {
+                     const ProbedFunction& probed_function, const PendingLaunch& pending) {
   if (launches_ == 0 && !samples_) return;
   series_.insert_or_assign(
       launch.kernel.function,
-      Series{traced_launch, launch, probed_function, std::move(buffer), 0, {}});
+      Series{traced_launch, launch, probed_function, pending.buffer, pending.span, 0, {}});
 }
 
 std::shared_ptr<Stopwatch> Repeats::start(CUfunction original, const LaunchCall& launch) {
@@ -97,9 +104,15 @@ void Repeats::end_chain(const ChainRepeat& repeat) {
 std::shared_ptr<Stopwatch> Repeats::start_sampling(Series& series) {
   series.was_sampled = true;
   try {
-    if (series.buffer->last_launch > PcSampler::longest_launch) {
+    if (*series.span > PcSampler::longest_launch) {
       throw Unavailable(PcSampler::too_long);
     }
+    if (++kernels_to_sample_ > kernels_always_sampled && *series.span < shortest_always_sampled) {
+      throw Unavailable(fmt::format(
+          "after {} kernels, those under {} us are not sampled; choose this one with --kernel",
+          kernels_always_sampled, shortest_always_sampled.count()));
+    }
+    const TimedStep step("program: start the sampler");
     samplers_.try_emplace(current_context(), cupti_).first->second.start();
     sampled_ = {series.traced_launch, series.launch.kernel.name, current_context(),
                 std::make_shared<Stopwatch>()};
@@ -112,6 +125,7 @@ std::shared_ptr<Stopwatch> Repeats::start_sampling(Series& series) {
 
 void Repeats::finish_sampling() {
   if (!sampled_ || !sampled_->stopwatch->has_ended()) return;
+  const TimedStep step("program: stop the sampler");
   const ContextScope scope(sampled_->context);
   const protocol::Sampled message{sampled_->traced_launch,
                                   samplers_.at(sampled_->context).stop(sampled_->kernel)};

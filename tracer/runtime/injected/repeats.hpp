@@ -42,7 +42,7 @@ class Repeats {
 
   /// Starts a series of repeats for the kernel, and replaces any earlier series.
   void expect(std::uint32_t traced_launch, const ObservedLaunch& launch,
-              const ProbedFunction& probed_function, std::shared_ptr<PooledBuffer> buffer);
+              const ProbedFunction& probed_function, const PendingLaunch& pending);
 
   /// Returns null if the launch is neither timed nor sampled. Otherwise the caller must record the
   /// stop event after the launch.
@@ -78,6 +78,7 @@ class Repeats {
     ObservedLaunch launch;
     ProbedFunction probed_function;
     std::shared_ptr<PooledBuffer> buffer;
+    std::shared_ptr<const std::chrono::nanoseconds> span;
     std::uint32_t started = 0;
     std::deque<std::shared_ptr<Stopwatch>> unsent;
     bool was_sampled = false;
@@ -104,6 +105,7 @@ class Repeats {
   SharedLibrary cupti_;
   std::uint32_t launches_;
   bool samples_;
+  std::uint32_t kernels_to_sample_ = 0;
   std::optional<Sampled> sampled_;
   std::map<CUcontext, PcSampler> samplers_;
   std::map<CUfunction, Series> series_;

@@ -24,6 +24,7 @@ constexpr int most_single_launches = 5;
 constexpr double longest_warmed_microseconds = 5000;
 
 constexpr auto time_for_rounds = 50ms;
+constexpr auto time_for_brief_rounds = 5ms;
 constexpr int least_rounds = 3;
 constexpr int most_rounds = 20;
 
@@ -210,6 +211,7 @@ std::optional<Refusal> BurstTimer::run(const Enqueue& work, Timeout timeout) {
 std::variant<PrivateLaunch::Times, Refusal> BurstTimer::time_in_turns(const Turns& turns,
                                                                       Timeout timeout) {
   PrivateLaunch::Times times;
+  const auto enough = turns.is_brief ? time_for_brief_rounds : time_for_rounds;
   const auto take_turns = [&] {
     const auto start = Clock::now();
     Method method = choose_method(turns);
@@ -222,7 +224,7 @@ std::variant<PrivateLaunch::Times, Refusal> BurstTimer::time_in_turns(const Turn
       times.original_microseconds.push_back(time_turn(turns.original, turns.restore, method));
       times.microseconds.push_back(time_turn(turns.rewritten, turns.restore, method));
       const auto spent = Clock::now() - start;
-      if (spent > patience_ || (round >= least_rounds && spent > time_for_rounds)) break;
+      if (spent > patience_ || (round >= least_rounds && spent > enough)) break;
     }
   };
   if (auto refusal = attempt(take_turns, timeout)) return *std::move(refusal);

@@ -27,6 +27,7 @@ struct Turns {
   /// before and just after the launch to time.
   bool marks_launch = false;
   bool must_restore = false;  ///< The work is known to depend on `reset` or on `restore`.
+  bool is_brief = false;      ///< The rounds take about 5 ms instead of 50.
 };
 
 /// After a fault or a hang, every call is refused at once. A hung kernel keeps running, so the

@@ -2,6 +2,7 @@
 
 #include "tracer/runtime/metrics/kernel_work.hpp"
 #include "tracer/runtime/metrics/own_kernel.hpp"
+#include "tracer/trace/footprint.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -21,7 +22,17 @@ void require_room_for(std::size_t words) {
 
 }  // namespace
 
-ScratchMemory::ScratchMemory(CUstream stream) : stream_(stream), memory_(allocate_scratch()) {
+ScratchMemory::ScratchMemory(CUstream stream)
+    : stream_(stream), address_(allocation_.emplace(allocate_scratch()).address()) {
+  write_filler();
+}
+
+ScratchMemory::ScratchMemory(CUstream stream, std::uint64_t address)
+    : stream_(stream), address_(address) {
+  write_filler();
+}
+
+void ScratchMemory::write_filler() const {
   TUNER_CUDA(cuMemsetD32Async, address() + scratch::filler_offset_bytes, scratch::filler_word,
              scratch::filler_bytes / word_bytes, stream_);
 }
@@ -45,7 +56,6 @@ void ScratchMemory::copy_to_host(CUdeviceptr from, std::span<std::uint32_t> to) 
 }
 
 std::uint64_t ScratchMemory::touched_bytes(scratch::SectorMap map) const {
-  constexpr std::uint64_t sector_bytes = 32;
   constexpr std::uint32_t threads = kernel_work::threads_in_block;
   const OwnKernel kernel("count_nonzero_bytes");
   TUNER_CUDA(cuMemsetD32Async, total_.address(), 0, 1, stream_);

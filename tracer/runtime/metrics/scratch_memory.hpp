@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "tracer/metrics/private_launch.hpp"
 #include "tracer/metrics/scratch.hpp"
 #include "tracer/runtime/cuda/driver.hpp"
@@ -13,7 +15,10 @@ class ScratchMemory {
   /// Allocates in the current context, and queues the filler. All work goes into `stream`.
   explicit ScratchMemory(CUstream stream);
 
-  std::uint64_t address() const { return memory_.address(); }
+  /// Uses `scratch::total_bytes` that the caller has mapped at `address`.
+  ScratchMemory(CUstream stream, std::uint64_t address);
+
+  std::uint64_t address() const { return address_; }
 
   /// Queues the clearing of the first `words` counters, and of the sector maps if asked.
   void clear(std::size_t words, bool with_maps) const;
@@ -22,11 +27,13 @@ class ScratchMemory {
   PrivateLaunch::Counters read(std::size_t words, bool with_maps) const;
 
  private:
+  void write_filler() const;
   void copy_to_host(CUdeviceptr from, std::span<std::uint32_t> to) const;
   std::uint64_t touched_bytes(scratch::SectorMap map) const;
 
   CUstream stream_;
-  DeviceMemory memory_;
+  std::optional<DeviceMemory> allocation_;
+  std::uint64_t address_ = 0;
   DeviceMemory total_{sizeof(std::uint32_t)};
 };
 

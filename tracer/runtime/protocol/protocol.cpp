@@ -3,27 +3,24 @@
 #include <cstdlib>
 #include <utility>
 
+#include "tracer/runtime/protocol/ring_json.hpp"
 #include "tracer/runtime/protocol/variant_messages.hpp"
 
-namespace tuner::tracer {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block, lanes, cluster_blocks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockSample, rate, end_position, last_block, watched_blocks, records_address)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RingLayout, shape, rings, ring_bytes, address, sms, blocks_on_sm,
-                                   sample)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rows, address, pitch_bytes, row_bytes, count)
-
-namespace protocol {
+namespace tuner::tracer::protocol {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hello, process)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, probes, buffer_bytes, repeats, timeout_seconds,
                                    samples_stalls, captures, copies)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, kernel, binary_hash)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again, skips_left, traces_left)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, kernel, binary_hash, shape)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decision, trace, ask_again, skips_left, traces_left, may_defer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuIdentity, name, target, card, variables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpliceRequest, kernel, cubin, rings, warps_to_hold, parameters,
-                                   gpu, sm_count, in_graph, tick_ns, home, is_ahead)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin, triggers_dependents, rings)
+                                   gpu, sm_count, in_graph, tick_ns, home, is_ahead, binary_hash,
+                                   may_defer)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expect, request)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Await, launch, is_copied)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, launch, cubin, triggers_dependents, rings, may_poll,
+                                   is_pending)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ended, launch, ending, error, occupancy_lost_percent,
                                    overlap_lost)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Read, rows)
@@ -31,7 +28,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Done, launch, span_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckRequest, kernel, cubin, page_map, warps_to_hold, gpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checked, cubin, unchecked, refusal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CopyOffer, launch)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Copy, launch, capture)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Copy, launch, capture, occupancy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Chunks, checksums)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Missing, indices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NotCopied, launch, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timed, launch, plain_microseconds, probed_microseconds,
                                    launches_in_chain)
@@ -65,5 +64,4 @@ std::uint64_t report(const Channel& channel, const Ended& ended, const ReadRows&
   return 0;
 }
 
-}  // namespace protocol
-}  // namespace tuner::tracer
+}  // namespace tuner::tracer::protocol

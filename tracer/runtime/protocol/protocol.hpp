@@ -13,6 +13,7 @@
 
 #include "platform/process/channel.hpp"
 #include "tracer/capture/capture.hpp"
+#include "tracer/metrics/occupancy.hpp"
 #include "tracer/records/record_reader.hpp"
 
 namespace tuner::tracer::protocol {
@@ -38,7 +39,8 @@ struct Settings {
 /// A kernel is about to be launched. Answered by a Decision.
 struct Offer {
   std::string kernel;
-  std::uint64_t binary_hash = 0;  ///< Different kernels can have one name.
+  std::uint64_t binary_hash = 0;       ///< Different kernels can have one name.
+  std::optional<LaunchShape> shape{};  ///< Set for a launch that could be deferred. See Await.
 };
 
 struct Decision {
@@ -47,6 +49,7 @@ struct Decision {
   // How many of the kernel's later launches will be skipped, and how many traced after those.
   std::uint64_t skips_left = 0;
   std::uint64_t traces_left = 0;
+  bool may_defer = false;  ///< See SpliceRequest.
 };
 
 /// The GPU of a launch, and what another process needs to find the same one.
@@ -67,7 +70,7 @@ GpuIdentity identify_gpu(std::string name, std::string target, std::string card)
 /// Answered by Probed.
 struct SpliceRequest {
   std::string kernel;
-  Bytes cubin;
+  Bytes cubin;  ///< Empty if this process has sent the one with `binary_hash` before.
   RingLayout rings;
   std::uint32_t warps_to_hold = 0;
   Bytes parameters;
@@ -77,13 +80,31 @@ struct SpliceRequest {
   std::uint32_t tick_ns = 1;
   std::optional<std::uint64_t> home{};  ///< See `amd::Placement`.
   bool is_ahead = false;                ///< Prepares a launch that may never come. See Began.
+  std::uint64_t binary_hash = 0;
+  /// The answer comes at once, with `is_pending`. The library copies the launch's inputs while the
+  /// kernel is spliced, and then sends Await.
+  bool may_defer = false;
+};
+
+/// Answered by Probed. If that is still pending, the trace is deferred: the launch runs untouched,
+/// and the library goes on offering the kernel.
+struct Await {
+  std::uint32_t launch = 0;
+  bool is_copied = false;  ///< Only then can the trace be deferred.
+};
+
+/// The kernel will soon be requested, so its splice can start. It has no answer.
+struct Expect {
+  SpliceRequest request;  ///< Its rings describe the launch, but have no memory yet.
 };
 
 struct Probed {
   std::uint32_t launch = 0;
   Bytes cubin;                       ///< Empty if the kernel is refused.
   bool triggers_dependents = false;  ///< The kernel has `griddepcontrol.launch_dependents`.
-  RingLayout rings{};  ///< Where the probes write, within the memory that the request named.
+  RingLayout rings{};       ///< Where the probes write, within the memory that the request named.
+  bool may_poll = true;     ///< It has a load with which it could wait for another kernel.
+  bool is_pending = false;  ///< The kernel is still being spliced.
 };
 
 /// Answered by any number of Reads and then by Done. Each Read is answered by raw bytes.
@@ -125,11 +146,25 @@ struct CopyOffer {
   std::uint32_t launch = 0;
 };
 
-/// Answered by a Decision. If that accepts it, the library sends the buffers' chunks as raw bytes.
-/// An empty chunk ends them early.
+/// Consecutive launches change little memory, so a copy's chunks are small, and are sent only once.
+constexpr std::uint64_t copy_chunk_bytes = std::uint64_t{2} << 20;
+
+/// Answered by a Decision. If that accepts it, the library sends Chunks until they cover the
+/// buffers, and then receives a Decision that says whether the copy is stored. NotCopied ends the
+/// Chunks early, and gets that Decision too.
 struct Copy {
   std::uint32_t launch = 0;
-  Capture capture;
+  Capture capture;  ///< Without its cubin.
+  Occupancy occupancy{};
+};
+
+/// The checksums of the next chunks. Answered by Missing, whose chunks then follow as raw bytes.
+struct Chunks {
+  std::vector<std::string> checksums;
+};
+
+struct Missing {
+  std::vector<std::size_t> indices;
 };
 
 // The remaining messages have no answer.
@@ -170,9 +205,10 @@ struct Notice {
   std::string text;
 };
 
-using Message = std::variant<Hello, Settings, Offer, Decision, SpliceRequest, Probed, Ended, Read,
-                             Done, CheckRequest, Checked, Capture, CopyOffer, Copy, NotCopied,
-                             Began, Timed, Sampled, Refused, Notice>;
+using Message =
+    std::variant<Hello, Settings, Offer, Decision, SpliceRequest, Probed, Ended, Read, Done,
+                 CheckRequest, Checked, Capture, CopyOffer, Copy, NotCopied, Began, Timed, Sampled,
+                 Refused, Notice, Expect, Await, Chunks, Missing>;
 
 void send(const Channel& channel, const Message& message);
 
@@ -183,9 +219,14 @@ std::optional<Message> receive(const Channel& channel);
 std::uint64_t report(const Channel& channel, const Ended& ended, const ReadRows& read);
 
 template <class Answer>
+Answer await(const Channel& channel) {
+  return std::get<Answer>(receive(channel).value());  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+template <class Answer>
 Answer ask(const Channel& channel, const Message& question) {
   send(channel, question);
-  return std::get<Answer>(receive(channel).value());  // NOLINT(bugprone-unchecked-optional-access)
+  return await<Answer>(channel);
 }
 
 }  // namespace tuner::tracer::protocol

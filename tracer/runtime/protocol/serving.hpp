@@ -8,6 +8,7 @@
 #include "platform/process/channel.hpp"
 #include "tracer/capture/capture.hpp"
 #include "tracer/metrics/private_launch.hpp"
+#include "tracer/records/record_reader.hpp"
 
 namespace tuner::tracer::serving {
 
@@ -19,6 +20,7 @@ struct Restore {
   Capture capture;
   std::uint64_t scratch_address = 0;  ///< If this is 0, any address will do.
   double timeout_seconds = 0;
+  std::uint64_t bytes_in_chunk = chunk_bytes;
 };
 
 /// Answered by Counters.
@@ -31,9 +33,35 @@ struct Count {
 
 /// Answered by Times.
 struct Time {
-  Bytes binary;
+  std::optional<Bytes> binary;  ///< Without one, the original is timed in both turns.
   double timeout_seconds = 0;
   bool must_restore = false;
+  bool is_brief = false;  ///< See `Turns`.
+};
+
+/// Allocates memory for probes' records, or reuses it. Answered by Reserved.
+struct Reserve {
+  std::uint64_t bytes = 0;
+};
+
+struct Reserved {
+  std::uint64_t address = 0;
+};
+
+/// Runs a probed binary once. Its rings must lie in the reserved memory. Answered by empty Records.
+struct Record {
+  Bytes binary;
+  RingLayout rings;
+  double timeout_seconds = 0;
+};
+
+/// Answered by Records.
+struct ReadRecords {
+  Rows rows;
+};
+
+struct Records {
+  Bytes bytes{};
 };
 
 /// Answered by DramBytes. The profiler may slow later launches down, so the process then ends,
@@ -51,7 +79,8 @@ struct Failed {
 };
 
 using Message = std::variant<Failed, Restore, Count, Time, ReadDram, PrivateLaunch::Facts,
-                             PrivateLaunch::Counters, PrivateLaunch::Times, DramBytes>;
+                             PrivateLaunch::Counters, PrivateLaunch::Times, DramBytes, Reserve,
+                             Reserved, Record, ReadRecords, Records>;
 
 void send(const Channel& channel, const Message& message);
 

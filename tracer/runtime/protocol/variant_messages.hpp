@@ -1,4 +1,5 @@
-// Sends a variant over a channel as CBOR, whose strings can hold a cubin without escaping.
+// Sends a variant over a channel as CBOR. The parser reads a string byte by byte, which is too slow
+// for a cubin, so long strings follow the message as raw bytes.
 #pragma once
 
 #include <optional>
@@ -8,6 +9,11 @@
 #include "platform/process/channel.hpp"
 
 namespace tuner::tracer {
+
+void send_json(const Channel& channel, Json message);
+
+/// Returns nothing once the other side has disconnected.
+std::optional<Json> receive_json(const Channel& channel);
 
 template <class Message, std::size_t Index = 0>
 Message read_alternative(std::size_t index, const Json& body) {
@@ -19,19 +25,16 @@ Message read_alternative(std::size_t index, const Json& body) {
 
 template <class Message>
 void send_variant(const Channel& channel, const Message& message) {
-  Bytes bytes;
-  Json::to_cbor(Json::array({message.index(),
-                             std::visit([](const auto& body) { return Json(body); }, message)}),
-                bytes);
-  channel.send(bytes);
+  send_json(channel,
+            Json::array({message.index(),
+                         std::visit([](const auto& body) { return Json(body); }, message)}));
 }
 
 template <class Message>
 std::optional<Message> receive_variant(const Channel& channel) {
-  const std::optional<Bytes> bytes = channel.receive();
-  if (!bytes) return std::nullopt;
-  const Json pair = Json::from_cbor(*bytes);
-  return read_alternative<Message>(pair.at(0).get<std::size_t>(), pair.at(1));
+  const std::optional<Json> pair = receive_json(channel);
+  if (!pair) return std::nullopt;
+  return read_alternative<Message>(pair->at(0).get<std::size_t>(), pair->at(1));
 }
 
 }  // namespace tuner::tracer

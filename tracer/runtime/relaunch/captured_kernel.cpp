@@ -1,15 +1,24 @@
 #include "tracer/runtime/relaunch/captured_kernel.hpp"
 
+#include "platform/timed_step.hpp"
 #include "tracer/nvidia/binary/module_data.hpp"
 #include "tracer/runtime/cuda/launch_attributes.hpp"
 #include "tracer/runtime/cuda/probed_function.hpp"
 
 namespace tuner::tracer {
+namespace {
+
+Module load_with_globals(const Bytes& cubin, const Capture& capture) {
+  const TimedStep step("copy: load a module");
+  return Module(with_globals_at(nvidia::Cubin(cubin), capture.globals));
+}
+
+}  // namespace
 
 CapturedKernel::CapturedKernel(const Capture& capture, const Bytes& cubin, const Stream& stream)
     : settings_(capture.launch),
       stream_(stream),
-      module_(with_globals_at(nvidia::Cubin(cubin), capture.globals)),
+      module_(load_with_globals(cubin, capture)),
       function_(module_.function(capture.kernel)),
       attributes_(driver_attributes(settings_)),
       parameters_(capture.parameters) {

@@ -1,12 +1,12 @@
 #include "tracer/runtime/relaunch/restored_launch.hpp"
 
-#include "tracer/runtime/relaunch/buffer_contents.hpp"
+#include "tracer/runtime/relaunch/buffer_writer.hpp"
 
 namespace tuner::tracer {
 
 RestoredLaunch::RestoredLaunch(const CaptureFolder& folder)
     : folder_(folder), kernel_(folder.capture(), folder.capture().cubin, stream_) {
-  write_buffers(folder, stream_);
+  BufferWriter(stream_).write(folder);
   for (const CapturedBuffer& buffer : folder.capture().buffers) {
     if (!buffer.may_change) continue;
     const DeviceMemory& copy = changing_.emplace_back(&buffer, buffer.range.bytes).second;
