@@ -11,6 +11,7 @@ from pathlib import Path
 
 import captures
 import long_campaign
+import model_tracing
 import planted
 import probe_overhead
 import report_cost
@@ -25,6 +26,10 @@ def overhead(folder: Path) -> None:
 
 def proton(_: Path) -> None:
     subprocess.run([sys.executable, "-B", HERE / "triton_gemm.py"], check=True)
+
+
+def model(folder: Path) -> None:
+    model_tracing.measure(folder)
 
 
 def resident_bytes(process: int) -> int:
@@ -112,13 +117,12 @@ def campaign(folder: Path) -> None:
 
 def libraries(_: Path) -> None:
     subprocess.run(["tuner-library-survey", "2000"], check=True)
-    for target in ("100", "103", "120"):
-        # The bar of 99% is Hopper's.
-        subprocess.run(["tuner-library-survey", "300", target], check=False)
+    for target in ("80", "100", "103", "120"):
+        subprocess.run(["tuner-library-survey", "300", target], check=True)
 
 
 def main() -> None:
-    on_a_gpu = (overhead, proton, diagnosis, verdicts, tracers, chip, capture)
+    on_a_gpu = (overhead, proton, model, diagnosis, verdicts, tracers, chip, capture)
     parts: dict[str, Callable[[Path], None]] = {
         part.__name__: part for part in (*on_a_gpu, splicing, amd, reports, campaign, libraries)
     }

@@ -1,6 +1,6 @@
-// tuner-library-survey COUNT [SM]: draws kernels from the installed cuBLAS and cuDNN, each as
-// likely as any other, splices and verifies each, and prints what became of them. It fails if under
-// 99% pass.
+// tuner-library-survey COUNT [SM [LIBRARY...]]: draws kernels from the libraries, by default the
+// installed cuBLAS and cuDNN, each as likely as any other, splices and verifies each, and prints
+// what became of them. It fails if under 99% pass.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -34,6 +34,7 @@ struct Tally {
   std::size_t with_registers_added = 0;
   std::size_t with_occupancy_lost = 0;
   std::size_t with_sites_dropped = 0;
+  std::size_t with_one_body = 0;
   std::vector<double> preserved_percent;
   std::vector<std::string> refusals;
 
@@ -46,6 +47,7 @@ struct Tally {
     const auto& [hash, plan, spliced, rings] = std::get<ProbedKernel>(result);
     preserved_percent.push_back(spliced.preserved_percent);
     if (plan->registers_added > 0) ++with_registers_added;
+    if (!rings.sample) ++with_one_body;
     if (plan->sites_dropped > 0) ++with_sites_dropped;
     if (resident_warps(plan->architecture, plan->kernel.register_count) <
         resident_warps(plan->architecture, kernel.register_count)) {
@@ -54,14 +56,17 @@ struct Tally {
   }
 };
 
-std::vector<Container> read_libraries() {
+std::vector<Container> read_libraries(std::span<const std::string> files) {
+  constexpr std::size_t most_bytes = std::size_t{4} << 30;
   std::vector<Container> libraries;
+  for (const std::string& file : files) libraries.emplace_back(read_file(file, most_bytes));
+  if (!libraries.empty()) return libraries;
   for (const char* name :
        {"libcublas.so.13", "libcublasLt.so.13", "libcudnn_adv.so.9", "libcudnn_cnn.so.9",
         "libcudnn_engines_precompiled.so.9", "libcudnn_ops.so.9"}) {
     for (const Path& folder : harness::cudnn_search_folders()) {
       if (!exists(folder / name)) continue;
-      libraries.emplace_back(read_file(folder / name, std::size_t{4} << 30));
+      libraries.emplace_back(read_file(folder / name, most_bytes));
       break;
     }
   }
@@ -90,6 +95,9 @@ Sample draw(const std::vector<Container>& libraries, std::uint32_t sm_version, s
 
 Tally splice_all(const std::vector<Container>& libraries, Sample sample) {
   const Path nvdisasm = harness::require_cuda_tool("nvdisasm");
+  RingLayout rings = plan_rings(ProbeKind::pipeline, {{65536, 1, 1}, {128, 1, 1}}, 1U << 30);
+  rings.sms = 132;
+  rings.blocks_on_sm = 1;
   Tally tally;
   std::mutex mutex;
   const auto take = [&] {
@@ -105,7 +113,7 @@ Tally splice_all(const std::vector<Container>& libraries, Sample sample) {
         Splicer splicer(nvdisasm);
         splicer.expect(cubin, next.mapped());
         for (const Kernel& kernel : next.mapped()) {
-          const auto result = splicer.splice(cubin.bytes(), kernel.name, placeholder_rings());
+          const auto result = splicer.splice(cubin.bytes(), kernel.name, rings);
           const std::scoped_lock lock(mutex);
           tally.add(kernel, result);
         }
@@ -116,8 +124,8 @@ Tally splice_all(const std::vector<Container>& libraries, Sample sample) {
   return tally;
 }
 
-bool survey(std::size_t count, std::uint32_t sm_version) {
-  const std::vector<Container> libraries = read_libraries();
+bool survey(std::size_t count, std::uint32_t sm_version, std::span<const std::string> files) {
+  const std::vector<Container> libraries = read_libraries(files);
   Tally tally = splice_all(libraries, draw(libraries, sm_version, count));
   for (const std::string& refusal : tally.refusals) fmt::print("refused: {}\n", refusal);
   std::vector<double>& preserved = tally.preserved_percent;
@@ -128,6 +136,7 @@ bool survey(std::size_t count, std::uint32_t sm_version) {
              preserved.front(), preserved[preserved.size() / 2]);
   fmt::print("registers added to {}, which cost {} of them occupancy; sites dropped in {}\n",
              tally.with_registers_added, tally.with_occupancy_lost, tally.with_sites_dropped);
+  fmt::print("{} cannot have two bodies, so all their blocks would record\n", tally.with_one_body);
   return tally.refusals.size() * 100 <= tally.kernels;
 }
 
@@ -139,10 +148,11 @@ int main(int count, char** words) {
     const std::vector<std::string> arguments(words + 1, words + count);
     const auto sm_version =
         static_cast<std::uint32_t>(arguments.size() > 1 ? std::stoul(arguments[1]) : 90);
-    return tuner::survey(std::stoul(arguments.at(0)), sm_version) ? 0 : 1;
+    const auto files = std::span(arguments).subspan(std::min<std::size_t>(arguments.size(), 2));
+    return tuner::survey(std::stoul(arguments.at(0)), sm_version, files) ? 0 : 1;
   } catch (const std::exception& error) {
-    static_cast<void>(
-        std::fprintf(stderr, "usage: tuner-library-survey COUNT [SM] (%s)\n", error.what()));
+    static_cast<void>(std::fprintf(
+        stderr, "usage: tuner-library-survey COUNT [SM [LIBRARY...]] (%s)\n", error.what()));
     return 2;
   }
 }

@@ -18,6 +18,11 @@ SpliceOptions splice_options(const ProbeOptions& options) {
                        .reads_source = true,
                        .full = options.full};
   for (const std::string& site : options.sites) chosen.sites.push_back(nvidia::parse_site(site));
+  std::ranges::transform(options.values, std::back_inserter(chosen.values), nvidia::parse_value);
+  if (!chosen.values.empty() && chosen.kind != ProbeKind::pipeline &&
+      chosen.kind != ProbeKind::memory) {
+    throw InputError("--value needs pipeline or memory probes");
+  }
   if (chosen.kind == ProbeKind::schedule && !chosen.sites.empty()) {
     throw InputError(
         "schedule probes have only the entry and the exits; --site needs another kind");

@@ -112,6 +112,7 @@ struct ProbeOptions {
   std::string kernel;
   std::string kind = "pipeline";
   std::vector<std::string> sites;
+  std::vector<std::string> values;
   bool full = false;
 };
 tracer::SpliceOptions splice_options(const ProbeOptions& options);

@@ -395,6 +395,10 @@ class CommandLine {
         ->add_option("--site", probes.sites,
                      "One more site, at 0xOFFSET or FILE:LINE; may be repeated")
         ->allow_extra_args(false);
+    command
+        ->add_option("--value", probes.values,
+                     "Record a register at a site, as in 0x1a0=R12; may be repeated")
+        ->allow_extra_args(false);
     command->add_flag("--full", probes.full,
                       "Record every block, and every iteration of every loop");
   }

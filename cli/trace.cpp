@@ -65,7 +65,8 @@ tracer::TraceSetup set_up(const TraceOptions& options) {
           .say = &Console::warn,
           .check_gpu = {},
           // Steps can be kept only for blocks that record.
-          .full = probes.full || options.keep_all || options.keep_blocks > 0 || options.keep_sms};
+          .full = probes.full || options.keep_all || options.keep_blocks > 0 || options.keep_sms,
+          .values = probes.values};
 }
 
 /// How the tracer gets into a program on one vendor's GPU.

@@ -75,7 +75,8 @@ std::optional<std::string> find_flaw(const tracer::Trace& trace) {
   for (const tracer::AccessTotals& access : trace.accesses) {
     if (access.direction == tracer::Direction::store) stored_bytes += access.bytes;
   }
-  if (trace.probes == ProbeKind::memory && stored_bytes != std::uint64_t{4} * launches::threads) {
+  if (trace.probes == ProbeKind::memory &&
+      stored_bytes != 4 * trace.blocks * launches::threads_in_block) {
     return "miscounts the stores";
   }
   return std::nullopt;

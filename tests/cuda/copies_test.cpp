@@ -99,7 +99,12 @@ TEST_CASE_METHOD(MockCuda, "a copied launch starts from its inputs, also after a
     return std::get<PrivateLaunch::Counters>(launch.count(reporting, 1, false, 5s)).words.at(0);
   };
 
-  tracer::CopiedLaunch launch({folder.path(), folder.capture(), 0, 5}, gpu, context, *this / ".");
+  const auto open = [&](const tracer::Capture& capture) {
+    return tracer::CopiedLaunch({folder.path(), capture, 0, 5}, gpu, context, *this / ".");
+  };
+
+  std::optional<tracer::CopiedLaunch> first = open(folder.capture());
+  tracer::CopiedLaunch& launch = *first;
   CHECK(std::get<PrivateLaunch::Facts>(launch.facts()).scratch_address != 0);
   CHECK(result_of(launch) == 1500);
   CHECK_FALSE(std::get<PrivateLaunch::Times>(
@@ -116,14 +121,16 @@ TEST_CASE_METHOD(MockCuda, "a copied launch starts from its inputs, also after a
   CHECK(result_of(launch) == 1500);
 
   const Bytes processes = read_file(*this / "lib/inputs");
-  tracer::CopiedLaunch next({folder.path(), folder.capture(), 0, 5}, gpu, context, *this / ".");
-  CHECK(result_of(next) == 1500);
+  first.reset();
+  {
+    tracer::CopiedLaunch next = open(folder.capture());
+    CHECK(result_of(next) == 1500);
+  }
   CHECK(read_file(*this / "lib/inputs") == processes);
 
   tracer::Capture faulty = folder.capture();
   faulty.cubin = blend_with("mock_fault");
-  tracer::CopiedLaunch last({folder.path(), faulty, 0, 5}, gpu, context, *this / ".");
-  CHECK_THAT(std::get<Refusal>(last.facts()).reason, has("does not run alone"));
+  CHECK_THAT(std::get<Refusal>(open(faulty).facts()).reason, has("does not run alone"));
 }
 
 TEST_CASE_METHOD(MockCuda, "a profiler that refuses, crashes or hangs is tried only once") {
@@ -143,12 +150,15 @@ TEST_CASE_METHOD(MockCuda, "a profiler that refuses, crashes or hangs is tried o
     write("lib/profiler_tries", "");
     tracer::CopyContext context{.cupti = *this / "lib/libcupti.so.13"};
     const auto start = std::chrono::steady_clock::now();
-    tracer::CopiedLaunch launch({folder.path(), folder.capture(), 0, 5}, gpu, context, *this / ".");
-    CHECK_THAT(std::get<Refusal>(launch.dram_bytes(as_needed, 2s)).reason, has(reason));
+    const auto open = [&] {
+      return tracer::CopiedLaunch({folder.path(), folder.capture(), 0, 5}, gpu, context,
+                                  *this / ".");
+    };
+    CHECK_THAT(std::get<Refusal>(open().dram_bytes(as_needed, 2s)).reason, has(reason));
     CHECK(std::chrono::steady_clock::now() - start < 50s);
     CHECK_FALSE(context.process);
 
-    tracer::CopiedLaunch next({folder.path(), folder.capture(), 0, 5}, gpu, context, *this / ".");
+    tracer::CopiedLaunch next = open();
     CHECK(std::holds_alternative<PrivateLaunch::Times>(
         next.time(folder.capture().cubin, as_needed, 5s)));
     CHECK(std::holds_alternative<Refusal>(next.dram_bytes(as_needed, 2s)));
@@ -159,7 +169,7 @@ TEST_CASE_METHOD(MockCuda, "a profiler that refuses, crashes or hangs is tried o
 
 TEST_CASE("copies stay within their limits, and short kernels give way") {
   tracer::LaunchCopies copies(
-      {.bytes_of_one = 200, .stored_bytes = 300, .read_bytes = 1000, .copies = 5, .measured = 2});
+      {.bytes_of_one = 200, .stored_bytes = 300, .read_bytes = 1000, .copies = 5});
   const TemporaryFolder folder;
   const Listener listener(folder.path() / "socket");
   const auto program = Channel::connect(folder.path() / "socket");
@@ -168,13 +178,14 @@ TEST_CASE("copies stay within their limits, and short kernels give way") {
   const auto take = [&](const std::string& kernel, const Bytes& bytes, std::uint64_t span_ns) {
     if (!copies.wants(key(kernel))) return false;
     const auto sent = std::async(std::launch::async, [&] {
-      const auto answer =
-          tracer::protocol::receive(*program).value_or(tracer::protocol::Decision{});
-      if (std::get<tracer::protocol::Decision>(answer).trace) program->send(bytes);
+      using namespace tracer::protocol;
+      if (!await<Decision>(*program).trace) return;
+      if (!ask<Missing>(*program, Chunks{{sha256(bytes)}}).indices.empty()) program->send(bytes);
+      await<Decision>(*program);
     });
     tracer::Capture capture;
     capture.buffers = {{.range = {4096, bytes.size()}}};
-    copies.receive(*server, key(kernel), capture);
+    copies.receive(*server, key(kernel), {.capture = capture});
     sent.wait();
     copies[key(kernel)].span_ns = span_ns;
     return copies[key(kernel)].capture.has_value();
@@ -192,8 +203,6 @@ TEST_CASE("copies stay within their limits, and short kernels give way") {
   CHECK_THAT(copies[key("short")].problem, has("gave way"));
   CHECK(std::ranges::distance(std::filesystem::directory_iterator(copies.folder())) == 3);
   CHECK_FALSE(take("sixth", "e", 1000));
-  CHECK(copies.keep_longest() == std::vector{key("long"), key("same data")});
-  CHECK_THAT(copies[key("later")].problem, has("only the 2 longest"));
 }
 
 }  // namespace

@@ -1,84 +1,41 @@
 // Kernels with two bodies, on a real GPU.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "tests/support/catch.hpp"
+#include "tests/support/cubins.hpp"
 #include "tests/support/programs.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/taken_uniforms.hpp"
 #include "tracer/diagnose/explanation.hpp"
 #include "tracer/trace/trace_folder.hpp"
 
 namespace tuner::test {
 namespace {
 
-constexpr const char* sampled_program = R"(
-#include <cstdio>
-#include <string>
-#include <vector>
+Path sampled_program() { return build_program(shipped("test-programs/sampled.cu")); }
 
-__device__ int index_in_grid() {
-  return ((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
+/// Requires that the program prints what it prints alone.
+std::vector<tracer::Trace> trace_sampled(std::vector<std::string> options,
+                                         const std::vector<std::string>& arguments = {}) {
+  const Sandbox sandbox;
+  options.insert(options.begin(),
+                 {"trace", "-o", "out", "--experiment-seconds", "0", "--skip", "0"});
+  options.insert(options.end(), {"--", sampled_program()});
+  options.insert(options.end(), arguments.begin(), arguments.end());
+  const Completion traced = sandbox.tuner(options);
+  INFO(traced.out << traced.err);
+  REQUIRE(traced.succeeded());
+  CHECK(traced.out.starts_with(run({.program = sampled_program()}).out));
+  return tracer::TraceFolder::load(sandbox / "out").traces;
 }
-
-__device__ __noinline__ int triple(int value) { return value * 3 + threadIdx.x; }
-__device__ __noinline__ int square(int value) { return value * value; }
-
-extern "C" __global__ void calls(int* data) {
-  int& own = data[index_in_grid()];
-  own = (own % 3 == 0 ? triple : square)(own) + int(1000.0 / (own % 7 + 1));
-}
-
-#define CASE(n) case n: own = own * (n + 3); if (n % 2 == 0) own = own ^ (own >> n); break;
-extern "C" __global__ void tables(int* data) {
-  volatile int& own = data[index_in_grid()];
-  switch (own % 13) {
-    CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10) CASE(11)
-    default: return;
-  }
-  own = own + 1;
-}
-
-extern "C" __global__ void straggler(int* data) {
-  __shared__ int shared[128];
-  int value = data[index_in_grid()];
-  const int turns = index_in_grid() / 128 == 4001 ? 20000 : 8;
-  for (int turn = 0; turn < turns; ++turn) {
-    shared[threadIdx.x] = value;
-    __syncthreads();
-    value += shared[threadIdx.x ^ 33];
-    __syncthreads();
-  }
-  data[index_in_grid()] = value;
-}
-
-int main() {
-  const dim3 grid(100, 20, 5);
-  std::vector<int> values(10000 * 128);
-  const size_t bytes = values.size() * sizeof(int);
-  int* data = nullptr;
-  cudaMalloc(&data, bytes);
-  for (auto kernel : {calls, tables, straggler}) {
-    for (size_t at = 0; at < values.size(); ++at) values[at] = at * 7 % 1009;
-    cudaMemcpy(data, values.data(), bytes, cudaMemcpyHostToDevice);
-    kernel<<<grid, 128>>>(data);
-    if (cudaMemcpy(values.data(), data, bytes, cudaMemcpyDeviceToHost)) return 1;
-    std::printf("%zx\n", std::hash<std::string>()({reinterpret_cast<char*>(values.data()), bytes}));
-  }
-}
-)";
 
 TEST_CASE("a sample changes no result, times every block and sees a straggler", "[gpu]") {
   skip_without_hopper();
   const std::string probes = GENERATE("schedule", "pipeline", "memory");
-  const Sandbox sandbox;
-  const Path program = build_program(sampled_program);
-  const Completion traced =
-      sandbox.tuner({"trace", "-o", "out", "--probes", probes, "--", program});
-  INFO(traced.out << traced.err);
-  REQUIRE(traced.succeeded());
-  CHECK(traced.out.starts_with(run({.program = program}).out));
-
-  const std::vector<tracer::Trace> traces = tracer::TraceFolder::load(sandbox / "out").traces;
-  REQUIRE(traces.size() == 3);
+  const std::vector<tracer::Trace> traces = trace_sampled({"--probes", probes});
+  REQUIRE(traces.size() == 5);
   for (const tracer::Trace& trace : traces) {
     INFO(trace.kernel << " with " << probes);
     CHECK(trace.block_sample.value_or(tracer::SampledBlocks()).blocks >= 24);
@@ -93,6 +50,44 @@ TEST_CASE("a sample changes no result, times every block and sees a straggler", 
   const auto end_ns = [](const tracer::BlockTimes& block) { return block.span.end_ns; };
   CHECK(std::ranges::max(straggler->block_times, {}, end_ns).block == 4001);
   CHECK(explain(*straggler).findings.at(0).cause == tracer::Cause::imbalance);
+}
+
+TEST_CASE("kernels that leave four uniform registers, or none, are traced", "[gpu]") {
+  skip_without_hopper();
+  const std::uint32_t spared = GENERATE(4U, 0U);
+  const std::vector<std::string> options = GENERATE(values<std::vector<std::string>>(
+      {{"--no-copy"}, {"--no-copy", "--full"}, {"--probes", "memory"}}));
+  const TemporaryFolder folder;
+  write_file(folder.path() / "cubin",
+             with_uniforms_taken(compile(shipped("test-programs/sampled.cu")), spared).bytes());
+  const std::vector<tracer::Trace> traces = trace_sampled(options, {folder.path() / "cubin"});
+  CHECK(traces.size() >= (spared == 0 ? 4 : 5));
+  for (const tracer::Trace& trace : traces) {
+    INFO(trace.kernel << " with " << spared << " uniform registers and " << options.back());
+    CHECK(trace.block_times.size() == 10000);
+    CHECK(trace.roles.at(0).warps == 40000);
+    CHECK(trace.span_ns < 1'000'000'000);
+    CHECK(trace.sm_megahertz == Approx(1600).margin(600));
+  }
+}
+
+TEST_CASE("--value gives the tiles that each block worked on", "[gpu]") {
+  skip_without_hopper();
+  const std::vector<std::string> code =
+      trace_sampled({"--kernel", "tiles"}).at(0).listing.value_or(tracer::Listing()).instructions;
+  const auto store =
+      std::ranges::find_if(code, [](const std::string& text) { return text.starts_with("STG"); });
+  REQUIRE(store != code.end());
+  const std::string request =
+      fmt::format("{:#x}={}", 16 * (store - code.begin()), store->substr(store->rfind(' ') + 1));
+  const tracer::Trace trace = trace_sampled({"--kernel", "tiles", "--value", request}).at(0);
+  CHECK(trace.lost_records + trace.unmatched_stamps == 0);
+  REQUIRE_FALSE(trace.values.at(0).warps.empty());
+  for (const tracer::WarpValues& warp : trace.values.at(0).warps) {
+    const auto first = static_cast<std::int32_t>(warp.block % 100);
+    CHECK(warp.values == std::vector{first, first + 100, first + 200});
+    CHECK(std::ranges::is_sorted(warp.cycles));
+  }
 }
 
 }  // namespace

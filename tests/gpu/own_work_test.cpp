@@ -36,6 +36,18 @@ TEST_CASE("a project's work is timed on any stream (1)", "[gpu]") {
   CHECK(result["shapes"][0]["microseconds"] > 1000);
 }
 
+TEST_CASE("a project's trace has a limit, from a copy in its sandbox", "[gpu]") {
+  skip_without_hopper();
+  skip_without("nvcc");
+  const Sandbox sandbox;
+  for (const std::string file : {"task.yaml", "serve.cu", "work.cuh"}) {
+    sandbox.write("project/" + file, shipped("test-programs/project/" + file));
+  }
+  const Completion judged = sandbox.tuner({"judge", "project/task.yaml", "project/work.cuh"});
+  INFO(judged.err);
+  CHECK_THAT(judged.out, has("Limit: "));
+}
+
 TEST_CASE("work that a project puts off until the timer has stopped is found (2, 3)", "[gpu]") {
   CHECK_THAT(rejection("launch(x, z, 1);",
                        "#define cudaProfilerStop() cudaProfilerStop(), "

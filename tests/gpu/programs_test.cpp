@@ -95,6 +95,18 @@ TEST_CASE("every way to launch is traced, and computes what it did", "[gpu]") {
   }
 }
 
+TEST_CASE("launches in a graph get a limit and an overhead, from their copies", "[gpu]") {
+  skip_without_hopper();
+  const std::string way = GENERATE("graph", "overlap_in_graph");
+  const Traced traced({}, {launches(), way});
+  REQUIRE_FALSE(traced.report["traces"].empty());
+  for (const Json& trace : traced.report["traces"]) {
+    INFO(way << ": " << trace["kernel"] << trace.value("metrics_problem", ""));
+    CHECK(trace["limit"].is_object());
+    CHECK(trace["overhead_percent"].is_number());
+  }
+}
+
 TEST_CASE("calls, recursion, printf, jump tables and function pointers run with probes", "[gpu]") {
   skip_without_hopper();
   const std::string kind = GENERATE("pipeline", "memory");
@@ -151,14 +163,17 @@ TEST_CASE("a million blocks are traced, and what a small buffer loses is counted
   CHECK(whole["roles"].at(0)["warps"] == 2'000'000);
   CHECK(whole["lost_records"] == 0);
   const Json part =
-      Traced({"--buffer-mib", "1"}, {launches(), "many_blocks"}).report["traces"].at(0);
+      Traced({"--full", "--buffer-mib", "1"}, {launches(), "many_blocks"}).report["traces"].at(0);
   CHECK(part["roles"].at(0)["warps"].get<int>() + part["lost_records"].get<int>() == 2'000'000);
   CHECK(part["lost_records"] > 1'900'000);
 }
 
-TEST_CASE("registers that cost occupancy are reported", "[gpu]") {
+TEST_CASE("only --full takes registers that cost occupancy, and that is reported", "[gpu]") {
   skip_without_hopper();
-  const Json trace = Traced({"--probes", "memory"}, {launches(), "crowded"}).report["traces"].at(0);
+  const Json light = Traced({"--probes", "memory"}, {launches(), "crowded"}).report["traces"].at(0);
+  CHECK(light["occupancy_lost_percent"] == 0);
+  const Json trace =
+      Traced({"--full", "--probes", "memory"}, {launches(), "crowded"}).report["traces"].at(0);
   CHECK(trace["registers_added"] == 8);
   CHECK(trace["occupancy_lost_percent"] == 25);
 }

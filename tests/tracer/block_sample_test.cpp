@@ -94,15 +94,18 @@ TEST_CASE("one SM records whole only where blocks share its tensor cores") {
         .sample.value_or(BlockSample())
         .watched_blocks;
   };
-  CHECK(watched(table_with_mmas(), 2) == 4 * 264);
+  CHECK(watched(table_with_mmas(), 2) == 3 * 264);
   CHECK(watched(table_with_mmas(), 1) == 0);
   CHECK(watched(two_roles(), 2) == 0);
 }
 
 TEST_CASE("a persistent kernel is sampled in its last blocks") {
   ProbeTable table = two_roles();
-  table.phases.push_back({.from_site = 8, .to_site = 7});
-  table.phases.push_back({.from_site = 9, .to_site = 6});
+  for (const auto& [from, to] : {std::pair(8U, 7U), std::pair(9U, 6U)}) {
+    Phase& back = table.phases.emplace_back();
+    back.from_site = from;
+    back.to_site = to;
+  }
   const RingLayout layout =
       plan_sample(table, layout_on_hopper({{132, 1, 1}, {384, 1, 1}}, 1)).value_or(RingLayout());
   const std::vector<std::uint32_t> blocks = spread_of(layout);
@@ -113,6 +116,9 @@ TEST_CASE("a persistent kernel is sampled in its last blocks") {
   }
   CHECK(rows.size() == blocks.size());
   CHECK((*rows.rbegin() + 1) * 12 <= layout.rings);
+
+  table.site_offsets.push_back(70'000);
+  CHECK(!plan_sample(table, layout_on_hopper({{132, 1, 1}, {384, 1, 1}}, 1)));
 }
 
 TEST_CASE("a grid of one block an SM records in full, unless its rings would be small") {
@@ -179,20 +185,23 @@ TEST_CASE("a short loop gets sites at its ends, and with --full at its head") {
   CHECK(!repeats(false));
 }
 
+RingLayout sample_on_four_sms() {
+  RingLayout full = plan_rings(ProbeKind::pipeline, {{400, 1, 1}, {32, 1, 1}}, 1U << 18);
+  full.sms = 4;
+  full.blocks_on_sm = 1;
+  return plan_sample(two_roles(), full).value_or(RingLayout());
+}
+
 /// 400 blocks of one warp on 4 SMs, one after another, each `turns_of(block)` microseconds long.
 /// A sampled block lives twice as long. The global timer's low word wraps around on the way.
 Trace read_sample(const std::function<std::uint32_t(std::uint32_t)>& turns_of) {
-  constexpr std::uint32_t blocks = 400;
-  RingLayout full = plan_rings(ProbeKind::pipeline, {{blocks, 1, 1}, {32, 1, 1}}, 1U << 18);
-  full.sms = 4;
-  full.blocks_on_sm = 1;
-  const RingLayout layout = plan_sample(two_roles(), full).value_or(RingLayout());
+  const RingLayout layout = sample_on_four_sms();
   const BlockSample sample = layout.sample.value_or(BlockSample());
   Ring memory((1U << 18) / 4);
   std::array<std::uint64_t, 4> free_at{};
   free_at.fill((std::uint64_t{8} << 32) - 100'000);
-  for (std::uint32_t block = 0; block < blocks; ++block) {
-    const std::uint32_t sm = block % 4;
+  for (std::uint32_t block = 0; block < layout.shape.blocks(); ++block) {
+    const auto sm = static_cast<std::uint32_t>(std::ranges::min_element(free_at) - free_at.begin());
     const std::uint32_t turns = turns_of(block);
     const auto entry = static_cast<std::uint32_t>(free_at.at(sm));
     free_at.at(sm) += std::uint64_t{turns} * (sample.is_spread(block) ? 1000 : 500);
@@ -232,6 +241,16 @@ TEST_CASE("a sample's counts are scaled to all blocks, and an unsampled straggle
   CHECK_THAT(describe(explanation), has("a sample of ") &&
                                         has("slowed the sampled blocks by 100%") &&
                                         !has("work, but") && !has("mean work"));
+}
+
+TEST_CASE("the time that a launch waits for a sampled block is not blamed on the kernel") {
+  const std::uint32_t last = spread_of(sample_on_four_sms()).back();
+  // Each SM ends with one long block, and one of the four is sampled.
+  const Trace trace =
+      read_sample([&](std::uint32_t block) { return block <= last && block + 4 > last ? 60 : 1; });
+  CHECK(trace.schedule.value_or(Schedule()).tail_share > 0.15);
+  CHECK(trace.block_sample.value_or(SampledBlocks()).delay_ns == Approx(28'000).margin(3000));
+  CHECK_THAT(describe(explain(trace)), !has("blocks live for"));
 }
 
 TEST_CASE("blocks that differ are weighed by their lives") {

@@ -10,6 +10,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/generated_kernels.hpp"
+#include "tests/support/taken_uniforms.hpp"
 #include "tracer/nvidia/isa/encoder.hpp"
 #include "tracer/nvidia/splice/splicer.hpp"
 #include "tracer/nvidia/verify/comparison.hpp"
@@ -31,6 +32,9 @@ Cubin compile_shipped(const Path& name, const agent::KnobValues& knobs = {}) {
   return compile(read_file(installation::shared(name)), knobs);
 }
 
+/// Outside UR4 to UR62 the decoder only guesses.
+RegisterSet listed(const RegisterSet& uniform) { return uniform & register_run(4, 59); }
+
 /// nvdisasm must read the spliced kernel as the verifier did, and agree that no probe writes a
 /// register that is live.
 void check_against_decoder(const ProbedCode& verified, const Code& decoded, const Code& original) {
@@ -45,10 +49,9 @@ void check_against_decoder(const ProbedCode& verified, const Code& decoded, cons
     REQUIRE(seen.family() == verified.code[at].family());
     if (!verified.is_probe[at]) continue;
     REQUIRE(seen.writes.general == verified.code[at].writes.general);
-    // Above UR62 the decoder only guesses.
-    REQUIRE((seen.writes.uniform << 193) == (verified.code[at].writes.uniform << 193));
+    REQUIRE(listed(seen.writes.uniform) == listed(verified.code[at].writes.uniform));
     REQUIRE(seen.reads.general == verified.code[at].reads.general);
-    REQUIRE((seen.reads.uniform << 193) == (verified.code[at].reads.uniform << 193));
+    REQUIRE(listed(seen.reads.uniform) == listed(verified.code[at].reads.uniform));
     REQUIRE(seen.writes.predicate == verified.code[at].writes.predicate);
     if (started && original[verified.original[at]].operation != Operation::exit) {
       REQUIRE((seen.writes.general & original[verified.original[at]].live_for_decoder).none());
@@ -64,8 +67,9 @@ SplicePlan check_splice(const Cubin& cubin, ProbeKind kind = ProbeKind::pipeline
   Bytes grown = cubin.bytes();
   std::vector<ProbedKernel> results;
   for (const Kernel& kernel : cubin.kernels()) {
-    const auto result = splicer.splice_beside(cubin.bytes(), grown, kernel.name, rings_for(kind),
-                                              {.kind = kind, .warps_to_hold = warps_to_hold});
+    const auto result =
+        splicer.splice_beside(cubin.bytes(), grown, kernel.name, rings_for(kind),
+                              {.kind = kind, .warps_to_hold = warps_to_hold, .full = true});
     if (const auto* refusal = std::get_if<Refusal>(&result)) {
       FAIL(kernel.name << " with " << name_of(kind) << " probes: " << refusal->reason);
     }
@@ -82,6 +86,17 @@ SplicePlan check_splice(const Cubin& cubin, ProbeKind kind = ProbeKind::pipeline
           cubin.find_kernel(name)->register_count + plan->registers_added);
   }
   return *results.at(results.size() - 1).plan;
+}
+
+TEST_CASE("four uniform registers are enough, also beside a call to printf") {
+  const Cubin cubin = compile_shipped("test-programs/sampled.cu");
+  for (const ProbeKind kind : all_kinds) {
+    const Cursor cursor = check_splice(with_uniforms_taken(cubin, 4), kind).cursor;
+    CHECK(cursor.uniform);
+    CHECK_FALSE(cursor.entry_clock);
+  }
+  const Cubin plain = compile_test_kernels("jumps.cu", "sm_90a");
+  CHECK_FALSE(check_splice(with_uniforms_taken(plain, 0)).cursor.uniform);
 }
 
 TEST_CASE("nvdisasm reads every probe instruction as what it was meant to be") {
@@ -108,6 +123,7 @@ TEST_CASE("nvdisasm reads every probe instruction as what it was meant to be") {
       {move(chip, u8, r4), "R2UR UR8, R4"},
       {multiply_add(r4, r6, 12, r4), "IMAD R4, R6, 0xc, R4"},
       {multiply_add_wide(r4, r4, 0x4000, r6), "IMAD.WIDE.U32 R4, R4, 0x4000, R6"},
+      {multiply_high(r4, r6, 0x4000), "IMAD.HI.U32 R4, R6, 0x4000, RZ"},
       {shift_right(r4, r6, 5), "SHF.R.U32.HI R4, RZ, 0x5, R6"},
       {minimum(r4, r6, 0x40000000), "FMNMX R4, |R6|, 2, PT"},
       {compare_below(2, r4, 16), "ISETP.LT.U32.AND P2, PT, R4, 0x10, PT"},

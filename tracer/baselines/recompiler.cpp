@@ -59,8 +59,7 @@ ptx::Recompiled read_back(const Cubin& cubin, const Kernel& kernel, const Splice
   });
   Code code = decode(cubin, kernel, nvdisasm);
   const std::vector<InlineChain> chains = source_lines.get();
-  Annotations annotations =
-      annotate(code, chains, find_sources(chains, options.sources), {}, options.kind);
+  Annotations annotations = annotate(code, chains, find_sources(chains, options.sources), options);
   return {std::move(code), ptx_lines.get(), std::move(annotations)};
 }
 
@@ -117,7 +116,8 @@ std::variant<ProbedKernel, Refusal> Recompiler::probe(const std::string& ptx,
   if (options.kind != ProbeKind::pipeline) {
     return Refusal{fmt::format("there are no {} probes for PTX", name_of(options.kind))};
   }
-  if (!options.sites.empty()) return Refusal{"PTX takes no requested sites"};
+  if (!options.sites.empty() || !options.values.empty())
+    return Refusal{"PTX takes no requested sites"};
   if (ptx.size() > largest_ptx_bytes) {
     return Refusal{fmt::format("its PTX is over {} MiB", largest_ptx_bytes >> 20)};
   }

@@ -124,6 +124,11 @@ Finding tail_finding(const Trace& trace, const Schedule& schedule) {
 
 void add_tail_findings(const Explanation& all, Schedule schedule, std::vector<Finding>& findings) {
   const Trace& trace = *all.trace;
+  if (trace.block_sample && trace.block_sample->delay_ns < trace.span_ns) {
+    const double delay =
+        static_cast<double>(trace.block_sample->delay_ns) / static_cast<double>(trace.span_ns);
+    schedule.tail_share = std::max(schedule.tail_share - delay, 0.0) / (1 - delay);
+  }
   const ChipUse use = all.chip.value_or(ChipUse{});
   if (use.sms_lost_to_clusters > 0) {
     const double share = static_cast<double>(use.sms_lost_to_clusters) / std::max(schedule.sms, 1U);

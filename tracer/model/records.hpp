@@ -31,6 +31,7 @@ constexpr std::uint32_t sm = 7;
 constexpr std::uint32_t entry_clock = 8;
 constexpr std::uint32_t entry_time = 9;           ///< The low word.
 constexpr std::uint32_t parameters_address = 10;  ///< The low word; `memory` probes only.
+constexpr std::uint32_t value = 2;  ///< In a record of a register's value, after one timestamp.
 // A record that captures an address also has these words.
 constexpr std::uint32_t active_lanes = 8;  ///< For a TMA load or store, only bit 0 counts.
 constexpr std::uint32_t warp_words = 9;
@@ -115,12 +116,18 @@ struct AccessForm {
   std::uint32_t capturing_site = 0;
 };
 
+struct ValueForm {
+  std::uint32_t offset = 0;
+  std::string name;  ///< The register's.
+};
+
 /// Everything that the host needs to decode a probed kernel's records.
 struct ProbeTable {
   ProbeKind kind = ProbeKind::pipeline;
   std::vector<std::uint32_t> site_offsets;  ///< Offsets in the original kernel, entry first.
   std::vector<Phase> phases;
   std::vector<RecordForm> records;
+  std::vector<ValueForm> values;                    ///< Their tags follow those of `records`.
   std::vector<std::optional<AccessForm>> accesses;  ///< For each site.
   bool counts_iterations = true;  ///< Every loop has a site, so steps are a measure of work.
   bool first_lane_only = false;

@@ -97,6 +97,15 @@ bool is_persistent(const ProbeTable& table, const RingLayout& full) {
          std::ranges::any_of(table.phases, encloses_loop);
 }
 
+/// On an H100, the few blocks that ran the second body of a 79 KB kernel lived 8% longer, while all
+/// blocks together paid 3% for the same probes. Two such bodies exceed the 128 KiB instruction
+/// cache.
+bool has_long_code(const ProbeTable& table) {
+  constexpr std::uint32_t longest_bytes = 64U << 10;
+  return std::ranges::any_of(table.site_offsets,
+                             [](std::uint32_t offset) { return offset > longest_bytes; });
+}
+
 /// Unless the tiles divide evenly, the last blocks have one tile fewer, so the launch does not wait
 /// for their probes. Eight of the last 13 include each rank of a cluster.
 BlockSample last_blocks(const LaunchShape& shape) {
@@ -132,7 +141,9 @@ std::optional<RingLayout> plan_sample(const ProbeTable& table, const RingLayout&
       blocks < 2 * fewest_sampled_blocks) {
     return std::nullopt;
   }
-  if (is_persistent(table, full)) return fit_sample(table, full, last_blocks(full.shape));
+  if (is_persistent(table, full) && !has_long_code(table)) {
+    return fit_sample(table, full, last_blocks(full.shape));
+  }
   const std::uint64_t wanted_bytes = std::min(useful_ring_bytes(table), ample_ring_bytes);
   // With one block on each SM, the slowest ends the launch, so a sample would save no time.
   if (blocks <= full.sms && full.rings == full.shape.warps() && full.ring_bytes >= wanted_bytes) {

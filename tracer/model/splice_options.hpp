@@ -10,6 +10,22 @@ namespace tuner::tracer {
 /// A byte offset into the kernel, or a source line whose file is matched by path suffix.
 using SiteRequest = std::variant<std::uint64_t, SourceLine>;
 
+struct RegisterName {
+  bool is_uniform = false;
+  std::uint32_t number = 0;
+
+  std::string text() const { return (is_uniform ? "UR" : "R") + std::to_string(number); }
+  bool operator==(const RegisterName&) const = default;
+};
+
+/// One more site, which also records a register as it is before the site's instruction.
+struct ValueRequest {
+  SiteRequest site;
+  RegisterName name;
+
+  bool operator==(const ValueRequest&) const = default;
+};
+
 struct SpliceOptions {
   ProbeKind kind = ProbeKind::pipeline;
   std::vector<SiteRequest> sites{};
@@ -17,7 +33,11 @@ struct SpliceOptions {
   std::uint32_t warps_to_hold = 1;
   SourceFiles sources{};                ///< See `find_sources`.
   std::optional<std::uint64_t> home{};  ///< See `amd::Placement`.
-  bool full = false;                    ///< Every block records, and every loop has a site.
+  /// Every block records, every loop has a site, and no site is dropped to keep occupancy.
+  bool full = false;
+  std::vector<ValueRequest> values{};
+  /// How many of the launch's warps an SM holds. If unknown, as many as the registers allow.
+  std::optional<std::uint32_t> resident_warps{};
 
   bool operator==(const SpliceOptions&) const = default;
 };

@@ -44,7 +44,7 @@ class Writer {
           slice(quote(fmt::format("block {}", block->block)), block->span);
         }
       }
-      add_kept(tracks_on(trace, sm));
+      add_kept(trace, tracks_on(trace, sm));
     }
   }
 
@@ -71,11 +71,14 @@ class Writer {
                       arguments));
   }
 
-  void add_kept(const SmTracks& sm) {
+  void add_kept(const Trace& trace, const SmTracks& sm) {
     for (const auto& lane : warp_rows(sm)) {
       begin_thread(fmt::format("warp {:02}, {}", lane.front()->warp->warp,
                                name_of(lane.front()->warp->role)));
-      for (const Track* track : lane) add_warp(sm, *track);
+      for (const Track* track : lane) {
+        add_warp(sm, *track);
+        for (const RegisterValues& recorded : trace.values) add_values(sm, *track, recorded);
+      }
     }
     for (std::uint32_t scheduler = 0; scheduler < schedulers_in_sm; ++scheduler) {
       const std::vector<CycleRange> busy = tensor_busy_ranges(sm, scheduler);
@@ -109,6 +112,19 @@ class Writer {
           R"("ph":"i","s":"t","name":"access at {:#06x}","ts":{},"args":{{"address":"{:#x}"}})",
           access.offset, microseconds(span_of(sm, track.range(access.step - 1)).end_ns),
           access.addresses.front()));
+    }
+  }
+
+  void add_values(const SmTracks& sm, const Track& track, const RegisterValues& recorded) {
+    for (const WarpValues& warp : recorded.warps) {
+      if (warp.block != track.warp->block || warp.warp != track.warp->warp) continue;
+      for (std::size_t pass = 0; pass < warp.values.size(); ++pass) {
+        const Cycle start = track.edges.front();
+        event(fmt::format(R"("ph":"i","s":"t","name":{},"ts":{},"args":{{"offset":"{:#06x}"}})",
+                          quote(fmt::format("{} = {}", recorded.name, warp.values[pass])),
+                          microseconds(span_of(sm, {start, start + warp.cycles[pass]}).end_ns),
+                          recorded.offset));
+      }
     }
   }
 

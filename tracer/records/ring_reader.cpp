@@ -40,6 +40,7 @@ const WarpHistory* RingReader::read(Words ring) {
   history_.lost_records = oldest - 1;
   history_.intervals.clear();
   history_.captures.clear();
+  history_.values.clear();
   history_.exit_ns = global_time(ring) * tick_ns_;
   const std::uint32_t life_ticks = ring[record_word::global_time] - ring[record_word::entry_time];
   history_.entry_ns = history_.exit_ns - life_ticks * tick_ns_;
@@ -60,6 +61,7 @@ const WarpHistory* RingReader::read(Words ring) {
       read_record(record);
       continue;
     }
+    if (read_value(record)) continue;
     ++history_.lost_records;
     last_tag_ = 0;
     std::ranges::fill(untimed_, 0);
@@ -70,6 +72,16 @@ const WarpHistory* RingReader::read(Words ring) {
 
 std::uint32_t RingReader::clock_in(Words record, std::uint32_t word) const {
   return last_clock_ + ((record[word] - last_clock_) & ~0U >> (32 - table_.clock_bits));
+}
+
+bool RingReader::read_value(Words record) {
+  if (record.size() < slot_words_) return false;
+  const auto form =
+      record[record_word::tag] - static_cast<std::uint32_t>(table_.records.size() + 1);
+  if (form >= table_.values.size()) return false;
+  ++history_.records;
+  history_.values.push_back({form, record[record_word::first_stamp], record[record_word::value]});
+  return true;
 }
 
 void RingReader::read_record(Words record) {

@@ -26,12 +26,19 @@ struct AccessRecord {
   Words record;
 };
 
+struct ValueRecord {
+  std::uint32_t form;  ///< An index into `ProbeTable::values`.
+  std::uint32_t clock;
+  std::uint32_t value;
+};
+
 struct WarpHistory {
   std::uint64_t records = 0;
   std::uint64_t lost_records = 0;
   std::uint64_t unmatched_stamps = 0;
   std::vector<Interval> intervals;
   std::vector<AccessRecord> captures;
+  std::vector<ValueRecord> values;
   std::uint64_t entry_ns = 0;  ///< By the GPU's global timer.
   std::uint64_t exit_ns = 0;
   std::uint32_t entry_clock = 0;
@@ -51,6 +58,8 @@ class RingReader {
   const RecordForm* form_of(Words record) const;
   /// Extends a clock that is narrower than 32 bits, using the previous timestamp.
   std::uint32_t clock_in(Words record, std::uint32_t word) const;
+  /// Returns whether the record holds a register's value.
+  bool read_value(Words record);
   void read_record(Words record);
   bool follow(const SitePath& path, Words record);
 

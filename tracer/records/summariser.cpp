@@ -7,6 +7,8 @@ namespace {
 
 constexpr std::uint32_t quantile_steps = 20;
 
+constexpr auto place_of = [](const auto& warp) { return std::pair(warp.block, warp.warp); };
+
 }  // namespace
 
 Summariser::Summariser(const ProbeTable& table, const RingLayout& rings, std::uint32_t tick_ns,
@@ -23,6 +25,7 @@ Summariser::Summariser(const ProbeTable& table, const RingLayout& rings, std::ui
     specialised_ = specialised_ || phase.issues_mma;
   }
   trace_.accesses.resize(table.accesses.size());
+  for (const auto& [offset, name] : table.values) trace_.values.push_back({offset, name});
 }
 
 void Summariser::add_warp(std::uint64_t warp, Words ring) {
@@ -50,7 +53,9 @@ void Summariser::add_warp(std::uint64_t warp, Words ring) {
   note_block(block, *history);
   const bool is_kept = block < retention_.blocks || kept_blocks_.contains(block);
   if (is_kept) keep(warp, role, *history);
-  add_accesses(*history, is_kept ? &trace_.warps.back() : nullptr);
+  WarpTimes* kept = is_kept ? &trace_.warps.back() : nullptr;
+  add_accesses(*history, kept);
+  add_values(*history, kept);
 }
 
 Role Summariser::role_of(const WarpHistory& history) const {
@@ -122,6 +127,24 @@ void Summariser::add_accesses(const WarpHistory& history, WarpTimes* kept) {
   }
 }
 
+void Summariser::add_values(const WarpHistory& history, const WarpTimes* kept) {
+  for (const ValueRecord& record : history.values) {
+    RegisterValues& all = trace_.values[record.form];
+    const auto value = static_cast<std::int32_t>(record.value);
+    ++all.passes;
+    all.lowest = std::min(all.lowest, value);
+    all.highest = std::max(all.highest, value);
+    if (kept == nullptr) continue;
+    if (all.warps.empty() || place_of(all.warps.back()) != std::pair(kept->block, kept->warp)) {
+      all.warps.push_back({kept->block, kept->warp});
+    }
+    WarpValues& own = all.warps.back();
+    if (own.values.size() == retention_.steps_in_warp) continue;
+    own.cycles.push_back(record.clock - history.entry_clock);
+    own.values.push_back(value);
+  }
+}
+
 void Summariser::merge(Summariser other) {
   Trace& more = other.trace_;
   trace_.records += more.records;
@@ -131,6 +154,13 @@ void Summariser::merge(Summariser other) {
   std::ranges::move(more.warps, std::back_inserter(trace_.warps));
   for (std::size_t site = 0; site < more.accesses.size(); ++site) {
     add_totals(trace_.accesses[site], more.accesses[site]);
+  }
+  for (std::size_t form = 0; form < more.values.size(); ++form) {
+    RegisterValues& ours = trace_.values[form];
+    ours.passes += more.values[form].passes;
+    ours.lowest = std::min(ours.lowest, more.values[form].lowest);
+    ours.highest = std::max(ours.highest, more.values[form].highest);
+    std::ranges::move(more.values[form].warps, std::back_inserter(ours.warps));
   }
   for (const auto& [direction, sectors] : other.sectors_) sectors_[direction].add(sectors);
   timed_cycles_ += other.timed_cycles_;
@@ -202,8 +232,8 @@ Trace Summariser::finish() && {
   }
   std::erase_if(trace_.accesses, [](const AccessTotals& totals) { return totals.count == 0; });
   trace_.tensor_maps = maps_.all();
-  std::ranges::sort(trace_.warps, {},
-                    [](const WarpTimes& warp) { return std::pair(warp.block, warp.warp); });
+  std::ranges::sort(trace_.warps, {}, place_of);
+  for (RegisterValues& each : trace_.values) std::ranges::sort(each.warps, {}, place_of);
   std::ranges::sort(trace_.block_times, {}, &BlockTimes::block);
   return std::move(trace_);
 }

@@ -52,6 +52,7 @@ class Summariser {
   void note_block(std::uint32_t block, const WarpHistory& history);
   void keep(std::uint64_t warp, Role role, const WarpHistory& history);
   void add_accesses(const WarpHistory& history, WarpTimes* kept);
+  void add_values(const WarpHistory& history, const WarpTimes* kept);
   void number_phases_by_role();
   RoleTimes times_of(Role role, const RoleTotals& totals) const;
 

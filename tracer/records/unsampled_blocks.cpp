@@ -48,6 +48,21 @@ std::vector<BlockTimes> merge_blocks(const std::vector<BlockTimes>& sampled,
   return all;
 }
 
+/// The other SMs idle while the launch waits for a slowed block, which is no fault of the kernel.
+std::uint64_t delay_ns(const std::vector<BlockTimes>& all, std::span<const BlockRecord> records,
+                       double slowdown) {
+  std::uint64_t end_ns = 0;
+  std::uint64_t unprobed_end_ns = 0;
+  for (const auto& [block, sm, span, steps] : all) {
+    const double factor = records[block].is_written() ? 1 : std::max(slowdown, 1.0);
+    const auto life_ns = static_cast<double>(span.end_ns - span.start_ns);
+    end_ns = std::max(end_ns, span.end_ns);
+    unprobed_end_ns =
+        std::max(unprobed_end_ns, span.start_ns + static_cast<std::uint64_t>(life_ns / factor));
+  }
+  return end_ns - std::min(unprobed_end_ns, end_ns);
+}
+
 template <class Count>
 void scale_count(Count& count, double factor) {
   count = static_cast<Count>(std::llround(static_cast<double>(count) * factor));
@@ -100,9 +115,11 @@ void add_unsampled_blocks(Trace& trace, const BlockSample& sample,
   const bool are_equal = least.steps == most.steps && sample.last_block == 0;
   const double by_work = are_equal || sampled_ticks <= 0 ? by_blocks : all_ticks / sampled_ticks;
   scale_totals(trace, by_blocks, by_work);
+  const double slowdown = slowdowns.empty() ? 1 : median(slowdowns);
   trace.block_sample = {.blocks = sampled.size(),
                         .scale = by_work,
-                        .slowdown_percent = slowdowns.empty() ? 0 : 100 * (median(slowdowns) - 1)};
+                        .slowdown_percent = 100 * (slowdown - 1),
+                        .delay_ns = delay_ns(trace.block_times, records, slowdown)};
 }
 
 }  // namespace tuner::tracer

@@ -13,6 +13,7 @@
 #include "tracer/report/memory_text.hpp"
 #include "tracer/report/pipeline_text.hpp"
 #include "tracer/report/timeline_text.hpp"
+#include "tracer/report/value_text.hpp"
 
 namespace tuner::tracer {
 namespace {
@@ -118,7 +119,7 @@ std::string describe_body(const Explanation& explanation, std::size_t rows) {
     }
     text += describe_waits(explanation, 1 + rows / 8);
   }
-  text += describe_chip(explanation);
+  text += describe_values(trace) + describe_chip(explanation);
   return explanation.chip && rows == most_rows ? text + describe(*explanation.chip) : text;
 }
 

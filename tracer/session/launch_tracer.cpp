@@ -6,13 +6,12 @@
 namespace tuner::tracer {
 namespace {
 
-/// The probes get no register that would let an SM hold fewer of this launch's blocks.
-SpliceOptions keeping_occupancy(SpliceOptions options, const RingLayout& rings) {
+SpliceOptions with_occupancy(SpliceOptions options, const RingLayout& rings) {
   if (rings.sms == 0) return options;
   const std::uint64_t blocks_each = (rings.shape.blocks() + rings.sms - 1) / rings.sms;
   const auto resident =
       static_cast<std::uint32_t>(std::min<std::uint64_t>(blocks_each, rings.blocks_on_sm));
-  options.warps_to_hold = std::max(options.warps_to_hold, resident * rings.shape.warps_per_block());
+  options.resident_warps = resident * rings.shape.warps_per_block();
   return options;
 }
 
@@ -24,8 +23,7 @@ std::variant<ProbedBinary, Refusal> LaunchTracer::add_probes(const Bytes& binary
                                                              const SpliceOptions& options,
                                                              const std::string& ptx) {
   if (!ptx.empty()) return to_probed_binary(recompiler_.probe(ptx, binary, kernel, rings, options));
-  return backends_.of(binary).splice(binary, binary, kernel, rings,
-                                     keeping_occupancy(options, rings));
+  return backends_.of(binary).splice(binary, binary, kernel, rings, with_occupancy(options, rings));
 }
 
 std::variant<Trace, Refusal> LaunchTracer::read_trace(const ProbedBinary& probed,

@@ -96,8 +96,8 @@ void TraceServer::answer(const Channel& channel, const protocol::Message& messag
 }
 
 SpliceOptions TraceServer::splice_options(const protocol::SpliceRequest& request) const {
-  return {setup_.settings.probes, setup_.sites, true,       request.warps_to_hold,
-          setup_.sources,         request.home, setup_.full};
+  return {setup_.settings.probes, setup_.sites, true,        request.warps_to_hold,
+          setup_.sources,         request.home, setup_.full, setup_.values};
 }
 
 std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended& ended) {
@@ -184,10 +184,6 @@ void TraceServer::notice(const std::string& text) {
 
 void TraceServer::add_repeats(const Launch& repeated) {
   const bool is_timed = repeated.times.are_comparable();
-  if (!is_timed && !repeated.times.plain_microseconds.empty()) {
-    notice(fmt::format("the later launches of {} are too few or too uneven to measure overhead on",
-                       clip(repeated.request.kernel, 100)));
-  }
   if (!is_timed && !repeated.sampling) return;
   for (const Launch& launch : launches_) {
     if (!launch.trace || launch.request.in_graph ||
@@ -237,6 +233,15 @@ TracedProgram TraceServer::finish(const std::string& program_ending, bool measur
   } else if (setup_.copying) {
     explain_missing_metrics("the run was stopped before its copy could be measured");
   }
+  for (const Launch& launch : launches_) {
+    if (launch.trace && !program_.traces[*launch.trace].overhead_percent &&
+        !launch.times.plain_microseconds.empty()) {
+      notice(
+          fmt::format("the later launches of {} are too few or too uneven to measure overhead on",
+                      clip(launch.request.kernel, 100)));
+    }
+  }
+  saver_.save_index(program_.index);
   {
     const TimedStep step("end: remove the copies");
     context_.process.reset();

@@ -57,6 +57,7 @@ struct TraceSetup {
   std::shared_future<GpuFindings> findings{};
   std::optional<CopySetup> copying{};
   bool full = false;  ///< See `SpliceOptions`.
+  std::vector<ValueRequest> values{};
 };
 
 class TraceServer {

@@ -52,7 +52,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SmLoad, sm, blocks, steps, life_ns, end_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, sms, sms_used, most_resident, lead_share, gap_share,
                                    tail_share, life_ns, last_life_ns, most_work, least_work,
                                    life_correlation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampledBlocks, blocks, scale, slowdown_percent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampledBlocks, blocks, scale, slowdown_percent, delay_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarpValues, block, warp, cycles, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegisterValues, offset, name, passes, lowest, highest, warps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StallCount, offset, reason, samples)
 TUNER_JSON(Sampling, counts, problem)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceText, file, line, text)
@@ -113,6 +115,10 @@ void check(const Trace& trace) {
       require(is_index(place, source.lines.size()), "source lines");
     }
   }
+  for (const RegisterValues& each : trace.values) {
+    for (const WarpValues& warp : each.warps)
+      require(warp.cycles.size() == warp.values.size(), "values");
+  }
   for (const WarpTimes& warp : trace.warps) check_warp(trace, warp);
 }
 
@@ -140,6 +146,7 @@ Json summary_document(const Trace& trace) {
   if (!trace.gpu.empty()) json["gpu"] = trace.gpu;
   if (!trace.metrics_problem.empty()) json["metrics_problem"] = trace.metrics_problem;
   if (trace.block_sample) json["block_sample"] = trace.block_sample;
+  if (!trace.values.empty()) json["values"] = trace.values;
   if (trace.overhead_is_from_copy) json["overhead_is_from_copy"] = true;
   if (trace.overlap_lost) json["overlap_lost"] = true;
   if (!trace.amd_target.empty()) {
@@ -173,7 +180,7 @@ void from_json(const Json& json, Trace& value) {
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TUNER_READ_ONE, TUNER_TRACE_SUMMARY, sampling, listing,
                                            block_times, warps))
   TUNER_READ_IF_THERE(amd_target, lanes, cluster_blocks, chip, sm_loads, gpu, overlap_lost, metrics,
-                      metrics_problem, block_sample, overhead_is_from_copy);
+                      metrics_problem, block_sample, overhead_is_from_copy, values);
   check(value);
 }
 

@@ -14,6 +14,7 @@
 #include "tracer/model/access_shape.hpp"
 #include "tracer/model/roles.hpp"
 #include "tracer/model/source_map.hpp"
+#include "tracer/trace/register_values.hpp"
 #include "tracer/trace/tensor_map.hpp"
 
 namespace tuner::tracer {
@@ -141,6 +142,8 @@ struct SampledBlocks {
   double scale = 1;  ///< The counts and totals of phases and accesses were multiplied by this.
   /// How much longer a sampled block lived than the blocks around it, at the median.
   double slowdown_percent = 0;
+  std::uint64_t delay_ns =
+      0;  ///< How much later the launch ended, since its last block was slowed.
 };
 
 /// How often PC sampling found a warp at one instruction with one stall reason.
@@ -205,6 +208,7 @@ struct Trace {
   std::vector<AccessTotals> accesses;
   std::vector<Footprint> footprints;
   std::vector<TensorMap> tensor_maps;
+  std::vector<RegisterValues> values;
   std::vector<BlockTimes> block_times;
   std::vector<WarpTimes> warps;
   Ending ending = Ending::finished;

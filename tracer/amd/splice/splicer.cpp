@@ -34,6 +34,7 @@ std::uint32_t waves_on_unit(const Target& target, const Descriptor& descriptor) 
 ProbedBinary probe(const CodeObject& object, const Body& body, const RingLayout& rings,
                    const SpliceOptions& options) {
   if (rings.shape.lanes != body.lanes()) throw std::logic_error("the rings are for other waves");
+  if (!options.values.empty()) throw InputError("values are recorded only on NVIDIA GPUs");
   const Plan plan = plan_splice(body, options.kind, rings.shape, resolve(body, options.sites));
   ProbedBinary probed;
   probed.resident_warps = {waves_on_unit(body.target, body.kernel.descriptor),

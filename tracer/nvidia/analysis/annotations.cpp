@@ -112,7 +112,35 @@ std::vector<std::size_t> find_line(const ControlFlow& flow, const std::vector<In
                              : "it has no line information; build it with -lineinfo");
 }
 
+std::vector<std::size_t> find_site(const Code& code, const std::vector<InlineChain>& lines,
+                                   const SiteRequest& request) {
+  if (const auto* offset = std::get_if<std::uint64_t>(&request)) {
+    return {*offset / instruction_bytes};
+  }
+  std::vector<std::size_t> everywhere(code.size());
+  std::iota(everywhere.begin(), everywhere.end(), 0);
+  return find_line(flow_entering(code, calls_to_enter(code, everywhere)), lines,
+                   std::get<SourceLine>(request));
+}
+
 }  // namespace
+
+ValueRequest parse_value(std::string_view text) {
+  constexpr std::uint32_t general_registers = 255;
+  constexpr std::uint32_t uniform_registers = 80;
+  const std::size_t equals = text.rfind('=');
+  const std::string word =
+      equals == std::string_view::npos ? "" : lower_case(text.substr(equals + 1));
+  RegisterName name{.is_uniform = word.starts_with("ur")};
+  if ((!name.is_uniform && !word.starts_with('r')) ||
+      !parse_whole(std::string_view(word).substr(name.is_uniform ? 2 : 1), name.number, 10) ||
+      name.number >= (name.is_uniform ? uniform_registers : general_registers)) {
+    throw InputError(fmt::format(
+        "--value {} is not a site and a register, such as 0x1a0=R12 or kernel.cu:12=UR4",
+        clip(text, 100)));
+  }
+  return {parse_site(text.substr(0, equals)), name};
+}
 
 SiteRequest parse_site(std::string_view text) {
   const std::size_t colon = text.rfind(':');
@@ -127,7 +155,7 @@ SiteRequest parse_site(std::string_view text) {
     return offset;
   }
   throw InputError(
-      fmt::format("--site {} is neither an instruction's offset, such as 0x1a0, nor FILE:LINE",
+      fmt::format("the site {} is neither an instruction's offset, such as 0x1a0, nor FILE:LINE",
                   clip(text, 100)));
 }
 
@@ -181,25 +209,22 @@ std::vector<std::string> label_lines(const std::vector<InlineChain>& lines,
 }
 
 Annotations annotate(const Code& code, const std::vector<InlineChain>& lines,
-                     const SourceFiles& sources, const std::vector<SiteRequest>& requests,
-                     ProbeKind kind) {
+                     const SourceFiles& sources, const SpliceOptions& options) {
   Annotations annotations;
-  if (lines.empty() && requests.empty()) return annotations;
+  if (lines.empty() && options.sites.empty() && options.values.empty()) return annotations;
   annotations.source = map_source(lines, sources);
-  if (marks_phases(kind)) {
+  if (marks_phases(options.kind)) {
     annotations.labels = label_lines(lines, sources);
     add_label_changes(flow_entering(code, calls_to_enter(code, loops_and_waits_in_functions(code))),
                       annotations);
   }
-  for (const SiteRequest& request : requests) {
-    if (const auto* offset = std::get_if<std::uint64_t>(&request)) {
-      annotations.sites.push_back(*offset / instruction_bytes);
-    } else {
-      std::vector<std::size_t> everywhere(code.size());
-      std::iota(everywhere.begin(), everywhere.end(), 0);
-      const ControlFlow flow = flow_entering(code, calls_to_enter(code, everywhere));
-      std::ranges::copy(find_line(flow, lines, std::get<SourceLine>(request)),
-                        std::back_inserter(annotations.sites));
+  for (const SiteRequest& request : options.sites) {
+    std::ranges::copy(find_site(code, lines, request), std::back_inserter(annotations.sites));
+  }
+  for (const ValueRequest& request : options.values) {
+    for (const std::size_t at : find_site(code, lines, request.site)) {
+      annotations.sites.push_back(at);
+      annotations.values.push_back({at, request.name});
     }
   }
   return annotations;

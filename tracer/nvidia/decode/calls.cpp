@@ -23,7 +23,7 @@ void assume_calling_convention(Instruction& call, std::uint32_t register_count,
   call.writes.predicate |= below(predicates);
   if (call.sm_version < 75) return;
   const std::size_t uniform_zero = call.sm_version < 100 ? 63 : 255;
-  call.writes.uniform |= (below(36) | uniform_outside) & below(uniform_zero);
+  call.writes.uniform |= (register_run(4, 32) | uniform_outside) & below(uniform_zero);
   if (call.sm_version >= 100) call.writes.uniform |= register_run(64, 16);
   call.writes.uniform_predicate |= below(predicates);
 }

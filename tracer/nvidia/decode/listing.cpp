@@ -91,20 +91,21 @@ struct Line {
   }
 };
 
-/// From sm_100 there are 80 uniform registers, but the table ends at UR62. The operand text shows
+/// The table lists only UR4 to UR62, though from sm_100 there are 80. The operand text shows
 /// neither direction nor width, so each operand counts as reading and writing the widest range.
-void add_high_uniform_registers(Instruction& instruction) {
-  constexpr std::size_t first_unlisted = 63;
-  constexpr std::size_t count = 80;
+void add_unlisted_uniform_registers(Instruction& instruction) {
+  constexpr std::size_t first_listed = 4;
+  constexpr std::size_t last_listed = 62;
   constexpr std::size_t widest_operand = 8;
+  const std::size_t count = instruction.sm_version >= 100 ? 80 : last_listed + 1;
   const std::string_view text =
       std::string_view(instruction.operands).substr(0, instruction.operands.find('`'));
   for (std::size_t at = 0; (at = text.find("UR", at)) != npos;) {
     at += 2;
-    std::size_t first = 0;
+    std::size_t first = count;  // URZ has no number.
     std::from_chars(text.data() + at, text.data() + text.size(), first);
-    for (std::size_t number = std::max(first, first_unlisted);
-         number < std::min(first + widest_operand, count); ++number) {
+    for (std::size_t number = first; number < std::min(first + widest_operand, count); ++number) {
+      if (number >= first_listed && number <= last_listed) continue;
       instruction.reads.uniform.set(number);
       instruction.writes.uniform.set(number);
     }
@@ -155,7 +156,7 @@ CodeBySection parse_listing(std::string_view listing, std::uint32_t sm_version) 
       if (!table || second.table.empty()) throw InputError("nvdisasm gave no life ranges");
       table->read(second.table, code->back());
       code->back().sm_version = sm_version;
-      if (sm_version >= 100) add_high_uniform_registers(code->back());
+      add_unlisted_uniform_registers(code->back());
     }
   }
   return sections;

@@ -116,6 +116,10 @@ Word multiply_add(Register to, Register a, std::uint32_t b, Register c) {
   return with_sources(make(0x824, 0x78e0200, to.number), a.number, b, c.number);
 }
 
+Word multiply_high(Register to, Register a, std::uint32_t b) {
+  return with_sources(make(0x827, 0x78e0000, to.number), a.number, b, zero.number);
+}
+
 Word multiply_add_wide(Register pair, Register a, std::uint32_t b, Register pair_c) {
   return with_sources(make(0x825, 0x78e0000, pair.number), a.number, b, pair_c.number);
 }

@@ -58,6 +58,7 @@ Word move(Register to, Uniform from);
 Word move(Uniform to, std::uint32_t value);
 Word move(const Architecture& chip, Uniform to, Register from);
 Word multiply_add(Register to, Register a, std::uint32_t b, Register c);
+Word multiply_high(Register to, Register a, std::uint32_t b);
 Word multiply_add_wide(Register pair, Register a, std::uint32_t b, Register pair_c);
 Word multiply_add_wide_signed(Register pair, Register a, std::int32_t b, Register pair_c);
 Word shift_right(Register to, Register from, std::uint32_t bits);

@@ -25,7 +25,7 @@ constexpr auto forms = std::to_array<ProbeOpcode>({
     {0x812, "LOP3", "rr-r"},  {0x892, "ULOP3", "uu-u"},  {0x386, "STG", "-Rr-"},
     {0x986, "STG", "-rrU"},   {0x992, "MEMBAR", "----"}, {0x82f, "ELECT", "u---"},
     {0x3a1, "MATCH", "rr--"}, {0x309, "POPC", "r-r-"},   {0x212, "LOP3", "rrrr"},
-    {0x98e, "RED", "-rrU"},   {0x80c, "ISETP", "-r--"},
+    {0x98e, "RED", "-rrU"},   {0x80c, "ISETP", "-r--"},  {0x827, "IMAD", "rr-R"},
 });
 
 constexpr Field timer_is_wide{80, 1};

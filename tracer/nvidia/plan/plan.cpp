@@ -11,6 +11,7 @@
 #include "tracer/nvidia/plan/flush_search.hpp"
 #include "tracer/nvidia/plan/record_registers.hpp"
 #include "tracer/nvidia/plan/site_thinning.hpp"
+#include "tracer/nvidia/plan/value_captures.hpp"
 #include "tracer/nvidia/rewrite/insert.hpp"
 
 namespace tuner::tracer::nvidia {
@@ -45,7 +46,7 @@ std::optional<Cursor> find_cursor(RegisterSet taken, std::uint32_t limit, bool u
     taken |= register_run(first.value_or(0), count);
     return first.value_or(0);
   };
-  const Cursor cursor{uniform, take(2), take(1), take(1), take(1)};
+  const Cursor cursor{uniform, take(2), take(1), take(1), find_free(taken, 1, limit)};
   return enough ? std::optional(cursor) : std::nullopt;
 }
 
@@ -200,16 +201,23 @@ std::variant<SplicePlan, Refusal> plan_splice(const Cubin& cubin, const Kernel& 
   }
   const std::vector<Site> wanted =
       find_sites(plan.code, flow, options.kind, options.requested_sites, options.plain_loops);
-  const std::vector<std::uint32_t> counts = register_counts(plan, options.warps_to_hold);
+  std::vector<std::uint32_t> counts =
+      register_counts(plan, std::max(options.warps_to_hold, options.warps_to_keep));
   auto sites = find_room(plan, flow, wanted, counts);
-  if (!sites) return Refusal{"it leaves no five registers to spare, uniform or general"};
-  if (sites->empty() || sites->front() != wanted.front()) {
-    return Refusal{"no register is dead at its entry"};
+  const auto has_entry = [&] {
+    return sites && !sites->empty() && sites->front() == wanted.front();
+  };
+  if (!has_entry()) {
+    counts = register_counts(plan, options.warps_to_hold);
+    sites = find_room(plan, flow, wanted, counts);
   }
+  if (!sites) return Refusal{"it leaves no four registers to spare, uniform or general"};
+  if (!has_entry()) return Refusal{"no register is dead at its entry"};
   Structure structure = place_probes(plan, flow, *std::move(sites), options);
   if (options.kind == ProbeKind::pipeline) {
     relieve_crowded_loops(plan, flow, std::move(structure), counts, options);
   }
+  if (auto refusal = plan_values(plan, options.values)) return *std::move(refusal);
   plan.registers_added = plan.kernel.register_count - kernel.register_count;
   return begun;
 }

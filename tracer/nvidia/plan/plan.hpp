@@ -9,6 +9,7 @@
 
 #include "tracer/model/probed_binary.hpp"
 #include "tracer/model/source_map.hpp"
+#include "tracer/nvidia/analysis/annotations.hpp"
 #include "tracer/nvidia/analysis/liveness.hpp"
 #include "tracer/nvidia/analysis/sites.hpp"
 #include "tracer/nvidia/binary/cubin.hpp"
@@ -27,6 +28,9 @@ struct PlanOptions {
   std::uint32_t warps_to_hold = 1;
   bool enters_calls = true;  ///< Called functions may get sites.
   PlainLoops plain_loops = PlainLoops::at_head;
+  /// Sites are dropped rather than let an SM hold fewer warps than this, but the kernel is not.
+  std::uint32_t warps_to_keep = 1;
+  std::vector<ValueSite> values{};  ///< Each must be among `requested_sites`.
 
   bool operator==(const PlanOptions&) const = default;
 };
@@ -59,11 +63,18 @@ struct Flush {
   bool captures = false;
 };
 
+struct ValueCapture {
+  RegisterName name;
+  std::uint32_t tag = 0;
+  std::uint32_t scoreboards = 0;  ///< A bit for each that must be awaited before it is read.
+};
+
 struct SitePlan {
   Site site;
   std::uint32_t word = 0;
   std::uint32_t stamp_register = 0;
   std::optional<Flush> flush;
+  std::vector<ValueCapture> values{};
 };
 
 /// A warp's position in its ring, held in registers that the kernel never touches. Liveness is not
@@ -73,13 +84,17 @@ struct Cursor {
   bool uniform = true;
   std::uint32_t address_pair = 0;
   std::uint32_t bytes_written = 0;
-  std::uint32_t entry_clock = 0;
   std::uint32_t entry_time = 0;
+  /// Without this fifth register, the start-up stores both of the entry's timers at once.
+  std::optional<std::uint32_t> entry_clock{};
 
   /// The general registers that the cursor occupies.
   RegisterSet general() const {
     if (uniform) return {};
-    return register_run(address_pair, 2).set(bytes_written).set(entry_clock).set(entry_time);
+    return register_run(address_pair, 2)
+        .set(bytes_written)
+        .set(entry_time)
+        .set(entry_clock.value_or(entry_time));
   }
 };
 

@@ -49,10 +49,9 @@ class ProbeWriter {
     site_ = {0, Site::Arrivals::from_above};
     const Register index{0};
     const Register warp{1};
-    if (kind_ != ProbeKind::diagnostic) {
-      add(read_timer(Register{2}, Special::clock));
-      add(read_timer(Register{3}, Special::global_time_low));
-      keep(cursor_.entry_clock, Register{2});
+    if (kind_ != ProbeKind::diagnostic && cursor_.entry_clock) {
+      read_entry_timers();
+      keep(*cursor_.entry_clock, Register{2});
       keep(cursor_.entry_time, Register{3});
     }
     flatten(index, Special::block_x, rings_.shape.grid);
@@ -73,6 +72,15 @@ class ProbeWriter {
                         : move(Register{cursor_.bytes_written}, slot_bytes(kind_)));
     keep(cursor_.address_pair, Register{0});
     keep(cursor_.address_pair + 1, Register{1});
+    if (kind_ != ProbeKind::diagnostic && !cursor_.entry_clock) {
+      read_entry_timers();
+      store(Piece{record_word::entry_clock, {2, 2}});
+    }
+  }
+
+  void read_entry_timers() {
+    add(read_timer(Register{2}, Special::clock));
+    add(read_timer(Register{3}, Special::global_time_low));
   }
 
   /// Computes `BlockSample::ring_row`, in place.
@@ -81,7 +89,7 @@ class ProbeWriter {
       add(move(Register{2}, sample.last_block));
       add(multiply_add(block, block, minus_one, Register{2}));
     }
-    add(multiply_add_wide(Register{2}, block, sample.rate, zero));
+    add(multiply_high(Register{3}, block, sample.rate));
     add(minimum(block, block, sample.watched_blocks));
     add(multiply_add(block, block, 1, Register{3}));
   }
@@ -119,6 +127,7 @@ class ProbeWriter {
       write_diagnostic_tag(Register{site.stamp_register}, site.flush->tag);
       return;
     }
+    for (const ValueCapture& value : site.values) write(value, Register{site.stamp_register});
     // Wait on the next instruction's scoreboards: an access is timed at its issue, and an exit's
     // guard may still be in flight.
     const bool waits_along = exits || kind_ == ProbeKind::memory;
@@ -147,6 +156,21 @@ class ProbeWriter {
       capture();
     } else {
       describe_warp();
+    }
+  }
+
+  /// The record's words pass through the register that then gets the site's timestamp.
+  void write(const ValueCapture& value, Register carrier) {
+    // The kernel's own stalls cover only the instructions that it expects to read the register.
+    add(stall(nop(), Latencies::longest).with(field::wait_mask, value.scoreboards));
+    select_slot(false);
+    const std::array words{move(carrier, value.tag), read_timer(carrier, Special::clock),
+                           value.name.is_uniform ? move(carrier, Uniform{value.name.number})
+                                                 : move(carrier, Register{value.name.number})};
+    static_assert(record_word::first_stamp == 1 && record_word::value == 2);
+    for (std::uint32_t word = 0; word < words.size(); ++word) {
+      add(words.at(word));
+      store(Piece{word, {carrier.number, 1}});
     }
   }
 
@@ -206,15 +230,17 @@ class ProbeWriter {
   }
 
   void describe_warp() {
-    std::vector<Source> sources{
-        timer(Special::global_time_low), timer(Special::global_time_high),
-        kept(cursor_.bytes_written),     [](Register to) { return read_special(to, Special::sm); },
-        kept(cursor_.entry_clock),       kept(cursor_.entry_time)};
-    if (kind_ == ProbeKind::memory && chip_.parameters_address_constant != 0) {
-      sources.emplace_back(
-          [&](Register to) { return load_constant(to, chip_.parameters_address_constant); });
+    std::vector<Source> sources{timer(Special::global_time_low), timer(Special::global_time_high),
+                                kept(cursor_.bytes_written),
+                                [](Register to) { return read_special(to, Special::sm); }};
+    if (cursor_.entry_clock) {
+      sources.insert(sources.end(), {kept(*cursor_.entry_clock), kept(cursor_.entry_time)});
     }
     store_words(record_word::global_time, sources);
+    if (kind_ == ProbeKind::memory && chip_.parameters_address_constant != 0) {
+      sources = {[&](Register to) { return load_constant(to, chip_.parameters_address_constant); }};
+      store_words(record_word::parameters_address, sources);
+    }
   }
 
   /// One register is both the stored value and the lane's offset. The store's immediate offset

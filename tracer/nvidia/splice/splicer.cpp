@@ -15,6 +15,13 @@ namespace {
 constexpr std::size_t plans_kept = 256;
 constexpr std::size_t parsed_bytes_kept = std::size_t{256} << 20;
 
+std::uint32_t warps_to_keep(const Cubin& cubin, const Kernel& kernel,
+                            const SpliceOptions& options) {
+  if (options.full) return 1;
+  return options.resident_warps.value_or(
+      resident_warps(*find_architecture(cubin.sm_version()), kernel.register_count));
+}
+
 /// If the verifier rejects the probes in called functions, the kernel's own body is still traced.
 std::variant<SplicePlan, Refusal> plan_with_fallback(const Cubin& cubin, const Kernel& kernel,
                                                      Code code, PlanOptions options) {
@@ -91,15 +98,16 @@ std::variant<Splicer::Plan, Refusal> Splicer::plan(const Parsed& binary, const s
   Code code = code_of(binary, *kernel);
   const std::vector<InlineChain> chains = lines.valid() ? lines.get() : std::vector<InlineChain>();
   const TimedStep step("background: splice: plan");
-  Annotations annotations =
-      annotate(code, chains, find_sources(chains, options.sources), options.sites, options.kind);
+  Annotations annotations = annotate(code, chains, find_sources(chains, options.sources), options);
   auto planned = plan_with_fallback(
       cubin, *kernel, std::move(code),
       {.kind = options.kind,
        .requested_sites = std::move(annotations.sites),
        .labels = std::move(annotations.labels),
        .warps_to_hold = options.warps_to_hold,
-       .plain_loops = options.full ? PlainLoops::at_head : PlainLoops::at_both_ends});
+       .plain_loops = options.full ? PlainLoops::at_head : PlainLoops::at_both_ends,
+       .warps_to_keep = warps_to_keep(cubin, *kernel, options),
+       .values = std::move(annotations.values)});
   if (const auto* refusal = std::get_if<Refusal>(&planned)) return *refusal;
   auto made = std::make_shared<SplicePlan>(std::get<SplicePlan>(std::move(planned)));
   made->source = std::move(annotations.source);

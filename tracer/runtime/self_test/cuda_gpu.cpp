@@ -32,10 +32,11 @@ std::uint64_t upload(std::span<const std::uint32_t> words) {
   return buffer;
 }
 
-void launch(const char* kernel, void** arguments) {
+void launch(const Kernel& kernel, void** arguments) {
   CUfunction function = nullptr;
-  TUNER_CUDA(cuModuleGetFunction, &function, module, kernel);
-  const CUlaunchConfig config{blocks, 1, 1, threads_in_block, 1, 1, 0, nullptr, nullptr, 0};
+  TUNER_CUDA(cuModuleGetFunction, &function, module, kernel.name);
+  const CUlaunchConfig config{
+      kernel.cuda_blocks, 1, 1, threads_in_block, 1, 1, 0, nullptr, nullptr, 0};
   TUNER_CUDA(cuLaunchKernelEx, &config, function, arguments, nullptr);
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "platform/files.hpp"
+#include "tracer/runtime/protocol/self_test_launches.hpp"
 
 namespace tuner::tracer::self_test {
 
@@ -16,7 +17,7 @@ void open_gpu(const std::string& wanted, const Bytes& binary);
 /// Allocates a buffer of `buffer_bytes` that starts with `words`, and returns its address.
 std::uint64_t upload(std::span<const std::uint32_t> words);
 
-void launch(const char* kernel, void** arguments);
+void launch(const Kernel& kernel, void** arguments);
 
 /// Waits for all launches to end before it copies.
 void download(std::uint64_t from, std::span<std::uint32_t> words);

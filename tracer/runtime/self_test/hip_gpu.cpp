@@ -65,9 +65,9 @@ std::uint64_t upload(std::span<const std::uint32_t> words) {
   return std::bit_cast<std::uint64_t>(buffer);
 }
 
-void launch(const char* kernel, void** arguments) {
+void launch(const Kernel& kernel, void** arguments) {
   hipFunction_t function = nullptr;
-  TUNER_HIP(hipModuleGetFunction, &function, module, kernel);
+  TUNER_HIP(hipModuleGetFunction, &function, module, kernel.name);
   TUNER_HIP(hipModuleLaunchKernel, function, blocks, 1U, 1U, threads_in_block, 1U, 1U, 0U, nullptr,
             arguments, nullptr);
 }

@@ -29,11 +29,11 @@ void run_kernels(std::span<char*> words) {
   std::uint64_t in = upload(input);
   for (const Kernel& kernel : kernels) {
     // The output is twice as large as the kernel needs, so that a stray store is detected.
-    std::vector<std::uint32_t> output(std::size_t{2} * threads);
+    std::vector<std::uint32_t> output(std::size_t{2} * kernel.cuda_blocks * threads_in_block);
     std::uint64_t out = upload(output);
     std::uint32_t count = turns;
     std::array<void*, 3> arguments{&in, &out, &count};
-    launch(kernel.name, arguments.data());
+    launch(kernel, arguments.data());
     download(out, output);
     fmt::print("{} {}\n", kernel.name,
                sha256({reinterpret_cast<const char*>(output.data()), 4 * output.size()}));
