@@ -1,6 +1,7 @@
 """The probes' overhead on everyday kernels, and how well a sample agrees with a full trace."""
 
 import json
+import math
 import os
 import re
 import statistics
@@ -30,6 +31,8 @@ CUBINS = {
 }
 # The kernels that make inputs, compare outputs or delay the stream.
 OTHER_KERNELS = "distribution|flip_|spin_kernel|CompareEq|and_kernel|Fill"
+# Inductor times several forms of a reduction, which uses up their repeats, and keeps the fastest.
+AUTOTUNED = "triton_red_"
 RUNS = {
     "default": [],
     "full": ["--full"],
@@ -63,14 +66,16 @@ def start(folder: Path, run: str, sets: list[str]) -> subprocess.Popen[bytes]:
 
 def read_run(folder: Path, run: str) -> list[tuple[Json, Json]]:
     """Each workload with its trace. Both lists are in the order of the launches."""
-    traces = iter(json.loads((folder / f"{run}.json").read_text())["traces"])
+    traces = json.loads((folder / f"{run}.json").read_text())["traces"]
     pairs = []
     for workload in json.loads((folder / f"{run}-workloads.json").read_text()):
-        trace = next(
-            (each for each in traces if re.search(workload["kernel"], each["kernel"])), None
-        )
-        if trace is None:
+        matches = [each for each in traces if re.search(workload["kernel"], each["kernel"])]
+        if not matches:
             sys.exit(f"{run}: {workload['name']} has no trace")
+        trace = matches[0]
+        if trace["kernel"].startswith(AUTOTUNED):
+            trace = min(matches, key=lambda each: each["microseconds"] or math.inf)
+        traces.remove(trace)
         if not workload["identical"]:
             sys.exit(f"{run}: the probes changed the output of {workload['name']}")
         pairs.append((workload, trace))
@@ -89,15 +94,16 @@ def outside_percent(workload: Json, trace: Json) -> float:
 
 
 def shares_by_kind(trace: Json) -> Counter[tuple[str, str]]:
+    """Helper warps are left out. Many live for a microsecond, so their shares vary in any trace."""
     shares: Counter[tuple[str, str]] = Counter()
     for role in trace["roles"]:
-        for phase in role["phases"]:
+        for phase in role["phases"] if role["name"] != "helper" else []:
             shares[role["name"], phase["kind"]] += phase["share"]
     return shares
 
 
 def gains(trace: Json) -> Counter[str]:
-    return Counter({finding["cause"]: finding["gain_share"] for finding in trace["findings"]})
+    return Counter({each["cause"]: each["gain_percent"] / 100 for each in trace["findings"]})
 
 
 def largest_difference_points(ours: Counter[Any], theirs: Counter[Any]) -> float:
@@ -118,13 +124,14 @@ def score(folder: Path) -> None:
         *(read_run(folder, run) for run in RUNS), strict=True
     ):
         is_timed = default["overhead_percent"] is not None
+        is_timed_outside = is_timed and not default["kernel"].startswith(AUTOTUNED)
         cells = [
             workload["set"],
             workload["name"],
             f"{default['microseconds'] or 0:.0f}",
             describe(default),
             f"{default['overhead_error_percent']:.2f}" if is_timed else "",
-            f"{outside_percent(workload, default):+.1f}%" if is_timed else "",
+            f"{outside_percent(workload, default):+.1f}%" if is_timed_outside else "",
             describe(full),
             describe(memory),
             f"{largest_difference_points(shares_by_kind(default), shares_by_kind(full)):.1f}",

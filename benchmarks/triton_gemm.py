@@ -1,6 +1,5 @@
 """One Triton matrix product. As a program, it prints the overhead of Proton's scopes on it."""
 
-import itertools
 import statistics
 import tempfile
 import time
@@ -88,9 +87,9 @@ def main() -> None:
     pl.enable_semantic("triton")
     a = torch.randn(4096, 4096, device="cuda", dtype=torch.bfloat16)
     modes = {"default": "", "tuned": "clock32,sched_stores,time_shift"}
-    for tiling, (name, optimizations) in itertools.product(
-        (LARGE_TILES, SMALL_TILES), modes.items()
-    ):
+    # With small tiles, Proton drops half of its events.
+    tiling = LARGE_TILES
+    for name, optimizations in modes.items():
         ratios = []
         for _ in range(4):
             plain = kernel_microseconds(a, tiling, scoped=False)

@@ -61,7 +61,6 @@ def gemm(m: int, n: int, k: int, dtype: torch.dtype = torch.bfloat16) -> Launch:
 
 
 def compiled(function: Callable[..., torch.Tensor], *inputs: torch.Tensor) -> Launch:
-    """Without autotuning, Inductor launches one kernel."""
     options = {"triton.autotune_pointwise": False, "dynamic_scale_rblock": False}
     return partial(torch.compile(function, dynamic=False, options=options), *inputs)
 
@@ -98,7 +97,7 @@ def fitted(cubins: Path) -> list[Workload]:
             "layer_norm",
             partial(functional.layer_norm, rows, [4096], weight, weight),
         ),
-        Workload("compiled softmax", "triton_.*softmax", compiled(lambda x: x.softmax(-1), rows)),
+        Workload("compiled softmax", "triton_.*__softmax", compiled(lambda x: x.softmax(-1), rows)),
         Workload(
             "float4 copy", "float4_copy", own_kernels.float4_copy(cubins / "copy.cubin", floats)
         ),

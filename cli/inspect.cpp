@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
+#include <future>
+#include <thread>
 
 #include "cli/binary_options.hpp"
 #include "cli/output/kernel_listing.hpp"
@@ -34,24 +37,64 @@ void add_phases(const ProbeTable& table, KernelListing& listing, Json& entry) {
   }
 }
 
+/// nvdisasm takes 0.1 ms and 5 KB for each instruction, and 0.4 s to start.
+constexpr std::size_t instructions_in_batch = 8'000;
+constexpr unsigned most_batches_at_once = 8;
+
+struct Inspected {
+  KernelInfo kernel;
+  std::variant<ProbedBinary, Refusal> result;
+};
+
+std::vector<Inspected> inspect_batch(const DeviceBinary& batch, const SpliceOptions& probes) {
+  const Backends backends = prepare_backends(batch);
+  std::vector<Inspected> all;
+  for (const KernelInfo& kernel : batch.kernels) {
+    auto result = backends.of(batch.bytes)
+                      .splice(batch.bytes, batch.bytes, kernel.name,
+                              placeholder_rings(probes.kind, kernel.lanes), probes);
+    // Each result holds a whole copy of the binary.
+    if (auto* probed = std::get_if<ProbedBinary>(&result)) Bytes().swap(probed->binary);
+    all.push_back({kernel, std::move(result)});
+  }
+  return all;
+}
+
+void add_batch(const std::vector<Inspected>& batch, KernelListing& listing) {
+  for (const auto& [kernel, result] : batch) {
+    if (const auto* probed = std::get_if<ProbedBinary>(&result)) {
+      add_phases(probed->table, listing, listing.add(kernel, *probed));
+    } else {
+      listing.refuse(kernel, std::get<Refusal>(result));
+    }
+  }
+}
+
 }  // namespace
 
 ExitCode inspect(const BinaryOptions& options, const Console& console) {
   const SpliceOptions probes = splice_options(options.probes);
+  const unsigned threads =
+      std::clamp(std::thread::hardware_concurrency(), 1U, most_batches_at_once);
   KernelListing listing;
-  for_each_binary(options, [&](const DeviceBinary& binary) {
-    const Backends backends = prepare_backends(binary);
-    for (const KernelInfo& kernel : binary.kernels) {
-      const auto result = backends.of(binary.bytes)
-                              .splice(binary.bytes, binary.bytes, kernel.name,
-                                      placeholder_rings(probes.kind, kernel.lanes), probes);
-      if (const auto* probed = std::get_if<ProbedBinary>(&result)) {
-        add_phases(probed->table, listing, listing.add(kernel, *probed));
-      } else {
-        listing.refuse(kernel, std::get<Refusal>(result));
-      }
+  std::deque<std::future<std::vector<Inspected>>> running;
+  const auto await_all_but = [&](std::size_t left) {
+    for (; running.size() > left; running.pop_front()) add_batch(running.front().get(), listing);
+  };
+  for_each_binary(options, [&](DeviceBinary batch) {
+    const std::vector<KernelInfo> kernels = std::exchange(batch.kernels, {});
+    std::size_t instructions = 0;
+    for (const KernelInfo& kernel : kernels) {
+      batch.kernels.push_back(kernel);
+      instructions += kernel.instructions;
+      if (instructions < instructions_in_batch && &kernel != &kernels.back()) continue;
+      await_all_but(threads - 1);
+      running.push_back(std::async(std::launch::async, inspect_batch, batch, probes));
+      batch.kernels.clear();
+      instructions = 0;
     }
   });
+  await_all_but(0);
   return listing.print(console);
 }
 

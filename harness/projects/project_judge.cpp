@@ -220,7 +220,7 @@ class ProjectJudge {
       RunningProgram& side = programs_.front();
       const Case& subject = job_.cases[weakest_of(answer_.times)];
       trace_program({*side.copy, side.words, side.kernels_by_shape[subject.label], subject, false,
-                     job_.depth, true, job_.experiments},
+                     job_.depth, true},
                     answer_);
     }
     bool is_first = true;

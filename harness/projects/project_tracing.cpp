@@ -56,7 +56,6 @@ tracer::CopySetup confined_copies(const ProgramToTrace& program) {
   return {.experiment_time = program.gets_experiments ? experiment_time : std::chrono::seconds(0),
           .experimented_kernels = most_experimented_kernels,
           .shares_experiment_time = true,
-          .requests = program.requests,
           .run_confined = run_confined};
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "harness/projects/private_copy.hpp"
-#include "tracer/model/experiment.hpp"
 
 namespace tuner::harness {
 
@@ -13,7 +12,6 @@ struct ProgramToTrace {
   bool of_reference = false;
   Depth depth = Depth::brief;
   bool gets_experiments = false;
-  std::vector<tracer::ExperimentRequest> requests{};
 };
 
 /// Reruns the program as `tuner trace` would, and adds its traces and problems to the answer.

@@ -20,8 +20,7 @@ Path sampled_program() { return build_program(shipped("test-programs/sampled.cu"
 std::vector<tracer::Trace> trace_sampled(std::vector<std::string> options,
                                          const std::vector<std::string>& arguments = {}) {
   const Sandbox sandbox;
-  options.insert(options.begin(),
-                 {"trace", "-o", "out", "--experiment-seconds", "0", "--skip", "0"});
+  options.insert(options.begin(), {"trace", "-o", "out", "--skip", "0"});
   options.insert(options.end(), {"--", sampled_program()});
   options.insert(options.end(), arguments.begin(), arguments.end());
   const Completion traced = sandbox.tuner(options);
@@ -67,7 +66,8 @@ TEST_CASE("kernels that leave four uniform registers, or none, are traced", "[gp
     CHECK(trace.block_times.size() == 10000);
     CHECK(trace.roles.at(0).warps == 40000);
     CHECK(trace.span_ns < 1'000'000'000);
-    CHECK(trace.sm_megahertz == Approx(1600).margin(600));
+    // Without a register for the entry's clock, only a warp with several records gives the rate.
+    if (trace.kernel == "straggler") CHECK(trace.sm_megahertz == Approx(1600).margin(600));
   }
 }
 

@@ -26,8 +26,9 @@ extern "C" __global__ void tables(int* data) {
   volatile int& own = data[index_in_grid()];
   switch (own % 13) {
     CASE(0)
-    CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10)
-        CASE(11) default : return;
+    CASE(1)
+    CASE(2)
+    CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) default : return;
   }
   own = own + 1;
 }

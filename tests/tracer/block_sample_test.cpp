@@ -243,6 +243,12 @@ TEST_CASE("a sample's counts are scaled to all blocks, and an unsampled straggle
                                         !has("work, but") && !has("mean work"));
 }
 
+TEST_CASE("a straggler behind a part-filled wave is no tail wave") {
+  Trace trace = read_sample([](std::uint32_t block) { return block == 397 ? 600 : 4; });
+  trace.blocks = 401;
+  CHECK(explain(trace).findings.at(0).cause == Cause::imbalance);
+}
+
 TEST_CASE("the time that a launch waits for a sampled block is not blamed on the kernel") {
   const std::uint32_t last = spread_of(sample_on_four_sms()).back();
   // Each SM ends with one long block, and one of the four is sampled.

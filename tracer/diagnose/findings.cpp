@@ -18,6 +18,7 @@ constexpr double least_gain_share = 0.005;
 constexpr double alike_ratio = 1.35;
 constexpr double fullest_tail_wave = 0.9;
 constexpr double rarely_blocked_share = 0.02;
+constexpr double straggler_ratio = 3;
 constexpr double uneven_work_ratio = 1.03;
 
 Finding finding(Cause cause, double gain_share, std::string evidence,
@@ -101,8 +102,10 @@ Finding tail_finding(const Trace& trace, const Schedule& schedule) {
   const double shortest = microseconds(schedule.life_ns[1]);
   const double longest = microseconds(schedule.life_ns[Schedule::quantiles - 2]);
   const double last_wave = static_cast<double>(trace.blocks % places) / static_cast<double>(places);
-  if (trace.blocks > places && last_wave > 0 && last_wave < fullest_tail_wave &&
-      longest < alike_ratio * shortest) {
+  // The deciles hide a single straggler.
+  const bool are_alike = longest < alike_ratio * shortest &&
+                         microseconds(schedule.last_life_ns) < straggler_ratio * longest;
+  if (trace.blocks > places && last_wave > 0 && last_wave < fullest_tail_wave && are_alike) {
     return finding(
         Cause::tail_wave, schedule.tail_share,
         fmt::format("{} blocks of like length on {} places make {:.2f} waves", trace.blocks, places,

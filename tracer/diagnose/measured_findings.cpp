@@ -101,6 +101,15 @@ bool is_normal_in_pipeline(Cause cause) {
          cause == Cause::saturated_pipe;
 }
 
+/// While warps wait for their loads, faster work between the waits only makes those longer. And
+/// where most SMs wait for a straggler, the mean use of memory and pipes says nothing of latency.
+bool accounts_for_idle_units(const Finding& finding) {
+  constexpr double most_of_the_time = 0.5;
+  return finding.cause == Cause::few_stages || finding.cause == Cause::late_release ||
+         finding.cause == Cause::slow_producer ||
+         (finding.cause == Cause::imbalance && finding.gain_share > most_of_the_time);
+}
+
 /// Keeps the largest finding of each cause. Findings that the limit cuts keep their order.
 void keep_within(double distance, std::vector<Finding>& findings) {
   std::ranges::stable_sort(findings, std::greater(), &Finding::gain_share);
@@ -137,13 +146,9 @@ std::vector<Finding> revise_with_metrics(const Explanation& explanation,
       explanation.has_mma &&
       std::ranges::any_of(findings, [](const Finding& each) { return each.phase != nullptr; });
 
-  // While warps wait for their loads, faster work between the waits only makes those longer.
   double explained = 0;
   for (const Finding& each : findings) {
-    if (each.cause == Cause::few_stages || each.cause == Cause::late_release ||
-        each.cause == Cause::slow_producer) {
-      explained = std::max(explained, each.gain_share);
-    }
+    if (accounts_for_idle_units(each)) explained = std::max(explained, each.gain_share);
   }
   for (const Suspect& suspect : find_faults(work)) {
     if (is_pipeline && is_normal_in_pipeline(suspect.cause)) continue;

@@ -63,10 +63,17 @@ double bias_of(const BlockSample& sample, const LaunchShape& shape) {
   return worst;
 }
 
-BlockSample choose_spread(const LaunchShape& shape, std::uint64_t end_block) {
+/// A block with `memory` probes costs several blocks' time, and a few show the pattern of accesses.
+std::uint64_t sample_size(ProbeKind kind, std::uint64_t blocks) {
+  if (kind == ProbeKind::memory) {
+    return std::clamp<std::uint64_t>(blocks / (2 * blocks_for_each_sampled), 4,
+                                     most_sampled_blocks);
+  }
+  return std::clamp(blocks / blocks_for_each_sampled, fewest_sampled_blocks, most_sampled_blocks);
+}
+
+BlockSample choose_spread(const LaunchShape& shape, std::uint64_t count, std::uint64_t end_block) {
   constexpr int candidates = 32;
-  const std::uint64_t count = std::clamp(shape.blocks() / blocks_for_each_sampled,
-                                         fewest_sampled_blocks, most_sampled_blocks);
   const double share = std::min(static_cast<double>(count) / static_cast<double>(end_block), 0.5);
   BlockSample best;
   double least_bias = 1;
@@ -149,8 +156,8 @@ std::optional<RingLayout> plan_sample(const ProbeTable& table, const RingLayout&
   if (blocks <= full.sms && full.rings == full.shape.warps() && full.ring_bytes >= wanted_bytes) {
     return std::nullopt;
   }
-  BlockSample sample =
-      choose_spread(full.shape, last_sampled_block(table.kind, blocks, wave_blocks));
+  BlockSample sample = choose_spread(full.shape, sample_size(table.kind, blocks),
+                                     last_sampled_block(table.kind, blocks, wave_blocks));
 
   // One block's MMAs hide another's waits, and only the records of a whole SM show that.
   const bool shares_tensor_cores =

@@ -28,8 +28,7 @@ struct CopySetup {
   /// otherwise the one that the report explains.
   std::optional<std::size_t> experimented_kernels{};
   bool shares_experiment_time = false;  ///< `experiment_time` is for all kernels together.
-  std::vector<ExperimentRequest> requests{};
-  ConfinedRun run_confined{};  ///< Set if the program is not trusted.
+  ConfinedRun run_confined{};           ///< Set if the program is not trusted.
   /// After the program has been held for this many slow splices, traces are deferred. See
   /// trace_server_splices.cpp. Without a number, they never are.
   std::optional<std::size_t> awaited_splices{};

@@ -147,7 +147,6 @@ void TraceServer::add_metrics(const CopySetup& copying) {
       }
       measure(*chosen[index], {.source = splice_options(request),
                                .experiment_time = experiment_times[index],
-                               .requests = copying.requests,
                                .rings = request.rings});
     }
   };
