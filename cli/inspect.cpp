@@ -38,7 +38,7 @@ void add_phases(const ProbeTable& table, KernelListing& listing, Json& entry) {
 }
 
 /// nvdisasm takes 0.1 ms and 5 KB for each instruction, and 0.4 s to start.
-constexpr std::size_t instructions_in_batch = 8'000;
+constexpr std::size_t instructions_in_batch = 7'000;
 constexpr unsigned most_batches_at_once = 8;
 
 struct Inspected {

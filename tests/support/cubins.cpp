@@ -6,6 +6,8 @@
 #include "harness/build/toolchain.hpp"
 #include "platform/installation.hpp"
 #include "platform/process/process.hpp"
+#include "platform/text.hpp"
+#include "tests/support/catch.hpp"
 
 namespace tuner::test {
 namespace {
@@ -109,6 +111,22 @@ Path ptxas() { return harness::require_compiler().program.parent_path() / "ptxas
 
 tracer::nvidia::CodeByKernel decode(const tracer::nvidia::Cubin& cubin) {
   return tracer::nvidia::decode(cubin, nvdisasm());
+}
+
+std::vector<std::string> disassemble_words(std::string_view words, const std::string& target) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "words", Bytes(words));
+  const Completion listing =
+      run({.program = nvdisasm(), .arguments = {"-b", target, folder.path() / "words"}});
+  REQUIRE(listing.succeeded());
+  std::vector<std::string> lines;
+  for (const std::string_view line : split_lines(listing.out)) {
+    const std::size_t start = line.find("*/");
+    if (start != std::string_view::npos) {
+      lines.emplace_back(trim(line.substr(start + 2, line.find(';') - start - 2)));
+    }
+  }
+  return lines;
 }
 
 }  // namespace tuner::test

@@ -32,4 +32,7 @@ Path ptxas();
 
 tracer::nvidia::CodeByKernel decode(const tracer::nvidia::Cubin& cubin);
 
+/// What nvdisasm makes of the words alone, one instruction to a line.
+std::vector<std::string> disassemble_words(std::string_view words, const std::string& target);
+
 }  // namespace tuner::test

@@ -6,8 +6,6 @@
 #include <random>
 #include <set>
 
-#include "platform/process/process.hpp"
-#include "platform/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
 #include "tests/support/made_up_records.hpp"
@@ -45,7 +43,7 @@ std::vector<std::uint32_t> spread_of(const RingLayout& layout) {
 }
 
 TEST_CASE("each block that can be sampled has rings of its own, inside the buffer") {
-  std::mt19937 random(19);
+  std::mt19937 random(19);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   const auto up_to = [&](std::uint32_t most) {
     return 1 + static_cast<std::uint32_t>(random() % most);
   };
@@ -127,22 +125,6 @@ TEST_CASE("a grid of one block an SM records in full, unless its rings would be 
   CHECK(plan_sample(two_roles(), layout_on_hopper(shape, 1, 16U << 20)));
 }
 
-/// What nvdisasm makes of the words alone, one instruction to a line.
-std::vector<std::string> disassemble_words(std::string_view words, const std::string& target) {
-  const TemporaryFolder folder;
-  write_file(folder.path() / "words", Bytes(words));
-  const Completion listing =
-      run({.program = nvdisasm(), .arguments = {"-b", target, folder.path() / "words"}});
-  REQUIRE(listing.succeeded());
-  std::vector<std::string> lines;
-  for (const std::string_view line : split_lines(listing.out)) {
-    const std::size_t start = line.find("*/");
-    if (start != std::string_view::npos)
-      lines.emplace_back(trim(line.substr(start + 2, line.find(';') - start - 2)));
-  }
-  return lines;
-}
-
 TEST_CASE("a sampled kernel branches from its first body to a second with all probes") {
   const auto [architecture, target] = GENERATE(
       std::pair("sm_80", "SM80"), std::pair("sm_90a", "SM90a"), std::pair("sm_120", "SM120"));
@@ -159,7 +141,8 @@ TEST_CASE("a sampled kernel branches from its first body to a second with all pr
     const std::string_view code = joined.code(*joined.find_kernel(name));
     const std::size_t second_bytes = cubin.code(*cubin.find_kernel(name)).size() +
                                      probed.spliced.inserted.size() * nvidia::instruction_bytes;
-    const auto lines = disassemble_words(code.substr(0, 32 * nvidia::instruction_bytes), target);
+    const auto lines =
+        disassemble_words(code.substr(0, std::size_t{32} * nvidia::instruction_bytes), target);
     CHECK_THAT(fmt::format("{}\n", fmt::join(lines, "\n")),
                has("ISETP.LT.U32.AND P0, PT, R2, ") &&
                    has(fmt::format("@P0 BRA {:#x}\n", code.size() - second_bytes)));

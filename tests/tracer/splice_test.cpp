@@ -88,6 +88,13 @@ SplicePlan check_splice(const Cubin& cubin, ProbeKind kind = ProbeKind::pipeline
   return *results.at(results.size() - 1).plan;
 }
 
+TEST_CASE("a call to printf may overwrite UR4 to UR35, and no other uniform register") {
+  const Code code = decode(compile_shipped("test-programs/sampled.cu")).at("calls_library");
+  const auto call = std::ranges::find(code, Operation::call, &Instruction::operation);
+  REQUIRE(call != code.end());
+  CHECK(call->writes.uniform == RegisterSet(0xf'ffff'fff0));
+}
+
 TEST_CASE("four uniform registers are enough, also beside a call to printf") {
   const Cubin cubin = compile_shipped("test-programs/sampled.cu");
   for (const ProbeKind kind : all_kinds) {
@@ -135,19 +142,9 @@ TEST_CASE("nvdisasm reads every probe instruction as what it was meant to be") {
       {store(chip, r4, {r6, 2, 8}), "STG.E.64 [R4+0x8], R6"},
       {store(chip, u8, r4, {r6, 1, -128U, true}), "STG.E.STRONG.SYS [R4.U32+UR8+-0x80], R6"},
       {stall(store(chip, u8, zero, {r4, 4}), 15), "STG.E.128 [RZ.U32+UR8], R4"}};
-  const TemporaryFolder folder;
   Bytes words;
   for (const auto& [word, text] : cases) words += word.bytes();
-  write_file(folder.path() / "words", words);
-  const Completion listing =
-      run({.program = nvdisasm(), .arguments = {"-b", "SM90a", folder.path() / "words"}});
-  std::vector<std::string> decoded;
-  for (const std::string_view line : split_lines(listing.out)) {
-    const std::size_t start = line.find("*/");
-    if (start != std::string_view::npos) {
-      decoded.emplace_back(trim(line.substr(start + 2, line.find(';') - start - 2)));
-    }
-  }
+  const std::vector<std::string> decoded = disassemble_words(words, "SM90a");
   REQUIRE(decoded.size() == cases.size());
   for (std::size_t index = 0; index < cases.size(); ++index) {
     CHECK(decoded[index] == cases[index].second);

@@ -116,8 +116,9 @@ std::variant<ProbedKernel, Refusal> Recompiler::probe(const std::string& ptx,
   if (options.kind != ProbeKind::pipeline) {
     return Refusal{fmt::format("there are no {} probes for PTX", name_of(options.kind))};
   }
-  if (!options.sites.empty() || !options.values.empty())
+  if (!options.sites.empty() || !options.values.empty()) {
     return Refusal{"PTX takes no requested sites"};
+  }
   if (ptx.size() > largest_ptx_bytes) {
     return Refusal{fmt::format("its PTX is over {} MiB", largest_ptx_bytes >> 20)};
   }

@@ -19,8 +19,8 @@ GraphCuts::GraphCuts(std::vector<OrderedNode> nodes, Overlap overlap)
   }
 }
 
-void GraphCuts::forbid_after(std::size_t node, std::size_t last_cut) {
-  for (std::size_t cut = node + 1; cut <= last_cut; ++cut) forbidden_[cut] = true;
+void GraphCuts::forbid_after(std::size_t earlier, std::size_t last_cut) {
+  for (std::size_t cut = earlier + 1; cut <= last_cut; ++cut) forbidden_[cut] = true;
 }
 
 std::size_t GraphCuts::last_concurrent_with(std::size_t node) const {

@@ -29,7 +29,7 @@ class GraphCuts {
   std::optional<std::size_t> cut_for(std::size_t node) const;
 
  private:
-  void forbid_after(std::size_t node, std::size_t last_cut);
+  void forbid_after(std::size_t earlier, std::size_t last_cut);
   std::size_t last_concurrent_with(std::size_t node) const;
 
   std::vector<OrderedNode> nodes_;

@@ -74,8 +74,9 @@ std::optional<ChipUse> find_chip_use(const Trace& trace) {
     }
   }
   if (all.empty()) return std::nullopt;
-  if (trace.probes == ProbeKind::pipeline && all.front()->steps > 0)
+  if (trace.probes == ProbeKind::pipeline && all.front()->steps > 0) {
     find_slow_gpc(by_group, all, use);
+  }
   const std::size_t sms = trace.chip->sms.size();
   if (trace.cluster_blocks > 1 && all.size() < sms && trace.blocks > all.size()) {
     use.sms_lost_to_clusters = static_cast<std::uint32_t>(sms - all.size());

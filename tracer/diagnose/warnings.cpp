@@ -38,7 +38,8 @@ void add_probe_warnings(const Explanation& explanation, std::vector<std::string>
         is_counted ? counted : unknown + ". Trace a smaller launch, or raise --buffer-mib"));
   }
   // The addresses that `memory` probes record hold however slow the block was.
-  if (has_high_overhead(trace) && !(trace.block_sample && trace.probes == ProbeKind::memory)) {
+  const bool samples_addresses = trace.block_sample && trace.probes == ProbeKind::memory;
+  if (has_high_overhead(trace) && !samples_addresses) {
     const std::string uncounted =
         can_blame_phases(explanation) ? "its shares and gains are rough" : unknown;
     warnings.push_back(fmt::format("the probes slowed {} by {:.0f}%, so {}",

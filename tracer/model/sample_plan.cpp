@@ -99,8 +99,9 @@ bool is_persistent(const ProbeTable& table, const RingLayout& full) {
     });
   };
   const std::uint64_t blocks = full.shape.blocks();
+  const std::uint64_t sms = full.sms;
   // Clusters can leave a few SMs unused.
-  return 10 * blocks >= 9 * full.sms && blocks <= std::uint64_t{full.sms} * full.blocks_on_sm &&
+  return 10 * blocks >= 9 * sms && blocks <= sms * full.blocks_on_sm &&
          std::ranges::any_of(table.phases, encloses_loop);
 }
 

@@ -174,8 +174,9 @@ std::variant<Trace, Refusal> TraceServer::trace_on_copy(const Launch& launch) {
       splices_.splice({launch.binary, request.kernel, rings, splice_options(request)});
   if (const auto* refusal = std::get_if<Refusal>(&spliced)) return *refusal;
   const auto& probed = std::get<ProbedBinary>(spliced);
-  if (const auto refusal = copy->record(probed.binary, probed.rings))
+  if (const auto refusal = copy->record(probed.binary, probed.rings)) {
     return failed(refusal->reason);
+  }
   std::mutex reading;
   const auto read = [&](const Rows& rows, std::span<std::uint32_t> words) {
     const std::scoped_lock lock(reading);

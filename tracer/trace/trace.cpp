@@ -116,8 +116,9 @@ void check(const Trace& trace) {
     }
   }
   for (const RegisterValues& each : trace.values) {
-    for (const WarpValues& warp : each.warps)
+    for (const WarpValues& warp : each.warps) {
       require(warp.cycles.size() == warp.values.size(), "values");
+    }
   }
   for (const WarpTimes& warp : trace.warps) check_warp(trace, warp);
 }

@@ -8,7 +8,7 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-RegisterSet below(std::size_t count) { return ~(RegisterSet().set() << count); }
+RegisterSet below(std::size_t count) { return register_run(0, count); }
 
 /// Assumes ptxas's calling convention for a callee whose code is not visible: the stack pointer is
 /// in R1, arguments in R4 to R15, and the return address in R20 and R21. nvdisasm shows UR4 to UR35

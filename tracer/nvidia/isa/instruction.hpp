@@ -13,7 +13,7 @@ namespace tuner::tracer::nvidia {
 using RegisterSet = std::bitset<256>;
 
 inline RegisterSet register_run(std::size_t first, std::size_t count) {
-  return RegisterSet((1U << count) - 1) << first;
+  return ~(RegisterSet().set() << count) << first;
 }
 
 struct Registers {

@@ -27,7 +27,7 @@ std::optional<Spliced> splice_two_bodies(const Cubin& cubin, const SplicePlan& p
                                          const RingLayout& rings, const BlockSample& sample) {
   Insertions timers =
       schedule(plan, write_block_timers(plan, rings.shape, sample), ProbeKind::schedule);
-  Insertions probes = schedule_probes(plan, rings);
+  const Insertions probes = schedule_probes(plan, rings);
   match_table_entries(cubin, plan.kernel, plan.code, timers, probes);
   auto first = insert_verified(cubin, plan, timers);
   auto second = insert_verified(cubin, plan, probes);

@@ -103,8 +103,9 @@ Executable GraphLaunch::begin(CUgraphExec& executable) {
   try {
     if (!to_copy_.empty()) parts = cut_for_copies();
   } catch (const std::runtime_error& error) {
-    for (const auto& [node, wanted] : to_copy_)
+    for (const auto& [node, wanted] : to_copy_) {
       copier_.give_up(wanted->traced_launch, error.what());
+    }
   }
   for (GraphPart& part : parts) {
     copy_inputs(part);

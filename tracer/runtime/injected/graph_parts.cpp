@@ -81,7 +81,7 @@ bool GraphCutter::may_wait(CUgraphNode node) const {
 
 void GraphCutter::append(CUgraph graph, const std::vector<std::size_t>& earlier) {
   std::map<CUgraphNode, std::vector<std::size_t>> indices;
-  for (const auto& [node, dependencies] : in_order(graph)) {
+  for (auto& [node, dependencies] : in_order(graph)) {
     OrderedNode ordered;
     for (CUgraphNode each : dependencies.programmatic) {
       std::ranges::copy(indices.at(each), std::back_inserter(ordered.overlapped));

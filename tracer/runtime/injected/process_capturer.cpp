@@ -79,8 +79,9 @@ void ProcessCapturer::enter_launch(const LaunchCall& launch) {
     TUNER_CUDA(cuStreamGetCtx, launch.stream, &context);
     const ContextScope scope(context);
     Selector::Known& known = selector_.identify(*launch.function);
-    if (selector_.offer(known, std::nullopt).trace)
+    if (selector_.offer(known, std::nullopt).trace) {
       chosen = {known.kernel, launch.shape, launch.shared_bytes};
+    }
   });
   if (!chosen) return;
   attempt(chosen->kernel.name, [&] {

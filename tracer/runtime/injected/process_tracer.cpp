@@ -88,7 +88,7 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   CUfunction kernel = known.kernel.function;
   const ObservedLaunch observed{known.kernel, launch.shape, launch.shared_bytes};
   const protocol::Decision decision = selector_.offer(known, launch.shape);
-  if (!decision.trace && decision.traces_left > 0) selector_.expect(known, launch);
+  if (decision.is_traced_later()) selector_.expect(known, launch);
   ChainEnd& end = chains_.add(launch, kernel);
   Chain& chain = *end.chain;
   const bool follows = chain.launches > 1;
@@ -117,11 +117,9 @@ void ProcessTracer::enter_kernel(const LaunchCall& launch, Clock::time_point cal
   // Splicing or preparing blocks the host until the GPU has caught up, so the chain restarts here.
   const bool has_prepared = depends && prepared_.prepare(observed, begun.stream);
   // The copy is taken now, while the host is blocked anyway and before the chain's delay starts.
-  if (probed_function) {
-    copier_.copy_if_wanted(begun.pending->launches.back().launch, known.kernel, launch);
-  } else if (const auto next = prepared_.next_launch(kernel); has_prepared && next) {
-    copier_.copy_if_wanted(*next, known.kernel, launch);
-  }
+  auto to_copy = has_prepared ? prepared_.next_launch(kernel) : std::nullopt;
+  if (probed_function) to_copy = begun.pending->launches.back().launch;
+  if (to_copy) copier_.copy_if_wanted(*to_copy, known.kernel, launch);
   if (const auto* kernels = chains_.kernels_from(chain.head);
       has_prepared || (kernels != nullptr && (decision.trace || !follows))) {
     queue_before_chain(end, kernels != nullptr ? *kernels : std::set{kernel},

@@ -50,6 +50,8 @@ struct Decision {
   std::uint64_t skips_left = 0;
   std::uint64_t traces_left = 0;
   bool may_defer = false;  ///< See SpliceRequest.
+
+  bool is_traced_later() const { return !trace && traces_left > 0; }
 };
 
 /// The GPU of a launch, and what another process needs to find the same one.
