@@ -123,17 +123,18 @@ TEST_CASE("a kernel whose time is in called functions has its phases there", "[g
   const std::string kernel = GENERATE("calls_once", "calls_often");
   const tracer::Trace trace = trace_pipeline(kernel);
   const Explanation found = explain(trace);
+  INFO(kernel);
   double share_in_loop = 0;
   for (const PhaseAccount& account : found.phases) {
-    if (account.phase->facts.from_call_offset && account.stage == tracer::Stage::steady) {
-      share_in_loop += account.share;
-    }
+    // The loops of `calls_often` have no waits, so each is timed as a whole.
+    const bool is_loop = account.stage == tracer::Stage::steady || kernel == "calls_often";
+    if (account.phase->facts.from_call_offset && is_loop) share_in_loop += account.share;
   }
   CHECK(share_in_loop > 0.9);
   // In `calls_once`, three warps of four wait for the first.
   if (kernel == "calls_once") CHECK(longest_of(found, PhaseKind::barrier_wait).share > 0.5);
   const Cause top = found.findings.at(0).cause;
-  INFO(kernel << ": " << name_of(top));
+  INFO(name_of(top));
   CHECK(std::set{Cause::math, Cause::serial_section, Cause::dependency_chain, Cause::low_occupancy,
                  Cause::small_grid}
             .contains(top));

@@ -12,6 +12,7 @@
 #include "tracer/diagnose/explanation.hpp"
 #include "tracer/model/sample_plan.hpp"
 #include "tracer/nvidia/splice/splicer.hpp"
+#include "tracer/records/unsampled_blocks.hpp"
 #include "tracer/report/text.hpp"
 
 namespace tuner::test {
@@ -240,6 +241,22 @@ TEST_CASE("the time that a launch waits for a sampled block is not blamed on the
   CHECK(trace.schedule.value_or(Schedule()).tail_share > 0.15);
   CHECK(trace.block_sample.value_or(SampledBlocks()).delay_ns == Approx(28'000).margin(3000));
   CHECK_THAT(describe(explain(trace)), !has("blocks live for"));
+}
+
+TEST_CASE("counted MMAs correct a sample's scale, unless some were left out") {
+  Trace trace = read_sample([](std::uint32_t /*block*/) { return 4; });
+  std::ranges::find(trace.roles.at(0).phases, "wait data", &PhaseTimes::name)->facts.mma_flops = 64;
+  Metrics& metrics = trace.metrics.emplace();
+  InstructionCounts& mma = metrics.instructions.emplace_back();
+  mma.mma_flops = 32;
+  mma.executions = 4000;
+  metrics.left_out = 1;
+  fit_sample_to_counts(trace);
+  CHECK(passes_through(trace, "wait data") == 1600);
+  metrics.left_out = 0;
+  fit_sample_to_counts(trace);
+  CHECK(passes_through(trace, "wait data") == 2000);
+  CHECK(trace.roles.at(0).warps == 400);
 }
 
 TEST_CASE("blocks that differ are weighed by their lives") {

@@ -59,6 +59,16 @@ void check_against_decoder(const ProbedCode& verified, const Code& decoded, cons
   }
 }
 
+/// Otherwise the parts of a diverged warp would each take a slot, and only one would fill it.
+void check_stores_precede_joins(const SplicePlan& plan) {
+  for (const SitePlan& site : plan.sites) {
+    const std::size_t store = site.flush ? site.flush->store.instruction : 0;
+    for (std::size_t at = site.site.instruction; at < store; ++at) {
+      REQUIRE_FALSE(plan.code[at].reconverges());
+    }
+  }
+}
+
 /// Splices every kernel into one binary. Returns the last one's plan.
 SplicePlan check_splice(const Cubin& cubin, ProbeKind kind = ProbeKind::pipeline,
                         std::uint32_t warps_to_hold = 1) {
@@ -82,6 +92,7 @@ SplicePlan check_splice(const Cubin& cubin, ProbeKind kind = ProbeKind::pipeline
     INFO(name << " with " << name_of(kind) << " probes");
     const auto verified = compare_with_original(cubin, probed, name, plan->code, spliced.inserted);
     check_against_decoder(std::get<ProbedCode>(verified), decoded.at(name), plan->code);
+    check_stores_precede_joins(*plan);
     CHECK(probed.find_kernel(name)->register_count ==
           cubin.find_kernel(name)->register_count + plan->registers_added);
   }

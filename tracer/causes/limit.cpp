@@ -77,12 +77,7 @@ Arithmetic tensor_arithmetic(const Workload& work) {
     });
   };
   const double counted = total(&InstructionCounts::mma_flops);
-  double in_phases = 0;
-  for (const RoleTimes& role : work.trace().roles) {
-    for (const PhaseTimes& phase : role.phases) {
-      in_phases += static_cast<double>(phase.count) * static_cast<double>(phase.facts.mma_flops);
-    }
-  }
+  const double in_phases = work.trace().mma_flops_in_phases();
   const double flops = work.metrics().left_out == 0 ? counted : std::max(counted, in_phases);
   const double slowness = counted > 0 ? total(&InstructionCounts::mma_dense_flops) / counted : 1;
   return {flops, microseconds_at(flops * slowness, work.metrics().peaks.tensor_flops_per_second)};

@@ -13,4 +13,8 @@ namespace tuner::tracer {
 void add_unsampled_blocks(Trace& trace, const BlockSample& sample,
                           std::span<const BlockRecord> records, std::uint32_t tick_ns);
 
+/// The blocks' lives are only a rough measure of their work. Where the trace's metrics have counted
+/// all MMAs, this scales the sample's totals again, so that their flops agree.
+void fit_sample_to_counts(Trace& trace);
+
 }  // namespace tuner::tracer

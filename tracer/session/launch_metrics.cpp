@@ -5,6 +5,7 @@
 #include "tracer/causes/suspects.hpp"
 #include "tracer/diagnose/experiment_plan.hpp"
 #include "tracer/metrics/scratch.hpp"
+#include "tracer/records/unsampled_blocks.hpp"
 #include "tracer/session/experimenter.hpp"
 #include "tracer/session/launch_tracer.hpp"
 
@@ -132,6 +133,7 @@ std::optional<Refusal> measure(LaunchTracer& tracer, Backend& backend, Trace& tr
   metrics.necessary = options.necessary;
   metrics.tensor_map_bytes = facts.tensor_map_bytes;
   keep_counts(counts, rewriter.source(), metrics);
+  fit_sample_to_counts(trace);
 
   if (options.experiment_time > PrivateLaunch::Timeout::zero()) {
     const TimedStep step("experiments of one kernel");

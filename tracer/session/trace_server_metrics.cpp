@@ -7,6 +7,7 @@
 
 #include "platform/text.hpp"
 #include "platform/timed_step.hpp"
+#include "tracer/records/unsampled_blocks.hpp"
 #include "tracer/session/trace_server.hpp"
 
 namespace tuner::tracer {
@@ -109,6 +110,7 @@ void TraceServer::measure(const Launch& launch, const MetricsOptions& options) {
     if (other.trace != launch.trace) {
       program_.traces[*other.trace].metrics = trace.metrics;
       program_.traces[*other.trace].metrics_problem = trace.metrics_problem;
+      fit_sample_to_counts(program_.traces[*other.trace]);
     }
     saver_.save_trace(program_, *other.trace);
   }

@@ -125,6 +125,16 @@ void check(const Trace& trace) {
 
 }  // namespace
 
+double Trace::mma_flops_in_phases() const {
+  double flops = 0;
+  for (const RoleTimes& role : roles) {
+    for (const PhaseTimes& phase : role.phases) {
+      flops += static_cast<double>(phase.count) * static_cast<double>(phase.facts.mma_flops);
+    }
+  }
+  return flops;
+}
+
 const RoleTimes* Trace::find_role(Role name) const {
   const auto found = std::ranges::find(roles, name, &RoleTimes::name);
   return found == roles.end() ? nullptr : &*found;

@@ -227,6 +227,7 @@ struct Trace {
   std::optional<double> microseconds;            ///< The duration without probes.
 
   const RoleTimes* find_role(Role name) const;
+  double mma_flops_in_phases() const;
 };
 
 /// Throws InputError if the warp is inconsistent, or names a role or phase that the trace lacks.

@@ -100,10 +100,6 @@ void mark_waits_for_loads(const Code& code, Rows& rows) {
   }
 }
 
-bool reconverges(const Instruction& instruction) {
-  return instruction.family() == "BSYNC" || instruction.family() == "WARPSYNC";
-}
-
 }  // namespace
 
 ControlFlow counted_flow(const Code& code) {
@@ -121,7 +117,7 @@ Rows describe_instructions(const Code& code, const ControlFlow& flow) {
     const Instruction& instruction = code[at];
     const auto offset = static_cast<std::uint32_t>(at * instruction_bytes);
     const bool continues = at > 0 && flow.continues_basic_block(at - 1) &&
-                           !reconverges(code[at - 1]) && code[at - 1].operation != Operation::exit;
+                           !code[at - 1].reconverges() && code[at - 1].operation != Operation::exit;
     const MmaCost mma = mma_cost(instruction);
     const double dense_rate = find_architecture(instruction.sm_version)->tensor_flops_per_cycle;
     rows.push_back(

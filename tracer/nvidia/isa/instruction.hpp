@@ -74,6 +74,7 @@ struct Instruction {
   std::vector<std::size_t> targets{};
 
   bool guarded() const { return word.get(field::guard) != always_true; }
+  bool reconverges() const { return family() == "BSYNC" || family() == "WARPSYNC"; }
   std::string_view family() const {
     return std::string_view(mnemonic).substr(0, mnemonic.find('.'));
   }

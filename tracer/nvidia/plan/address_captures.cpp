@@ -22,7 +22,7 @@ struct Captured {
     return overlap(inputs, instruction.writes) ||
            (inputs.predicate & instruction.writes.predicate).any() ||
            instruction.operation == Operation::exit || instruction.operation == Operation::call ||
-           instruction.family() == "BSYNC" || instruction.family() == "WARPSYNC";
+           instruction.reconverges();
   }
 };
 

@@ -26,11 +26,13 @@ std::vector<RegisterSet> find_live_predicates(const Code& code, const ControlFlo
 FlushPlacer::FlushPlacer(const SplicePlan& plan, const ControlFlow& flow)
     : plan_(plan), flow_(flow), live_predicates_(find_live_predicates(plan.code, flow)) {}
 
+/// Each part of a diverged warp takes a slot of its own, so it must also store before the parts
+/// join.
 bool FlushPlacer::can_pass(std::size_t at, const RegisterSet& held) const {
   const Operation operation = plan_.code[at].operation;
   return flow_.continues_basic_block(at) && operation != Operation::collective_begin &&
          operation != Operation::barrier_wait && operation != Operation::call &&
-         operation != Operation::exit &&
+         operation != Operation::exit && !plan_.code[at].reconverges() &&
          ((plan_.use[at].touched | plan_.use[at + 1].busy) & held).none();
 }
 
