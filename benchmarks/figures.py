@@ -116,7 +116,7 @@ def campaign(folder: Path) -> None:
 
 
 def libraries(_: Path) -> None:
-    subprocess.run(["tuner-library-survey", "2000"], check=True)
+    subprocess.run(["tuner-library-survey", "1000"], check=True)
     for target in ("80", "100", "103", "120"):
         subprocess.run(["tuner-library-survey", "300", target], check=True)
 

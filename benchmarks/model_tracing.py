@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 PROGRAM = [sys.executable, "-B", str(Path(__file__).parent / "llama_step.py")]
 # In shorter kernels, a percent is less than a few steps of the GPU's timer.
-SHORTEST_MEASURABLE_MICROSECONDS = 10
+SHORTEST_LONG_MICROSECONDS = 10
 
 
 class Run(NamedTuple):
@@ -52,8 +52,9 @@ def trace(folder: Path, mode: str, plain: Run, name: str, options: list[str]) ->
         f"report --json {reported.seconds:.1f} s",
     )
     timed = [each for each in traces if each["overhead_percent"] is not None]
-    long = [each for each in timed if each["span_ns"] >= 1000 * SHORTEST_MEASURABLE_MICROSECONDS]
-    for title, chosen in (("all kernels", timed), ("long kernels", long)):
+    long = [each for each in timed if each["span_ns"] >= 1000 * SHORTEST_LONG_MICROSECONDS]
+    short = [each for each in timed if each not in long]
+    for title, chosen in (("long kernels", long), ("short kernels", short)):
         overheads = describe_overheads([each["overhead_percent"] for each in chosen])
         print(f"  {title}: {overheads}", flush=True)
 

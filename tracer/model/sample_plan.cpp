@@ -106,8 +106,7 @@ bool is_persistent(const ProbeTable& table, const RingLayout& full) {
 }
 
 /// On an H100, the few blocks that ran the second body of a 79 KB kernel lived 8% longer, while all
-/// blocks together paid 3% for the same probes. Two such bodies exceed the 128 KiB instruction
-/// cache.
+/// blocks together paid 3% for the same probes. The likely cause is the shared instruction cache.
 bool has_long_code(const ProbeTable& table) {
   constexpr std::uint32_t longest_bytes = 64U << 10;
   return std::ranges::any_of(table.site_offsets,

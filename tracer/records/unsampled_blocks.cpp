@@ -126,8 +126,9 @@ void fit_sample_to_counts(Trace& trace) {
   // A larger factor would mean that the phases' flops are wrong, as with MMAs behind a branch.
   constexpr double largest_factor = 1.5;
   const double in_phases = trace.mma_flops_in_phases();
-  if (!trace.block_sample || !trace.metrics || trace.metrics->left_out > 0 || in_phases <= 0)
+  if (!trace.block_sample || !trace.metrics || trace.metrics->left_out > 0 || in_phases <= 0) {
     return;
+  }
   double counted = 0;
   for (const InstructionCounts& row : trace.metrics->instructions) {
     counted += static_cast<double>(row.executions) * row.mma_flops;
