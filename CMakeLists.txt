@@ -1,4 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
+
+# Under pip, scripts/build has not run. The path that isolates pip's build would hide pip itself.
+if(SKBUILD)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env --unset=PYTHONPATH
+                          ${CMAKE_CURRENT_SOURCE_DIR}/scripts/install-build-tools
+                  COMMAND_ERROR_IS_FATAL ANY)
+endif()
 project(tuner VERSION 0.1.0 LANGUAGES CXX)
 
 option(TUNER_TESTS "Build the tests" ON)

@@ -43,3 +43,5 @@ set_tests_properties("200 random kills" PROPERTIES LABELS long)
 
 add_test(NAME "the archive runs from another folder"
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/archive_test ${PROJECT_BINARY_DIR})
+add_test(NAME "pip builds and installs a wheel" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/wheel_test ${PROJECT_SOURCE_DIR})
+set_tests_properties("pip builds and installs a wheel" PROPERTIES LABELS long TIMEOUT 2400)
