@@ -71,7 +71,7 @@ TEST_CASE("kernels that leave four uniform registers, or none, are traced", "[gp
   }
 }
 
-TEST_CASE("--value gives the tiles that each block worked on", "[gpu]") {
+TEST_CASE("a recorded register gives the tiles that each block worked on", "[gpu]") {
   skip_without_hopper();
   const std::vector<std::string> code =
       trace_sampled({"--kernel", "tiles"}).at(0).listing.value_or(tracer::Listing()).instructions;

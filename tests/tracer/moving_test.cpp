@@ -135,6 +135,28 @@ TEST_CASE("a return address is found on its way through the stack, and in the ca
   CHECK_FALSE(move_in(call_sketch({"MOV", "LDL", "CALL.REL", "EXIT"}, {"RET.REL"})));
 }
 
+TEST_CASE("a function without a symbol is known by its return address") {
+  const Cubin compiled = compile_test_kernels("inlined.cu", "sm_80");
+  Elf elf = compiled.elf();
+  for (const Symbol& symbol : read_symbols(compiled.elf())) {
+    if (!symbol.name.starts_with("$__internal")) continue;
+    elf.update<Elf64_Sym>(symbol.entry_offset, [](Elf64_Sym& entry) { entry.st_value = 0; });
+  }
+  const Cubin cubin(elf.bytes());
+  const Kernel& kernel = *cubin.find_kernel("nested");
+  const Code code = tracer::nvidia::decode(cubin, kernel, nvdisasm());
+  const Code named = tracer::nvidia::decode(compiled, kernel, nvdisasm());
+  const std::size_t call = first(code, "CALL");
+  REQUIRE(code[call].operation == Operation::call);
+  CHECK(code[call].targets == named[call].targets);
+  REQUIRE_FALSE(find_obstacle(cubin, kernel, code));
+  const Insertions nop{{Site{1}, {sass::nop()}}};
+  const Cubin moved(insert_code(cubin, kernel, code, nop).cubin);
+  const Cubin expected(insert_code(compiled, kernel, named, nop).cubin);
+  const bool same = moved.code(kernel) == expected.code(kernel);
+  CHECK(same);
+}
+
 TEST_CASE("a call that is tied to its LEPC stays next to it") {
   // No compiler emits the pair, so a call of ptxas's is rebuilt as one.
   const Cubin compiled = compile_test_kernels("inlined.cu", "sm_80");

@@ -68,9 +68,33 @@ std::vector<Effect> effects_until_return(const Code& code, std::size_t first_fun
   return effects;
 }
 
-/// Hand-scheduled kernels give their functions no symbols.
+/// A CALL.REL can also be a plain jump. It is a call if a MOV has loaded its return address, and
+/// its target stands apart and leads to a RET.
+std::optional<std::size_t> callee_with_return_address(const Code& code, std::size_t call) {
+  const Instruction& instruction = code[call];
+  if (instruction.operation != Operation::call || !holds_code_offset(instruction) ||
+      is_indirect(instruction)) {
+    return std::nullopt;
+  }
+  const std::size_t callee = target_index(code, call).value_or(0);
+  if (callee == 0 || can_fall_through(code, callee - 1)) return std::nullopt;
+  bool is_loaded = false;
+  for (std::size_t at = call; at-- > 0 && code[at].operation != Operation::call;) {
+    is_loaded = is_loaded || (code[at].mnemonic == "MOV" && code[at].word.get(field::immediate) ==
+                                                                (call + 1) * instruction_bytes);
+  }
+  for (std::size_t at = callee; is_loaded && at < code.size() && !code[at].starts_function; ++at) {
+    if (code[at].operation == Operation::return_from_call) return callee;
+  }
+  return std::nullopt;
+}
+
+/// Hand-scheduled kernels give their functions no symbols, and from sm_100 ptxas omits some.
 void mark_unnamed_functions(Code& code) {
   for (std::size_t at = 0; at < code.size(); ++at) {
+    if (const auto callee = callee_with_return_address(code, at)) {
+      code[*callee].starts_function = true;
+    }
     if (!is_call_tied_to_lepc(code, at)) continue;
     const std::size_t callee = target_index(code, at).value_or(0);
     if (callee == 0 || can_fall_through(code, callee - 1)) {
