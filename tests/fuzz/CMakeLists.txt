@@ -16,7 +16,7 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 # One unity file for each folder, as in the main build.
 add_library(readers STATIC ${root}/tracer/nvidia/isa/instruction.cpp)
 foreach(folder platform tracer/elf tracer/model tracer/chip tracer/trace tracer/records tracer/nvidia/binary
-               tracer/amd/binary tracer/diagnose tracer/report tracer/pictures)
+               tracer/amd/binary tracer/metrics tracer/causes tracer/pipeline tracer/diagnose tracer/report tracer/pictures)
   file(GLOB sources CONFIGURE_DEPENDS ${root}/${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "base64|fmt_library|hash|older_glibc")
   target_sources(readers PRIVATE ${sources})

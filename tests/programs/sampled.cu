@@ -17,18 +17,28 @@ extern "C" __global__ void calls(int* data) {
   own = (own % 3 == 0 ? triple : square)(own) + int(1000.0 / (own % 7 + 1));
 }
 
-#define CASE(n)                             \
-  case n:                                   \
-    own = own * (n + 3);                    \
-    if (n % 2 == 0) own = own ^ (own >> n); \
-    break;
+#define CASE(n)                                 \
+  case n:                                       \
+    own = own * ((n) + 3);                      \
+    if ((n) % 2 == 0) own = own ^ (own >> (n)); \
+    break
 extern "C" __global__ void tables(int* data) {
   volatile int& own = data[index_in_grid()];
   switch (own % 13) {
-    CASE(0)
-    CASE(1)
-    CASE(2)
-    CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) default : return;
+    CASE(0);
+    CASE(1);
+    CASE(2);
+    CASE(3);
+    CASE(4);
+    CASE(5);
+    CASE(6);
+    CASE(7);
+    CASE(8);
+    CASE(9);
+    CASE(10);
+    CASE(11);
+    default:
+      return;
   }
   own = own + 1;
 }

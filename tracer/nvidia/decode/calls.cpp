@@ -79,7 +79,8 @@ std::optional<std::size_t> callee_with_return_address(const Code& code, std::siz
   const std::size_t callee = target_index(code, call).value_or(0);
   if (callee == 0 || can_fall_through(code, callee - 1)) return std::nullopt;
   bool is_loaded = false;
-  for (std::size_t at = call; at-- > 0 && code[at].operation != Operation::call;) {
+  for (std::size_t at = call; at-- > 0;) {
+    if (code[at].operation == Operation::call) break;
     is_loaded = is_loaded || (code[at].mnemonic == "MOV" && code[at].word.get(field::immediate) ==
                                                                 (call + 1) * instruction_bytes);
   }
