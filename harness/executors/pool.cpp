@@ -12,35 +12,31 @@ constexpr std::chrono::minutes avoidance_time{5};
 
 }  // namespace
 
-Pool::Pool(std::vector<std::unique_ptr<Executor>> members, RetryPolicy retries)
-    : retries_(retries) {
-  for (auto& member : members) members_.push_back({std::move(member)});
-}
-
 std::size_t Pool::take(const std::vector<int>& failures, const std::vector<int>& passed_over) {
-  std::unique_lock lock(mutex_);
-  for (;; freed_.wait(lock)) {
+  std::unique_lock lock(occupancy_->mutex);
+  auto& slots = occupancy_->slots;
+  for (;; occupancy_->freed.wait(lock)) {
     // Waiting for a busy, healthy member is preferred to using an idle, suspect one.
     const Clock::time_point now = Clock::now();
     const auto rank = [&](std::size_t at) {
-      return std::tuple(failures[at], passed_over[at], members_[at].suspect_until > now,
-                        members_[at].busy);
+      return std::tuple(failures[at], passed_over[at], slots[at].suspect_until > now,
+                        slots[at].busy);
     };
     std::size_t best = 0;
     for (std::size_t at = 1; at < members_.size(); ++at) {
       if (rank(at) < rank(best)) best = at;
     }
-    if (members_[best].busy) continue;
-    members_[best].busy = true;
+    if (slots[best].busy) continue;
+    slots[best].busy = true;
     return best;
   }
 }
 
 void Pool::give_back(std::size_t member, bool is_suspect) {
-  const std::scoped_lock lock(mutex_);
-  members_[member].busy = false;
-  members_[member].suspect_until = is_suspect ? Clock::now() + avoidance_time : Clock::time_point();
-  freed_.notify_all();
+  const std::scoped_lock lock(occupancy_->mutex);
+  occupancy_->slots[member] = {.suspect_until = is_suspect ? Clock::now() + avoidance_time
+                                                           : Clock::time_point()};
+  occupancy_->freed.notify_all();
 }
 
 Answer Pool::answer(const Job& job) {
@@ -49,7 +45,7 @@ Answer Pool::answer(const Job& job) {
   double seconds_used = 0;
   for (int attempt = 1;;) {
     const std::size_t member = take(failures, passed_over);
-    Executor& executor = *members_[member].executor;
+    Executor& executor = *members_[member];
     // A shared GPU is used only once every other has been tried.
     const auto pass_over = [&] {
       passed_over[member] = 1;

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "harness/executors/executor.hpp"
+#include "harness/executors/shared_gpus.hpp"
 
 namespace tuner::harness {
 
@@ -20,32 +19,26 @@ class Pool : public Executor {
     std::chrono::duration<double> pause{0};
   };
 
-  Pool(std::vector<std::unique_ptr<Executor>> members, RetryPolicy retries);
+  /// Pools with one `occupancy` must list their GPUs in one order.
+  Pool(std::vector<std::unique_ptr<Executor>> members, std::shared_ptr<GpuOccupancy> occupancy,
+       RetryPolicy retries)
+      : members_(std::move(members)), occupancy_(std::move(occupancy)), retries_(retries) {}
 
-  const Gpu& gpu() const override { return members_.front().executor->gpu(); }
-  std::optional<std::string> recording() const override {
-    return members_.front().executor->recording();
-  }
+  const Gpu& gpu() const override { return members_.front()->gpu(); }
+  std::optional<std::string> recording() const override { return members_.front()->recording(); }
   std::size_t capacity() const override { return members_.size(); }
   Answer answer(const Job& job) override;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  struct Member {
-    std::unique_ptr<Executor> executor;
-    bool busy = false;
-    Clock::time_point suspect_until{};
-  };
-
   /// Waits for the best member and claims it. `failures` counts this job's failures per member.
   std::size_t take(const std::vector<int>& failures, const std::vector<int>& passed_over);
   void give_back(std::size_t member, bool is_suspect);
 
-  std::vector<Member> members_;
+  std::vector<std::unique_ptr<Executor>> members_;
+  std::shared_ptr<GpuOccupancy> occupancy_;
   RetryPolicy retries_;
-  std::mutex mutex_;
-  std::condition_variable freed_;
 };
 
 }  // namespace tuner::harness

@@ -180,16 +180,19 @@ std::unique_ptr<Executor> make_remote_executor(const ExecutorSettings& settings,
     }
   }
   const auto each_host = routes.begin() + std::max<std::ptrdiff_t>(std::ssize(settings.hosts), 1);
-  const AnswerSet description =
-      describe_any({routes.begin(), each_host}, task, settings.timeout_seconds);
+  std::string key(name_of(task.vendor()));
+  for (const Route& route : routes) key += '\n' + for_shell(route.command);
+  const auto shared = share_gpus<AnswerSet>(key, [&] {
+    return describe_any({routes.begin(), each_host}, task, settings.timeout_seconds);
+  });
   std::vector<std::unique_ptr<Executor>> members;
   members.reserve(routes.size());
   for (const Route& route : routes) {
-    members.push_back(
-        std::make_unique<RemoteExecutor>(route, task, description, settings.timeout_seconds));
+    members.push_back(std::make_unique<RemoteExecutor>(route, task, shared->description,
+                                                       settings.timeout_seconds));
   }
   return std::make_unique<Pool>(
-      std::move(members),
+      std::move(members), shared,
       Pool::RetryPolicy{settings.attempts, std::chrono::duration<double>(settings.pause_seconds)});
 }
 

@@ -17,9 +17,16 @@ namespace {
 
 using Kind = ExecutorSettings::Kind;
 
+/// Returns null if this machine has no driver for the task's GPUs.
 std::unique_ptr<Executor> make_local_executor(const PortableTask& task,
-                                              const std::vector<LocalGpu>& gpus,
+                                              const ExecutorSettings& settings,
                                               const std::function<void()>& before_compiling) {
+  const auto shared = share_gpus<std::vector<LocalGpu>>(
+      fmt::format("{} {} {} {}", name_of(task.vendor()), settings.gpus, settings.first_gpu,
+                  settings.is_pinned),
+      [&] { return find_local_gpus(task.vendor(), settings); });
+  const std::vector<LocalGpu>& gpus = shared->description;
+  if (gpus.empty()) return nullptr;
   const Toolchain toolchain(target_architecture(task, gpus.front().gpu));
   if (!task.plugin_sources.empty()) before_compiling();
   const Plugin plugin = build_plugin(task, toolchain);
@@ -28,7 +35,7 @@ std::unique_ptr<Executor> make_local_executor(const PortableTask& task,
   for (const LocalGpu& gpu : gpus) {
     members.push_back(std::make_unique<LocalExecutor>(gpu, plugin, toolchain));
   }
-  return std::make_unique<Pool>(std::move(members), Pool::RetryPolicy());
+  return std::make_unique<Pool>(std::move(members), shared, Pool::RetryPolicy());
 }
 
 /// Returns the id that jobs from this folder carry: the campaign's id, or the study's if the folder
@@ -52,8 +59,7 @@ std::unique_ptr<Executor> make_executor(const PortableTask& task, const Executor
     return make_remote_executor(settings, task);
   }
   if (kind != Kind::replay) {
-    const std::vector<LocalGpu> gpus = find_local_gpus(task.vendor(), settings);
-    if (!gpus.empty()) return make_local_executor(task, gpus, before_compiling);
+    if (auto local = make_local_executor(task, settings, before_compiling)) return local;
   }
   const std::string no_driver = kind == Kind::replay ? "" : describe_absence(task.vendor());
   const std::string advice =

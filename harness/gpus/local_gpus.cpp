@@ -73,6 +73,13 @@ std::optional<Gpu> find_local_gpu(Vendor vendor) {
 std::vector<LocalGpu> find_local_gpus(Vendor vendor, const ExecutorSettings& settings) {
   const int first = settings.first_gpu;
   const int most = settings.gpus;
+  if (settings.is_pinned && first != 0) {
+    // Counting the GPUs opens the first one, where another worker may be timing a kernel.
+    try {
+      if (LocalGpu own = describe_nth_gpu(vendor, first); !own.gpu.name.empty()) return {own};
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the rest says why.
+    }
+  }
   const auto found = describe_gpu(vendor, "");
   if (!found) return {};
   const int count = found->second;

@@ -127,20 +127,15 @@ class Check {
   void keep_helpful_winners() {
     const Names tasks = result_.kept();
     say_(fmt::format("Timing the program without each of {} winners.\n", tasks.size()));
-    std::map<std::string, int> rounds_faster_without;
-    for (int round = 0; round < choosing_rounds; ++round) {
+    Names useless = tasks;
+    for (int round = 0; round < choosing_rounds && !useless.empty(); ++round) {
       const auto with_all = time_with(tasks);
       if (!with_all) return;
-      for (const std::string& task : tasks) {
-        if (rounds_faster_without[task] < round) continue;
+      for (const std::string& task : Names(useless)) {
         const auto without = time_with(all_but(tasks, task));
         if (!without) return;
-        if (speedup_of(*without, *with_all) >= 1) ++rounds_faster_without[task];
+        if (speedup_of(*without, *with_all) < 1) std::erase(useless, task);
       }
-    }
-    Names useless;
-    for (const auto& [task, rounds] : rounds_faster_without) {
-      if (rounds == choosing_rounds) useless.push_back(task);
     }
     // Winners that all seem useless may only be too small to tell apart, so the last test decides.
     if (useless.empty() || useless == tasks) return;

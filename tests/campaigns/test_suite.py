@@ -56,3 +56,11 @@ def test_no_seed_is_judged_once_the_gpu_budget_is_used(rig):
     rig.set_model(lambda _: Reply([submit()]))
     words = rig.run_words("--gpu-minutes", "2", "--iterations", "1", task="tasks")
     assert rig.tuner(*words)["gpu_minutes"] <= 7
+
+
+def test_the_campaigns_take_turns_on_one_gpu(rig):
+    write_suite(rig, *"abcd")
+    rig.set_worker(sleep=0.3)
+    rig.set_model(lambda _: Reply([submit()]))
+    rig.tuner(*rig.run_words("--iterations", "0", task="tasks"))
+    assert [each[0] for each in rig.jobs()] == ["begin", "end"] * 4

@@ -173,8 +173,9 @@ std::string describe_steady_state(const Profile& profile) {
                       100 * profile.transfer_microseconds / profile.steady_microseconds);
   if (!is_host_bound(profile)) return text;
   return text +
-         "So the host is the limit, and faster kernels would mostly add idle time. Try a CUDA "
-         "graph, or fewer launches.\n";
+         "So the host is the limit, and faster kernels would mostly add idle time. Try fewer "
+         "launches, "
+         "or a CUDA graph if there is none.\n";
 }
 
 std::string profile_text(const Profile& profile, const Ranking& ranking) {

@@ -7,6 +7,7 @@
 
 #include "platform/text.hpp"
 #include "platform/timed_step.hpp"
+#include "tracer/model/kernel_name.hpp"
 
 namespace tuner::tracer {
 
@@ -120,7 +121,7 @@ std::uint64_t TraceServer::collect(const Channel& channel, const protocol::Ended
              fmt::format("the launch {}; `--probes diagnostic` shows where its warps were", what));
       return 0;
     }
-    notice(fmt::format("the launch of {} {}", clip(request.kernel, 100), what));
+    notice(fmt::format("the launch of {} {}", clip(short_name(request.kernel), 100), what));
   }
 
   std::mutex reading;
@@ -150,7 +151,7 @@ std::uint64_t TraceServer::store(Launch& launch, Trace trace, const std::string&
   if (setup_.settings.samples_stalls) trace.sampling.problem = why_unsampled;
   const std::uint64_t span_ns = trace.span_ns;
   if (copies_) (*copies_)[launch.key()].span_ns = std::max<std::uint64_t>(span_ns, 1);
-  const std::string kernel = clip(launch.request.kernel, 100);
+  const std::string kernel = clip(short_name(launch.request.kernel), 100);
   if (launch.replaces) {
     Launch& replaced = launches_.at(*launch.replaces);
     replaced.probed.reset();
@@ -177,7 +178,7 @@ void TraceServer::refuse(const std::string& kernel, const std::string& reason) {
   const RefusedKernel refusal{kernel, reason};
   if (std::ranges::count(program_.index.refused, refusal) != 0) return;
   program_.index.refused.push_back(refusal);
-  setup_.say(fmt::format("{} is not traced: {}", clip(kernel, 100), reason));
+  setup_.say(fmt::format("{} is not traced: {}", clip(short_name(kernel), 100), reason));
 }
 
 void TraceServer::notice(const std::string& text) {
@@ -227,7 +228,7 @@ TracedProgram TraceServer::finish(const std::string& program_ending, bool measur
         fmt::format("{} is a programmatic dependent launch, and lost its overlap while it was "
                     "spliced. No later "
                     "launch of the same shape could take its place",
-                    clip(trace.kernel, 100)));
+                    clip(short_name(trace.kernel), 100)));
   }
   program_.index.program_ending = program_ending;
   saver_.save_index(program_.index);
@@ -242,7 +243,7 @@ TracedProgram TraceServer::finish(const std::string& program_ending, bool measur
         !launch.times.plain_microseconds.empty()) {
       notice(
           fmt::format("the later launches of {} are too few or too uneven to measure overhead on",
-                      clip(launch.request.kernel, 100)));
+                      clip(short_name(launch.request.kernel), 100)));
     }
   }
   saver_.save_index(program_.index);

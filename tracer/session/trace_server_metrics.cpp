@@ -7,6 +7,7 @@
 
 #include "platform/text.hpp"
 #include "platform/timed_step.hpp"
+#include "tracer/model/kernel_name.hpp"
 #include "tracer/records/unsampled_blocks.hpp"
 #include "tracer/session/trace_server.hpp"
 
@@ -144,8 +145,8 @@ void TraceServer::add_metrics(const CopySetup& copying) {
       const protocol::SpliceRequest& request = chosen[index]->request;
       {
         const std::scoped_lock lock(mutex_);
-        setup_.say(fmt::format("measuring a copy of {} ({} of {})", clip(request.kernel, 100),
-                               index + 1, chosen.size()));
+        setup_.say(fmt::format("measuring a copy of {} ({} of {})",
+                               clip(short_name(request.kernel), 100), index + 1, chosen.size()));
       }
       measure(*chosen[index], {.source = splice_options(request),
                                .experiment_time = experiment_times[index],

@@ -26,6 +26,8 @@ MOST_BYTES_IN_CALL = 1 << 30
 MOST_SAMPLED_BYTES = 4 << 30
 # Watching slows the host down many times, so it ends this long after the first call on the GPU.
 MOST_WATCHED_SECONDS = 120
+# Beside a loop that lasts for most of the run, calls that all lie within this share are set-up.
+LONGEST_SET_UP_SHARE = 0.1
 
 
 class _UnsupportedError(Exception):
@@ -66,6 +68,8 @@ class Call:
         default_factory=collections.Counter
     )
     """By the calls around it."""
+    period: range = range(0)
+    """From its first call to its last, counted in calls of any function."""
     is_pure: bool = True
     returns_tensors: bool = False
     codes: dict[CodeType, str] = dataclasses.field(default_factory=dict)
@@ -141,6 +145,7 @@ class CallLog:
         self._functions: dict[CodeType, FunctionType | None] = {}
         self._module_forms: weakref.WeakKeyDictionary[Any, Hashable] = weakref.WeakKeyDictionary()
         self._open: list[_OpenCall] = []
+        self._counted = 0
         self._sampled_bytes = 0
         self._skipped: FrameType | None = None
         self._deadline = float("inf")
@@ -154,6 +159,18 @@ class CallLog:
         self._deadline = 0
         sys.setprofile(None)
 
+    def calls_of_main_loop(self) -> list[Call]:
+        """Leaves out those of a set-up, such as the layers that a prompt passes once."""
+        calls = list(self.calls.values())
+        has_main_loop = any(2 * len(each.period) > self._counted for each in calls)
+        least = LONGEST_SET_UP_SHARE * self._counted if has_main_loop else 0
+        return [each for each in calls if len(each.period) > least]
+
+    def _count(self, call: Call, around: tuple[Call, ...]) -> None:
+        call.counts[around] += 1
+        call.period = range(call.period.start if call.period else self._counted, self._counted + 1)
+        self._counted += 1
+
     def _count_graph_replays(self) -> None:
         graphs = torch.cuda.CUDAGraph
         capture_end, replay = graphs.capture_end, graphs.replay
@@ -165,7 +182,7 @@ class CallLog:
         def count_and_replay(graph: Any) -> None:  # noqa: ANN401
             if time.monotonic() < self._deadline:
                 for call, around in getattr(graph, "tuner_calls", ()):
-                    call.counts[around] += 1
+                    self._count(call, around)
             replay(graph)
 
         graphs.capture_end, graphs.replay = end_and_keep, count_and_replay
@@ -242,7 +259,7 @@ class CallLog:
         if gpu.is_capturing():
             self._captured.append((call, around))
         else:
-            call.counts[around] += 1
+            self._count(call, around)
         self._open.append(_OpenCall(frame, call, self._take_sample(call, arguments), tensors))
 
     def _leave(self, result: object) -> None:

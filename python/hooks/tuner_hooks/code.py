@@ -6,11 +6,12 @@ import keyword
 import operator
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch.fx import Node
 
-from tuner_hooks import gpu
+from tuner_hooks import attention, gpu
 from tuner_hooks.graphs import is_view
 from tuner_hooks.guards import literal
 from tuner_hooks.spans import Span, values_of
@@ -28,6 +29,15 @@ class _Line:
 
 def indented(lines: Iterable[str], depth: int = 1) -> list[str]:
     return [INDENT * depth + each if each else "" for each in lines]
+
+
+def in_layout_of(value: str, example: torch.Tensor) -> str:
+    """This copies only if it must, and asks for no strides, which torch.compile would forbid."""
+    if example.is_contiguous():
+        return f"{value}.contiguous()"
+    order = sorted(range(example.dim()), key=lambda dim: -example.stride(dim))
+    back = [order.index(dim) for dim in range(example.dim())]
+    return f"{value}.permute({order}).contiguous().permute({back})"
 
 
 class Body:
@@ -58,6 +68,12 @@ class Body:
     def add_operator(self, node: Node) -> None:
         for each in dict.fromkeys([node, *values_of(node)]):
             self._add_node(each)
+
+    def add_attention(self, result: Node, arguments: dict[str, Any]) -> None:
+        given = ", ".join(f"{key}={self._text_of(each)}" for key, each in arguments.items())
+        call = f"torch.nn.functional.scaled_dot_product_attention({given})"
+        text = f"{self.declare(result, 'attention')} = {in_layout_of(call, result.meta['val'])}"
+        self._lines.append(_Line(text, [result], result.all_input_nodes[0].all_input_nodes))
 
     def add_call(self, function: str, inputs: list[Node], outputs: list[Node]) -> None:
         arguments = ", ".join(map(self.name_of, inputs))
@@ -108,6 +124,9 @@ def span_function(name: str, span: Span, labels: dict[Node, str], outputs: list[
     """`labels` has a name for each placeholder."""
     body = Body({each: labels.get(each) or stem_of(each) for each in span.inputs()})
     for node in (*span.recomputed, *span.nodes):
-        body.add_operator(node)
+        if arguments := attention.as_public_call(node):
+            body.add_attention(values_of(node)[0], arguments)
+        else:
+            body.add_operator(node)
     lines = [*body.statements(), f"return {', '.join(map(body.name_of, outputs))}"]
     return "\n".join([f"def {name}({', '.join(body.parameters)}):", *indented(lines)]) + "\n"

@@ -115,6 +115,17 @@ def _leaves_gpu(node: Node) -> bool:
     return node.target is aten._to_copy.default and node.meta["val"].device.type != gpu.DEVICE_TYPE
 
 
+def _share_casts(module: GraphModule) -> None:
+    """Autocast casts a tensor again for each operator that takes it."""
+    returned = set(map(base_of, module.graph.output_node().all_input_nodes))
+    first: dict[str, Node] = {}
+    for node in module.graph.find_nodes(op="call_function", target=aten._to_copy.default):
+        if node not in returned:
+            earlier = first.setdefault(repr((node.args, node.kwargs)), node)
+            if earlier is not node:
+                node.replace_all_uses_with(earlier)
+
+
 def _simplify(module: GraphModule, inputs: list[torch.Tensor]) -> GraphModule:
     if len(module.graph.nodes) > MOST_NODES:
         raise NoGraphError(f"its graph has over {MOST_NODES} nodes")
@@ -129,6 +140,7 @@ def _simplify(module: GraphModule, inputs: list[torch.Tensor]) -> GraphModule:
     for node in module.graph.nodes:
         if node.target in (aten.detach.default, aten.alias.default):
             node.replace_all_uses_with(node.args[0])
+    _share_casts(module)
     module.graph.eliminate_dead_code()
     module.recompile()
     for node in module.graph.nodes:

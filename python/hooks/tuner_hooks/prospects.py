@@ -44,7 +44,7 @@ class Prospect:
         return sum(each.calls for each in self.uses)
 
     def saving_microseconds(self) -> float:
-        return self.calls() * (self.estimate.microseconds - self.estimate.least_microseconds)
+        return self.calls() * self.estimate.saving_microseconds
 
 
 def _key_of(use: Use, values: dict[Any, Any]) -> str:
@@ -96,7 +96,9 @@ class Search:
             has_run = not span.is_backward or bool(call.sample.gradients)
             if span.is_tunable and span.inputs() and has_run:
                 use = Use(cut, span, count)
-                estimate = spans.estimate(span, cut.outputs_of(span), values)
+                estimate = spans.estimate(
+                    span, cut.outputs_of(span), values, call.modes.is_compiled
+                )
                 found.append((_key_of(use, values), estimate, use))
         self.cuts[call] = cut
         for key, estimate, use in found:
@@ -159,7 +161,7 @@ def _write_prospect(prospect: Prospect, folder: Path) -> tuple[dict[str, Any], s
         "is_backward": span.is_backward,
         "operators": operators,
         "calls": prospect.calls(),
-        "eager_microseconds": prospect.estimate.microseconds,
+        "eager_microseconds": prospect.estimate.eager_microseconds,
         "least_microseconds": prospect.estimate.least_microseconds,
     }
     return entry, span_function(folder.name, span, cut.labels(), outputs)
@@ -170,7 +172,7 @@ def _finish(log: CallLog, request: dict[str, Any], process: int) -> None:
     if os.getpid() != process or not log.has_seen_gpu:
         return
     torch.set_grad_enabled(True)
-    search = Search(list(log.calls.values()))
+    search = Search(log.calls_of_main_loop())
     chosen = search.choose(request["most_tasks"])
     for number, prospect in enumerate(chosen, 1):
         for use in prospect.uses:

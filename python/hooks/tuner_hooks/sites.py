@@ -4,11 +4,10 @@ import dataclasses
 import inspect
 from types import FunctionType
 
-import torch
 from torch.fx import Node
 
 from tuner_hooks import compiled_path, gpu
-from tuner_hooks.code import Body, indented, stem_of
+from tuner_hooks.code import Body, in_layout_of, indented, stem_of
 from tuner_hooks.frames import is_users
 from tuner_hooks.graphs import Graph, base_of, is_view
 from tuner_hooks.spans import Span, find_outputs
@@ -99,21 +98,13 @@ def _forward_method(cut: CutGraph, labels: dict[Node, str], saved: list[Node]) -
     ]
 
 
-def _in_layout_of(name: str, gradient: torch.Tensor) -> str:
-    """torch.compile allows no question about a gradient's strides."""
-    if gradient.is_contiguous():
-        return f"{name} = {name}.contiguous()"
-    order = sorted(range(gradient.dim()), key=lambda dim: -gradient.stride(dim))
-    back = [order.index(dim) for dim in range(gradient.dim())]
-    return f"{name} = {name}.permute({order}).contiguous().permute({back})"
-
-
 def _backward_method(cut: CutGraph, incoming: list[Node], saved: list[Node]) -> list[str]:
     graph, labels = cut.graph, cut.labels()
     body = Body({each: labels[each] for each in incoming})
     given = dict(zip(graph.differentiable, body.parameters, strict=True))
     parameters = [given.get(place, f"_{place}") for place in range(len(graph.outputs))]
-    lines = list(map(_in_layout_of, body.parameters, graph.inputs[-len(incoming) :]))
+    examples = zip(body.parameters, graph.inputs[-len(incoming) :], strict=True)
+    lines = [f"{name} = {in_layout_of(name, example)}" for name, example in examples]
     if saved:
         names = [body.declare(each, labels.get(each) or stem_of(each)) for each in saved]
         lines.append(f"{_tuple_of(names)} = context.saved_tensors")

@@ -11,7 +11,7 @@ from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.flop_counter import flop_registry
 
-from tuner_hooks import gpu
+from tuner_hooks import attention, gpu
 from tuner_hooks.graphs import Graph, base_of, is_view
 
 aten = torch.ops.aten
@@ -21,12 +21,14 @@ LONGEST_SPAN = 32
 LEAST_FLOPS_PER_BYTE = 20
 # What a tuned kernel may gain on a vendor's GEMM or convolution that is bound by compute.
 LIBRARY_GAIN_SHARE = 0.05
+# What it may gain on the kernels that torch.compile generates, which fuse much already.
+COMPILER_GAIN_SHARE = 0.25
 LAUNCH_MICROSECONDS = 1.5
 
 
 @dataclasses.dataclass(eq=False)
 class Span:
-    """Consecutive operators of one pass. Views cost nothing, so each user makes its own."""
+    """Operators that can run together. Views cost nothing, so each user makes its own."""
 
     nodes: list[Node]
     is_backward: bool
@@ -48,18 +50,23 @@ class Span:
         return sorted({each for each in read if each not in own})
 
     def calls_library(self) -> bool:
-        return any(each.target.overloadpacket in flop_registry for each in self.nodes)
+        return any(map(_is_library_call, self.nodes))
 
 
 @dataclasses.dataclass
 class Estimate:
-    microseconds: float
+    eager_microseconds: float
     least_microseconds: float
+    saving_microseconds: float
 
 
 def values_of(node: Node) -> list[Node]:
     items = [each for each in node.users if each.target is operator.getitem]
     return items or [node]
+
+
+def _is_library_call(node: Node) -> bool:
+    return node.target.overloadpacket in flop_registry
 
 
 def _bytes_of(values: object) -> int:
@@ -74,7 +81,9 @@ def _is_compute_bound(node: Node, values: dict[Node, Any]) -> bool:
     try:
         flops = count_flops(*arguments, **options, out_val=values[node])
     except AssertionError:  # PyTorch 2.11 cannot count attention with grouped heads.
-        return True
+        if attention.as_public_call(node) is None:
+            return True
+        flops = 4 * arguments[0].numel() * arguments[1].size(-2)
     return flops > LEAST_FLOPS_PER_BYTE * _bytes_of((arguments, values[node]))
 
 
@@ -97,9 +106,10 @@ def _runs_on_meta(node: Node, values: dict[Node, Any]) -> bool:
 def _is_tunable(node: Node, values: dict[Node, Any]) -> bool:
     """A task's file can call only ATen, and the judge needs results that follow from the inputs."""
     used = [values[each] for each in (*node.all_input_nodes, *values_of(node))]
+    may_be_random = torch.Tag.nondeterministic_seeded in node.target.tags
     return (
         node.target.namespace == "aten"
-        and torch.Tag.nondeterministic_seeded not in node.target.tags
+        and (not may_be_random or attention.as_public_call(node) is not None)
         and "empty" not in node.target.name()
         and not _finds_equal_reals(node, values)
         and all(isinstance(x, torch.Tensor) and x.device.type == gpu.DEVICE_TYPE for x in used)
@@ -117,23 +127,50 @@ def _ancestors(nodes: Iterable[Node]) -> set[Node]:
     return found
 
 
+def _joins(span: Span) -> bool:
+    return span.is_tunable and not span.is_compute_bound
+
+
+def _take_ready(waiting: list[Span], joining: bool) -> list[Span]:
+    """Removes those of one kind that need nothing else in `waiting`, which is in program order."""
+    ready: list[Span] = []
+    missing: set[Node] = set()
+    has_passed_untunable = False
+    for span in waiting:
+        # Random operators must draw their numbers in the program's order.
+        is_held = has_passed_untunable and not span.is_tunable
+        if _joins(span) == joining and not is_held and missing.isdisjoint(span.inputs()):
+            ready.append(span)
+        else:
+            missing.update(span.values())
+            has_passed_untunable |= not span.is_tunable
+    waiting[:] = [each for each in waiting if each not in ready]
+    return ready
+
+
+def _cut_pass(nodes: list[Node], is_backward: bool, values: dict[Node, Any]) -> list[Span]:
+    """An operator runs as early as it can, so that a bias's gradient joins the one that it sums."""
+    waiting = [
+        Span([x], is_backward, _is_tunable(x, values), _is_compute_bound(x, values)) for x in nodes
+    ]
+    spans = []
+    while waiting:
+        joined = [each.nodes[0] for each in _take_ready(waiting, joining=True)]
+        starts = range(0, len(joined), LONGEST_SPAN)
+        spans += [Span(joined[at : at + LONGEST_SPAN], is_backward) for at in starts]
+        spans += _take_ready(waiting, joining=False)
+    return spans
+
+
 def cut(graph: Graph, values: dict[Node, Any]) -> list[Span]:
     """Returns the forward pass's spans, and then the backward pass's."""
     forward = _ancestors(graph.outputs)
     operators = [x for x in graph.module.graph.nodes if isinstance(x.target, torch._ops.OpOverload)]
-    spans: list[Span] = []
-    for node in sorted((x for x in operators if not is_view(x)), key=lambda x: x not in forward):
-        span = Span([node], node not in forward, _is_tunable(node, values))
-        span.is_compute_bound = _is_compute_bound(node, values)
-        joins = spans and all(
-            each.is_tunable and not each.is_compute_bound and each.is_backward == span.is_backward
-            for each in (spans[-1], span)
-        )
-        if joins and len(spans[-1].nodes) < LONGEST_SPAN:
-            spans[-1].nodes.append(node)
-        else:
-            spans.append(span)
-    return spans
+    computing = [each for each in operators if not is_view(each)]
+    return [
+        *_cut_pass([each for each in computing if each in forward], False, values),
+        *_cut_pass([each for each in computing if each not in forward], True, values),
+    ]
 
 
 def find_outputs(span: Span, graph: Graph, spans: list[Span]) -> list[Node]:
@@ -162,17 +199,27 @@ def recompute_in_tasks(spans: list[Span]) -> None:
             span.recomputed = sorted([*span.recomputed, *more])
 
 
-def estimate(span: Span, outputs: list[Node], values: dict[Node, Any]) -> Estimate:
-    calls = [(x.target, map_arg((x.args, x.kwargs), values.__getitem__)) for x in span.nodes]
+def _microseconds_of(nodes: Iterable[Node], values: dict[Node, Any]) -> float:
+    calls = [(x.target, map_arg((x.args, x.kwargs), values.__getitem__)) for x in nodes]
 
     def run() -> None:
         for target, (arguments, options) in calls:
             target(*arguments, **options)
 
     with torch.no_grad():
-        microseconds = gpu.microseconds_of(run)
+        return gpu.microseconds_of(run) if calls else 0
+
+
+def estimate(
+    span: Span, outputs: list[Node], values: dict[Node, Any], is_compiled: bool
+) -> Estimate:
+    eager = _microseconds_of(span.nodes, values)
     if span.is_compute_bound:
-        return Estimate(microseconds, (1 - LIBRARY_GAIN_SHARE) * microseconds)
+        return Estimate(eager, (1 - LIBRARY_GAIN_SHARE) * eager, LIBRARY_GAIN_SHARE * eager)
     moved = _bytes_of([values[each] for each in (*span.inputs(), *outputs)])
-    least = LAUNCH_MICROSECONDS + moved / gpu.bytes_per_microsecond()
-    return Estimate(microseconds, min(least, microseconds))
+    least = min(eager, LAUNCH_MICROSECONDS + moved / gpu.bytes_per_microsecond())
+    if not is_compiled:
+        return Estimate(eager, least, eager - least)
+    in_library = _microseconds_of(filter(_is_library_call, span.nodes), values)
+    compiled = max(in_library, least) + COMPILER_GAIN_SHARE * least
+    return Estimate(eager, least, min(compiled, eager) - least)
