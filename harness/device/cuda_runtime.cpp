@@ -64,6 +64,7 @@ class CudaRuntime : public Runtime {
     TUNER_CUDA(cuInit, 0);
     TUNER_CUDA(cuDevicePrimaryCtxRetain, &context, first_device);
     TUNER_CUDA(cuCtxSetCurrent, context);
+    TUNER_CUDA_STATUS(cuCtxSetLimit, CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0);
     int cuda = 0;
     TUNER_CUDA(cuDriverGetVersion, &cuda);
     const std::string supported = fmt::format("CUDA {}.{}", cuda / 1000, cuda % 1000 / 10);
@@ -154,11 +155,15 @@ class CudaRuntime : public Runtime {
     return tracer::address_of(module.handle, symbol);
   }
 
+  /// Only if it must: measured on an H100, a reset that follows a memset adds 0.18 us to every
+  /// later kernel of a graph.
   void forbid_persisting_lines() override {
+    std::size_t bytes = 0;
+    TUNER_CUDA_STATUS(cuCtxGetLimit, &bytes, CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
+    if (bytes == 0) return;
     TUNER_CUDA_STATUS(cuCtxSetLimit, CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0);
+    TUNER_CUDA_STATUS(cuCtxResetPersistingL2Cache);
   }
-
-  void reset_persisting_lines() override { TUNER_CUDA_STATUS(cuCtxResetPersistingL2Cache); }
 
   Stream make_stream() override {
     CUstream stream = nullptr;

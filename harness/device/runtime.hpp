@@ -61,9 +61,8 @@ class Runtime {
   virtual void write(DeviceAddress to, std::span<const std::uint8_t> bytes);
   virtual void set_wide(DeviceAddress to, const FillStep& fill, Stream stream);
   virtual DeviceAddress find_variable(const Module& module, const std::string& symbol);
-  /// These two do nothing on a GPU without persisting L2 lines.
+  /// A reference may have set a part of L2 aside, where a candidate's lines would survive a flush.
   virtual void forbid_persisting_lines() {}
-  virtual void reset_persisting_lines() {}
 
   virtual Stream make_stream() = 0;
   /// Throws if a kernel has faulted.

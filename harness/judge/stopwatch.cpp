@@ -35,9 +35,7 @@ std::vector<std::uint64_t> values_of(const std::vector<Reading<std::uint64_t>>& 
 
 Stopwatch::Stopwatch(JobContext& context)
     : context_(context),
-      filler_("", 2 * context.gpu.device.l2_bytes / 8 * 8, 0, context.queue.stream()) {
-  runtime().forbid_persisting_lines();
-}
+      filler_("", 2 * context.gpu.device.l2_bytes / 8 * 8, 0, context.queue.stream()) {}
 
 double Stopwatch::time_once(const Runnable& runnable, const Work& work, const Work& before,
                             const Work& after) const {
@@ -190,7 +188,7 @@ TimedSample Stopwatch::time_graph(CaseState& state, Contender contender,
 }
 
 TimedSample Stopwatch::time(CaseState& state, Contender contender, const Distribution& inputs) {
-  runtime().reset_persisting_lines();
+  runtime().forbid_persisting_lines();
   return state.calls_per_sample > 1 ? time_graph(state, contender, inputs)
                                     : time_one_call(state, contender, inputs);
 }

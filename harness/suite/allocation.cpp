@@ -88,6 +88,20 @@ std::vector<int> allocate_iterations(const SuiteFile& suite, const std::vector<T
   return given;
 }
 
+void fit_round_to_limit(SuiteFile& suite, const std::vector<TaskResult>& results) {
+  if (!suite.budget.iterations) return;
+  const int limit = *suite.budget.iterations;
+  int left = limit - static_cast<int>(sum_of(results, iterations_of));
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const int used = results[index].iterations;
+    int& given = suite.tasks[index].iterations;
+    const int unused =
+        std::max(std::min(given - used, suite.has_weights() ? left : limit - used), 0);
+    given = used + unused;
+    left -= unused;
+  }
+}
+
 Budget budget_for_round(const SuiteFile& suite, const std::vector<TaskResult>& results,
                         std::size_t task) {
   const auto claim_of = [](const TaskResult& each) -> double {

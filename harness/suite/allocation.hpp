@@ -14,6 +14,9 @@ std::optional<std::string> find_used_limit(const SuiteFile& suite,
 std::vector<int> allocate_iterations(const SuiteFile& suite, const std::vector<TaskResult>& results,
                                      std::size_t most_tasks);
 
+/// Takes back iterations that were given under a higher limit, and are not yet used.
+void fit_round_to_limit(SuiteFile& suite, const std::vector<TaskResult>& results);
+
 /// Returns one campaign's budget for the round: what it has spent, and its part of what is left.
 Budget budget_for_round(const SuiteFile& suite, const std::vector<TaskResult>& results,
                         std::size_t task);

@@ -49,6 +49,7 @@ Suite::Suite(Path folder, const CampaignOptions& options, Say say)
   set_endpoint(file_.agent, options.endpoint);
   set_prices(file_.agent, options.prices);
   file_.budget.update(options.budget);
+  if (options.budget.iterations) fit_round_to_limit(file_, read_task_results(folder_, file_));
   file_.executor =
       plan({{}, options.executor ? options.executor : file_.executor, {}, {}, file_.budget},
            file_.agent, file_.tracer, "")

@@ -57,6 +57,20 @@ TEST_CASE("the campaigns of a round cannot exceed the whole budget together") {
   CHECK(find_used_limit(suite, results) == "the budget of 2 hours is used");
 }
 
+TEST_CASE("a lower limit takes back the round's unused iterations") {
+  std::vector results{weighted_task(1, 20, 2), weighted_task(1, 20, 1)};
+  results[0].task.iterations = 7;
+  results[1].task.iterations = 2;
+  const auto given_under = [&](int limit) {
+    SuiteFile suite = suite_of(results, {.iterations = limit});
+    fit_round_to_limit(suite, results);
+    return std::pair(suite.tasks[0].iterations, suite.tasks[1].iterations);
+  };
+  CHECK(given_under(20) == std::pair(7, 2));
+  CHECK(given_under(4) == std::pair(3, 1));
+  CHECK(given_under(0) == std::pair(2, 1));
+}
+
 OutputSamples logits_off_by(double error, const std::string& earlier_integers = "") {
   return {{"the logits", 1, "float32[2]", 1e-7, earlier_integers, {3 + 3 * error, 4 + 4 * error}}};
 }

@@ -39,6 +39,14 @@ def is_transformed() -> bool:
     return torch._C._are_functorch_transforms_active()
 
 
+def _has_strides(tensor: torch.Tensor, strides: tuple[int, ...]) -> bool:
+    """A dimension of one element may get another stride under torch.compile."""
+    return tensor.stride() == strides or all(
+        size == 1 or found == wanted
+        for size, found, wanted in zip(tensor.shape, tensor.stride(), strides, strict=True)
+    )
+
+
 def fits(
     value: Any,  # noqa: ANN401
     device_type: str,
@@ -54,7 +62,7 @@ def fits(
         and value.device.type == device_type
         and value.layout == torch.strided
         and value.shape == shape
-        and value.stride() == strides
+        and _has_strides(value, strides)
         and value.requires_grad == requires_grad
     )
 

@@ -51,6 +51,10 @@ CUresult cuCtxPopCurrent(CUcontext*) { return CUDA_SUCCESS; }
 CUresult cuCtxRecordEvent(CUcontext, CUevent) { return CUDA_SUCCESS; }
 
 CUresult cuCtxSetLimit(CUlimit, std::size_t) { return CUDA_SUCCESS; }
+CUresult cuCtxGetLimit(std::size_t* value, CUlimit) {
+  *value = 0;
+  return CUDA_SUCCESS;
+}
 CUresult cuCtxResetPersistingL2Cache() { return CUDA_SUCCESS; }
 
 CUresult cuStreamCreate(CUstream*, unsigned) { return CUDA_SUCCESS; }
