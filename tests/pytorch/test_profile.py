@@ -204,7 +204,7 @@ def test_compiling_goes_on_under_the_hook_and_a_fused_kernel_gets_its_place(fold
     printed = folder.python("""
         import json, torch
         from torch._inductor.codegen.cpp import CppScheduling
-        from tuner_hooks import origins
+        from tuner_hooks import compiled_origins, origins
 
         class Gate(torch.nn.Module):
             def forward(self, x):
@@ -218,8 +218,8 @@ def test_compiling_goes_on_under_the_hook_and_a_fused_kernel_gets_its_place(fold
                 print(json.dumps(origin))
                 raise Stop  # Compiling the C++ would take half a minute.
 
-        origins._set_origin = show
-        origins.name_fused_kernels(CppScheduling)
+        origins.set_origin = compiled_origins.set_origin = show
+        compiled_origins.name_fused_kernels(CppScheduling)
         origins.start({})
         try:
             torch.compile(torch.nn.Sequential(Gate()))(torch.rand(4, 8))
@@ -232,3 +232,34 @@ def test_compiling_goes_on_under_the_hook_and_a_fused_kernel_gets_its_place(fold
         "shapes": "float32[4, 8]",
         "line": "script.py:7",
     }
+
+
+def test_a_gemm_that_compiled_code_calls_gets_its_place_in_both_passes(folder):
+    folder.environment |= {
+        "PYTHONPATH": str(ROOT / "python/hooks"),
+        "TORCHINDUCTOR_FORCE_DISABLE_CACHES": "1",
+    }
+    printed = folder.python("""
+        import torch, torch._inductor.config
+        from tuner_hooks import origins
+
+        class Layer(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.up, self.down = (torch.nn.Linear(8, 8, bias=False) for _ in range(2))
+
+            def forward(self, x):
+                x = self.up(x)
+                return self.down(x)
+
+        def show(origin, kernel=None, inputs=()):
+            if origin and origin["operator_name"].startswith("aten::mm"):
+                print(origin["module"], origin["line"])
+
+        origins.set_origin = show
+        origins.start({})
+        torch._inductor.config.cpp.vec_isa_ok = False  # Finding out takes half a minute.
+        torch.compile(Layer())(torch.rand(4, 8)).backward(torch.rand(4, 8))
+    """)
+    up, down = "up (Linear) script.py:10", "down (Linear) script.py:11"
+    assert printed.splitlines() == [up, down, down, down, up]

@@ -13,11 +13,16 @@ _OWN_FOLDER = f"{Path(__file__).parents[1]}/"
 
 
 @functools.cache
+def is_generated(file: str) -> bool:
+    # Inductor sets this variable before it generates any code.
+    folder = os.environ.get("TORCHINDUCTOR_CACHE_DIR", "")
+    return bool(folder) and file.startswith(f"{folder.rstrip('/')}/")
+
+
+@functools.cache
 def is_users(file: str) -> bool:
     """The libraries that a program uses count as its own, but for PyTorch."""
-    # Inductor sets this variable before it generates any code.
-    generated = os.environ.get("TORCHINDUCTOR_CACHE_DIR") or TORCH_FOLDER
-    return not file.startswith((TORCH_FOLDER, _OWN_FOLDER, f"{generated.rstrip('/')}/", "<frozen"))
+    return not file.startswith((TORCH_FOLDER, _OWN_FOLDER, "<frozen")) and not is_generated(file)
 
 
 def users_line() -> str:
