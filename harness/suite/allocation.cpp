@@ -89,16 +89,19 @@ std::vector<int> allocate_iterations(const SuiteFile& suite, const std::vector<T
 }
 
 void fit_round_to_limit(SuiteFile& suite, const std::vector<TaskResult>& results) {
-  if (!suite.budget.iterations) return;
+  if (!suite.budget.iterations || results.empty()) return;
   const int limit = *suite.budget.iterations;
-  int left = limit - static_cast<int>(sum_of(results, iterations_of));
+  std::vector<int> unused;
+  unused.reserve(results.size());
+  for (const TaskResult& each : results) {
+    unused.push_back(std::max(std::min(each.task.iterations, limit) - each.iterations, 0));
+  }
+  const int left = std::max(limit - static_cast<int>(sum_of(results, iterations_of)), 0);
+  while (suite.has_weights() && std::reduce(unused.begin(), unused.end()) > left) {
+    --*std::ranges::max_element(unused);
+  }
   for (std::size_t index = 0; index < results.size(); ++index) {
-    const int used = results[index].iterations;
-    int& given = suite.tasks[index].iterations;
-    const int unused =
-        std::max(std::min(given - used, suite.has_weights() ? left : limit - used), 0);
-    given = used + unused;
-    left -= unused;
+    suite.tasks[index].iterations = results[index].iterations + unused[index];
   }
 }
 

@@ -67,7 +67,7 @@ TEST_CASE("a lower limit takes back the round's unused iterations") {
     return std::pair(suite.tasks[0].iterations, suite.tasks[1].iterations);
   };
   CHECK(given_under(20) == std::pair(7, 2));
-  CHECK(given_under(4) == std::pair(3, 1));
+  CHECK(given_under(5) == std::pair(3, 2));
   CHECK(given_under(0) == std::pair(2, 1));
 }
 

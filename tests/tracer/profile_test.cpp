@@ -114,6 +114,31 @@ TEST_CASE("a step starts with the loop's first kernel, whatever the noise in the
   CHECK(profile.kernels.at(profile.order.front()).kernel.name == "first");
 }
 
+TEST_CASE("a step has all its layers and no more, whatever their number and the noise") {
+  std::mt19937 random(GENERATE(range(0U, 200U)));
+  const auto layers = 2 + random() % 11;
+  // torch.compile may give every second or third layer a kernel of its own.
+  const auto period = 1 + random() % 3;
+  const auto gemm_microseconds = 200 + random() % 800;
+  std::vector<std::uint64_t> short_microseconds(6);
+  for (std::uint64_t& each : short_microseconds) {
+    each = layers * gemm_microseconds * (80 + random() % 30) / 50'000;
+  }
+  MadeUpProgram program;
+  for (auto steps = 12 + random() % 24; steps > 0; --steps) {
+    for (std::size_t at = 0; at < short_microseconds.size(); ++at) {
+      program.launch("short" + std::to_string(at), short_microseconds[at] + random() % 2);
+    }
+    for (std::size_t layer = 0; layer < layers; ++layer) {
+      program.launch("norm" + std::to_string(layer % period), 20);
+      program.launch("gemm", gemm_microseconds + random() % 9);
+    }
+    program.launch("head", 50);
+  }
+  CAPTURE(layers, period);
+  CHECK(program.profile().order.size() == 7 + 2 * layers);
+}
+
 TEST_CASE("a step is found though each batch's size chooses other kernels") {
   const auto lengths = GENERATE(2U, 3U, 10U);
   std::mt19937 random(GENERATE(range(0U, 8U)));

@@ -135,8 +135,7 @@ bool add_loops(const std::vector<std::size_t>& cuts, std::size_t stride,
   return true;
 }
 
-std::vector<ProgramLoop> propose_loops(const Timeline& timeline) {
-  const RunningTotals totals(timeline);
+std::vector<ProgramLoop> propose_loops(const Timeline& timeline, const RunningTotals& totals) {
   std::vector<ProgramLoop> loops;
   for (const std::vector<std::size_t>& cuts : list_cuts(timeline)) {
     for (std::size_t stride = 1; stride <= most_launches_between_cuts; ++stride) {
@@ -171,53 +170,82 @@ bool is_set_up_for(const ProgramLoop& loop, const ProgramLoop& later) {
          later.kernel_ns * negligible_share > loop.kernel_ns;
 }
 
-/// Counts the kernels, and their sizes, that several steps launch equally often. One that takes
-/// almost no time is left out, or else logging at every tenth step would make ten steps one.
-std::size_t measure_variety(const ProgramLoop& loop, const Timeline& timeline) {
-  constexpr std::size_t compared_steps = 5;
+/// A kernel that runs three times in a step also cuts out two thirds of each step, as a loop.
+bool is_part_of(const ProgramLoop& loop, const ProgramLoop& whole, const RunningTotals& totals) {
+  return loop.are_steps_equal && whole.are_steps_equal &&
+         totals.launches(whole.steps.front()) > totals.launches(loop.steps.front()) &&
+         4 * whole.steps.size() >= 3 * loop.steps.size() &&
+         whole.steps.front().first < loop.steps.back().end &&
+         loop.steps.front().first < whole.steps.back().end && whole.names == loop.names;
+}
+
+/// A kernel's name stands for all its sizes, and its index for one.
+using NameOrSize = std::variant<std::string_view, std::uint32_t>;
+
+template <class Visit>
+void for_each_name_and_size(const Timeline& timeline, Stretch stretch, Visit visit) {
+  for (const Activity& each :
+       std::span(timeline.activities).subspan(stretch.first, stretch.end - stretch.first)) {
+    if (!each.is_launch()) continue;
+    visit(NameOrSize(timeline.kernels[each.kernel].name), each);
+    visit(NameOrSize(each.kernel), each);
+  }
+}
+
+/// Those that take almost no time must not count, or else logging at every tenth step would make
+/// ten steps one. All loops get one set, so that noise at its threshold favours none.
+std::set<NameOrSize> find_negligible(const ProgramLoop& longest, const Timeline& timeline) {
   constexpr std::uint64_t negligible_share = 500;
-  struct Use {
-    std::uint64_t kernel_ns = 0;
-    std::array<std::size_t, compared_steps> launches{};
-  };
+  std::map<NameOrSize, std::uint64_t> kernel_ns;
+  for_each_name_and_size(
+      timeline, {longest.steps.front().first, longest.steps.back().end},
+      [&](const NameOrSize& key, const Activity& each) { kernel_ns[key] += each.duration_ns(); });
+  std::set<NameOrSize> negligible;
+  for (const auto& [key, own_ns] : kernel_ns) {
+    if (own_ns * negligible_share < longest.kernel_ns) negligible.insert(key);
+  }
+  return negligible;
+}
+
+/// Counts the kernels, and their sizes, that several steps launch equally often.
+std::size_t measure_variety(const ProgramLoop& loop, const Timeline& timeline,
+                            const std::set<NameOrSize>& negligible) {
+  constexpr std::size_t compared_steps = 5;
   const std::size_t count = std::min(loop.steps.size(), compared_steps);
-  std::map<std::variant<std::string_view, std::uint32_t>, Use> by_name_or_size;
-  std::uint64_t all_ns = 0;
+  std::map<NameOrSize, std::array<std::size_t, compared_steps>> launches;
   for (std::size_t index = 0; index < count; ++index) {
-    const Stretch step = loop.steps[(loop.steps.size() - count) / 2 + index];
-    for (const Activity& each :
-         std::span(timeline.activities).subspan(step.first, step.end - step.first)) {
-      if (!each.is_launch()) continue;
-      const std::string_view name = timeline.kernels[each.kernel].name;
-      for (Use* use : {&by_name_or_size[name], &by_name_or_size[each.kernel]}) {
-        use->kernel_ns += each.duration_ns();
-        ++use->launches.at(index);
-      }
-      all_ns += each.duration_ns();
-    }
+    for_each_name_and_size(timeline, loop.steps[(loop.steps.size() - count) / 2 + index],
+                           [&](const NameOrSize& key, const Activity&) {
+                             if (!negligible.contains(key)) ++launches[key].at(index);
+                           });
   }
   return static_cast<std::size_t>(
-      std::ranges::count_if(by_name_or_size | std::views::values, [&](const Use& use) {
-        const auto [least, most] = std::ranges::minmax(std::span(use.launches).first(count));
-        return least == most && use.kernel_ns * negligible_share >= all_ns;
+      std::ranges::count_if(launches | std::views::values, [&](const auto& in_each_step) {
+        const auto [least, most] = std::ranges::minmax(std::span(in_each_step).first(count));
+        return least == most;
       }));
 }
 
 /// A model's layers are a loop within its step, but one with fewer kernels or sizes. Two steps in a
 /// row are a loop too, so among equals the shortest step wins, and then the one that starts first.
 std::optional<ProgramLoop> choose_main_loop(const Timeline& timeline) {
-  const std::vector<ProgramLoop> loops = propose_loops(timeline);
+  const RunningTotals totals(timeline);
+  const std::vector<ProgramLoop> loops = propose_loops(timeline, totals);
+  std::set<NameOrSize> negligible;
   std::optional<ProgramLoop> best;
   std::tuple<std::size_t, bool, std::size_t, std::size_t> best_rank;
   std::uint64_t most_ns = 0;
   for (const ProgramLoop& loop : loops) {
     if (2 * loop.kernel_ns < most_ns) break;
-    const auto follows = [&](const ProgramLoop& later) { return is_set_up_for(loop, later); };
-    if (std::ranges::any_of(loops, follows)) continue;
+    const auto rules_it_out = [&](const ProgramLoop& other) {
+      return is_set_up_for(loop, other) || is_part_of(loop, other, totals);
+    };
+    if (std::ranges::any_of(loops, rules_it_out)) continue;
+    if (most_ns == 0) negligible = find_negligible(loop, timeline);
     most_ns = std::max(most_ns, loop.kernel_ns);
     const bool holds_most = loop.are_steps_equal && 10 * loop.kernel_ns >= 9 * most_ns;
-    const std::tuple rank(measure_variety(loop, timeline), holds_most, loop.steps.size(),
-                          timeline.activities.size() - loop.steps.front().first);
+    const std::tuple rank(measure_variety(loop, timeline, negligible), holds_most,
+                          loop.steps.size(), timeline.activities.size() - loop.steps.front().first);
     if (rank <= best_rank) continue;
     best = loop;
     best_rank = rank;
