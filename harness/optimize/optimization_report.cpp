@@ -140,7 +140,7 @@ std::string OptimizationReport::list_refusals() const {
 std::string OptimizationReport::text() const {
   std::string text = describe_origin() + '\n' + describe_whole();
   if (state_.profile) {
-    text += fmt::format("\nBefore tuning, the program {}.\n{}", state_.profile->ending.text,
+    text += fmt::format("\nWithout any winner, the program {}.\n{}", state_.profile->ending.text,
                         describe_steady_state(*state_.profile));
   }
   for (const std::string& part : {list_tasks(), list_refusals()}) {

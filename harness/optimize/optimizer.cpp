@@ -89,7 +89,7 @@ class Optimizer {
     return "";
   }
 
-  EndToEnd check(const Winners& winners, const std::map<std::string, int>& iterations) const {
+  EndToEnd check(const Winners& winners, const std::map<std::string, int>& iterations) {
     const auto run_with = [&](const WinnerSet& set, auto run) {
       if (set.tasks.empty()) return (runs_.*run)({});
       const TemporaryFolder project;
@@ -112,8 +112,12 @@ class Optimizer {
     std::map<std::string, int> iterations;
     for (const auto& [task, winner] : winners) iterations[task] = winner.iteration;
     if (state_.end_to_end && state_.end_to_end->iterations == iterations) return;
-    if (!winners.empty()) require_gpu_to_profile();
+    const Gpu gpu = winners.empty() ? Gpu() : require_gpu_to_profile();
     EndToEnd result = check(winners, iterations);
+    // The report names one GPU and one date, and those must be the gain's.
+    if (const auto& run = runs_.last_plain_run()) {
+      state_.profile = profile_of(*run, gpu, read_suite(folder_).command);
+    }
     if (!result.kept().empty()) {
       // The user may have installed or edited an earlier package.
       result.package = package_folder;

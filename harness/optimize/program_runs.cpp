@@ -112,12 +112,13 @@ OrFailedRun<OutputSamples> ProgramRuns::sample_outputs(const Variant& variant) c
   return read_output_samples(outputs.path());
 }
 
-OrFailedRun<RunTime> ProgramRuns::time(const Variant& variant) const {
+OrFailedRun<RunTime> ProgramRuns::time(const Variant& variant) {
   const ProgramSetup setup = set_up(log_name(variant), check_variables(variant, {}));
   const auto start = std::chrono::steady_clock::now();
   const TimedRun run = time_program(optimization_.program, setup, [](std::uint64_t) {});
   const std::chrono::duration<double, std::micro> whole = std::chrono::steady_clock::now() - start;
   if (auto failed = find_failure(run.ending, setup.log)) return *std::move(failed);
+  if (variant.package.empty()) last_plain_run_ = run;
   if (run.timelines.by_process_and_gpu.empty()) return RunTime{whole.count()};
   const tracer::Timeline& timeline = run.timelines.by_process_and_gpu.front();
   const tracer::SteadyState steady = find_steady_state(timeline);

@@ -43,7 +43,10 @@ class ProgramRuns {
 
   // These two fix PyTorch's, NumPy's and Python's random seeds.
   OrFailedRun<OutputSamples> sample_outputs(const Variant& variant) const;
-  OrFailedRun<RunTime> time(const Variant& variant) const;
+  OrFailedRun<RunTime> time(const Variant& variant);
+
+  /// The last run that `time` made without a package, if one has succeeded.
+  const std::optional<TimedRun>& last_plain_run() const { return last_plain_run_; }
 
   Path log_of(const std::string& run) const;
 
@@ -53,6 +56,7 @@ class ProgramRuns {
 
   Path folder_;
   const Optimization& optimization_;
+  std::optional<TimedRun> last_plain_run_;
 };
 
 }  // namespace tuner::harness
