@@ -5,63 +5,18 @@
 #include <algorithm>
 
 #include "harness/job/statistics.hpp"
+#include "harness/report/insight.hpp"
 #include "platform/text.hpp"
-#include "tracer/report/difference_text.hpp"
-#include "tracer/report/intervals_text.hpp"
-#include "tracer/report/text.hpp"
+#include "tracer/diagnose/explanation.hpp"
 
 namespace tuner::harness {
 namespace {
 
-constexpr const char* our_name = "ours";
 constexpr const char* shared_gpu_notice =
     "Another process used the GPU, so these times may be wrong.\n";
-constexpr std::size_t candidate_characters = 6000;
-constexpr std::size_t reference_characters = 3500;
 
 double speedup(const ShapeTimes& times) {
   return median_ratio(times.reference, times.candidates.at(0));
-}
-
-/// Differences are listed only if the candidate and the reference have one launch each.
-std::string explain_traces(const std::vector<tracer::NamedTrace>& traces) {
-  std::string text;
-  std::vector<tracer::Explanation> explanations;
-  for (const tracer::NamedTrace& named : traces) {
-    const tracer::Explanation& explanation = explanations.emplace_back(explain(*named.trace));
-    const bool is_ours = named.name == our_name;
-    if (!is_ours && traces.size() == 2 && traces.front().name == our_name) {
-      const tracer::Explanation& ours = explanations.front();
-      text += '\n' + describe(find_difference(ours, explanation), our_name, named.name);
-    }
-    text +=
-        fmt::format("\n{}: {}", named.name,
-                    describe(explanation, is_ours ? candidate_characters : reference_characters));
-  }
-  return text;
-}
-
-std::string list_raw_intervals(const std::vector<tracer::NamedTrace>& traces) {
-  std::string text;
-  for (const tracer::NamedTrace& named : traces) {
-    const std::size_t most = named.name == our_name ? candidate_characters : reference_characters;
-    text += fmt::format("\n{}: {}", named.name, describe_intervals(*named.trace, most));
-  }
-  return text;
-}
-
-/// Profiles get the same character budget as traces, so that tracers can be compared fairly.
-std::string quote_profiles(const Answer& answer, const Answer& seed, const std::string& shape) {
-  std::string text;
-  for (const bool of_reference : {false, true}) {
-    for (const ShapeProfile& each : (of_reference ? seed : answer).profiles) {
-      if (each.shape != shape || each.of_reference != of_reference) continue;
-      text +=
-          fmt::format("\n{}:\n{}\n", of_reference ? seed.reference : our_name,
-                      clip(each.text, of_reference ? reference_characters : candidate_characters));
-    }
-  }
-  return text;
 }
 
 }  // namespace
@@ -196,7 +151,6 @@ std::string write_report(const Answer& answer, const Answer& seed, const TracerC
   if (const std::string choices = describe_reference_choices(answer); !choices.empty()) {
     text += '\n' + choices;
   }
-  const WeakestShape weakest = weakest_shape(answer, seed, our_name);
   if (const auto gain = against_incumbent(answer)) {
     text += fmt::format("\nTimed beside {}, it is {}: {}.\n",
                         name_of_incumbent(answer.incumbent.value_or(0)), describe(*gain),
@@ -206,12 +160,10 @@ std::string write_report(const Answer& answer, const Answer& seed, const TracerC
     text +=
         '\n' + describe(others, answer.reference, name_of_incumbent(answer.incumbent.value_or(0)));
   }
-  const std::string insight =
-      (tracer.kind == TracerChoice::Kind::intervals ? list_raw_intervals(weakest.traces)
-                                                    : explain_traces(weakest.traces)) +
-      quote_profiles(answer, seed, weakest.shape);
+  const std::string& weakest = answer.times.at(weakest_of(answer.times)).shape;
+  const std::string insight = describe_insight(answer, seed, weakest, tracer);
   if (!insight.empty()) {
-    text += fmt::format("\nOn the weakest shape, {}:\n{}", weakest.shape, insight);
+    text += fmt::format("\nOn the weakest shape, {}:\n{}", weakest, insight);
   }
   for (const std::string& problem : answer.tracing_problems) {
     text += fmt::format("note: {}\n", problem);

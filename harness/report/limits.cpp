@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tracer/diagnose/explanation.hpp"
 
 namespace tuner::harness {
@@ -26,9 +28,14 @@ std::string describe_limits(const Answer& best) {
   for (const ShapeTimes& times : best.times) {
     const auto limit = find_limit(best, times.shape);
     if (!limit) continue;
-    rows += fmt::format("  {:<28} {:>3.0f}% of the {} limit{}\n", times.shape,
-                        100 * limit->share_of_peak, name_of(limit->kind),
-                        limit->is_reached() ? ", which leaves little to gain" : "");
+    rows += fmt::format("  {:<28} {:>3.0f}% of the {} limit", times.shape,
+                        100 * limit->share_of_peak, name_of(limit->kind));
+    const auto launches = std::ranges::count_if(best.traces, [&](const ShapeTrace& each) {
+      return each.shape == times.shape && !each.of_reference;
+    });
+    // Fusing several launches may gain much, though each has reached its own limit.
+    if (launches > 1) rows += fmt::format(", in the longest of {} launches", launches);
+    rows += launches == 1 && limit->is_reached() ? ", which leaves little to gain\n" : "\n";
   }
   return rows.empty() ? "" : "The best reaches:\n" + rows;
 }

@@ -66,7 +66,8 @@ def traces():
                 trace.pop("metrics", None)
             if "metrics" in trace:
                 trace["metrics"] = requested(trace["metrics"])
-            yield {"shape": "count=16777216", "of_reference": bool(of_reference), "trace": trace}
+            of_shape = {"shape": "count=16777216", "of_reference": bool(of_reference)}
+            yield from [of_shape | {"trace": trace}] * settings.get("launches", 1)
 
 
 def fault():

@@ -33,6 +33,17 @@ def guides(rig, tracer, in_trace):
     return guides_in(rig.requests[0])
 
 
+def test_many_launches_are_listed_and_only_the_longest_are_described(rig):
+    rig.set_worker(traces=TRACES, in_trace={"metrics": copy_metrics()}, launches=12)
+    rig.set_model([Reply([submit()])])
+    rig.run("--iterations", 1)
+    seen = rig.requests[0].last
+    assert seen.count("12 launches in order") == 2
+    assert seen.count("at 50% of its memory limit") == 24
+    assert seen.count("Trust: ") == 3
+    assert "memory limit, in the longest of 12 launches" in rig.text("report", "out")
+
+
 def test_the_limit_chooses_the_guide_and_shows_in_the_reports(rig):
     assert guides(rig, "splice", {"metrics": copy_metrics()}) == {"memory", "limits"}
     for command in ("status", "report"):
