@@ -78,6 +78,13 @@ def test_a_function_that_does_more_than_compute_is_neither_run_again_nor_replace
         return x * 2 + 1 if x.sum() > 0 else x * 3
     def normalises(norm, x):
         return norm(x) * 2
+    class Cache(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("rows", torch.zeros(1 << 15, 8))
+        def forward(self, x):
+            self.rows[:4] = x
+            return x * 2 + 1
     def lists(x):
         return x * 2 - min(x[0].tolist())
     def counts(x):
@@ -89,19 +96,21 @@ def test_a_function_that_does_more_than_compute_is_neither_run_again_nor_replace
     def pure(x):
         return x * 2 + 1
 
-    counter, norm = Counter(), nn.BatchNorm1d(8)
+    counter, cache, norm = Counter(), Cache(), nn.InstanceNorm1d(4, track_running_stats=True)
     for _ in range(3):
         for function in (counter, saves, logs, appends, updates, branches, lists, counts, pure):
             function(torch.rand(4, 8))
         normalises(norm, torch.rand(4, 8))
         remembers(torch.rand(4, 8))
+        cache(torch.rand(4, 8))
     """,
     )
     assert program.functions() == {"pure"}
     assert (folder / "log").read_text() == "called " * 3
     assert len(list(folder.path.glob("checkpoint-*"))) == 3
     assert program.refusals["appends"] == "it changes the program's state"
-    assert program.refusals["updates"] == program.refusals["normalises"] == "it changes an argument"
+    for name in ("updates", "normalises", "Cache.forward"):
+        assert program.refusals[name] == "it changes an argument"
 
 
 def test_decorators_still_run_and_a_part_without_autocast_stays_wide(folder):

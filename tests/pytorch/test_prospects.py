@@ -298,3 +298,46 @@ def test_the_calls_of_a_set_up_are_no_prospect(folder):
     """,
     )
     assert [each["calls"] for each in program.prospects] == [80]
+
+
+@pytest.mark.parametrize("cast", ["", "1"], ids=["float32", "autocast"])
+def test_a_batch_norm_in_training_is_fused_and_keeps_its_statistics(folder, cast):
+    program = Program(
+        folder,
+        """
+    class Residual(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.conv, self.norm = nn.Conv2d(32, 32, 3, padding=1), nn.BatchNorm2d(32)
+            self.relu = nn.ReLU(inplace=True)
+        def forward(self, x):
+            out = self.norm(self.conv(x))
+            out += x
+            return self.relu(out)
+
+    block = Residual()
+    twice = lambda x: block(block(x))
+    if os.environ.get("COMPILE"):
+        twice = torch.compile(twice, backend="aot_eager", fullgraph=True)
+    for _ in range(3):
+        x = torch.randn(4, 32, 16, 16, requires_grad=True)
+        with torch.autocast("cpu", torch.bfloat16, enabled=bool(os.environ["CAST"])):
+            twice(x * 1).square().mean().backward()
+        print(*(f"{x.sum():.3f}" for x in (block.norm.weight.grad, *block.buffers())))
+    """,
+        CAST=cast,
+    )
+    assert program.refusals == {}
+    operators = [" ".join(each["operators"]) for each in program.prospects]
+    assert any("batch_norm_legit" in each and "relu" in each for each in operators)
+    assert any("threshold_backward" in each and "norm_backward" in each for each in operators)
+    # The result is in memory anyway, so the backward pass does not compute it again.
+    assert "aten.relu" not in "".join(
+        x.read_text() for x in program.found.glob("*/*backward*/*.py")
+    )
+    assert program.original_output.split()[-1] == "6.000"
+    assert int(program.run_with("print(calls.total())")) >= 12
+    assert program.run(USE="1", COMPILE="1") == program.run(COMPILE="1")
+    folder.environment["TUNER_PYTHON"] = sys.executable
+    for task in (program.found / "tasks").iterdir():
+        assert folder.tuner("check", task / "task.yaml")["outputs"]

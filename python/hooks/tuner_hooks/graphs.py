@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 import itertools
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -13,7 +13,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._pytree import tree_leaves
 
-from tuner_hooks import compiled_path, gpu
+from tuner_hooks import buffer_updates, compiled_path, gpu
 from tuner_hooks.calls import MOST_BYTES_IN_CALL, Call, Sample
 from tuner_hooks.guards import Guards, NoGraphError, attributes_read, literal
 from tuner_hooks.samples import restore, span_bytes
@@ -32,8 +32,11 @@ class Graph:
     module: GraphModule
     inputs: list[torch.Tensor]
     result_text: str
-    """The function's result, with {} for each of `outputs`."""
+    """The function's result, with {} for each of its tensors."""
     outputs: list[Node]
+    """The result's tensors, and then the new values of `updated`."""
+    updated: list[str]
+    """The guards' variables that hold the buffers which the function updates."""
     differentiable: list[int]
     """Places among `outputs`."""
     gradients: list[Node | None]
@@ -55,6 +58,16 @@ def is_view(node: Node) -> bool:
 
 def base_of(node: Node) -> Node:
     return base_of(node.all_input_nodes[0]) if is_view(node) else node
+
+
+def ancestors(nodes: Iterable[Node]) -> set[Node]:
+    found: set[Node] = set()
+    unvisited = list(nodes)
+    while unvisited:
+        if (node := unvisited.pop()) not in found:
+            found.add(node)
+            unvisited += node.all_input_nodes
+    return found
 
 
 def _tensors_in(result: object) -> list[torch.Tensor]:
@@ -126,7 +139,7 @@ def _share_casts(module: GraphModule) -> None:
                 node.replace_all_uses_with(earlier)
 
 
-def _simplify(module: GraphModule, inputs: list[torch.Tensor]) -> GraphModule:
+def _without_mutation(module: GraphModule, inputs: list[torch.Tensor]) -> GraphModule:
     if len(module.graph.nodes) > MOST_NODES:
         raise NoGraphError(f"its graph has over {MOST_NODES} nodes")
     # Such a shape is a constant in the graph, even if nothing else of that node is used.
@@ -136,7 +149,11 @@ def _simplify(module: GraphModule, inputs: list[torch.Tensor]) -> GraphModule:
         raise NoGraphError("it copies a tensor to the host")
     if any(map(_is_mutating, module.graph.nodes)):
         with torch.no_grad():
-            module = make_fx(torch.func.functionalize(module))(*inputs)
+            return make_fx(torch.func.functionalize(module))(*inputs)
+    return module
+
+
+def _simplify(module: GraphModule) -> None:
     for node in module.graph.nodes:
         if node.target in (aten.detach.default, aten.alias.default):
             node.replace_all_uses_with(node.args[0])
@@ -151,7 +168,6 @@ def _simplify(module: GraphModule, inputs: list[torch.Tensor]) -> GraphModule:
             raise NoGraphError(f"its graph calls {node.target}")
         if _is_mutating(node):
             raise NoGraphError("it changes an argument")
-    return module
 
 
 def _are_equal(first: torch.Tensor, second: torch.Tensor) -> bool:
@@ -187,29 +203,55 @@ def _require_same_weights_reached(
         raise NoGraphError("a result that the loss does not use would give a weight a gradient")
 
 
-def trace(call: Call, sample: Sample) -> Graph:
-    arguments = restore(sample.arguments)
+def _make_guards(
+    call: Call, sample: Sample, arguments: dict[str, Any], read: set[str] | None = None
+) -> Guards:
     with _as_in_the_program(call, sample):
-        guards = Guards(call.function.__name__, arguments, call.codes)
-    tensors = list(guards.tensors.values())
-    if sum(map(span_bytes, tensors)) > MOST_BYTES_IN_CALL:
+        return Guards(call.function.__name__, arguments, call.codes, read)
+
+
+def _run_once(
+    call: Call, sample: Sample, arguments: dict[str, Any]
+) -> tuple[object, Guards, dict[str, torch.Tensor]]:
+    """Returns the result, the guards, and the earlier values of the guards' tensors."""
+    guards = _make_guards(call, sample, arguments)
+    if sum(map(span_bytes, guards.tensors.values())) > MOST_BYTES_IN_CALL:
         raise NoGraphError("its tensors take over 1 GiB")
-    before = [each.detach().clone() for each in tensors]
+    before = {name: each.detach().clone() for name, each in guards.tensors.items()}
     with attributes_read() as read:
         result = _run(call, sample, arguments)
     expected = _tensors_in(result)
     if not expected or len(set(map(id, expected))) < len(expected):
         raise NoGraphError("it returns no tensor, or one twice")
-    # Batch norm updates its statistics though its schema does not say so.
-    if not all(map(_are_equal, before, tensors)):
-        raise NoGraphError("it changes an argument")
-    after = Guards(call.function.__name__, arguments, call.codes)
-    has_same_tensors = all(map(operator.is_, after.tensors.values(), tensors))
+    changed = [x for name, x in guards.tensors.items() if not _are_equal(before[name], x)]
+    buffer_updates.require_small_buffers(changed, arguments)
+    storages = {each.untyped_storage().data_ptr() for each in guards.tensors.values()}
+    if any(each.untyped_storage().data_ptr() in storages for each in expected if each.numel()):
+        raise NoGraphError("it returns a view of an argument")
+    after = _make_guards(call, sample, arguments)
+    has_same_tensors = all(map(operator.is_, after.tensors.values(), guards.tensors.values()))
     if after.conditions != guards.conditions or not has_same_tensors:
         raise NoGraphError("it changes the program's state")
-    with _as_in_the_program(call, sample):
-        guards = Guards(call.function.__name__, arguments, call.codes, read)
+    guards = _make_guards(call, sample, arguments, read)
+    return result, guards, dict(zip(guards.tensors, before.values(), strict=True))
 
+
+def _require_old_values_unused(graph: Graph) -> None:
+    backward = ancestors(filter(None, graph.gradients)) - ancestors(graph.outputs)
+    read = {base_of(x) for node in backward for x in node.all_input_nodes}
+    if any(map(buffer_updates.is_updated, read)):
+        raise NoGraphError("its backward pass reads a buffer that it updates")
+
+
+def trace(call: Call, sample: Sample) -> Graph:
+    arguments = restore(sample.arguments)
+    result, guards, before = _run_once(call, sample, arguments)
+    tensors, expected = list(guards.tensors.values()), _tensors_in(result)
+    changed = {
+        name: each.clone()
+        for name, each in guards.tensors.items()
+        if not _are_equal(before[name], each)
+    }
     differentiable = [place for place, each in enumerate(expected) if each.requires_grad]
     incoming = [_gradient_for(sample, place, expected[place]) for place in differentiable]
     learned = [each for each in tensors if each.requires_grad]
@@ -221,21 +263,37 @@ def trace(call: Call, sample: Sample) -> Graph:
 
     # make_fx knows a tensor by its identity, wherever the function takes it from.
     def forward_and_backward(*placeholders: torch.Tensor) -> list[torch.Tensor | None]:
-        outputs = _tensors_in(_run(call, sample, arguments))
+        with buffer_updates.FunctionalBatchNorm():
+            outputs = _tensors_in(_run(call, sample, arguments))
         if not differentiable:
             return list(outputs)
         chosen = [outputs[place] for place in differentiable]
         found = iter(torch.autograd.grad(chosen, learned, incoming, allow_unused=True))
         return [*outputs, *(next(found) if each.requires_grad else None for each in tensors)]
 
-    inputs = [*tensors, *incoming]
-    traced = make_fx(forward_and_backward)(*inputs)
-    inputs = [each.detach() for each in inputs]
-    module = _simplify(traced, inputs)
+    inputs = [each.detach() for each in (*tensors, *incoming)]
+    module = _without_mutation(make_fx(forward_and_backward)(*tensors, *incoming), inputs)
+    names = list(guards.tensors)
+    updated = [names[place] for place in buffer_updates.return_updates(module)]
+    buffer_updates.require_small_buffers([guards.tensors[name] for name in updated], arguments)
+    if not changed.keys() <= set(updated):
+        raise NoGraphError("it changes an argument")
+    for name in updated:
+        guards.tensors[name].copy_(before[name])
+    _simplify(module)
     results = list(module.graph.output_node().args[0])
-    outputs, gradients = results[: len(expected)], results[len(expected) :]
+    updates_at = len(results) - len(updated)
     graph = Graph(
-        call, guards, module, inputs, _describe_result(result), outputs, differentiable, gradients
+        call=call,
+        guards=guards,
+        module=module,
+        inputs=inputs,
+        result_text=_describe_result(result),
+        outputs=[*results[: len(expected)], *results[updates_at:]],
+        updated=updated,
+        differentiable=differentiable,
+        gradients=results[len(expected) : updates_at],
     )
-    _require_same_results(graph, expected)
+    _require_old_values_unused(graph)
+    _require_same_results(graph, [*expected, *(changed.get(x, before[x]) for x in updated)])
     return graph

@@ -16,6 +16,7 @@ from tuner_hooks.calls import Call, CallLog
 from tuner_hooks.code import span_function
 from tuner_hooks.graphs import trace
 from tuner_hooks.guards import NoGraphError
+from tuner_hooks.recomputation import recompute_in_tasks
 from tuner_hooks.sites import CutGraph, sources_of, write_sites
 from tuner_hooks.spans import Estimate, Span
 from tuner_hooks.tasks import write_task
@@ -115,7 +116,7 @@ class Search:
             use.span.task = "unnamed"
         for call, cut in self.cuts.items():
             if call.sample is not None and not call.sample.has_stale_argument:
-                spans.recompute_in_tasks(cut.spans)
+                recompute_in_tasks(cut.graph, cut.spans)
         chosen: dict[str, Prospect] = {}
         for each in best:
             for use in each.uses:

@@ -154,6 +154,9 @@ def _guarded_call(name: str, cut: CutGraph) -> list[str]:
     if modes.has_grad and not graph.differentiable:
         lines = ["with torch.no_grad():", *indented(lines)]  # The graph has no `detach` left.
     lines = _without_autocast(lines, graph)
+    if graph.updated:
+        new_values = ", ".join(results[-len(graph.updated) :])
+        lines.append(f"torch._foreach_copy_([{', '.join(graph.updated)}], [{new_values}])")
     lines.append(f"return {graph.result_text.format(*results)}")
     joined = [conditions[0], *(f"and {each}" for each in conditions[1:])]
     return ["if (", *indented(joined), "):", *indented(lines)]

@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.flop_counter import flop_registry
 
 from tuner_hooks import attention, gpu
-from tuner_hooks.graphs import Graph, base_of, is_view
+from tuner_hooks.graphs import Graph, ancestors, base_of, is_view
 
 aten = torch.ops.aten
 
@@ -69,7 +69,7 @@ def _is_library_call(node: Node) -> bool:
     return node.target.overloadpacket in flop_registry
 
 
-def _bytes_of(values: object) -> int:
+def bytes_of(values: object) -> int:
     return sum(x.numel() * x.itemsize for x in tree_leaves(values) if isinstance(x, torch.Tensor))
 
 
@@ -84,7 +84,7 @@ def _is_compute_bound(node: Node, values: dict[Node, Any]) -> bool:
         if attention.as_public_call(node) is None:
             return True
         flops = 4 * arguments[0].numel() * arguments[1].size(-2)
-    return flops > LEAST_FLOPS_PER_BYTE * _bytes_of((arguments, values[node]))
+    return flops > LEAST_FLOPS_PER_BYTE * bytes_of((arguments, values[node]))
 
 
 def _finds_equal_reals(node: Node, values: dict[Node, Any]) -> bool:
@@ -115,16 +115,6 @@ def _is_tunable(node: Node, values: dict[Node, Any]) -> bool:
         and all(isinstance(x, torch.Tensor) and x.device.type == gpu.DEVICE_TYPE for x in used)
         and _runs_on_meta(node, values)
     )
-
-
-def _ancestors(nodes: Iterable[Node]) -> set[Node]:
-    found: set[Node] = set()
-    unvisited = list(nodes)
-    while unvisited:
-        if (node := unvisited.pop()) not in found:
-            found.add(node)
-            unvisited += node.all_input_nodes
-    return found
 
 
 def _joins(span: Span) -> bool:
@@ -164,7 +154,7 @@ def _cut_pass(nodes: list[Node], is_backward: bool, values: dict[Node, Any]) -> 
 
 def cut(graph: Graph, values: dict[Node, Any]) -> list[Span]:
     """Returns the forward pass's spans, and then the backward pass's."""
-    forward = _ancestors(graph.outputs)
+    forward = ancestors(graph.outputs)
     operators = [x for x in graph.module.graph.nodes if isinstance(x.target, torch._ops.OpOverload)]
     computing = [each for each in operators if not is_view(each)]
     return [
@@ -177,26 +167,6 @@ def find_outputs(span: Span, graph: Graph, spans: list[Span]) -> list[Node]:
     needed = {value for other in spans for value in other.inputs()}
     needed |= {base_of(each) for each in (*graph.outputs, *graph.gradients) if each is not None}
     return [each for each in span.values() if each in needed]
-
-
-def recompute_in_tasks(spans: list[Span]) -> None:
-    """Elementwise work is free in a fused backward kernel, and saving its results is not."""
-    forward = {value for each in spans if not each.is_backward for value in each.values()}
-    saved = {x for each in spans if each.is_backward and not each.task for x in each.inputs()}
-
-    def is_cheap(node: Node) -> bool:
-        tags = getattr(node.target, "tags", ())
-        is_elementwise = torch.Tag.pointwise in tags or node.target is aten._to_copy.default
-        is_repeatable = torch.Tag.nondeterministic_seeded not in tags
-        # The oracle would recompute it without rounding, and so compare it differently.
-        is_compared = any(
-            getattr(x.meta.get("val"), "dtype", None) == torch.bool for x in node.users
-        )
-        return node in forward - saved and is_elementwise and is_repeatable and not is_compared
-
-    for span in spans:
-        while span.is_backward and span.task and (more := list(filter(is_cheap, span.inputs()))):
-            span.recomputed = sorted([*span.recomputed, *more])
 
 
 def _microseconds_of(nodes: Iterable[Node], values: dict[Node, Any]) -> float:
@@ -216,7 +186,7 @@ def estimate(
     eager = _microseconds_of(span.nodes, values)
     if span.is_compute_bound:
         return Estimate(eager, (1 - LIBRARY_GAIN_SHARE) * eager, LIBRARY_GAIN_SHARE * eager)
-    moved = _bytes_of([values[each] for each in (*span.inputs(), *outputs)])
+    moved = bytes_of([values[each] for each in (*span.inputs(), *outputs)])
     least = min(eager, LAUNCH_MICROSECONDS + moved / gpu.bytes_per_microsecond())
     if not is_compiled:
         return Estimate(eager, least, eager - least)
