@@ -164,16 +164,6 @@ std::vector<SourceFile> pytorch_sources_of(const TaskFile& task) {
   return task.pytorch ? task.pytorch->sources : std::vector<SourceFile>();
 }
 
-/// The folder that `init` wrote stands for its task file, unless its name is that of another task.
-Path find_task_file(const std::string& name) {
-  try {
-    return find_config_file(name, installation::shared("configs"));
-  } catch (const InputError&) {
-    if (is_there(Path(name) / "task.yaml")) return Path(name) / "task.yaml";
-    throw;
-  }
-}
-
 TaskFile load_python_task(const Path& file) {
   TaskFile task;
   task.file = absolute(file);
@@ -266,7 +256,7 @@ FileHashes hash_data(const Path& folder) {
 }
 
 TaskFile load_task(const std::string& name) {
-  const Path file = find_task_file(name);
+  const Path file = find_config_file(name, installation::shared("configs"), "task.yaml");
   if (lower_case(file.extension().string()) == ".py") return load_python_task(file);
   const YamlNode tree = read_yaml(file);
   const Setting top(file, tree, "the task");

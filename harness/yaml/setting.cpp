@@ -202,11 +202,12 @@ void Setting::require_version(int newest) const {
   }
 }
 
-Path find_config_file(const std::string& name, const Path& shipped) {
+Path find_config_file(const std::string& name, const Path& shipped, const Path& in_folder) {
   std::vector<Path> places{name, name + ".yaml"};
   if (!Path(name).has_parent_path()) {
     places.insert(places.end(), {shipped / name, shipped / (name + ".yaml")});
   }
+  if (!in_folder.empty()) places.push_back(name / in_folder);
   std::error_code unreadable;
   for (const Path& place : places) {
     if (exists(place, unreadable) && !is_directory(place, unreadable)) return place;

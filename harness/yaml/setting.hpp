@@ -77,7 +77,8 @@ class Setting {
 /// Whether the text is 1 to 100 letters, digits, underscores and characters of `also_allowed`.
 bool is_word(std::string_view text, std::string_view also_allowed = "");
 
-/// Looks in the current folder, then in `shipped`; `.yaml` may be left out.
-Path find_config_file(const std::string& name, const Path& shipped);
+/// Looks in the current folder, then in `shipped`; `.yaml` may be left out. After those,
+/// a folder stands for its file `in_folder`, if that is given.
+Path find_config_file(const std::string& name, const Path& shipped, const Path& in_folder = {});
 
 }  // namespace tuner::harness

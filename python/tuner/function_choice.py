@@ -1,4 +1,4 @@
-"""Chooses the function to tune in a file that has no class Model."""
+"""Chooses what to tune in a file."""
 
 import ast
 import inspect
@@ -57,7 +57,18 @@ def _named_choices(module: ModuleType) -> list[str]:
     ]
 
 
+def _assigns_run(tree: ast.Module, module: ModuleType) -> bool:
+    assigned = [x for each in tree.body if isinstance(each, ast.Assign) for x in each.targets]
+    is_assigned = any(isinstance(each, ast.Name) and each.id == "run" for each in assigned)
+    return is_assigned and inspect.isfunction(module.run) and "run" in _named_choices(module)
+
+
 def choose_function(path: Path, tree: ast.Module, module: ModuleType) -> str:
+    """Returns "Model" for that class. `run = NAME` is the user's own choice, and comes first."""
+    if _assigns_run(tree, module):
+        return "run"
+    if inspect.isclass(getattr(module, "Model", None)):
+        return "Model"
     names = _named_choices(module)[:1] or _unused_definitions(tree, module)
     classes = [name for name in names if _is_module_class(getattr(module, name, None))]
     functions = [name for name in names if name not in classes]

@@ -44,12 +44,9 @@ class TaskFile:
         self.shape |= shape
         beyond_inputs = {*constants, *sizing.init_size_names(self.module)}
         self.sizes_beyond_inputs = {n: size for n, size in shape.items() if n in beyond_inputs}
-        self.function_name = "Model" if self.has_model else choose_function(path, tree, self.module)
+        self.function_name = choose_function(path, tree, self.module)
+        self.has_model = self.function_name == "Model"
         self.oracle = None if self.has_model else getattr(self.module, ORACLE_NAME, None)
-
-    @property
-    def has_model(self) -> bool:
-        return inspect.isclass(getattr(self.module, "Model", None))
 
     def make_arguments(self) -> list[Any]:
         keywords = {

@@ -287,3 +287,8 @@ def test_a_bad_definition_is_refused_and_nothing_is_written(folder, change, entr
         folder.write("workload.jsonl", lines([entry]))
     assert shown in folder.refusal("init", "definition.json", "-o", "task")
     assert not (folder / "task").exists()
+
+
+def test_run_names_a_function_beside_a_model(folder):
+    text = "import torch\nclass Model(torch.nn.ReLU): pass\ndef gate(y): return -y\nrun = gate"
+    assert "input y:" in folder.text("check", folder.write("op.py", text + INPUTS))

@@ -9,7 +9,7 @@ import contextvars
 import functools
 import sys
 from collections.abc import Callable, Iterator
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import torch
@@ -59,6 +59,11 @@ def _answered_as_compiler(name: str) -> Function:
         return _compilers_answers()[name] if is_inside() and is_asked_by_user else query()
 
     return answer_query
+
+
+def is_query(code: CodeType) -> bool:
+    """Whether it is what answers `is_compiling` and its kin in PyTorch's place."""
+    return code.co_filename == __file__ and code.co_name == "answer_query"
 
 
 def _run_eagerly(compiled: Function) -> Function:

@@ -12,9 +12,9 @@ from typing import Any
 import torch
 
 from tuner_hooks import compiled_path, spans
+from tuner_hooks.call_tracing import trace
 from tuner_hooks.calls import Call, CallLog
 from tuner_hooks.code import span_function
-from tuner_hooks.graphs import trace
 from tuner_hooks.guards import NoGraphError
 from tuner_hooks.recomputation import recompute_in_tasks
 from tuner_hooks.sites import CutGraph, sources_of, write_sites

@@ -7,6 +7,7 @@ import dis
 import functools
 from types import CodeType
 
+from tuner_hooks import compiled_path
 from tuner_hooks.frames import TORCH_FOLDER, is_users
 
 _STORES = {"STORE_ATTR", "STORE_GLOBAL", "DELETE_ATTR", "DELETE_GLOBAL"}
@@ -56,7 +57,7 @@ def is_checkpoints_hook(code: CodeType) -> bool:
 def is_pure_call(callee: CodeType, caller: CodeType) -> bool:
     if is_users(callee.co_filename):
         return not _stores_state(callee)
-    if not is_users(caller.co_filename) or callee.co_name == "answer_query":
+    if not is_users(caller.co_filename) or compiled_path.is_query(callee):
         return True
     is_pure_file = callee.co_filename.startswith(_PURE_FILES)
     return is_pure_file and callee.co_name not in _IMPURE_TORCH_FUNCTIONS
