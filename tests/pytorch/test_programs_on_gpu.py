@@ -27,9 +27,38 @@ PROGRAM = """
     torch.cuda.synchronize()
 """
 
+TRAINING = """
+    import torch
+    from torch import nn
 
-def run(folder, command, mode, *options):
-    folder.write("program.py", PROGRAM)
+    class Residual(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.conv, self.norm = nn.Conv2d(64, 64, 3, padding=1, bias=False), nn.BatchNorm2d(64)
+
+        def forward(self, x):
+            return (self.norm(self.conv(x)) + x).relu()
+
+    layers = nn.ModuleList(Residual() for _ in range(4))
+    layers.to("cuda", memory_format=torch.channels_last)
+    optimizer = torch.optim.SGD(layers.parameters(), 0.01)
+    images = torch.randn(256, 56, 56, 64, device="cuda").bfloat16().permute(0, 3, 1, 2)
+    for _ in range(30):
+        x = images.requires_grad_()
+        with torch.autocast("cuda", torch.bfloat16):
+            for layer in layers:
+                x = layer(x)
+        loss = x.square().mean()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    variance = layers[0].norm.running_var
+    print(loss.item())
+"""
+
+
+def run(folder, command, mode, *options, program=PROGRAM):
+    folder.write("program.py", program)
     words = ["--json", "-o", "out", *options, "--", sys.executable, "program.py", mode]
     return json.loads(folder.text(command, *words))
 
@@ -49,4 +78,11 @@ def test_the_search_fuses_a_chain_and_the_program_keeps_it(folder):
     result = run(folder, "optimize", "eager", "--iterations", "2")
     (task,) = result["tasks"]
     assert (task["function"], task["kept"]) == ("gate", True)
+    assert result["end_to_end"]["outputs_match"] is True
+
+
+def test_both_passes_of_a_training_step_are_fused(folder):
+    options = ["--iterations", "0", "--tasks", "2", "--tracer", "none"]
+    result = run(folder, "optimize", "eager", *options, program=TRAINING)
+    assert {each["backward"] for each in result["tasks"] if each["kept"]} == {False, True}
     assert result["end_to_end"]["outputs_match"] is True
