@@ -63,6 +63,10 @@ std::string list_rejected(const CampaignRecord& record, const Outcome& outcome) 
 }
 
 std::string difference_from_seed(const CampaignRecord& record, const Iteration& winner) {
+  if (winner_file_name(false, winner.candidate.source) !=
+      winner_file_name(false, record.seed.candidate.source)) {
+    return "  It was written anew, in another language.\n";
+  }
   const auto diff = find_on_path("diff");
   if (!diff) return "The program diff is not installed.\n";
   const TemporaryFolder folder;
@@ -118,8 +122,8 @@ std::string draw_scores(const agent::History& history) {
   }
   const double seed = history.front().score.value_or(0);
   const double high = std::max(best_of(history).score.value_or(0), 1.0);
-  const double low =
-      std::min(seed, 1.0) - std::max(high - std::min(seed, 1.0), 0.04) / (chart_rows - 2);
+  const double start = std::min(seed, 1.0);
+  const double low = std::max(start - std::max(high - start, 0.04) / (chart_rows - 2), 0.0);
   const auto row_of = [&](double score) {
     return std::lround(std::max(score - low, 0.0) / (high - low) * (chart_rows - 1));
   };

@@ -38,7 +38,7 @@ std::string list_launches(const TracedSide& side, bool is_raw) {
   if (side.launches.size() < 2) return "";
   std::string text = fmt::format("\n{}, {} launches in order:\n", side.name, side.launches.size());
   for (const tracer::Explanation& each : side.launches) {
-    text += fmt::format("  {:>8.1f} us  {:.70}", each.microseconds,
+    text += fmt::format("  {:>8.1f} us  {:.100}", each.microseconds,
                         tracer::short_name(each.trace->kernel));
     if (!is_raw && each.limit) {
       text += fmt::format(", at {:.0f}% of its {} limit", 100 * each.limit->share_of_peak,

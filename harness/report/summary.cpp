@@ -14,10 +14,10 @@ namespace tuner::harness {
 namespace {
 
 std::string time_and_rate(double microseconds, double operations) {
+  if (operations <= 0) return fmt::format("{:>17}", microseconds_text(microseconds));
   const double teraflops = operations / microseconds / 1e6;
-  return fmt::format(
-      "{:>9} {:>7}", microseconds_text(microseconds),
-      operations > 0 ? fmt::format("{:.{}f}", teraflops, teraflops < 10 ? 2 : 0) : "-");
+  return fmt::format("{:>9} {:>7.{}f}", microseconds_text(microseconds), teraflops,
+                     teraflops < 10 ? 2 : 0);
 }
 
 std::string list_refuted(const CampaignRecord& record) {
@@ -103,7 +103,9 @@ std::string closing_table(const CampaignRecord& record) {
                         compare_stalls(weakest.traces));
   }
   text += fmt::format("\n  {:<28}{:>17}{:>17}{:>17}\n", "", "seed", "best", seed.reference);
-  text += fmt::format("  {0:<28}{1}{1}{1} {2:>9}\n", "shape", "       us TFLOP/s", "speed-up");
+  const bool has_rates = outcome->shapes.at(0).operations > 0;
+  text += fmt::format("  {0:<28}{1:>17}{1:>17}{1:>17} {2:>9}\n", "shape",
+                      has_rates ? "us TFLOP/s" : "us", "speed-up");
   for (const ShapeOutcome& row : outcome->shapes) {
     text += fmt::format("  {:<28}{}{}{} {:>8.3f}x\n", row.shape,
                         time_and_rate(row.seed_microseconds, row.operations),

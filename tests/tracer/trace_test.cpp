@@ -154,6 +154,12 @@ TEST_CASE("gaps between blocks, early ends and empty SMs all count as idle") {
   for (const auto& [cause, share] : shares) total += share;
   CHECK(total == Approx(1));
   CHECK_THAT(compare_stalls({{"ours", &trace}}), has("idle_sm") && has("60.0%"));
+  tracer::Trace brief = trace;
+  tracer::Trace busy = trace;
+  brief.microseconds = 10;
+  busy.microseconds = 30;
+  busy.idle_sm_share = 0;
+  CHECK_THAT(compare_stalls({{"ours", &brief}, {"ours", &busy}}), has("6.0 us  15.0%\n"));
 }
 
 TEST_CASE("quantiles are at most one part in 64 too low") {

@@ -19,7 +19,7 @@ struct NamedTrace {
   const Trace* trace;
 };
 
-/// Formats `stall_shares` as a table, with a column for each trace.
+/// Formats `stall_shares` as a table. Neighbours of one name are added up in one column.
 std::string compare_stalls(const std::vector<NamedTrace>& traces);
 
 }  // namespace tuner::tracer
