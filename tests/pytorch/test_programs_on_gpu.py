@@ -86,3 +86,11 @@ def test_both_passes_of_a_training_step_are_fused(folder):
     result = run(folder, "optimize", "eager", *options, program=TRAINING)
     assert {each["backward"] for each in result["tasks"] if each["kept"]} == {False, True}
     assert result["end_to_end"]["outputs_match"] is True
+
+
+@pytest.mark.parametrize(
+    ("mode", "choice"), [("graph", "--kernel=tanh"), ("eager", "--operator=aten::tanh")]
+)
+def test_a_launch_in_a_graph_or_of_an_operator_is_captured(folder, mode, choice):
+    run(folder, "capture", mode, choice)
+    assert "Identical" in folder.text("relaunch", "out")
