@@ -292,3 +292,58 @@ def test_transforms_and_odd_modules_neither_break_the_program_nor_run_a_winner(f
     )
     assert [(each["function"], each["calls"]) for each in program.prospects] == [("gate", 3)]
     assert program.run_with("print(calls.total())") == "3"
+
+
+def test_buffers_and_results_may_change_before_the_backward_pass(folder):
+    program = Program(
+        folder,
+        """
+    class Layer(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.weight, self.norm = nn.Parameter(torch.rand(8)), nn.BatchNorm1d(8)
+            self.register_buffer("centre", torch.rand(8))
+            self.register_buffer("last", torch.zeros(4, 8))
+        def remembers(self, x):
+            y = torch.tanh(x * self.weight)
+            self.last.copy_(y.detach())
+            return y
+        def centres(self, x):
+            return torch.tanh(x - self.centre) * self.weight
+        def adds(self, x):
+            total = x.bfloat16() + 1
+            return total.float().square() * self.weight, total
+        def normalises(self, x):
+            return self.norm(x).relu()
+
+    layer = Layer()
+    for step in range(4):
+        x = torch.randn(4, 8, requires_grad=True)
+        scaled, total = layer.adds(x)
+        total += 1
+        parts = [layer.normalises(torch.rand(5 + step, 8)), layer.normalises(x), scaled, total]
+        parts += [layer.remembers(x), layer.centres(x)]
+        layer.centre.mul_(0.5)
+        sum(each.square().mean() for each in parts).backward()
+        print(*(f"{each.sum():.4f}" for each in (x.grad, layer.weight.grad, *layer.buffers())))
+    """,
+    )
+    names = {"remembers", "centres", "adds", "normalises"}
+    assert program.functions() == {f"Layer.{each}" for each in names}
+    assert int(program.run_with("print(calls.total())")) >= 4 * 8
+
+
+def test_a_grey_image_in_the_other_memory_format_runs_the_original(folder):
+    program = Program(
+        folder,
+        """
+    def features(convolution, x):
+        return convolution(x).relu().flatten(1) * 2
+
+    convolution = nn.Conv2d(1, 4, 3).requires_grad_(False)
+    for _ in range(3):
+        features(convolution, torch.rand(2, 1, 8, 8))
+    """,
+    )
+    ending = "features(convolution, torch.rand(2, 8, 8, 1).movedim(3, 1)); print(calls.total())"
+    assert program.run_with(ending) == "3"

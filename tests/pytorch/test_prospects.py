@@ -292,12 +292,30 @@ def test_the_calls_of_a_set_up_are_no_prospect(folder):
     def gate(x):
         return x.sigmoid() * x + x.tanh()
 
-    for rows in [512, *[2] * 20]:
+    for rows in [16, *[2] * 20]:
         for layer in range(4):
             gate(torch.rand(rows, 64))
     """,
     )
     assert [each["calls"] for each in program.prospects] == [80]
+
+
+def test_many_cheap_calls_do_not_pass_for_the_main_loop(folder):
+    program = Program(
+        folder,
+        """
+    def gate(x):
+        return x.sigmoid() * x + x.tanh()
+    def score(x):
+        return x.sin() + 1
+
+    for _ in range(5):
+        gate(torch.rand(512, 64))
+    for _ in range(100):
+        score(torch.rand(2))
+    """,
+    )
+    assert program.functions() == {"gate", "score"}
 
 
 @pytest.mark.parametrize("cast", ["", "1"], ids=["float32", "autocast"])

@@ -1,5 +1,6 @@
 """Turns a module's updates of its buffers, such as a batch norm's statistics, into results."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -76,16 +77,21 @@ def return_updates(module: GraphModule) -> list[int]:
         target, value = node.args
         if target in inputs and not node.users:
             target.meta["is_updated"] = True
-            is_copy = value.target is aten.copy.default and _are_alike(*value.args[:2])
-            updates[inputs.index(target)] = value.args[1] if is_copy else value
+            updates[inputs.index(target)] = _without_copy(value)
             graph.erase_node(node)
     graph.output_node().args = ([*graph.output_node().args[0], *updates.values()],)
     return list(updates)
 
 
-def _are_alike(first: Node, second: Node) -> bool:
-    one, other = first.meta["val"], second.meta["val"]
-    return bool(one.dtype == other.dtype and one.shape == other.shape)
+def _without_copy(value: Node) -> Node:
+    """Only a batch norm's statistics are sure to be no result of the function too."""
+    if value.target is not aten.copy.default:
+        return value
+    source = value.all_input_nodes[-1]
+    while source.target in (aten.detach.default, aten.alias.default):
+        source = source.all_input_nodes[0]
+    is_part = source.target is operator.getitem and source.args[0].target is _BATCH_NORM
+    return source if is_part and source.args[1] in (3, 4) else value
 
 
 def is_updated(node: Node) -> bool:

@@ -174,6 +174,7 @@ def trace(call: Call, sample: Sample) -> Graph:
     simplify(module)
     results = list(module.graph.output_node().args[0])
     updates_at = len(results) - len(updated)
+    passed = set(map(id, tree_leaves(arguments)))
     graph = Graph(
         call=call,
         guards=guards,
@@ -182,6 +183,11 @@ def trace(call: Call, sample: Sample) -> Graph:
         result_text=_describe_result(result),
         outputs=[*results[: len(expected)], *results[updates_at:]],
         updated=updated,
+        state={
+            node
+            for node, each in zip(module.graph.find_nodes(op="placeholder"), tensors, strict=False)
+            if id(each) not in passed and not isinstance(each, torch.nn.Parameter)
+        },
         differentiable=differentiable,
         gradients=results[len(expected) : updates_at],
     )

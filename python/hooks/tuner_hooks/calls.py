@@ -26,8 +26,8 @@ MOST_BYTES_IN_CALL = 1 << 30
 MOST_SAMPLED_BYTES = 4 << 30
 # Watching slows the host down many times, so it ends this long after the first call on the GPU.
 MOST_WATCHED_SECONDS = 120
-# Beside a loop that lasts for most of the run, calls that all lie within this share are set-up.
-LONGEST_SET_UP_SHARE = 0.1
+# What is called only within this first share of all calls is set-up.
+SET_UP_SHARE = 0.1
 
 
 class _UnsupportedError(Exception):
@@ -68,8 +68,8 @@ class Call:
         default_factory=collections.Counter
     )
     """By the calls around it."""
-    period: range = range(0)
-    """From its first call to its last, counted in calls of any function."""
+    last_place: int = 0
+    """The number of its last call among those of all functions."""
     is_pure: bool = True
     returns_tensors: bool = False
     codes: dict[CodeType, str] = dataclasses.field(default_factory=dict)
@@ -159,17 +159,18 @@ class CallLog:
         self._deadline = 0
         sys.setprofile(None)
 
-    def calls_of_main_loop(self) -> list[Call]:
-        """Leaves out those of a set-up, such as the layers that a prompt passes once."""
+    def calls_after_set_up(self) -> list[Call]:
+        """Leaves out what only precedes the main loop, such as the layers that a prompt passes."""
         calls = list(self.calls.values())
-        has_main_loop = any(2 * len(each.period) > self._counted for each in calls)
-        least = LONGEST_SET_UP_SHARE * self._counted if has_main_loop else 0
-        return [each for each in calls if len(each.period) > least]
+        late = [each for each in calls if each.last_place > SET_UP_SHARE * self._counted]
+        # Many cheap calls at the end, as of a metric, must not pass for the main loop.
+        is_most = 2 * sum(map(Call.bytes_read, late)) > sum(map(Call.bytes_read, calls))
+        return late if is_most else calls
 
     def _count(self, call: Call, around: tuple[Call, ...]) -> None:
         call.counts[around] += 1
-        call.period = range(call.period.start if call.period else self._counted, self._counted + 1)
         self._counted += 1
+        call.last_place = self._counted
 
     def _count_graph_replays(self) -> None:
         graphs = torch.cuda.CUDAGraph

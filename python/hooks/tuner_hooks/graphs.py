@@ -28,6 +28,8 @@ class Graph:
     """The result's tensors, and then the new values of `updated`."""
     updated: list[str]
     """The guards' variables that hold the buffers which the function updates."""
+    state: set[Node]
+    """The placeholders that are neither arguments nor parameters."""
     differentiable: list[int]
     """Places among `outputs`."""
     gradients: list[Node | None]

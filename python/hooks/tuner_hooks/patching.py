@@ -41,10 +41,14 @@ def is_transformed() -> bool:
 
 def _has_strides(tensor: torch.Tensor, strides: tuple[int, ...]) -> bool:
     """A dimension of one element may get another stride under torch.compile."""
-    return tensor.stride() == strides or all(
-        size == 1 or found == wanted
-        for size, found, wanted in zip(tensor.shape, tensor.stride(), strides, strict=True)
-    )
+    if tensor.stride() == strides:
+        return True
+    shape = tensor.shape
+    # In such an image, those strides choose between the two memory formats.
+    if len(shape) >= 4 and (shape[1] == 1 or all(size == 1 for size in shape[2:])):
+        return False
+    triples = zip(shape, tensor.stride(), strides, strict=True)
+    return all(size == 1 or found == wanted for size, found, wanted in triples)
 
 
 def fits(
@@ -65,6 +69,16 @@ def fits(
         and _has_strides(value, strides)
         and value.requires_grad == requires_grad
     )
+
+
+def store(buffers: list[torch.Tensor], values: list[torch.Tensor]) -> None:
+    """A batch norm saves its statistics, and autograd would object if their versions rose."""
+    if not torch.compiler.is_compiling():
+        buffers = [each.data for each in buffers]
+    # Tensors of one type are copied in one launch.
+    for dtype in dict.fromkeys([each.dtype for each in buffers]):
+        places = [at for at, each in enumerate(buffers) if each.dtype == dtype]
+        torch._foreach_copy_([buffers[at] for at in places], [values[at] for at in places])
 
 
 def is_same(value: object, constant: object) -> bool:

@@ -173,7 +173,7 @@ def _finish(log: CallLog, request: dict[str, Any], process: int) -> None:
     if os.getpid() != process or not log.has_seen_gpu:
         return
     torch.set_grad_enabled(True)
-    search = Search(log.calls_of_main_loop())
+    search = Search(log.calls_after_set_up())
     chosen = search.choose(request["most_tasks"])
     for number, prospect in enumerate(chosen, 1):
         for use in prospect.uses:

@@ -3,7 +3,6 @@
 import torch
 from torch.fx import Node
 
-from tuner_hooks import buffer_updates
 from tuner_hooks.graphs import Graph, base_of
 from tuner_hooks.spans import Span, bytes_of
 
@@ -13,9 +12,7 @@ aten = torch.ops.aten
 def _is_cheap(node: Node) -> bool:
     tags = getattr(node.target, "tags", ())
     is_elementwise = torch.Tag.pointwise in tags or node.target is aten._to_copy.default
-    is_repeatable = torch.Tag.nondeterministic_seeded not in tags and not any(
-        buffer_updates.is_updated(base_of(each)) for each in node.all_input_nodes
-    )
+    is_repeatable = torch.Tag.nondeterministic_seeded not in tags
     # The oracle would recompute it without rounding, and so compare it differently.
     is_compared = any(getattr(x.meta.get("val"), "dtype", None) == torch.bool for x in node.users)
     return is_elementwise and is_repeatable and not is_compared
@@ -25,7 +22,10 @@ def recompute_in_tasks(graph: Graph, spans: list[Span]) -> None:
     """A task recomputes the values that only it would need in memory, if that moves fewer bytes."""
     tasks = [each for each in spans if each.is_backward and each.task]
     in_memory = {value for each in spans if each not in tasks for value in each.inputs()}
-    in_memory |= set(map(base_of, graph.outputs))
+    results = set(map(base_of, graph.outputs))
+    in_memory |= results
+    # The program may change these before the backward pass, if its own code did not save them.
+    changeable = results | graph.state
     only_saved = {x for each in spans if not each.is_backward for x in each.values()} - in_memory
 
     def bytes_moved(span: Span) -> int:
@@ -39,7 +39,7 @@ def recompute_in_tasks(graph: Graph, spans: list[Span]) -> None:
 
     for span in tasks:
         for value in span.inputs():
-            recomputed, before = span.recomputed, bytes_moved(span)
+            recomputed, inputs, before = span.recomputed, span.inputs(), bytes_moved(span)
             recompute_from(span, value)
-            if bytes_moved(span) > before:
+            if bytes_moved(span) > before or changeable & set(span.inputs()) - set(inputs):
                 span.recomputed = recomputed

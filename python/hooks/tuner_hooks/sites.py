@@ -24,6 +24,7 @@ from .patching import global_name as _global_name
 from .patching import global_of as _global
 from .patching import has_no_hooks as _has_no_hooks
 from .patching import is_same as _is_same
+from .patching import store as _store
 
 aten = torch.ops.aten
 TUNED = frozenset()
@@ -156,7 +157,7 @@ def _guarded_call(name: str, cut: CutGraph) -> list[str]:
     lines = _without_autocast(lines, graph)
     if graph.updated:
         new_values = ", ".join(results[-len(graph.updated) :])
-        lines.append(f"torch._foreach_copy_([{', '.join(graph.updated)}], [{new_values}])")
+        lines.append(f"_store([{', '.join(graph.updated)}], [{new_values}])")
     lines.append(f"return {graph.result_text.format(*results)}")
     joined = [conditions[0], *(f"and {each}" for each in conditions[1:])]
     return ["if (", *indented(joined), "):", *indented(lines)]
