@@ -212,6 +212,21 @@ struct MadeUpTraces {
   std::vector<tracer::Explanation> explanations;
 };
 
+TEST_CASE("a row says so if its one trace stands for launches of unlike lengths") {
+  MadeUpProgram program;
+  for (int step = 0; step < 12; ++step) {
+    for (const auto microseconds : {20U, 90U, 20U}) program.launch("gemm", microseconds);
+    for (const auto microseconds : {30U, 35U}) program.launch("norm", microseconds);
+  }
+  MadeUpTraces made;
+  made.add("gemm", tracer::LimitKind::tensor, 0.65);
+  made.add("norm", tracer::LimitKind::memory, 0.5);
+  const Profile profile = program.profile();
+  CHECK_THAT(profile_text(profile, rank_kernels(profile, made.explanations)),
+             has("tensor limit in one of its launches, which take 20.0 us to 90.0 us\n") &&
+                 has("50% of its memory limit\n"));
+}
+
 TEST_CASE("kernels rank by launches, time and distance, and chains need a shared buffer") {
   using enum tracer::LimitKind;
   MadeUpProgram program;

@@ -14,7 +14,7 @@
 namespace tuner::tracer {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelTotal, kernel, size_varies, launches, microseconds,
-                                   origins)
+                                   shortest_microseconds, longest_microseconds, origins)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramEnding, text, exit_status)
 
 namespace {
@@ -104,8 +104,15 @@ void Profile::add_times(const Timeline& timeline) {
   std::ranges::stable_sort(kernels, std::greater(), &KernelTotal::microseconds);
   const auto numbers = number_rows(kernels);
   for (const Activity& each : typical.activities) {
-    if (!each.is_launch() || order.size() == longest_order) continue;
-    order.push_back(numbers.at(timeline.kernels[rows[each.kernel]]));
+    if (!each.is_launch()) continue;
+    const std::size_t row = numbers.at(timeline.kernels[rows[each.kernel]]);
+    if (order.size() < longest_order) order.push_back(row);
+    KernelTotal& total = kernels[row];
+    const double microseconds = as_microseconds(each.duration_ns());
+    if (total.longest_microseconds == 0 || microseconds < total.shortest_microseconds) {
+      total.shortest_microseconds = microseconds;
+    }
+    total.longest_microseconds = std::max(total.longest_microseconds, microseconds);
   }
 }
 

@@ -15,6 +15,9 @@ struct KernelTotal {
   bool size_varies = false;  ///< It stands for all the kernel's sizes that most steps lack.
   std::uint64_t launches = 0;
   double microseconds = 0;
+  /// Of its launches in a typical step. A persistent kernel has one size for any amount of work.
+  double shortest_microseconds = 0;
+  double longest_microseconds = 0;
   std::vector<Origin> origins{};  ///< The most frequent comes first.
 };
 

@@ -41,6 +41,14 @@ std::string describe_origin(const KernelTotal& total) {
   return origin.shapes.empty() ? text : text + "; " + origin.shapes;
 }
 
+/// A short kernel's time varies that much with the state of the caches alone.
+bool has_unlike_launches(const KernelTotal& total) {
+  constexpr double least_ratio = 2;
+  constexpr double least_microseconds = 10;
+  return total.longest_microseconds >= least_ratio * total.shortest_microseconds &&
+         total.longest_microseconds >= least_microseconds;
+}
+
 std::string describe_verdict(const RankedKernel& kernel) {
   if (kernel.explanation == nullptr) return "not traced";
   const Explanation& explanation = *kernel.explanation;
@@ -48,8 +56,13 @@ std::string describe_verdict(const RankedKernel& kernel) {
   if (explanation.limit) {
     text = fmt::format("{:.0f}% of its {} limit", 100 * explanation.limit->share_of_peak,
                        name_of(explanation.limit->kind));
-    if (explanation.limit->is_reached()) return text;
   }
+  if (const KernelTotal& total = *kernel.total; has_unlike_launches(total)) {
+    text += fmt::format(" in one of its launches, which take {} to {}",
+                        describe_duration(total.shortest_microseconds),
+                        describe_duration(total.longest_microseconds));
+  }
+  if (explanation.limit && explanation.limit->is_reached()) return text;
   return explanation.findings.empty() ? text : text + ": " + explanation.findings.front().title;
 }
 
