@@ -27,6 +27,7 @@ extern "C" {
 
 int cuInit(unsigned /*flags*/) { return 0; }
 int cuCtxSetCurrent(void* /*context*/) { return 0; }
+int cuCtxSetLimit(int /*limit*/, std::size_t /*value*/) { return 0; }
 int cuCtxGetDevice(int* device) { return answer(device, 0); }
 int cuDriverGetVersion(int* version) { return answer(version, 13000); }
 

@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <openssl/crypto.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -19,6 +21,23 @@ using namespace std::chrono_literals;
 
 Command shell(const std::string& script) {
   return {.program = "/bin/sh", .arguments = {"-c", script}};
+}
+
+TEST_CASE("hashing works while a program exits, after OpenSSL has cleaned up") {
+  const std::string expected = sha256("abc");
+  const pid_t child = fork();
+  if (child == 0) {
+    OPENSSL_init_crypto(OPENSSL_INIT_ADD_ALL_DIGESTS, nullptr);
+    OPENSSL_cleanup();
+    try {
+      std::_Exit(sha256("abc") == expected ? 0 : 1);
+    } catch (const std::exception&) {
+      std::_Exit(1);
+    }
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
 }
 
 TEST_CASE("an exit status is told from a signal of the same number") {

@@ -172,11 +172,13 @@ bool is_set_up_for(const ProgramLoop& loop, const ProgramLoop& later) {
 
 /// A kernel that runs three times in a step also cuts out two thirds of each step, as a loop.
 bool is_part_of(const ProgramLoop& loop, const ProgramLoop& whole, const RunningTotals& totals) {
-  return loop.are_steps_equal && whole.are_steps_equal &&
+  const auto are_apart = [](Stretch one, Stretch next) { return one.end != next.first; };
+  return loop.are_steps_equal && whole.are_steps_equal && whole.kernel_ns > loop.kernel_ns &&
          totals.launches(whole.steps.front()) > totals.launches(loop.steps.front()) &&
          4 * whole.steps.size() >= 3 * loop.steps.size() &&
          whole.steps.front().first < loop.steps.back().end &&
-         loop.steps.front().first < whole.steps.back().end && whole.names == loop.names;
+         loop.steps.front().first < whole.steps.back().end && whole.names == loop.names &&
+         std::ranges::adjacent_find(loop.steps, are_apart) != loop.steps.end();
 }
 
 /// A kernel's name stands for all its sizes, and its index for one.
