@@ -83,6 +83,7 @@ def test_a_profile_leads_from_its_ranking_to_a_kernels_report(rig):
     kernels = [
         {"kernel": {"name": name, "blocks": 2048, "warps_per_block": 1}, "origins": [origin]}
         | {"size_varies": False, "launches": 20, "microseconds": microseconds}
+        | dict.fromkeys(["shortest_microseconds", "longest_microseconds"], microseconds / 20)
         for name, microseconds in ((HOSTILE, 5000), (trace["kernel"], 3000))
     ]
     times = {"step": 1000, "steady": 10000, "idle": 2000, "transfer": 0, "left_out": 0}
