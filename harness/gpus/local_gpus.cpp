@@ -76,7 +76,7 @@ std::vector<LocalGpu> find_local_gpus(Vendor vendor, const ExecutorSettings& set
   if (settings.is_pinned && first != 0) {
     // Counting the GPUs opens the first one, where another worker may be timing a kernel.
     try {
-      if (LocalGpu own = describe_nth_gpu(vendor, first); !own.gpu.name.empty()) return {own};
+      if (const LocalGpu own = describe_nth_gpu(vendor, first); !own.gpu.name.empty()) return {own};
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the rest says why.
     }
   }
