@@ -187,8 +187,7 @@ std::string describe_steady_state(const Profile& profile) {
   if (!is_host_bound(profile)) return text;
   return text +
          "So the host is the limit, and faster kernels would mostly add idle time. Try fewer "
-         "launches, "
-         "or a CUDA graph if there is none.\n";
+         "launches, or a CUDA graph if there is none.\n";
 }
 
 std::string profile_text(const Profile& profile, const Ranking& ranking) {

@@ -184,24 +184,25 @@ bool is_part_of(const ProgramLoop& loop, const ProgramLoop& whole, const Running
 /// A kernel's name stands for all its sizes, and its index for one.
 using NameOrSize = std::variant<std::string_view, std::uint32_t>;
 
-template <class Visit>
-void for_each_name_and_size(const Timeline& timeline, Stretch stretch, Visit visit) {
-  for (const Activity& each :
-       std::span(timeline.activities).subspan(stretch.first, stretch.end - stretch.first)) {
-    if (!each.is_launch()) continue;
-    visit(NameOrSize(timeline.kernels[each.kernel].name), each);
-    visit(NameOrSize(each.kernel), each);
-  }
+std::span<const Activity> activities_in(const Timeline& timeline, Stretch stretch) {
+  return std::span(timeline.activities).subspan(stretch.first, stretch.end - stretch.first);
 }
 
 /// Those that take almost no time must not count, or else logging at every tenth step would make
 /// ten steps one. All loops get one set, so that noise at its threshold favours none.
 std::set<NameOrSize> find_negligible(const ProgramLoop& longest, const Timeline& timeline) {
   constexpr std::uint64_t negligible_share = 500;
+  std::vector<std::uint64_t> ns_by_size(timeline.kernels.size());
+  for (const Activity& each :
+       activities_in(timeline, {longest.steps.front().first, longest.steps.back().end})) {
+    if (each.is_launch()) ns_by_size[each.kernel] += each.duration_ns();
+  }
   std::map<NameOrSize, std::uint64_t> kernel_ns;
-  for_each_name_and_size(
-      timeline, {longest.steps.front().first, longest.steps.back().end},
-      [&](const NameOrSize& key, const Activity& each) { kernel_ns[key] += each.duration_ns(); });
+  for (std::uint32_t size = 0; size < ns_by_size.size(); ++size) {
+    if (ns_by_size[size] == 0) continue;
+    kernel_ns[size] = ns_by_size[size];
+    kernel_ns[timeline.kernels[size].name] += ns_by_size[size];
+  }
   std::set<NameOrSize> negligible;
   for (const auto& [key, own_ns] : kernel_ns) {
     if (own_ns * negligible_share < longest.kernel_ns) negligible.insert(key);
@@ -216,10 +217,14 @@ std::size_t measure_variety(const ProgramLoop& loop, const Timeline& timeline,
   const std::size_t count = std::min(loop.steps.size(), compared_steps);
   std::map<NameOrSize, std::array<std::size_t, compared_steps>> launches;
   for (std::size_t index = 0; index < count; ++index) {
-    for_each_name_and_size(timeline, loop.steps[(loop.steps.size() - count) / 2 + index],
-                           [&](const NameOrSize& key, const Activity&) {
-                             if (!negligible.contains(key)) ++launches[key].at(index);
-                           });
+    const Stretch step = loop.steps[(loop.steps.size() - count) / 2 + index];
+    for (const Activity& each : activities_in(timeline, step)) {
+      if (!each.is_launch()) continue;
+      for (const NameOrSize key :
+           {NameOrSize(timeline.kernels[each.kernel].name), NameOrSize(each.kernel)}) {
+        if (!negligible.contains(key)) ++launches[key].at(index);
+      }
+    }
   }
   return static_cast<std::size_t>(
       std::ranges::count_if(launches | std::views::values, [&](const auto& in_each_step) {

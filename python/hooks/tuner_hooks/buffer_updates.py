@@ -76,7 +76,6 @@ def return_updates(module: GraphModule) -> list[int]:
     for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
         target, value = node.args
         if target in inputs and not node.users:
-            target.meta["is_updated"] = True
             updates[inputs.index(target)] = _without_copy(value)
             graph.erase_node(node)
     graph.output_node().args = ([*graph.output_node().args[0], *updates.values()],)
@@ -92,8 +91,3 @@ def _without_copy(value: Node) -> Node:
         source = source.all_input_nodes[0]
     is_part = source.target is operator.getitem and source.args[0].target is _BATCH_NORM
     return source if is_part and source.args[1] in (3, 4) else value
-
-
-def is_updated(node: Node) -> bool:
-    """A backward pass cannot read such an input, since it then holds its new value."""
-    return bool(node.meta.get("is_updated"))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch.fx import Node
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._pytree import tree_leaves
 
@@ -103,46 +104,43 @@ def _make_guards(
 
 def _run_once(
     call: Call, sample: Sample, arguments: dict[str, Any]
-) -> tuple[object, Guards, dict[str, torch.Tensor]]:
-    """Returns the result, the guards, and the earlier values of the guards' tensors."""
+) -> tuple[object, Guards, list[torch.Tensor], dict[int, torch.Tensor]]:
+    """Also returns the earlier values of the guards' tensors, and by place, the changed ones."""
     guards = _make_guards(call, sample, arguments)
-    if sum(map(span_bytes, guards.tensors.values())) > MOST_BYTES_IN_CALL:
+    tensors = list(guards.tensors.values())
+    if sum(map(span_bytes, tensors)) > MOST_BYTES_IN_CALL:
         raise NoGraphError("its tensors take over 1 GiB")
-    before = {name: each.detach().clone() for name, each in guards.tensors.items()}
+    before = [each.detach().clone() for each in tensors]
     with attributes_read() as read:
         result = _run(call, sample, arguments)
     expected = _tensors_in(result)
     if not expected or len(set(map(id, expected))) < len(expected):
         raise NoGraphError("it returns no tensor, or one twice")
-    changed = [x for name, x in guards.tensors.items() if not _are_equal(before[name], x)]
-    buffer_updates.require_small_buffers(changed, arguments)
-    storages = {each.untyped_storage().data_ptr() for each in guards.tensors.values()}
+    changed = {place: x for place, x in enumerate(tensors) if not _are_equal(before[place], x)}
+    buffer_updates.require_small_buffers(list(changed.values()), arguments)
+    storages = {each.untyped_storage().data_ptr() for each in tensors}
     if any(each.untyped_storage().data_ptr() in storages for each in expected if each.numel()):
         raise NoGraphError("it returns a view of an argument")
     after = _make_guards(call, sample, arguments)
-    has_same_tensors = all(map(operator.is_, after.tensors.values(), guards.tensors.values()))
+    has_same_tensors = all(map(operator.is_, after.tensors.values(), tensors))
     if after.conditions != guards.conditions or not has_same_tensors:
         raise NoGraphError("it changes the program's state")
     guards = _make_guards(call, sample, arguments, read)
-    return result, guards, dict(zip(guards.tensors, before.values(), strict=True))
+    return result, guards, before, {place: each.clone() for place, each in changed.items()}
 
 
-def _require_old_values_unused(graph: Graph) -> None:
+def _require_old_values_unused(graph: Graph, updated: list[Node]) -> None:
+    """By the backward pass, such an input holds its new value."""
     backward = ancestors(filter(None, graph.gradients)) - ancestors(graph.outputs)
     read = {base_of(x) for node in backward for x in node.all_input_nodes}
-    if any(map(buffer_updates.is_updated, read)):
+    if not read.isdisjoint(updated):
         raise NoGraphError("its backward pass reads a buffer that it updates")
 
 
 def trace(call: Call, sample: Sample) -> Graph:
     arguments = restore(sample.arguments)
-    result, guards, before = _run_once(call, sample, arguments)
+    result, guards, before, changed = _run_once(call, sample, arguments)
     tensors, expected = list(guards.tensors.values()), _tensors_in(result)
-    changed = {
-        name: each.clone()
-        for name, each in guards.tensors.items()
-        if not _are_equal(before[name], each)
-    }
     differentiable = [place for place, each in enumerate(expected) if each.requires_grad]
     incoming = [_gradient_for(sample, place, expected[place]) for place in differentiable]
     learned = [each for each in tensors if each.requires_grad]
@@ -164,16 +162,17 @@ def trace(call: Call, sample: Sample) -> Graph:
 
     inputs = [each.detach() for each in (*tensors, *incoming)]
     module = without_mutation(make_fx(forward_and_backward)(*tensors, *incoming), inputs)
-    names = list(guards.tensors)
-    updated = [names[place] for place in buffer_updates.return_updates(module)]
-    buffer_updates.require_small_buffers([guards.tensors[name] for name in updated], arguments)
+    updated = buffer_updates.return_updates(module)
+    # An update may have written the value that was there.
+    buffer_updates.require_small_buffers([tensors[place] for place in updated], arguments)
     if not changed.keys() <= set(updated):
         raise NoGraphError("it changes an argument")
-    for name in updated:
-        guards.tensors[name].copy_(before[name])
+    for place in updated:
+        tensors[place].copy_(before[place])
     simplify(module)
     results = list(module.graph.output_node().args[0])
     updates_at = len(results) - len(updated)
+    names, placeholders = list(guards.tensors), module.graph.find_nodes(op="placeholder")
     passed = set(map(id, tree_leaves(arguments)))
     graph = Graph(
         call=call,
@@ -182,15 +181,15 @@ def trace(call: Call, sample: Sample) -> Graph:
         inputs=inputs,
         result_text=_describe_result(result),
         outputs=[*results[: len(expected)], *results[updates_at:]],
-        updated=updated,
+        updated=[names[place] for place in updated],
         state={
             node
-            for node, each in zip(module.graph.find_nodes(op="placeholder"), tensors, strict=False)
+            for node, each in zip(placeholders, tensors, strict=False)
             if id(each) not in passed and not isinstance(each, torch.nn.Parameter)
         },
         differentiable=differentiable,
         gradients=results[len(expected) : updates_at],
     )
-    _require_old_values_unused(graph)
+    _require_old_values_unused(graph, [placeholders[place] for place in updated])
     _require_same_results(graph, [*expected, *(changed.get(x, before[x]) for x in updated)])
     return graph
