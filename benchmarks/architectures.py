@@ -9,12 +9,11 @@ from typing import Any
 
 import torch
 from transformers import (
+    ConvNextConfig,
+    ConvNextForImageClassification,
     LlamaConfig,
     LlamaForCausalLM,
     StaticCache,
-    ViTConfig,
-    ViTForImageClassification,
-    masking_utils,
 )
 
 DEVICE = "cuda"
@@ -57,14 +56,14 @@ def decode(mode: str) -> Step:
 
 
 def train(mode: str) -> Step:
-    """This is ViT-B/16 in mixed precision."""
+    """This is ConvNeXt-T in mixed precision, with the settings that make cuDNN fastest."""
     batch, classes = 64, 1000
-    # When compiled, transformers would pass attention a mask of all ones. That rules out the
-    # fastest kernels, and would weaken the baseline.
-    masking_utils._ignore_bidirectional_mask_sdpa = lambda *_, **__: True
+    torch.backends.cudnn.benchmark = True
     with torch.device(DEVICE):
-        model = ViTForImageClassification(ViTConfig(num_labels=classes)).train()
+        model = ConvNextForImageClassification(ConvNextConfig(num_labels=classes)).train()
         images, labels = torch.randn(batch, 3, 224, 224), torch.randint(classes, (batch,))
+    model.to(memory_format=torch.channels_last)
+    images = images.contiguous(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
     forward = in_mode(model, mode)
 

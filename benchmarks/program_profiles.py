@@ -3,9 +3,9 @@
 import collections
 import itertools
 import json
+import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 PROGRAM = [sys.executable, "-B", str(Path(__file__).parent / "architectures.py")]
@@ -18,26 +18,37 @@ def demangled(names: list[str]) -> list[str]:
     return done.stdout.splitlines()
 
 
+def peers_times(file: Path, work: str, mode: str) -> dict[str, float]:
+    subprocess.run([*PROGRAM, work, mode, "--kernel-times", file], check=True)
+    return collections.defaultdict(float, json.loads(file.read_text()))
+
+
+def describe_ratios(times: dict[str, float], over: dict[str, float]) -> str:
+    total = sum(over.values())
+    ratios = [times[name] / x for name, x in over.items() if x >= LEAST_COMPARED_SHARE * total]
+    return (
+        f"{sum(times.values()) / total:.3f}x in all, "
+        f"the {len(ratios)} longest from {min(ratios):.3f}x to {max(ratios):.3f}x"
+    )
+
+
 def compare(folder: Path, work: str, mode: str) -> None:
-    peer_file = folder / "peer.json"
-    subprocess.run([*PROGRAM, work, mode, "--kernel-times", peer_file], check=True)
-    theirs = json.loads(peer_file.read_text())
-    start = time.monotonic()
-    command = ["tuner", "profile", "--json", "-o", str(folder / f"{work}-{mode}"), "--", *PROGRAM]
-    done = subprocess.run([*command, work, mode], check=True, stdout=subprocess.PIPE)
-    seconds = time.monotonic() - start
-    profile = json.loads(done.stdout)
+    """The peer runs before and after, which shows how far two runs differ anyway."""
+    name = f"{work}-{mode}"
+    before = peers_times(folder / f"{name}-before.json", work, mode)
+    command = ["tuner", "profile", "--json", "--no-traces", "-o", str(folder / name), "--"]
+    profile = json.loads(subprocess.check_output([*command, *PROGRAM, work, mode]))
+    after = peers_times(folder / f"{name}-after.json", work, mode)
     rows = profile["kernels"]
     ours: dict[str, float] = collections.defaultdict(float)
-    for name, row in zip(demangled([each["kernel"] for each in rows]), rows, strict=True):
-        ours[name] += row["microseconds"] / profile["steps"]
-    total = sum(theirs.values())
-    ratios = [ours[name] / x for name, x in theirs.items() if x >= LEAST_COMPARED_SHARE * total]
+    for kernel, row in zip(demangled([each["kernel"] for each in rows]), rows, strict=True):
+        ours[kernel] += row["microseconds"] / profile["steps"]
+    theirs = {x: statistics.mean([before[x], after[x]]) for x in {*before, *after}}
     print(
         f"{work}, {mode}, on {profile['gpu']}: a step takes {profile['step_microseconds']:.0f} us,",
-        f"{profile['idle_share']:.0%} idle; kernels {sum(ours.values()) / total:.3f}x the peer's,",
-        f"the {len(ratios)} longest from {min(ratios):.3f}x to {max(ratios):.3f}x;",
-        f"profiling took {seconds:.0f} s",
+        f"{profile['idle_share']:.0%} idle\n",
+        f" ours over the peer's: {describe_ratios(ours, theirs)}\n",
+        f" the peer's second run over its first: {describe_ratios(after, before)}",
         flush=True,
     )
 

@@ -96,10 +96,12 @@ void add_profile(CommandLine& line) {
   auto& options = line.new_options<ProfileOptions>();
   options.command_line = line.text();
   options.program = line.program();
-  line.add_on_program("profile", "Rank a program's kernels by the time that could be saved",
-                      [&] { return profile(options, line.console()); })
-      ->add_option("-o,--out", options.out, "A new folder for the profile")
-      ->required();
+  CLI::App* command =
+      line.add_on_program("profile", "Rank a program's kernels by the time that could be saved",
+                          [&] { return profile(options, line.console()); });
+  command->add_option("-o,--out", options.out, "A new folder for the profile")->required();
+  command->add_flag("--no-traces", options.no_traces,
+                    "Run the program only once, and rank its kernels by their time");
 }
 
 void add_optimize(CommandLine& line) {

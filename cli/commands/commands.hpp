@@ -46,6 +46,7 @@ struct ProfileOptions {
   std::vector<std::string> program;
   std::string out;
   std::string command_line;
+  bool no_traces = false;
 };
 ExitCode profile(const ProfileOptions& options, const Console& console);
 

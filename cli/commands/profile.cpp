@@ -20,7 +20,7 @@ Variables same_autotuning() { return {{"TRITON_CACHE_AUTOTUNING", "1"}}; }
 
 tracer::Profile time_once(const ProfileOptions& options, const Console& console) {
   const Gpu gpu = require_gpu_to_profile();
-  Console::warn("run 1 of 2 times every launch");
+  Console::warn(options.no_traces ? "timing every launch" : "run 1 of 2 times every launch");
   auto said = std::chrono::steady_clock::now();
   const auto say_progress = [&](std::uint64_t launches) {
     if (std::chrono::steady_clock::now() - said < progress_interval) return;
@@ -73,7 +73,7 @@ ExitCode profile(const ProfileOptions& options, const Console& console) {
   tracer::Profile profile = time_once(options, console);
   create_directories(folder);
   write_profile(folder, profile);
-  if (profile.steps > 0) {
+  if (profile.steps > 0 && !options.no_traces) {
     add_traces(options, profile, console);
     write_profile(folder, profile);
   }

@@ -189,6 +189,15 @@ def test_a_program_that_fails_or_uses_two_gpus_is_still_profiled(mock, ending, s
     assert shown in mock.text("report", "out")
 
 
+def test_without_traces_the_program_runs_once_and_the_longest_kernel_leads(mock):
+    loop = "    for _ in range(9): launch(10), launch(30)\n    open('runs', 'a').write('x')"
+    mock.write("program.py", LAUNCHING + loop)
+    words = ["--json", "--no-traces", "-o", "out", "--", sys.executable, "program.py"]
+    rows = json.loads(mock.text("profile", *words))["kernels"]
+    assert [(x["launch_microseconds"], x["traced"]) for x in rows] == [(30, False), (10, False)]
+    assert (mock / "runs").read_text() == "x"
+
+
 def test_a_program_that_never_reaches_the_gpu_runs_once(mock):
     found = profile(mock, "open('runs', 'a').write('x')", status=1)
     assert (found["kernels"], found["exit_status"]) == ([], 0)

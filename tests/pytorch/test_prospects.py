@@ -270,6 +270,32 @@ def test_work_between_gemms_is_gathered_and_a_tensor_is_cast_once(folder):
     assert int(program.run_with("print(calls.total())")) > 0
 
 
+def test_a_depthwise_convolution_far_from_its_limits_is_one_prospect_for_all_layers(folder):
+    program = Program(
+        folder,
+        """
+    class Stage(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.a, self.b = (nn.Conv2d(32, 32, 11, padding=5, groups=32) for _ in range(2))
+        def forward(self, x):
+            return self.b(self.a(x).relu())
+
+    stage = Stage()
+    for _ in range(3):
+        stage(torch.randn(1, 32, 32, 32, requires_grad=True)).sum().backward()
+        print(stage.a.weight.grad.sum().item())
+    """,
+    )
+    found = {x["operators"][0]: x for x in program.prospects if "conv" in x["operators"][0]}
+    assert [each["calls"] for each in found.values()] == [6, 6]
+    # The mock does a million FLOPs in a microsecond, and half of that is taken to be in reach.
+    forward = 2 * (2 * 32**3 * 11**2 / 1e6)
+    assert found["aten.convolution"]["least_microseconds"] == pytest.approx(forward)
+    assert found["aten.convolution_backward"]["least_microseconds"] == pytest.approx(2 * forward)
+    assert int(program.run_with("print(calls.total())")) > 0
+
+
 def test_random_operators_keep_their_order(folder):
     program = Program(
         folder,

@@ -11,6 +11,7 @@ _TIMED_CALLS = 8
 # This takes a few milliseconds, in which the host queues the calls.
 _DELAY_CYCLES = 10_000_000
 _COPIED_BYTES = 128 << 20
+_GEMM_SIZE = 4096
 
 
 def is_capturing() -> bool:
@@ -34,3 +35,9 @@ def microseconds_of(work: Callable[[], object]) -> float:
 def bytes_per_microsecond() -> float:
     source = torch.zeros(_COPIED_BYTES, dtype=torch.uint8, device=DEVICE_TYPE)
     return 2 * _COPIED_BYTES / microseconds_of(source.clone)
+
+
+@functools.cache
+def flops_per_microsecond(dtype: torch.dtype) -> float:
+    square = torch.ones(_GEMM_SIZE, _GEMM_SIZE, dtype=dtype, device=DEVICE_TYPE)
+    return 2 * _GEMM_SIZE**3 / microseconds_of(lambda: square @ square)

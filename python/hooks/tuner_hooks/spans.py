@@ -1,6 +1,7 @@
 """Cuts a graph into the spans that one kernel could compute, and estimates what that would save."""
 
 import dataclasses
+import math
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -21,6 +22,8 @@ LONGEST_SPAN = 32
 LEAST_FLOPS_PER_BYTE = 20
 # What a tuned kernel may gain on a vendor's GEMM or convolution that is bound by compute.
 LIBRARY_GAIN_SHARE = 0.05
+# Where the vendor's kernel is far from its limits, a tuned one may reach this share of them.
+REACHABLE_SHARE_OF_LIMIT = 0.5
 # What it may gain on the kernels that torch.compile generates, which fuse much already.
 COMPILER_GAIN_SHARE = 0.25
 LAUNCH_MICROSECONDS = 1.5
@@ -43,11 +46,12 @@ class Span:
         return [value for node in self.nodes for value in values_of(node)]
 
     def inputs(self) -> list[Node]:
+        """They are in the order of their first use, so that equal spans make equal calls."""
         own = {*self.values(), *self.recomputed}
         read = (
             base_of(x) for node in [*self.recomputed, *self.nodes] for x in node.all_input_nodes
         )
-        return sorted({each for each in read if each not in own})
+        return list(dict.fromkeys(each for each in read if each not in own))
 
     def calls_library(self) -> bool:
         return any(map(_is_library_call, self.nodes))
@@ -73,18 +77,26 @@ def bytes_of(values: object) -> int:
     return sum(x.numel() * x.itemsize for x in tree_leaves(values) if isinstance(x, torch.Tensor))
 
 
-def _is_compute_bound(node: Node, values: dict[Node, Any]) -> bool:
-    count_flops = flop_registry.get(node.target.overloadpacket)
-    if count_flops is None:
-        return False
+def _count_flops(node: Node, values: dict[Node, Any]) -> float:
+    """Returns infinity if that is unknown."""
     arguments, options = map_arg((node.args, node.kwargs), values.__getitem__)
+    # PyTorch 2.11 counts the gradient of a grouped convolution's weight as if it had one group.
+    if node.target is aten.convolution_backward.default:
+        gradient, image, weight, *_, is_transposed, _, _, wanted = arguments
+        outputs = (image if is_transposed else gradient).numel()
+        return 2 * outputs * weight[0].numel() * sum(wanted[:2])
+    count = flop_registry[node.target.overloadpacket]
     try:
-        flops = count_flops(*arguments, **options, out_val=values[node])
-    except AssertionError:  # PyTorch 2.11 cannot count attention with grouped heads.
+        return count(*arguments, **options, out_val=values[node])
+    except AssertionError:  # It cannot count attention with grouped heads.
         if attention.as_public_call(node) is None:
-            return True
-        flops = 4 * arguments[0].numel() * arguments[1].size(-2)
-    return flops > LEAST_FLOPS_PER_BYTE * bytes_of((arguments, values[node]))
+            return math.inf
+        return 4 * arguments[0].numel() * arguments[1].size(-2)
+
+
+def _is_compute_bound(node: Node, values: dict[Node, Any]) -> bool:
+    moved = bytes_of(map_arg((node.args, node), values.__getitem__))
+    return _is_library_call(node) and _count_flops(node, values) > LEAST_FLOPS_PER_BYTE * moved
 
 
 def _finds_equal_reals(node: Node, values: dict[Node, Any]) -> bool:
@@ -180,14 +192,24 @@ def _microseconds_of(nodes: Iterable[Node], values: dict[Node, Any]) -> float:
         return gpu.microseconds_of(run) if calls else 0
 
 
+def _compute_microseconds(node: Node, values: dict[Node, Any]) -> float:
+    dtype = values[node.all_input_nodes[0]].dtype
+    # There is no plain GEMM of integers or fp8 to measure.
+    if not dtype.is_floating_point or dtype.itemsize == 1:
+        return math.inf
+    return _count_flops(node, values) / gpu.flops_per_microsecond(dtype)
+
+
 def estimate(
     span: Span, outputs: list[Node], values: dict[Node, Any], is_compiled: bool
 ) -> Estimate:
     eager = _microseconds_of(span.nodes, values)
-    if span.is_compute_bound:
-        return Estimate(eager, (1 - LIBRARY_GAIN_SHARE) * eager, LIBRARY_GAIN_SHARE * eager)
     moved = bytes_of([values[each] for each in (*span.inputs(), *outputs)])
     least = min(eager, LAUNCH_MICROSECONDS + moved / gpu.bytes_per_microsecond())
+    if span.is_compute_bound:
+        limit = max(least, _compute_microseconds(span.nodes[0], values))
+        least = min((1 - LIBRARY_GAIN_SHARE) * eager, limit / REACHABLE_SHARE_OF_LIMIT)
+        return Estimate(eager, least, eager - least)
     if not is_compiled:
         return Estimate(eager, least, eager - least)
     in_library = _microseconds_of(filter(_is_library_call, span.nodes), values)

@@ -72,6 +72,9 @@ class MockHooksGpu(types.ModuleType):
     def bytes_per_microsecond(self):
         return 1e6
 
+    def flops_per_microsecond(self, dtype):
+        return 1e6
+
 
 sys.modules["tuner_hooks.gpu"] = MockHooksGpu("tuner_hooks.gpu")
 sys.modules["tuner.gpu"] = MockGpu("tuner.gpu")
