@@ -56,9 +56,8 @@ def decode(mode: str) -> Step:
 
 
 def train(mode: str) -> Step:
-    """This is ConvNeXt-T in mixed precision, with the settings that make cuDNN fastest."""
+    """This is ConvNeXt-T. On an H200, `cudnn.benchmark` chooses the same kernels as the default."""
     batch, classes = 64, 1000
-    torch.backends.cudnn.benchmark = True
     with torch.device(DEVICE):
         model = ConvNextForImageClassification(ConvNextConfig(num_labels=classes)).train()
         images, labels = torch.randn(batch, 3, 224, 224), torch.randint(classes, (batch,))

@@ -29,7 +29,8 @@ def _with_rounding_error(tensor: torch.Tensor) -> torch.Tensor:
         return tensor
     wide = torch.promote_types(tensor.dtype, torch.float32)
     places = torch.arange(tensor.numel(), device=tensor.device).view(tensor.shape)
-    noise = (places * 7919 % 10007).to(wide).mul(2.4).sin() * ROUNDING[tensor.dtype]
+    # torch.compile computes indices in 32 bits, where the product alone would overflow.
+    noise = (places % 10007 * 7919 % 10007).to(wide).mul(2.4).sin() * ROUNDING[tensor.dtype]
     return torch.empty_like(tensor).copy_(tensor.to(wide) * (1 + noise))
 
 
