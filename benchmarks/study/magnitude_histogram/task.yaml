@@ -1,0 +1,7 @@
+name: magnitude_histogram
+description: >-
+  For each channel of bf16 activations, an exact histogram of the magnitudes in 32 bins, one for
+  each power of two from 2^-20 to 2^11, where the first and last bins also take all beyond them.
+architecture: sm_90a
+pytorch: {file: magnitude_histogram.py}
+seed: best.cu
