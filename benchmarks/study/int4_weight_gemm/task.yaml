@@ -1,0 +1,5 @@
+name: int4_weight_gemm
+description: The product of 16 fp16 tokens with a matrix of packed 4-bit weights that has a scale for each 128 inputs of each output.
+architecture: sm_90a
+pytorch: {file: int4_weight_gemm.py}
+seed: best.cu
