@@ -1,0 +1,20 @@
+"""Merges a low-rank adapter into a weight matrix, and rescales the columns as DoRA does."""
+
+import torch
+
+rows = 8192
+columns = 8192
+rank = 64
+
+
+def low_rank_update(
+    w: torch.Tensor, u: torch.Tensor, v: torch.Tensor, scales: torch.Tensor
+) -> torch.Tensor:
+    return (w + u @ v.t()) * scales
+
+
+def get_inputs() -> list[torch.Tensor]:
+    w = torch.randn(rows, columns, dtype=torch.bfloat16)
+    u = torch.randn(rows, rank, dtype=torch.bfloat16)
+    v = (torch.randn(columns, rank) * rank**-0.5).bfloat16()
+    return [w, u, v, (0.5 + torch.rand(columns)).bfloat16()]
