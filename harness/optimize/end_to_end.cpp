@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "platform/errors.hpp"
 
@@ -12,12 +13,11 @@ namespace {
 constexpr int choosing_rounds = 3;
 constexpr std::size_t fewest_pairs = 6;
 constexpr std::size_t most_pairs = 16;
-/// More pairs are run while the interval is wider than this. Only the width counts, since stopping
-/// when a gain appears would produce false gains.
 constexpr double widest_final_interval = 1.02;
+/// The interval of a large gain may be as wide as this share of the gain.
+constexpr double widest_share_of_gain = 0.25;
 
 using Names = std::vector<std::string>;
-using Say = std::function<void(const std::string&)>;
 
 /// Returns how many of `fine`'s steps one step of `coarse` holds. Fewer steps alone do not show
 /// that, since decoding may end sooner. So most kernels that both have must be launched as much
@@ -43,6 +43,13 @@ double speedup_of(const RunTime& run, const RunTime& over) {
                                          : over.run_microseconds / run.run_microseconds;
 }
 
+/// Stopping as soon as a gain appears would produce false gains. So the interval must be narrow, or
+/// lie several of its widths above 1.
+bool is_precise(const Interval& gain) {
+  return std::log(gain.high / gain.low) <=
+         std::max(std::log(widest_final_interval), widest_share_of_gain * std::log(gain.estimate));
+}
+
 Names all_but(Names names, const std::string& left_out) {
   std::erase(names, left_out);
   return names;
@@ -50,23 +57,30 @@ Names all_but(Names names, const std::string& left_out) {
 
 class Check {
  public:
-  Check(const std::map<std::string, int>& iterations, const ProgramUnderTest& program,
-        const Say& say)
-      : result_{iterations}, program_(program), say_(say) {}
+  Check(CheckProgress start, const ProgramUnderTest& program, const CheckListener& listener)
+      : progress_(std::move(start)), program_(program), listener_(listener) {}
 
   EndToEnd run() {
     if (result_.iterations.empty()) return result_;
-    say_("Comparing the program's outputs with and without the winners.\n");
-    expected_ = require(program_.sample_outputs({}));
-    repeated_ = require(program_.sample_outputs({}));
-    keep_right_winners();
-    if (result_.kept().size() > 1) keep_helpful_winners();
+    if (progress_.next == CheckStage::outputs) {
+      keep_right_winners();
+      go_to(CheckStage::worth);
+    }
+    if (progress_.next == CheckStage::worth) {
+      if (result_.kept().size() > 1) keep_helpful_winners();
+      go_to(CheckStage::gain);
+    }
     if (!result_.kept().empty()) measure_gain();
     if (has_winners_run_last_) require(program_.time({}));
     return result_;
   }
 
  private:
+  void go_to(CheckStage stage) {
+    progress_.next = stage;
+    listener_.save(progress_);
+  }
+
   template <class Value>
   Value require(OrFailedRun<Value> run) {
     has_winners_run_last_ = false;
@@ -78,10 +92,12 @@ class Check {
 
   void leave_out(const Names& tasks, const std::string& reason) {
     for (const std::string& task : tasks) result_.left_out[task] = reason;
-    say_(fmt::format("Left out {}: {}.\n", fmt::join(tasks, ", "), reason));
+    listener_.say(fmt::format("Left out {}: {}.\n", fmt::join(tasks, ", "), reason));
   }
 
   OutputCheck check_outputs(const Names& tasks) {
+    while (plain_outputs_.size() < 2)
+      plain_outputs_.push_back(require(program_.sample_outputs({})));
     has_winners_run_last_ = true;
     using enum WinnerSet::Code;
     std::map<WinnerSet::Code, OutputSamples> runs;
@@ -90,7 +106,9 @@ class Check {
       if (const auto* failed = std::get_if<FailedRun>(&run)) return {0, failed->reason};
       runs[code] = std::get<OutputSamples>(std::move(run));
     }
-    return compare_outputs(expected_, {{expected_, repeated_}, {runs[traced], runs[perturbed]}},
+    const OutputSamples& expected = plain_outputs_.front();
+    return compare_outputs(expected,
+                           {{expected, plain_outputs_.back()}, {runs[traced], runs[perturbed]}},
                            runs[kernels]);
   }
 
@@ -100,6 +118,7 @@ class Check {
   }
 
   void keep_right_winners() {
+    listener_.say("Comparing the program's outputs with and without the winners.\n");
     if (result_.kept().size() == 1) {
       require_right_together();
       return;
@@ -126,7 +145,7 @@ class Check {
   /// only together. One whose effect is lost in the noise stays.
   void keep_helpful_winners() {
     const Names tasks = result_.kept();
-    say_(fmt::format("Timing the program without each of {} winners.\n", tasks.size()));
+    listener_.say(fmt::format("Timing the program without each of {} winners.\n", tasks.size()));
     Names useless = tasks;
     for (int round = 0; round < choosing_rounds && !useless.empty(); ++round) {
       const auto with_all = time_with(tasks);
@@ -143,12 +162,12 @@ class Check {
     require_right_together();
   }
 
-  void store_times(const std::vector<std::pair<RunTime, RunTime>>& pairs) {
+  void take_times_from(const std::vector<RunPair>& pairs) {
     result_.is_by_step = std::ranges::all_of(
-        pairs, [](const auto& pair) { return pair.first.steps > 0 && pair.second.steps > 0; });
+        pairs, [](const RunPair& pair) { return pair.without.steps > 0 && pair.with.steps > 0; });
     result_.microseconds_without.clear();
     result_.microseconds_with.clear();
-    const RunTime& first = pairs.front().first;
+    const RunTime& first = pairs.front().without;
     for (const auto& [without, with] : pairs) {
       const bool by_step = result_.is_by_step;
       result_.microseconds_without.push_back(by_step ? comparable_step(without, first)
@@ -160,39 +179,41 @@ class Check {
 
   /// These runs are new, since those that chose the winners would favour them.
   void measure_gain() {
-    say_("Timing the program with and without the winners, in turn.\n");
-    std::vector<std::pair<RunTime, RunTime>> pairs;
+    listener_.say("Timing the program with and without the winners, in turn.\n");
+    std::vector<RunPair>& pairs = progress_.pairs;
     Interval gain;
-    do {
+    for (;;) {
       const RunTime before = require(program_.time({}));
       const auto first = time_with(result_.kept());
       const auto second = first ? time_with(result_.kept()) : std::nullopt;
       if (!first || !second) return;
-      pairs.emplace_back(before, *first);
-      pairs.emplace_back(require(program_.time({})), *second);
-      store_times(pairs);
+      pairs.push_back({before, *first});
+      pairs.push_back({require(program_.time({})), *second});
+      take_times_from(pairs);
       gain = result_.speedup().value_or(Interval());
-      say_(fmt::format("  after {} pairs: {:.3f}x\n", pairs.size(), gain.estimate));
-    } while (pairs.size() < fewest_pairs ||
-             (pairs.size() < most_pairs && gain.high > widest_final_interval * gain.low));
+      listener_.say(fmt::format("  after {} pairs: {}\n", pairs.size(), describe(gain)));
+      if (pairs.size() >= most_pairs || (pairs.size() >= fewest_pairs && is_precise(gain))) break;
+      listener_.save(progress_);
+    }
     if (gain.comparison() != Comparison::better) {
       leave_out(result_.kept(), "the program is not measurably faster with the winners");
     }
   }
 
-  EndToEnd result_;
+  CheckProgress progress_;
+  EndToEnd& result_ = progress_.so_far;
   const ProgramUnderTest& program_;
-  const Say& say_;
-  OutputSamples expected_;
-  OutputSamples repeated_;
-  bool has_winners_run_last_ = false;
+  const CheckListener& listener_;
+  std::vector<OutputSamples> plain_outputs_;
+  /// A check that goes on may have been stopped in any run.
+  bool has_winners_run_last_ = true;
 };
 
 }  // namespace
 
-EndToEnd check_end_to_end(const std::map<std::string, int>& iterations,
-                          const ProgramUnderTest& program, const Say& say) {
-  return Check(iterations, program, say).run();
+EndToEnd check_end_to_end(const CheckProgress& start, const ProgramUnderTest& program,
+                          const CheckListener& listener) {
+  return Check(start, program, listener).run();
 }
 
 }  // namespace tuner::harness

@@ -22,10 +22,15 @@ struct ProgramUnderTest {
   std::function<OrFailedRun<RunTime>(const WinnerSet&)> time;
 };
 
+struct CheckListener {
+  std::function<void(const std::string&)> say;
+  /// Gets each point from which the check could go on.
+  std::function<void(const CheckProgress&)> save;
+};
+
 /// The last run is always one without winners, so any file that the program writes is its own.
 /// Throws Unavailable if the program fails without winners.
-EndToEnd check_end_to_end(const std::map<std::string, int>& iterations,
-                          const ProgramUnderTest& program,
-                          const std::function<void(const std::string&)>& say);
+EndToEnd check_end_to_end(const CheckProgress& start, const ProgramUnderTest& program,
+                          const CheckListener& listener);
 
 }  // namespace tuner::harness

@@ -1,20 +1,26 @@
 #include "harness/optimize/optimization.hpp"
 
+#include <algorithm>
+
 #include "harness/export/pytorch_package.hpp"
 #include "platform/json.hpp"
 #include "platform/stored_json.hpp"
 
 namespace tuner::harness {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Prospect, name, kind, function, line, is_backward, operators,
-                                   calls, eager_microseconds, least_microseconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Prospect, name, kind, function, line, is_backward, is_compiled,
+                                   operators, calls, eager_microseconds, least_microseconds)
 TUNER_JSON(Prospects, prospects, refusals)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputCheck, compared, mismatch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EndToEnd, iterations, left_out, outputs, microseconds_without,
                                    microseconds_with, is_by_step, package)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunTime, run_microseconds, step_microseconds, steps,
+                                   launches_in_step)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunPair, without, with)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckProgress, gpu, so_far, next, pairs)
 // NOLINTNEXTLINE(misc-use-internal-linkage): nlohmann::json finds these by ADL.
 TUNER_VERSIONED_JSON(Optimization, "optimization", 1, program, working_folder, most_tasks, profile,
-                     run_seconds, found, refusal, end_to_end)
+                     run_seconds, found, refusal, end_to_end, unfinished_check)
 
 std::vector<std::string> EndToEnd::kept() const {
   std::vector<std::string> names;
@@ -32,6 +38,14 @@ std::optional<Interval> EndToEnd::speedup() const {
   times.reference = microseconds_without;
   times.candidates = {microseconds_with};
   return speedup_over_reference({times}, 0);
+}
+
+const Prospect& Optimization::prospect(const std::string& task) const {
+  if (found) {
+    const auto named = std::ranges::find(found->prospects, task, &Prospect::name);
+    if (named != found->prospects.end()) return *named;
+  }
+  throw InputError(std::string(optimization_file_name) + ": damaged: " + task + " is no prospect");
 }
 
 std::string Optimization::package_name() const {

@@ -17,6 +17,7 @@ struct Prospect {
   std::string function;
   std::string line;
   bool is_backward = false;
+  bool is_compiled = false;  ///< The program runs all of its calls under torch.compile.
   std::vector<std::string> operators;
   std::uint64_t calls = 0;
   double eager_microseconds = 0;
@@ -25,7 +26,7 @@ struct Prospect {
 
 struct Prospects {
   std::vector<Prospect> prospects;
-  std::map<std::string, std::string> refusals;  ///< Why a function has no graph, by its name.
+  std::map<std::string, std::string> refusals;  ///< Why a function is not replaced, by its name.
 };
 
 void from_json(const nlohmann::json& json, Prospects& value);
@@ -56,6 +57,30 @@ struct EndToEnd {
   std::optional<Interval> speedup() const;
 };
 
+struct RunTime {
+  double run_microseconds = 0;
+  double step_microseconds = 0;
+  std::size_t steps = 0;  ///< With the warm-up. 0 if no loop repeats.
+  std::map<std::string, std::size_t> launches_in_step{};  ///< By the kernel's name.
+};
+
+struct RunPair {
+  RunTime without;
+  RunTime with;
+};
+
+enum class CheckStage : std::uint8_t { outputs, worth, gain };
+
+constexpr auto names(CheckStage /*tag*/) { return std::array{"outputs", "worth", "gain"}; }
+
+/// All that is needed to go on with an end-to-end check that was stopped.
+struct CheckProgress {
+  std::string gpu{};
+  EndToEnd so_far{};
+  CheckStage next = CheckStage::outputs;
+  std::vector<RunPair> pairs{};
+};
+
 struct Optimization {
   std::vector<std::string> program;
   std::string working_folder;
@@ -63,8 +88,12 @@ struct Optimization {
   std::optional<tracer::Profile> profile{};
   double run_seconds = 0;
   std::optional<Prospects> found{};
-  std::string refusal{};  ///< Why the program cannot be optimized.
-  std::optional<EndToEnd> end_to_end{};
+  std::string refusal{};                 ///< Why the program cannot be optimized.
+  std::optional<EndToEnd> end_to_end{};  ///< From the last check that ran to its end.
+  std::optional<CheckProgress> unfinished_check{};
+
+  /// Throws InputError if there is none of that name.
+  const Prospect& prospect(const std::string& task) const;
 
   /// "tuned_train" for `python train.py`.
   std::string package_name() const;

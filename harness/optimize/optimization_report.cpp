@@ -39,6 +39,17 @@ std::string describe_gain(const EndToEnd& result) {
       describe_duration(median(result.microseconds_with)), result.microseconds_with.size());
 }
 
+std::string describe_unfinished(const EndToEnd& so_far) {
+  std::string text =
+      "The check of the whole program has not ended. If it was stopped, `tuner resume` goes on "
+      "with it.\n";
+  if (const auto gain = so_far.speedup()) {
+    text += fmt::format("So far, and unconfirmed: {:.3f}x over {} pairs of runs.\n", gain->estimate,
+                        so_far.microseconds_with.size());
+  }
+  return text;
+}
+
 std::string describe_prospect(const Prospect& prospect) {
   std::vector<std::string_view> names;
   names.reserve(prospect.operators.size());
@@ -71,16 +82,6 @@ bool OptimizationReport::has_package() const {
   return state_.end_to_end && !state_.end_to_end->package.empty();
 }
 
-const Prospect& OptimizationReport::prospect_of(const TaskResult& result) const {
-  if (state_.found) {
-    const std::vector<Prospect>& all = state_.found->prospects;
-    const auto found = std::ranges::find(all, result.task.name, &Prospect::name);
-    if (found != all.end()) return *found;
-  }
-  throw InputError(
-      fmt::format("{}: damaged: {} is no prospect", folder_.string(), result.task.name));
-}
-
 std::string OptimizationReport::describe_origin() const {
   std::string command = clip(suite_.command, 300) + '\n';
   if (!state_.profile) return command;
@@ -90,10 +91,14 @@ std::string OptimizationReport::describe_origin() const {
 
 std::string OptimizationReport::describe_whole() const {
   if (!state_.refusal.empty()) return fmt::format("Nothing was tuned: {}.\n", state_.refusal);
-  if (!state_.end_to_end) return "The whole program has not been checked yet.\n";
+  std::string text;
+  if (state_.unfinished_check) text = describe_unfinished(state_.unfinished_check->so_far);
+  if (!state_.end_to_end)
+    return text.empty() ? "The whole program has not been checked yet.\n" : text;
+  if (!text.empty()) text += "The rest is from the check of earlier winners.\n";
   const EndToEnd& result = *state_.end_to_end;
-  if (result.iterations.empty()) return "No task has a winner to put in.\n";
-  const std::string text = describe_gain(result) + describe_outputs(result.outputs);
+  if (result.iterations.empty()) return text + "No task has a winner to put in.\n";
+  text += describe_gain(result) + describe_outputs(result.outputs);
   if (!has_package()) return text + "Every winner was left out, so there is no package.\n";
   return text + fmt::format(
                     "To use the winners, run `pip install {}`, and add this line:\n\n"
@@ -109,7 +114,10 @@ std::string OptimizationReport::describe_fate(const TaskResult& result) const {
   const EndToEnd& checked = *state_.end_to_end;
   if (checked.left_out.contains(name)) return "left out: " + checked.left_out.at(name);
   const int iteration = checked.iterations.at(name);
-  return iteration == 0 ? "kept: the seed" : fmt::format("kept: iteration {}", iteration);
+  if (iteration != 0) return fmt::format("kept: iteration {}", iteration);
+  if (!result.best || !result.best->unconfirmed) return "kept: the seed";
+  return fmt::format("kept: the seed; iteration {} is {}", result.best->iteration,
+                     describe_standing(result));
 }
 
 std::string OptimizationReport::list_tasks() const {
@@ -117,7 +125,7 @@ std::string OptimizationReport::list_tasks() const {
   std::string text = fmt::format("{:<30} {:>7} {:>10} {:>10} {:>10} {:>10}\n", "task", "calls",
                                  "eager", "reference", "best", "iterations");
   for (const TaskResult& each : results_) {
-    const Prospect& prospect = prospect_of(each);
+    const Prospect& prospect = state_.prospect(each.task.name);
     text +=
         fmt::format("{:<30} {:>7} {:>10} {:>10} {:>10} {:>10}\n    {}\n    {}\n", each.task.name,
                     prospect.calls, describe_duration(prospect.eager_microseconds),
@@ -154,7 +162,7 @@ Json OptimizationReport::document() const {
   for (const char* key : {"correct_share", "faster_share", "geometric_mean"}) document.erase(key);
   const EndToEnd checked = state_.end_to_end.value_or(EndToEnd());
   for (std::size_t index = 0; index < results_.size(); ++index) {
-    const Prospect& prospect = prospect_of(results_[index]);
+    const Prospect& prospect = state_.prospect(results_[index].task.name);
     document["tasks"][index].update(
         {{"kind", prospect.kind},
          {"function", prospect.function},

@@ -25,7 +25,6 @@ class OptimizationReport {
   std::string describe_fate(const TaskResult& result) const;
   std::string list_tasks() const;
   std::string list_refusals() const;
-  const Prospect& prospect_of(const TaskResult& result) const;
 
   Path folder_;
   Optimization state_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "harness/optimize/end_to_end.hpp"
 #include "harness/optimize/program_package.hpp"
 #include "platform/errors.hpp"
@@ -50,6 +52,19 @@ class Optimizer {
   }
 
  private:
+  template <class Run>
+  std::invoke_result_t<Run, ProgramRuns&, Variant> run_with(const Winners& winners,
+                                                            const WinnerSet& set, Run run) {
+    if (set.tasks.empty()) return (runs_.*run)({});
+    const TemporaryFolder project;
+    const std::vector<std::string> none;
+    const bool has_kernels = set.code == WinnerSet::Code::kernels;
+    write_new_files(project.path(), program_package_files(folder_, state_, winners,
+                                                          has_kernels ? set.tasks : none));
+    return (runs_.*run)({project.path() / state_.package_name(), has_kernels ? none : set.tasks,
+                         set.code == WinnerSet::Code::perturbed});
+  }
+
   /// This and the next return why the program is refused, or "".
   std::string time_program_as_it_is() {
     const Gpu gpu = require_gpu_to_profile();
@@ -68,10 +83,12 @@ class Optimizer {
     say_("Running it again, to find the best prospects and their values.\n");
     const auto run = runs_.find_prospects();
     if (const auto* failed = std::get_if<FailedRun>(&run)) return failed->reason;
-    const auto& found = state_.found.emplace(std::get<Prospects>(run));
+    Prospects& found = state_.found.emplace(std::get<Prospects>(run));
     if (found.prospects.empty()) {
       return "no function that it calls repeatedly has a graph in which time could be saved";
     }
+    drop_prospects_never_called(found);
+    if (found.prospects.empty()) return "in another run, no call matched any of the prospects";
     SuiteFile suite = read_suite(folder_);
     suite.tasks.clear();
     for (const Prospect& each : found.prospects) {
@@ -89,31 +106,48 @@ class Optimizer {
     return "";
   }
 
-  EndToEnd check(const Winners& winners, const std::map<std::string, int>& iterations) {
-    const auto run_with = [&](const WinnerSet& set, auto run) {
-      if (set.tasks.empty()) return (runs_.*run)({});
-      const TemporaryFolder project;
-      const std::vector<std::string> none;
-      const bool has_kernels = set.code == WinnerSet::Code::kernels;
-      write_new_files(project.path(), program_package_files(folder_, state_, winners,
-                                                            has_kernels ? set.tasks : none));
-      return (runs_.*run)({project.path() / state_.package_name(), has_kernels ? none : set.tasks,
-                           set.code == WinnerSet::Code::perturbed});
+  /// No budget should go to a kernel that the program would never launch.
+  void drop_prospects_never_called(Prospects& found) {
+    say_("Running it again, to see that its calls match them.\n");
+    WinnerSet all{.code = WinnerSet::Code::traced};
+    for (const Prospect& each : found.prospects) all.tasks.push_back(each.name);
+    const auto run = run_with({}, all, &ProgramRuns::find_called_tasks);
+    // If it fails, the last check will find out which task is at fault.
+    const auto* called = std::get_if<std::set<std::string>>(&run);
+    if (called == nullptr) return;
+    const auto is_never_called = [&](const Prospect& each) { return !called->contains(each.name); };
+    for (const Prospect& each : found.prospects | std::views::filter(is_never_called)) {
+      found.refusals[each.function] = "in another run, no call had the traced shapes and settings";
+      remove_all(folder_ / "tasks" / each.name);
+    }
+    std::erase_if(found.prospects, is_never_called);
+  }
+
+  EndToEnd check(const Winners& winners, const CheckProgress& start) {
+    const auto save = [&](const CheckProgress& progress) {
+      state_.unfinished_check = progress;
+      write_optimization(folder_, state_);
     };
     return check_end_to_end(
-        iterations,
-        {[&](const WinnerSet& set) { return run_with(set, &ProgramRuns::sample_outputs); },
-         [&](const WinnerSet& set) { return run_with(set, &ProgramRuns::time); }},
-        say_);
+        start,
+        {[&](const WinnerSet& set) { return run_with(winners, set, &ProgramRuns::sample_outputs); },
+         [&](const WinnerSet& set) { return run_with(winners, set, &ProgramRuns::time); }},
+        {say_, save});
   }
 
   void check_and_package() {
-    const Winners winners = collect_winners(folder_, read_suite(folder_));
+    const Winners winners = collect_winners(folder_, state_, read_suite(folder_));
     std::map<std::string, int> iterations;
     for (const auto& [task, winner] : winners) iterations[task] = winner.iteration;
-    if (state_.end_to_end && state_.end_to_end->iterations == iterations) return;
+    const auto stopped = std::exchange(state_.unfinished_check, std::nullopt);
+    if (state_.end_to_end && state_.end_to_end->iterations == iterations) {
+      if (stopped) write_optimization(folder_, state_);
+      return;
+    }
     const Gpu gpu = winners.empty() ? Gpu() : require_gpu_to_profile();
-    EndToEnd result = check(winners, iterations);
+    const bool goes_on =
+        stopped && stopped->gpu == gpu.name && stopped->so_far.iterations == iterations;
+    EndToEnd result = check(winners, goes_on ? *stopped : CheckProgress{gpu.name, {iterations}});
     // The report names one GPU and one date, and those must be the gain's.
     if (const auto& run = runs_.last_plain_run()) {
       state_.profile = profile_of(*run, gpu, read_suite(folder_).command);
@@ -128,6 +162,7 @@ class Optimizer {
                       program_package_files(folder_, state_, winners, result.kept()));
     }
     state_.end_to_end = result;
+    state_.unfinished_check.reset();
     write_optimization(folder_, state_);
   }
 

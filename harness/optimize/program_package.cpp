@@ -11,16 +11,20 @@
 namespace tuner::harness {
 namespace {
 
-std::optional<Winner> find_winner(const Path& folder, const SuiteTask& entry) {
+std::optional<Winner> find_winner(const Path& folder, const SuiteTask& entry,
+                                  const Prospect& prospect) {
   const Path campaign = campaign_folder(folder, entry);
   if (!Store::is_in(campaign)) return std::nullopt;
-  const CampaignRecord record = Store::open(campaign).load();
+  CampaignRecord record = Store::open(campaign).load();
   const auto outcome = find_outcome(record);
-  if (!outcome || (outcome->best->number != 0 && !outcome->confirmed)) return std::nullopt;
-  const Iteration& best = *outcome->best;
-  // A seed that stands for the reference has no launches.
-  if (best.number == 0 && best.answer.launches.empty()) return std::nullopt;
-  Winner winner{best.number, {}};
+  if (!outcome) return std::nullopt;
+  if (!outcome->confirmed) {
+    // A seed is torch.compile's code, or else stands for the reference and has no launches.
+    if (prospect.is_compiled || record.seed.answer.launches.empty()) return std::nullopt;
+    record.leader = record.seed;
+    record.confirmation.reset();
+  }
+  Winner winner{record.leader.number, {}};
   const std::string package = fmt::format("tuned_{}/", entry.name);
   for (auto& [name, contents] :
        export_files(load_stored_task(folder / entry.file, record.header), record)) {
@@ -35,10 +39,13 @@ std::optional<Winner> find_winner(const Path& folder, const SuiteTask& entry) {
 
 }  // namespace
 
-Winners collect_winners(const Path& folder, const SuiteFile& suite) {
+Winners collect_winners(const Path& folder, const Optimization& optimization,
+                        const SuiteFile& suite) {
   Winners winners;
   for (const SuiteTask& task : suite.tasks) {
-    if (auto winner = find_winner(folder, task)) winners[task.name] = *std::move(winner);
+    if (auto winner = find_winner(folder, task, optimization.prospect(task.name))) {
+      winners[task.name] = *std::move(winner);
+    }
   }
   return winners;
 }

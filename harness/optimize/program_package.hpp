@@ -13,8 +13,9 @@ struct Winner {
 
 using Winners = std::map<std::string, Winner>;
 
-/// Returns each task's confirmed winner, or else its seed if that is a kernel.
-Winners collect_winners(const Path& folder, const SuiteFile& suite);
+/// Returns each task's confirmed winner, or else its seed if the program does not run that already.
+Winners collect_winners(const Path& folder, const Optimization& optimization,
+                        const SuiteFile& suite);
 
 /// The files are those of a project that pip installs. They hold none of the program's values.
 FileSet program_package_files(const Path& folder, const Optimization& optimization,

@@ -17,12 +17,14 @@ std::chrono::seconds deadline_after(double run_seconds) {
          std::chrono::minutes(20);
 }
 
-Variables check_variables(const Variant& variant, const Path& outputs) {
+Variables check_variables(const Variant& variant, const Path& outputs = {},
+                          const Path& called_tasks = {}) {
   return hook_variables({{"verb", "check"},
                          {"package", variant.package.string()},
                          {"traced_tasks", variant.traced_tasks},
                          {"is_perturbed", variant.is_perturbed},
-                         {"outputs", outputs.string()}});
+                         {"outputs", outputs.string()},
+                         {"called_tasks", called_tasks.string()}});
 }
 
 std::string log_name(const Variant& variant) {
@@ -104,6 +106,18 @@ OrFailedRun<Prospects> ProgramRuns::find_prospects() const {
   return *best;
 }
 
+OrFailedRun<std::set<std::string>> ProgramRuns::find_called_tasks(const Variant& variant) const {
+  const TemporaryFolder called;
+  const ProgramSetup setup = set_up(log_name(variant), check_variables(variant, {}, called.path()));
+  const Completion ending = ForegroundProgram(optimization_.program, setup).wait();
+  if (auto failed = find_failure(ending, setup.log)) return *std::move(failed);
+  std::set<std::string> tasks;
+  for (const Path& file : std::filesystem::directory_iterator(called.path())) {
+    tasks.insert(file.filename());
+  }
+  return tasks;
+}
+
 OrFailedRun<OutputSamples> ProgramRuns::sample_outputs(const Variant& variant) const {
   const TemporaryFolder outputs;
   const ProgramSetup setup = set_up(log_name(variant), check_variables(variant, outputs.path()));
@@ -113,7 +127,7 @@ OrFailedRun<OutputSamples> ProgramRuns::sample_outputs(const Variant& variant) c
 }
 
 OrFailedRun<RunTime> ProgramRuns::time(const Variant& variant) {
-  const ProgramSetup setup = set_up(log_name(variant), check_variables(variant, {}));
+  const ProgramSetup setup = set_up(log_name(variant), check_variables(variant));
   const auto start = std::chrono::steady_clock::now();
   const TimedRun run = time_program(optimization_.program, setup, [](std::uint64_t) {});
   const std::chrono::duration<double, std::micro> whole = std::chrono::steady_clock::now() - start;

@@ -1,6 +1,7 @@
 // The runs of the user's program that `tuner optimize` makes. Each writes its output to a log.
 #pragma once
 
+#include <set>
 #include <variant>
 
 #include "harness/optimize/outputs.hpp"
@@ -14,13 +15,6 @@ struct FailedRun {
 
 template <class Value>
 using OrFailedRun = std::variant<Value, FailedRun>;
-
-struct RunTime {
-  double run_microseconds = 0;
-  double step_microseconds = 0;
-  std::size_t steps = 0;  ///< With the warm-up. 0 if no loop repeats.
-  std::map<std::string, std::size_t> launches_in_step{};  ///< By the kernel's name.
-};
 
 /// What is put into the program.
 struct Variant {
@@ -41,7 +35,9 @@ class ProgramRuns {
   /// Writes the tasks and sites.py into the optimization's folder.
   OrFailedRun<Prospects> find_prospects() const;
 
-  // These two fix PyTorch's, NumPy's and Python's random seeds.
+  // These three fix PyTorch's, NumPy's and Python's random seeds.
+  /// Returns those of the variant's traced tasks that the program calls.
+  OrFailedRun<std::set<std::string>> find_called_tasks(const Variant& variant) const;
   OrFailedRun<OutputSamples> sample_outputs(const Variant& variant) const;
   OrFailedRun<RunTime> time(const Variant& variant);
 

@@ -96,11 +96,21 @@ struct MadeUpWinners {
   EndToEnd check(const std::vector<std::string>& names) {
     std::map<std::string, int> iterations;
     for (const std::string& name : names) iterations[name] = 1;
+    saved = {.so_far = {iterations}};
+    return go_on();
+  }
+
+  void start_run(const WinnerSet& set) {
+    last_run = set.tasks;
+    if (++runs == interrupted_run) throw Unavailable("the program was interrupted");
+  }
+
+  EndToEnd go_on() {
     const auto holds = [](const WinnerSet& set, const char* name) {
       return set.code == WinnerSet::Code::kernels && std::ranges::count(set.tasks, name) != 0;
     };
     const auto sample = [&](const WinnerSet& set) -> OrFailedRun<OutputSamples> {
-      last_run = set.tasks;
+      start_run(set);
       if (holds(set, "crashes")) return FailedRun{"the program was killed by SIGSEGV"};
       const bool is_exact = set.tasks.empty() || set.code == WinnerSet::Code::traced;
       const bool is_wrong =
@@ -108,19 +118,25 @@ struct MadeUpWinners {
       return logits_off_by((is_exact ? 0 : 1e-3) + (is_wrong ? 0.1 : 0));
     };
     const auto time = [&](const WinnerSet& set) -> OrFailedRun<RunTime> {
-      last_run = set.tasks;
-      const double step = std::normal_distribution(1000.0, 5.0)(random) -
+      start_run(set);
+      const double step = std::normal_distribution(1000.0, noise_microseconds)(random) -
                           (holds(set, "helps") ? 200 : 0) + (holds(set, "hurts") ? 50 : 0);
       if (set.tasks.empty()) return RunTime{1e7, step, 41, {{"gemm", 3}}};
       if (holds(set, "ends sooner")) return RunTime{1e7, step, 20, {{"gemm", 3}}};
       // With any other winner, two steps are taken for one.
       return RunTime{1e7, 2 * step, 20, {{"gemm", 6}}};
     };
-    return check_end_to_end(iterations, {sample, time}, [](const std::string&) {});
+    return check_end_to_end(
+        saved, {sample, time},
+        {[](const std::string&) {}, [&](const CheckProgress& progress) { saved = progress; }});
   }
 
   std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed)
-  std::vector<std::string> last_run;
+  double noise_microseconds = 5;
+  int interrupted_run = 0;
+  int runs = 0;
+  std::vector<std::string> last_run{};
+  CheckProgress saved{};
 };
 
 TEST_CASE_METHOD(MadeUpWinners, "a winner that breaks the outputs or does not help is left out") {
@@ -136,6 +152,39 @@ TEST_CASE_METHOD(MadeUpWinners, "a winner that breaks the outputs or does not he
   CHECK(check({"wrong graph"}).outputs.matches() == false);
   CHECK(check({"wrong"}).outputs.matches() == false);
   CHECK(last_run.empty());
+}
+
+TEST_CASE("a check that is stopped in any run goes on from its last stage or pair") {
+  const std::vector<std::string> names = GENERATE(
+      std::vector<std::string>{"helps", "hurts", "wrong"}, std::vector<std::string>{"wrong"});
+  MadeUpWinners unbroken{.noise_microseconds = 0.01};
+  const EndToEnd expected = unbroken.check(names);
+  for (int run = 1; run <= unbroken.runs; ++run) {
+    CAPTURE(run);
+    MadeUpWinners stopped{.noise_microseconds = 0.01, .interrupted_run = run};
+    CHECK_THROWS_AS(stopped.check(names), Unavailable);
+    const bool has_pairs = !stopped.saved.pairs.empty();
+    const EndToEnd result = stopped.go_on();
+    CHECK(result.kept() == expected.kept());
+    CHECK(result.outputs.matches() == expected.outputs.matches());
+    CHECK(result.microseconds_with.size() == expected.microseconds_with.size());
+    CHECK(stopped.last_run.empty());
+    if (run > unbroken.runs - 8 && !expected.kept().empty()) {
+      CHECK(has_pairs);
+      CHECK(stopped.runs <= unbroken.runs + 4);
+    }
+  }
+}
+
+TEST_CASE_METHOD(MadeUpWinners, "a large gain needs fewer pairs than a doubtful one") {
+  noise_microseconds = 12;
+  const auto mean_pairs = [&](const std::string& winner) {
+    std::size_t pairs = 0;
+    for (int trial = 0; trial < 100; ++trial) pairs += check({winner}).microseconds_with.size();
+    return static_cast<double>(pairs) / 100;
+  };
+  CHECK(mean_pairs("helps") < 10);
+  CHECK(mean_pairs("a") > 14);
 }
 
 TEST_CASE_METHOD(MadeUpWinners, "a run with fewer steps is no faster for that") {

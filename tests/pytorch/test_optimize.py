@@ -33,6 +33,12 @@ PROGRAM = """
     print("tuned" if hasattr(halve, "__wrapped__") else "original")
 """
 
+COUNTING_RUNS = """
+    import os
+    print(end="x", file=open("../runs", "a"), flush=True)
+    runs = os.path.getsize("../runs")
+"""
+
 KERNEL = """
 import torch
 from mock_driver import *
@@ -114,16 +120,37 @@ def test_a_program_that_cannot_be_optimized_is_told_why(mock, ending, exit_statu
     assert "tuner resume out" in mock.refusal("optimize", "-o", "out", "--", "true")
 
 
+def test_no_budget_goes_to_a_function_whose_shape_differs_in_each_run(mock):
+    loop = """
+    def double(x):
+        return torch.hardshrink(x, 0.0) * 2
+    for step in range(8):
+        double(x[:runs * 16]).sum().item()
+    """
+    mock.write("program.py", PROGRAM + COUNTING_RUNS + loop)
+    result = optimize(mock, "--tracer", "none", "--iterations", "0", status=1)
+    assert [each["function"] for each in result["tasks"]] == ["halve"]
+    assert "no call had the traced shapes" in result["functions_without_graph"]["double"]
+    assert [each.name for each in (mock / "out/tasks").iterdir()] == [result["tasks"][0]["name"]]
+
+
 @pytest.mark.usefixtures("confirming")
-def test_from_a_program_to_a_faster_one(mock):
-    mock.write("program.py", PROGRAM)
+def test_from_a_program_to_a_faster_one_through_an_interruption(mock):
+    mock.write(
+        "program.py", PROGRAM + COUNTING_RUNS + "    if runs == 13: os.kill(os.getpid(), 15)"
+    )
     sources = [
         KERNEL.format(check="assert False, x.max()", share=0.5),
         KERNEL.format(check="", share=0.25),
         KERNEL.format(check="", share=0.5),
     ]
     with answering(mock / "out", sources) as requests:
-        result = optimize(mock, "--agent", "relay", "--tracer", "none", "--iterations", "3")
+        options = ["--agent", "relay", "--tracer", "none", "--iterations", "3"]
+        assert optimize(mock, *options, status=3)["package"] is None
+    assert "unconfirmed: 2.333x over 2 pairs" in mock.text("status", "out")
+    result = mock.tuner("resume", "out")
+    assert (mock / "../runs").stat().st_size == 20 + 1
+    assert "has not ended" not in mock.text("status", "out")
     (task,) = result["tasks"]
     assert (task["function"], task["calls"], task["kept"]) == ("halve", 8, True)
     assert task["standing"] == "kept: iteration 3"

@@ -196,6 +196,9 @@ def test_without_traces_the_program_runs_once_and_the_longest_kernel_leads(mock)
     rows = json.loads(mock.text("profile", *words))["kernels"]
     assert [(x["launch_microseconds"], x["traced"]) for x in rows] == [(30, False), (10, False)]
     assert (mock / "runs").read_text() == "x"
+    text = mock.text("report", "out")
+    assert "ranked by time alone" in text
+    assert "unknown" not in text
 
 
 def test_a_program_that_never_reaches_the_gpu_runs_once(mock):

@@ -30,6 +30,7 @@ def test_a_training_step_gives_tasks_for_both_passes_and_computes_the_same_with_
     program = Program(folder, BLOCKS + TRAINING, CAST=cast)
     assert program.functions() == {"Block.forward"}
     assert {each["is_backward"] for each in program.prospects} == {False, True}
+    assert not any(each["is_compiled"] for each in program.prospects)
     assert {each["calls"] % 9 for each in program.prospects} == {0}
     assert any({"aten.pow", "aten.rsqrt"} <= set(each["operators"]) for each in program.prospects)
     assert not any("bernoulli" in str(each["operators"]) for each in program.prospects)
@@ -37,6 +38,19 @@ def test_a_training_step_gives_tasks_for_both_passes_and_computes_the_same_with_
     assert counts == str(sorted((each["name"], each["calls"]) for each in program.prospects))
     if not cast:
         assert program.run(USE="1", COMPILE="1") == program.run(COMPILE="1")
+
+
+def test_the_tasks_that_a_compiled_program_calls_are_noted_without_a_graph_break(folder):
+    program = Program(folder, BLOCKS + TRAINING, COMPILE="1")
+    assert all(each["is_compiled"] for each in program.prospects)
+    tasks = sorted(each["name"] for each in program.prospects)
+    folder.write("tuned/__init__.py", "from . import patching, sites")
+    (folder / "called").mkdir()
+    request = {"verb": "check", "package": str(folder / "tuned"), "traced_tasks": tasks}
+    request |= {"is_perturbed": False, "outputs": "", "called_tasks": str(folder / "called")}
+    program.run_hook(request)
+    assert len(tasks) > 1
+    assert sorted(each.name for each in (folder / "called").iterdir()) == tasks
 
 
 def test_a_compiled_program_is_watched_on_the_path_that_it_takes_when_compiled(folder):

@@ -70,10 +70,7 @@ class Program:
         (folder / "found").mkdir()
         request = {"verb": "prospects", "folder": str(folder / "found"), "most_tasks": 20}
         self.variables = variables
-        self.original_output = self.run(
-            TUNER_HOOK=json.dumps(request), PYTHONPATH=f"{HOOKS}:{HERE / 'mock_gpu'}"
-        )
-        assert "Traceback" not in folder.errors, folder.errors
+        self.original_output = self.run_hook(request)
         (self.found,) = (folder / "found").iterdir()
         document = json.loads((self.found / "prospects.json").read_text())
         self.prospects, self.refusals = document["prospects"], document["refusals"]
@@ -85,6 +82,11 @@ class Program:
     def run(self, **variables):
         self.folder.environment = os.environ | self.variables | variables
         return self.folder.start(sys.executable, "program.py")
+
+    def run_hook(self, request):
+        output = self.run(TUNER_HOOK=json.dumps(request), PYTHONPATH=f"{HOOKS}:{HERE / 'mock_gpu'}")
+        assert "Traceback" not in self.folder.errors, self.folder.errors
+        return output
 
     def run_with(self, ending, **variables):
         """Returns what the added lines print."""

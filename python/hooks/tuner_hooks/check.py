@@ -44,13 +44,33 @@ def _perturbed(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _import_package(folder: Path, traced_tasks: list[str], is_perturbed: bool) -> None:
+def _touch(file: str) -> bool:
+    Path(file).touch()
+    return True
+
+
+# torch.compile then calls it while it traces, and keeps the graph in one piece.
+_touch._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+def _touching(file: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: torch.Tensor) -> object:
+        _touch(file)
+        return function(*arguments)
+
+    return call
+
+
+def _import_package(request: dict[str, Any]) -> None:
+    folder = Path(request["package"])
     sys.path.append(str(folder.parent))
     package = importlib.import_module(folder.name)
-    if traced_tasks:
-        kernels = {name: getattr(package.sites, name) for name in traced_tasks}
-        if is_perturbed:
+    if request["traced_tasks"]:
+        kernels = {name: getattr(package.sites, name) for name in request["traced_tasks"]}
+        if request["is_perturbed"]:
             kernels = {name: _perturbed(each) for name, each in kernels.items()}
+        if called := request["called_tasks"]:
+            kernels = {name: _touching(f"{called}/{name}", x) for name, x in kernels.items()}
         package.patching.put_in(package.sites, kernels)
 
 
@@ -69,4 +89,4 @@ def start(request: dict[str, Any]) -> None:
         atexit.register(_write_outputs, log, Path(request["outputs"]), os.getpid())
         log.start()
     if request["package"]:
-        _import_package(Path(request["package"]), request["traced_tasks"], request["is_perturbed"])
+        _import_package(request)

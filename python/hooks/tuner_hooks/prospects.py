@@ -160,6 +160,7 @@ def _write_prospect(prospect: Prospect, folder: Path) -> tuple[dict[str, Any], s
         "function": function.__qualname__,
         "line": place,
         "is_backward": span.is_backward,
+        "is_compiled": all(x.cut.graph.call.modes.is_compiled for x in prospect.uses),
         "operators": operators,
         "calls": prospect.calls(),
         "eager_microseconds": prospect.estimate.eager_microseconds,
