@@ -34,8 +34,10 @@ std::string describe_gain(const CampaignRecord& record, const Outcome& outcome) 
   if (leader.number == 0) {
     return fmt::format("No {}candidate beat the seed.\n", record.refuted.empty() ? "" : "other ");
   }
+  const agent::KnobValues& knobs = leader.candidate.knobs;
   const std::string name =
-      fmt::format("Iteration {} ({})", leader.number, agent::describe(leader.candidate.knobs));
+      knobs.empty() ? fmt::format("Iteration {} ", leader.number)
+                    : fmt::format("Iteration {} ({})\n", leader.number, agent::describe(knobs));
   const std::string doubt = outcome.unconfirmed.value_or("");
   if (const auto& gain = outcome.leader_gain) {
     std::string verdict = outcome.confirmed ? "confirmed" : "unconfirmed, as " + doubt;
@@ -43,15 +45,15 @@ std::string describe_gain(const CampaignRecord& record, const Outcome& outcome) 
       verdict = name_of(gain->comparison()) + " and not confirmed, so the seed stands";
     }
     return fmt::format(
-        "{}\nis {:.3f}x the seed on a second measurement (99% interval {:.3f} to {:.3f}): {}.\n",
+        "{}is {:.3f}x the seed on a second measurement (99% interval {:.3f} to {:.3f}): {}.\n",
         name, gain->estimate, gain->low, gain->high, verdict);
   }
   if (record.confirmation && outcome.best != &leader) {
-    return fmt::format("{}\nled, but failed its second check, so the seed stands: {}\n", name,
+    return fmt::format("{}led, but failed its second check, so the seed stands: {}\n", name,
                        headline(record.confirmation->reason));
   }
-  return fmt::format("{}\nis {:.3f}x the seed: unconfirmed, as {}.\n", name,
-                     outcome.speedup_vs_seed, doubt);
+  return fmt::format("{}is {:.3f}x the seed: unconfirmed, as {}.\n", name, outcome.speedup_vs_seed,
+                     doubt);
 }
 
 }  // namespace

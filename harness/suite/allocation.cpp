@@ -70,7 +70,10 @@ std::optional<std::string> find_used_limit(const SuiteFile& suite,
   check(budget.tokens, sum_of(results, tokens_of), "tokens");
   check(budget.dollars, sum_of(results, dollars_of), "dollars");
   check(budget.gpu_minutes, sum_of(results, gpu_minutes_of), "GPU minutes");
-  if (suite.has_weights()) check(budget.iterations, sum_of(results, iterations_of), "iterations");
+  if (suite.has_weights() && budget.iterations &&
+      sum_of(results, iterations_of) >= *budget.iterations) {
+    used = "all iterations are used";
+  }
   return used;
 }
 

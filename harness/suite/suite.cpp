@@ -110,7 +110,10 @@ Stop Suite::run_task(std::size_t index, const std::vector<TaskResult>& results) 
   } catch (const Unavailable& error) {
     stop = {Stop::Kind::outage, error.what()};
   }
-  if (stop.kind != Stop::Kind::waiting) say(task.name, headline(stop.reason));
+  // A task that has used its share of this round may get more in the next.
+  const bool has_used_share = stop.kind == Stop::Kind::budget_used &&
+                              read_task_result(folder_, task).iterations >= task.iterations;
+  if (stop.kind != Stop::Kind::waiting && !has_used_share) say(task.name, headline(stop.reason));
   lock.lock();
   end_task(task, stop);
   save();

@@ -72,8 +72,10 @@ std::string name_in_chain(const KernelTotal& total) {
 }
 
 std::string list_kernels(const Profile& profile, const Ranking& ranking) {
-  std::string text = fmt::format("\n{:>13} {:>10} {:>8}  kernel{}\n", "could save", "time",
-                                 "launches", profile.repeats ? " (all in one step)" : "");
+  const bool has_traces = std::ranges::any_of(ranking.kernels, &RankedKernel::explanation);
+  std::string text =
+      fmt::format("\n{:>13} {:>10} {:>8}  kernel{}\n", has_traces ? "could save" : "", "time",
+                  "launches", profile.repeats ? " (all in one step)" : "");
   std::size_t number = 0;
   double other_microseconds = 0;
   double untraced_microseconds = 0;
@@ -84,15 +86,16 @@ std::string list_kernels(const Profile& profile, const Ranking& ranking) {
       if (each.explanation == nullptr) untraced_microseconds += total.microseconds;
       continue;
     }
+    std::string saving = has_traces ? "unknown" : "";
+    if (each.explanation != nullptr) saving = per_step(profile, each.recoverable_microseconds);
     text += on_one_line(fmt::format(
-        "{}. {:>10} {:>10} {:>8.6g}  {}", number,
-        each.explanation != nullptr ? per_step(profile, each.recoverable_microseconds) : "unknown",
-        per_step(profile, total.microseconds),
+        "{}. {:>10} {:>10} {:>8.6g}  {}", number, saving, per_step(profile, total.microseconds),
         static_cast<double>(total.launches) / static_cast<double>(profile.steps),
         short_name(total.kernel.name)));
     if (!total.origins.empty()) text += on_one_line("      " + describe_origin(total));
-    text += on_one_line("      " + describe_verdict(each));
+    if (has_traces) text += on_one_line("      " + describe_verdict(each));
   }
+  if (!has_traces) text += "No kernel is traced, so they are ranked by time alone.\n";
   if (number <= kernels_on_screen) return text;
   return text + fmt::format("{} more kernels take {}, of which {} is not traced.\n",
                             number - kernels_on_screen, per_step(profile, other_microseconds),
