@@ -9,13 +9,13 @@
 
 using namespace tuner::hopper;
 
-constexpr int tokens = 16384, width = 2048, hidden = 1408;
+constexpr int width = 2048, hidden = 1408;
 constexpr int block_m = 128, block_n = 128;
 constexpr int block_k = 64;  // The 128-byte swizzle spans 64 values.
 constexpr int stages = 4;
 constexpr int consumers = block_m / 64;
 constexpr int threads = 128 * (consumers + 1);
-constexpr int tiles_down = tokens / block_m, tiles_across = hidden / block_n;
+constexpr int tiles_across = hidden / block_n;
 constexpr int steps = width / block_k;
 
 /// The rows of `gate` come first in `weights`, and those of `up` follow.
@@ -37,7 +37,7 @@ __device__ Tile find_tile(int number) {
 }
 
 __device__ void produce(Shared& shared, const CUtensorMap& x, const CUtensorMap& gate,
-                        const CUtensorMap& up) {
+                        const CUtensorMap& up, int tiles_down) {
   uint32_t turn = 0;
   for (int number = blockIdx.x; number < tiles_down * tiles_across; number += gridDim.x) {
     const Tile tile = find_tile(number);
@@ -114,7 +114,7 @@ __device__ void store(const float (&sums)[block_n], Tile tile, int group, __nv_b
 
 extern "C" __global__ void __launch_bounds__(threads, 1)
     gated_dual_gemm(const __grid_constant__ CUtensorMap x, const __grid_constant__ CUtensorMap gate,
-                    const __grid_constant__ CUtensorMap up, __nv_bfloat16* out) {
+                    const __grid_constant__ CUtensorMap up, __nv_bfloat16* out, int tiles_down) {
   extern __shared__ Shared dynamic_shared[];
   Shared& shared = dynamic_shared[0];
   if (threadIdx.x == 0) {
@@ -128,7 +128,7 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   if (warp < 4) {
     shrink_registers<40>();
-    if (warp == 0 && elect_one()) produce(shared, x, gate, up);
+    if (warp == 0 && elect_one()) produce(shared, x, gate, up, tiles_down);
   } else {
     grow_registers<232>();
     uint32_t turn = 0;
@@ -140,7 +140,8 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   }
 }
 
-tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device& device) {
+tuner::Plan plan(const tuner::Shape& shape, const tuner::Knobs&, const tuner::Device& device) {
+  const int tokens = int(shape["tokens"]);
   const auto tiles_of = [](const char* matrix, uint64_t rows, uint32_t tile_rows) {
     return tuner::TensorMap{.buffer = matrix,
                             .type = tuner::DataType::bf16,
@@ -155,6 +156,7 @@ tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device& 
       .block = {threads},
       .shared_bytes = sizeof(Shared),
       .arguments = {tiles_of("x", tokens, block_m), tiles_of("gate", hidden, block_n),
-                    tiles_of("up", hidden, block_n), tuner::Pointer{"out"}}};
+                    tiles_of("up", hidden, block_n), tuner::Pointer{"out"},
+                    tuner::scalar(tokens / block_m)}};
   return {.launches = {launch}};
 }

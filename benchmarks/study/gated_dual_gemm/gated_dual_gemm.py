@@ -2,7 +2,6 @@
 
 import torch
 
-tokens = 16384
 width = 2048
 hidden = 1408
 
@@ -11,7 +10,7 @@ def gated_dual_gemm(x: torch.Tensor, gate: torch.Tensor, up: torch.Tensor) -> to
     return torch.nn.functional.silu(x @ gate.t()) * (x @ up.t())
 
 
-def get_inputs() -> list[torch.Tensor]:
+def get_inputs(tokens: int = 16384) -> list[torch.Tensor]:
     x = torch.randn(tokens, width, dtype=torch.bfloat16)
     gate, up = ((torch.randn(hidden, width) * width**-0.5).bfloat16() for _ in range(2))
     return [x, gate, up]
