@@ -1,7 +1,7 @@
 // out = x w', with fp16 x [16, width] and out [16, outputs]. The 4-bit weights are packed in words
 // [outputs, width / 8], and have fp16 scales [width / 128, outputs].
 //
-// A block owns 128 rows of w, and streams them through a ring of buffers by cp.async. Each warp
+// A block owns block_n rows of w, and streams them through a ring of buffers by cp.async. Each warp
 // takes 16 rows as the first operand of mma.sync, and the tokens as the second.
 #include <cuda_fp16.h>
 
@@ -10,7 +10,7 @@
 
 using tuner::hopper::shared_address;
 
-constexpr int tokens = 16, width = 8192, outputs = 32768;
+constexpr int tokens = 16, width = 8192;
 constexpr int group_size = 128;
 constexpr int block_n = 128, block_k = 256;
 constexpr int stages = 4;
@@ -47,7 +47,7 @@ __device__ void await_copies() {
 }
 
 __device__ void load(Stage& stage, int step, const uint4* x, const uint4* packed,
-                     const __half* scales) {
+                     const __half* scales, int outputs) {
   const int thread = threadIdx.x, first_row = blockIdx.x * block_n;
 #pragma unroll
   for (int i = 0; i < block_n * weight_chunks / threads; ++i) {
@@ -129,11 +129,12 @@ __device__ void multiply(const Stage& stage, int row, float (&sums)[token_tiles]
 }
 
 extern "C" __global__ void __launch_bounds__(threads, 2)
-    int4_weight_gemm(const uint4* x, const uint4* packed, const __half* scales, __half* out) {
+    int4_weight_gemm(const uint4* x, const uint4* packed, const __half* scales, __half* out,
+                     int outputs) {
   extern __shared__ Stage ring[];
 #pragma unroll
   for (int step = 0; step < stages - 1; ++step) {
-    load(ring[step], step, x, packed, scales);
+    load(ring[step], step, x, packed, scales, outputs);
     commit_copies();
   }
 
@@ -145,7 +146,7 @@ extern "C" __global__ void __launch_bounds__(threads, 2)
     // This also shows that every warp is done with the buffer that is refilled next.
     __syncthreads();
     const int ahead = step + stages - 1;
-    if (ahead < steps) load(ring[ahead % stages], ahead, x, packed, scales);
+    if (ahead < steps) load(ring[ahead % stages], ahead, x, packed, scales, outputs);
     commit_copies();
     multiply(ring[step % stages], row, sums);
   }
@@ -161,11 +162,13 @@ extern "C" __global__ void __launch_bounds__(threads, 2)
   }
 }
 
-tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device&) {
+tuner::Plan plan(const tuner::Shape& shape, const tuner::Knobs&, const tuner::Device&) {
+  const int outputs = int(shape["outputs"]);
   return {.launches = {{.kernel = "int4_weight_gemm",
-                        .grid = {outputs / block_n},
+                        .grid = {uint32_t(outputs / block_n)},
                         .block = {threads},
                         .shared_bytes = stages * sizeof(Stage),
                         .arguments = {tuner::Pointer{"x"}, tuner::Pointer{"packed"},
-                                      tuner::Pointer{"scales"}, tuner::Pointer{"out"}}}}};
+                                      tuner::Pointer{"scales"}, tuner::Pointer{"out"},
+                                      tuner::scalar(outputs)}}}};
 }

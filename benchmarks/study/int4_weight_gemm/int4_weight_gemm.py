@@ -4,7 +4,6 @@ import torch
 
 tokens = 16
 width = 8192
-outputs = 32768
 
 GROUP = 128
 
@@ -17,7 +16,7 @@ def int4_weight_gemm(x: torch.Tensor, packed: torch.Tensor, scales: torch.Tensor
     return x @ weights.flatten(1).t()
 
 
-def get_inputs() -> list[torch.Tensor]:
+def get_inputs(outputs: int = 32768) -> list[torch.Tensor]:
     x = torch.randn(tokens, width, dtype=torch.float16)
     packed = torch.randint(-(2**31), 2**31 - 1, (outputs, width // 8), dtype=torch.int32)
     scales = ((0.5 + torch.rand(width // GROUP, outputs)) / 256).half()
