@@ -13,7 +13,7 @@
 using namespace tuner::hopper;
 
 constexpr int queries = 128, query_length = 32;
-constexpr int documents = 768, document_length = 176;
+constexpr int document_length = 176;
 constexpr int width = 128;
 constexpr int panel_columns = 64;  // The 128-byte swizzle spans 64 values.
 constexpr int panels = width / panel_columns;
@@ -35,7 +35,7 @@ struct Shared {
   MBarrier q_full, full[stages], empty[stages];
 };
 
-__device__ void produce(Shared& shared, const CUtensorMap& q, const CUtensorMap& d) {
+__device__ void produce(Shared& shared, const CUtensorMap& q, const CUtensorMap& d, int documents) {
   shared.q_full.arrive_expecting(sizeof(shared.q));
   for (int pass = 0; pass < passes; ++pass) {
     for (int panel = 0; panel < panels; ++panel) {
@@ -101,7 +101,7 @@ __device__ float score(const float (&products)[passes][document_length / 2]) {
   return sum;
 }
 
-__device__ void consume(Shared& shared, int warp, float* out) {
+__device__ void consume(Shared& shared, int warp, float* out, int documents) {
   const int group = warp / 4, query = blockIdx.x * block_queries + warp;
   const bool leader = threadIdx.x % 32 == 0;
   float products[passes][document_length / 2];
@@ -126,7 +126,7 @@ __device__ void consume(Shared& shared, int warp, float* out) {
 
 extern "C" __global__ void __launch_bounds__(threads, 1)
     maxsim_gemm(const __grid_constant__ CUtensorMap q, const __grid_constant__ CUtensorMap d,
-                float* out) {
+                float* out, int documents) {
   extern __shared__ Shared dynamic_shared[];
   Shared& shared = dynamic_shared[0];
   if (threadIdx.x == 0) {
@@ -141,14 +141,15 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   if (warp < 4) {
     shrink_registers<24>();
-    if (warp == 0 && elect_one()) produce(shared, q, d);
+    if (warp == 0 && elect_one()) produce(shared, q, d, documents);
   } else {
     grow_registers<240>();
-    consume(shared, warp - 4, out);
+    consume(shared, warp - 4, out, documents);
   }
 }
 
-tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device& device) {
+tuner::Plan plan(const tuner::Shape& shape, const tuner::Knobs&, const tuner::Device& device) {
+  const int documents = int(shape["documents"]);
   constexpr uint64_t token_bytes = width * 2;
   const tuner::TensorMap q{
       .buffer = "q",
@@ -159,7 +160,7 @@ tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device& 
       .swizzle_bytes = 128};
   const tuner::TensorMap d{.buffer = "d",
                            .type = tuner::DataType::bf16,
-                           .extents = {width, documents * document_length},
+                           .extents = {width, uint64_t(documents) * document_length},
                            .strides_bytes = {token_bytes},
                            .box = {panel_columns, document_length},
                            .swizzle_bytes = 128};
@@ -169,5 +170,5 @@ tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device& 
                         .grid = {query_tiles, shares},
                         .block = {threads},
                         .shared_bytes = sizeof(Shared),
-                        .arguments = {q, d, tuner::Pointer{"out"}}}}};
+                        .arguments = {q, d, tuner::Pointer{"out"}, tuner::scalar(documents)}}}};
 }

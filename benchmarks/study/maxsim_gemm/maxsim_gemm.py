@@ -4,7 +4,6 @@ import torch
 
 queries = 128
 query_length = 32
-documents = 768
 document_length = 176
 width = 128
 
@@ -15,7 +14,7 @@ def maxsim_gemm(q: torch.Tensor, d: torch.Tensor) -> torch.Tensor:
     return by_pair.amax(3).float().sum(1)
 
 
-def get_inputs() -> list[torch.Tensor]:
+def get_inputs(documents: int = 768) -> list[torch.Tensor]:
     q = torch.randn(queries, query_length, width)
     d = torch.randn(documents, document_length, width)
     return [torch.nn.functional.normalize(tokens, dim=-1).bfloat16() for tokens in (q, d)]
