@@ -8,7 +8,6 @@ constexpr int levels = 4;
 constexpr int points = 4;
 constexpr int finest_side = 72;
 constexpr int pixels = 72 * 72 + 36 * 36 + 18 * 18 + 9 * 9;
-constexpr int queries = pixels;
 constexpr int lanes = 4;
 constexpr int threads = 256;
 
@@ -52,7 +51,8 @@ __device__ Pack round_to_pack(const float* sums, float scale) {
 extern "C" __global__ void __launch_bounds__(threads, 4)
     deformable_attention(const Pack* __restrict__ value, const float2* __restrict__ centres,
                          const __nv_bfloat162* __restrict__ offsets,
-                         const __nv_bfloat16* __restrict__ logits, Pack* __restrict__ out) {
+                         const __nv_bfloat16* __restrict__ logits, Pack* __restrict__ out,
+                         int queries) {
   const int lane = threadIdx.x % lanes;
   const int slot = (blockIdx.x * threads + threadIdx.x) / lanes;
   // Lanes beyond the end repeat the last query, because they must take part in the shuffles.
@@ -105,10 +105,11 @@ extern "C" __global__ void __launch_bounds__(threads, 4)
 
 tuner::Plan plan(const tuner::Shape& shape, const tuner::Knobs&, const tuner::Device&) {
   const auto batch = uint32_t(shape["batch"]);
+  const int queries = int(shape["queries"]);
   return {.launches = {{.kernel = "deformable_attention",
-                        .grid = {(queries * lanes + threads - 1) / threads, heads, batch},
+                        .grid = {uint32_t((queries * lanes + threads - 1) / threads), heads, batch},
                         .block = {threads},
                         .arguments = {tuner::Pointer{"value"}, tuner::Pointer{"centres"},
                                       tuner::Pointer{"offsets"}, tuner::Pointer{"logits"},
-                                      tuner::Pointer{"out"}}}}};
+                                      tuner::Pointer{"out"}, tuner::scalar(queries)}}}};
 }

@@ -1,4 +1,4 @@
-"""The sampling step of a Deformable DETR encoder layer, with a query for each pixel of each map.
+"""The sampling step of a Deformable DETR encoder layer, with queries at the pixels of its maps.
 
 The maps are square, each half as wide as the last, and lie end to end in `value`. A centre is (x,
 y) from -1 to 1 across the image, and an offset is in pixels of its own map.
@@ -30,18 +30,18 @@ def deformable_attention(
     return total.transpose(1, 2).contiguous().to(value.dtype)
 
 
-def get_inputs(batch: int = 8) -> list[torch.Tensor]:
+def get_inputs(batch: int = 8, queries: int = 6885) -> list[torch.Tensor]:
     axes = [(2 * torch.arange(side) + 1) / side - 1 for side in SIDES]
     pixels = torch.cat([torch.cartesian_prod(axis, axis).flip(1) for axis in axes])
-    queries = pixels.size(0)
+    centres = pixels[torch.arange(queries) * pixels.size(0) // queries]
     # As in the model at initialisation, each head looks one way, and its points lie ever further.
     angles = torch.arange(HEADS) * (2 * math.pi / HEADS)
     directions = torch.stack([angles.cos(), angles.sin()], -1)
     means = directions[:, None, None, None] * torch.arange(1, POINTS + 1)[:, None]
     offsets = means + 0.5 * torch.randn(batch, HEADS, queries, len(SIDES), POINTS, 2)
     return [
-        torch.randn(batch, HEADS, queries, HEAD_WIDTH, dtype=torch.bfloat16),
-        pixels + 0.002 * torch.randn(batch, queries, 2),
+        torch.randn(batch, HEADS, pixels.size(0), HEAD_WIDTH, dtype=torch.bfloat16),
+        centres + 0.002 * torch.randn(batch, queries, 2),
         offsets.to(torch.bfloat16),
         torch.randn(batch, HEADS, queries, len(SIDES) * POINTS, dtype=torch.bfloat16),
     ]
