@@ -1,5 +1,5 @@
-// Mamba's selective scan. A thread takes one channel of one sequence from start to end. The
-// channels must be a whole number of blocks.
+// Mamba's selective scan. The channels must be a whole number of blocks.
+// A thread takes one channel of one sequence from start to end.
 #include <cuda_bf16.h>
 
 #include <tuner/v1/candidate.hpp>
