@@ -118,6 +118,13 @@ std::string find_task_file(const Setting& setting, const Path& file) {
   return task_to_store(find_named_file(setting, file, installation::shared("configs")));
 }
 
+/// `tuner init` calls every task's file task.yaml, so there the folder has the name.
+std::string short_name_of(const Path& task_file) {
+  const std::string folder = task_file.lexically_normal().parent_path().filename();
+  return task_file.filename() == "task.yaml" && !folder.empty() ? folder
+                                                                : task_file.stem().string();
+}
+
 SeriesFile::Kind read_kind(const Setting& top, bool is_pilot) {
   const auto steps = top.find("single_steps");
   if (!steps || steps->truth() == false) {
@@ -178,7 +185,7 @@ SeriesPart read_part(const Setting& item, const Setting& top, const Path& file,
     if (!is_there(study.kernel_file)) kernel->fail("there is no such file beside this one");
   }
   // A relayed model sees its folder's name, and a kernel file's name may give its fault away.
-  part.name = Path(study.task_file).stem();
+  part.name = short_name_of(study.task_file);
   if (!study.kernel_file.empty()) part.name += fmt::format("-{}", number);
   if (const auto name = item.find("name")) part.name = read_name(*name);
   study.name = part.name;

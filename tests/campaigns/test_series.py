@@ -170,6 +170,16 @@ def test_a_run_that_tokens_end_early_gives_no_ratio(rig):
     assert any("a limit other than the iterations" in each for each in found["verdict"])
 
 
+def test_a_task_in_a_folder_of_its_own_goes_by_that_folders_name(rig):
+    rig.set_model([])
+    for name in "ab":
+        (rig.folder / name).mkdir()
+        (rig.folder / name / "task.yaml").write_text((ROOT / "configs/saxpy.yaml").read_text())
+    tasks = [{"task": f"{name}/task.yaml", "best": 2} for name in "ab"]
+    compare(rig, status=3, executor="spool", tasks=tasks, single_steps=True)
+    assert {each.parent.name for each in rig.folder.glob("out/*/study.json")} == {"a", "b"}
+
+
 @pytest.mark.parametrize(
     ("study", "shown"),
     [
