@@ -10,12 +10,11 @@
 
 using namespace tuner::hopper;
 
-constexpr int rows = 8192, columns = 8192, rank = 64;
+constexpr int rank = 64;
 constexpr int side = 64;  // The 128-byte swizzle spans 64 values.
 constexpr int stages = 6, results = 4;
 constexpr int consumer_threads = 128;
 constexpr int threads = consumer_threads + 32;
-constexpr int steps = rows / side;
 
 struct alignas(1024) Factor {
   __nv_bfloat16 values[side][rank];
@@ -59,7 +58,7 @@ __device__ void await_store_reads() {
 __device__ void await_stores() { asm volatile("cp.async.bulk.wait_group 0;" ::: "memory"); }
 
 __device__ void produce(Shared& shared, const CUtensorMap& w, const CUtensorMap& u,
-                        const CUtensorMap& v) {
+                        const CUtensorMap& v, uint32_t steps) {
   const int column = blockIdx.x * side;
   shared.v_full.arrive_expecting(sizeof(Factor));
   tma_load_2d(&shared.v, v, shared.v_full, 0, column);
@@ -78,7 +77,8 @@ __device__ void produce(Shared& shared, const CUtensorMap& w, const CUtensorMap&
 }
 
 /// In wgmma's layout, a thread's pair i lies in chunk `i / 2` of row `row + i % 2 * 8`.
-__device__ void consume(Shared& shared, const __nv_bfloat162* scales, const CUtensorMap& out) {
+__device__ void consume(Shared& shared, const __nv_bfloat162* scales, const CUtensorMap& out,
+                        uint32_t steps) {
   const int column = blockIdx.x * side;
   const int row = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4, pair = threadIdx.x % 4;
   float2 scale[side / 8];
@@ -131,7 +131,7 @@ __device__ void consume(Shared& shared, const __nv_bfloat162* scales, const CUte
 extern "C" __global__ void __launch_bounds__(threads, 1)
     low_rank_update(const __grid_constant__ CUtensorMap w, const __grid_constant__ CUtensorMap u,
                     const __grid_constant__ CUtensorMap v, const __grid_constant__ CUtensorMap out,
-                    const __nv_bfloat162* scales) {
+                    const __nv_bfloat162* scales, uint32_t steps) {
   extern __shared__ Shared dynamic_shared[];
   Shared& shared = dynamic_shared[0];
   if (threadIdx.x == 0) {
@@ -145,13 +145,14 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   // The shuffle tells the compiler that the value is the same across the warp.
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   if (warp < 4) {
-    consume(shared, scales, out);
+    consume(shared, scales, out, steps);
   } else if (elect_one()) {
-    produce(shared, w, u, v);
+    produce(shared, w, u, v, steps);
   }
 }
 
-tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device&) {
+tuner::Plan plan(const tuner::Shape& shape, const tuner::Knobs&, const tuner::Device&) {
+  const uint64_t rows = shape["rows"], columns = shape["columns"];
   const auto factors_of = [](const char* matrix, uint64_t height) {
     return tuner::TensorMap{.buffer = matrix,
                             .type = tuner::DataType::bf16,
@@ -160,7 +161,7 @@ tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device&)
                             .box = {rank, side},
                             .swizzle_bytes = 128};
   };
-  const auto tiles_of = [](const char* matrix) {
+  const auto tiles_of = [&](const char* matrix) {
     return tuner::TensorMap{.buffer = matrix,
                             .type = tuner::DataType::bf16,
                             .extents = {columns, rows},
@@ -170,10 +171,10 @@ tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device&)
   };
   const tuner::Launch launch{
       .kernel = "low_rank_update",
-      .grid = {columns / side},
+      .grid = {uint32_t(columns / side)},
       .block = {threads},
       .shared_bytes = sizeof(Shared),
       .arguments = {tiles_of("w"), factors_of("u", rows), factors_of("v", columns), tiles_of("out"),
-                    tuner::Pointer{"scales"}}};
+                    tuner::Pointer{"scales"}, tuner::scalar(uint32_t(rows / side))}};
   return {.launches = {launch}};
 }

@@ -2,8 +2,6 @@
 
 import torch
 
-rows = 8192
-columns = 8192
 rank = 64
 
 
@@ -13,7 +11,7 @@ def low_rank_update(
     return (w + u @ v.t()) * scales
 
 
-def get_inputs() -> list[torch.Tensor]:
+def get_inputs(rows: int = 8192, columns: int = 8192) -> list[torch.Tensor]:
     w = torch.randn(rows, columns, dtype=torch.bfloat16)
     u = torch.randn(rows, rank, dtype=torch.bfloat16)
     v = (torch.randn(columns, rank) * rank**-0.5).bfloat16()
