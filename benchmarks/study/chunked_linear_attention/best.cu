@@ -11,8 +11,8 @@
 
 using namespace tuner::hopper;
 
-constexpr int batch = 8, length = 4096, heads = 16, head_size = 128;
-constexpr int chunk_size = 64, chunks = length / chunk_size;
+constexpr int heads = 16, head_size = 128;
+constexpr int chunk_size = 64;
 constexpr int stages = 3, copies = 2;
 constexpr int threads = 512, state_threads = 256, output_threads = 128;
 
@@ -52,12 +52,12 @@ __device__ uint32_t pack(float low, float high) {
 }
 
 __device__ void produce(Shared& shared, const CUtensorMap& q, const CUtensorMap& k,
-                        const CUtensorMap& v) {
+                        const CUtensorMap& v, uint32_t chunks) {
 #pragma unroll 1
   for (uint32_t chunk = 0; chunk < chunks; ++chunk) {
     Stage& stage = shared.ring[chunk % stages];
     MBarrier& full = shared.full[chunk % stages];
-    const int token = blockIdx.y * length + chunk * chunk_size;
+    const int token = (blockIdx.y * chunks + chunk) * chunk_size;
     shared.empty[chunk % stages].wait((chunk / stages + 1) % 2);
     full.arrive_expecting(sizeof(Stage));
     for (int panel = 0; panel < 2; ++panel) {
@@ -70,7 +70,7 @@ __device__ void produce(Shared& shared, const CUtensorMap& q, const CUtensorMap&
 
 /// Each warp keeps 16 rows of the state. In wgmma's layout, a thread's pair i lies `i % 2 * 8` rows
 /// and `i / 2 * 8` columns from its first.
-__device__ void keep_state(Shared& shared, int warp, float log_decay) {
+__device__ void keep_state(Shared& shared, int warp, float log_decay, uint32_t chunks) {
   const int lane = threadIdx.x % 32, row = warp * 16 + lane / 4, column = lane % 4 * 2;
   const float across_chunk = __expf(log_decay * chunk_size);
   __nv_bfloat162 to_end[chunk_size / 8];
@@ -137,7 +137,8 @@ __device__ void store(const float (&sums)[head_size / 2], __nv_bfloat16* line) {
   }
 }
 
-__device__ void attend(Shared& shared, int warp, float log_decay, __nv_bfloat16* out) {
+__device__ void attend(Shared& shared, int warp, float log_decay, __nv_bfloat16* out,
+                       uint32_t chunks) {
   const int lane = threadIdx.x % 32, row = warp * 16 + lane / 4, column = lane % 4 * 2;
   const float from_start[2] = {__expf(log_decay * (row + 1)), __expf(log_decay * (row + 9))};
   float scores[chunk_size / 2], sums[head_size / 2], mask[chunk_size / 2];
@@ -182,7 +183,7 @@ __device__ void attend(Shared& shared, int warp, float log_decay, __nv_bfloat16*
     wgmma_wait<0>();
     pin(sums);
     shared.empty[chunk % stages].arrive();
-    const size_t token = blockIdx.y * length + chunk * chunk_size + row;
+    const size_t token = (blockIdx.y * chunks + chunk) * chunk_size + row;
     store(sums, out + (token * heads + blockIdx.x) * head_size);
   }
 }
@@ -190,7 +191,7 @@ __device__ void attend(Shared& shared, int warp, float log_decay, __nv_bfloat16*
 extern "C" __global__ void __launch_bounds__(threads, 1)
     linear_attention(const __grid_constant__ CUtensorMap q, const __grid_constant__ CUtensorMap k,
                      const __grid_constant__ CUtensorMap v, const float* log_decay,
-                     __nv_bfloat16* out) {
+                     __nv_bfloat16* out, uint32_t chunks) {
   extern __shared__ Shared dynamic_shared[];
   Shared& shared = dynamic_shared[0];
   if (threadIdx.x == 0) {
@@ -206,17 +207,18 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   if (warp < 4) {
     shrink_registers<40>();
-    if (warp == 0 && elect_one()) produce(shared, q, k, v);
+    if (warp == 0 && elect_one()) produce(shared, q, k, v, chunks);
   } else if (warp < 8) {
     grow_registers<216>();
-    attend(shared, warp - 4, log_decay[blockIdx.x], out);
+    attend(shared, warp - 4, log_decay[blockIdx.x], out, chunks);
   } else {
-    keep_state(shared, warp - 8, log_decay[blockIdx.x]);
+    keep_state(shared, warp - 8, log_decay[blockIdx.x], chunks);
   }
 }
 
-tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device&) {
-  const auto chunks_of = [](const char* tensor, uint64_t width) {
+tuner::Plan plan(const tuner::Shape& shape, const tuner::Knobs&, const tuner::Device&) {
+  const uint64_t batch = shape["batch"], length = shape["length"];
+  const auto chunks_of = [&](const char* tensor, uint64_t width) {
     return tuner::TensorMap{.buffer = tensor,
                             .type = tuner::DataType::bf16,
                             .extents = {width, batch * length},
@@ -225,10 +227,11 @@ tuner::Plan plan(const tuner::Shape&, const tuner::Knobs&, const tuner::Device&)
                             .swizzle_bytes = 128};
   };
   return {.launches = {{.kernel = "linear_attention",
-                        .grid = {heads, batch},
+                        .grid = {heads, uint32_t(batch)},
                         .block = {threads},
                         .shared_bytes = sizeof(Shared),
                         .arguments = {chunks_of("q", head_size), chunks_of("k", head_size),
                                       chunks_of("v", heads * head_size),
-                                      tuner::Pointer{"log_decay"}, tuner::Pointer{"out"}}}}};
+                                      tuner::Pointer{"log_decay"}, tuner::Pointer{"out"},
+                                      tuner::scalar(uint32_t(length / chunk_size))}}}};
 }

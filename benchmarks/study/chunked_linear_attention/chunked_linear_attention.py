@@ -2,8 +2,6 @@
 
 import torch
 
-batch = 8
-length = 4096
 heads = 16
 head_size = 128
 
@@ -31,7 +29,7 @@ def chunked_linear_attention(
     return (within + earlier).flatten(1, 2).contiguous()
 
 
-def get_inputs() -> list[torch.Tensor]:
+def get_inputs(batch: int = 8, length: int = 4096) -> list[torch.Tensor]:
     q = (torch.randn(batch, length, head_size) * head_size**-0.5).bfloat16()
     k = torch.randn(batch, length, head_size, dtype=torch.bfloat16)
     v = torch.randn(batch, length, heads, head_size, dtype=torch.bfloat16)
