@@ -96,8 +96,9 @@ class Check {
   }
 
   OutputCheck check_outputs(const Names& tasks) {
-    while (plain_outputs_.size() < 2)
+    while (plain_outputs_.size() < 2) {
       plain_outputs_.push_back(require(program_.sample_outputs({})));
+    }
     has_winners_run_last_ = true;
     using enum WinnerSet::Code;
     std::map<WinnerSet::Code, OutputSamples> runs;

@@ -93,8 +93,9 @@ std::string OptimizationReport::describe_whole() const {
   if (!state_.refusal.empty()) return fmt::format("Nothing was tuned: {}.\n", state_.refusal);
   std::string text;
   if (state_.unfinished_check) text = describe_unfinished(state_.unfinished_check->so_far);
-  if (!state_.end_to_end)
+  if (!state_.end_to_end) {
     return text.empty() ? "The whole program has not been checked yet.\n" : text;
+  }
   if (!text.empty()) text += "The rest is from the check of earlier winners.\n";
   const EndToEnd& result = *state_.end_to_end;
   if (result.iterations.empty()) return text + "No task has a winner to put in.\n";
