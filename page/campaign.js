@@ -1,7 +1,6 @@
-// Shows the report of a campaign, above its kernels' traces, or of a study of many campaigns.
+// Shows the report of a campaign, above its kernels' traces.
 
 const CHART = { width: 1000, height: 260, left: 52, bottom: 24 };
-const ARM_COLOURS = ["#64748b", "#f59e0b", "#16a34a", "#2563eb", "#dc2626", "#9333ea", "#0e7490", "#f472b6"];
 
 /** Each iteration is [score or null, description]. Slow outliers and failures are drawn at the bottom edge. */
 function scoreChart(iterations) {
@@ -26,31 +25,6 @@ function scoreChart(iterations) {
     points, ticks.map((number) => shape("text", { x: x(number), y: CHART.height - 4, fill: "#667085", "text-anchor": "middle" }, number || "seed")));
 }
 
-/** Plots the best score so far: each run as a thin line, and each arm's median as a thick one. */
-function curveChart({ arms, targets, budget }) {
-  const height = 1.5 * CHART.height;
-  const scores = arms.flatMap((arm) => arm.runs.flatMap((run) => run.best_so_far)).filter((score) => score > 0);
-  const [low, high] = [Math.min, Math.max].map((pick) => [...scores, ...targets].reduce((a, b) => pick(a, b)));
-  const margin = Math.max(high - low, 0.02) / 20;
-  const x = (number) => CHART.left + 8 + (number * (CHART.width - CHART.left - 24)) / budget;
-  const y = (score) => ((high + margin - Math.max(score, low)) / (high - low + 2 * margin)) * (height - CHART.bottom);
-  const level = (score, dashes) => [
-    shape("line", { x1: CHART.left, x2: CHART.width, y1: y(score), y2: y(score), stroke: "#c3cad6", "stroke-dasharray": dashes }),
-    shape("text", { x: 0, y: y(score) + 4, fill: "#667085" }, `${score.toFixed(3)}×`)];
-  // The arms' curves are offset slightly, since they often coincide.
-  const curve = ({ name, best_so_far: best }, at, style) => best.length === 0 ? [] : shape("path", {
-    d: `M${x(0)} ${y(best[0])}${best.map((score, number) => `H${x(number)}V${y(score)}`).join("")}`,
-    transform: `translate(${2.5 * (at - (arms.length - 1) / 2)} ${2.5 * (at - (arms.length - 1) / 2)})`,
-    fill: "none", stroke: ARM_COLOURS[at], ...style }, shape("title", {}, name));
-  const ends = [low, high].filter((end) => targets.every((target) => Math.abs(target - end) > margin));
-  const ticks = [...new Set(Array.from({ length: 11 }, (_, part) => Math.round((part * budget) / 10)))];
-  return shape("svg", { viewBox: `0 0 ${CHART.width} ${height}`, class: "chart", role: "img" },
-    targets.flatMap((target) => level(target, "4 3")), ends.flatMap((end) => level(end, "1 5")),
-    arms.flatMap((arm, at) => arm.runs.flatMap((run) => curve(run, at, { class: "run", opacity: 0.45 }))),
-    arms.flatMap((arm, at) => curve(arm, at, { class: "median", "stroke-width": 2.5 })),
-    ticks.map((number) => shape("text", { x: x(number), y: height - 4, fill: "#667085", "text-anchor": "middle" }, number || "seed")));
-}
-
 function sectionText(text) {
   const isDiff = text.startsWith("--- ");
   const kinds = { "+": "added", "-": "removed", "@": "faint" };
@@ -59,14 +33,6 @@ function sectionText(text) {
 }
 
 const sectionViews = (sections) => sections.flatMap(({ title, text }) => [element("h3", {}, title), sectionText(text)]);
-
-function studyBody(study) {
-  const [verdict, ...rest] = study.sections;
-  const key = ({ name }, at) => element("span", {}, element("span", { className: "swatch", style: `background: ${ARM_COLOURS[at]}` }), name);
-  return [...sectionViews([verdict]),
-    element("h3", {}, "Best speed-up by iteration: runs are thin, medians thick, targets dashed"),
-    curveChart(study), element("div", { className: "legend" }, study.arms.map(key)), ...sectionViews(rest)];
-}
 
 function campaignBody(campaign) {
   const hasChart = (campaign.iterations[0]?.[0] ?? null) !== null;
@@ -83,6 +49,7 @@ function programBody({ sections, parts }) {
 
 function bodyOf(campaign) {
   if (campaign.profile) return profileBody(campaign);
+  if (campaign.intervals) return seriesBody(campaign);
   if (campaign.parts) return programBody(campaign);
   return campaign.arms ? studyBody(campaign) : campaignBody(campaign);
 }

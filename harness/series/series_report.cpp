@@ -82,10 +82,15 @@ Sentences report_whole_runs(const SeriesResults& results, SeriesReport& report) 
   if (!left_out.empty()) report.sections.push_back({"Left out of the ratios", left_out});
   Sentences verdict;
   for (const CostRatio& each : ratios) {
-    if (each.measure != Measure::iterations || (each.ratio.low <= 1 && each.ratio.high >= 1)) {
-      continue;
+    if (each.measure != Measure::iterations) continue;
+    std::string label = each.first + " / " + each.second;
+    if (each.first_censored + each.second_censored > 0) {
+      label +=
+          fmt::format(" ({} and {} runs never arrived)", each.first_censored, each.second_censored);
     }
+    report.plotted.push_back({std::move(label), each.ratio});
     const auto [low, estimate, high] = each.ratio;
+    if (low <= 1 && high >= 1) continue;
     const bool is_first_slower = low > 1;
     verdict.push_back(fmt::format(
         "On these tasks and within the budget, {} needs {:.2f}x the iterations of {} ({:.2f} to "
@@ -142,6 +147,7 @@ Sentences report_single_steps(const SeriesResults& results, SeriesReport& report
     }
     const auto [low, estimate, high] = *each.difference;
     entry.update({{"difference", estimate}, {"low", low}, {"high", high}});
+    report.plotted.push_back({fmt::format("{} minus {}", first, second), *each.difference});
     text += fmt::format(": {:+.0f} points ({:+.0f} to {:+.0f})\n", 100 * estimate, 100 * low,
                         100 * high);
     if (low <= 0 && high >= 0) continue;
@@ -214,7 +220,14 @@ std::string SeriesReport::text() const {
 }
 
 Json SeriesReport::page_document() const {
-  Json page{{"title", document.at("study")}, {"origin", origin}, {"parts", Json::array()}};
+  Json page{{"title", document.at("study")}, {"origin", origin}};
+  page["intervals"] = {{"are_ratios", document.contains("ratios")}, {"rows", Json::array()}};
+  for (const auto& [label, interval] : plotted) {
+    page["intervals"]["rows"].push_back({{"label", label},
+                                         {"low", interval.low},
+                                         {"estimate", interval.estimate},
+                                         {"high", interval.high}});
+  }
   for (const auto& [title, body] : sections) {
     page["sections"].push_back({{"title", title}, {"text", body}});
   }

@@ -9,7 +9,7 @@ namespace tuner::harness {
 
 nlohmann::json study_document(const StudyResults& results);
 
-/// Returns the data that page/campaign.js draws.
+/// Returns the data that page/study.js draws.
 nlohmann::json study_page_document(const StudyResults& results);
 
 }  // namespace tuner::harness

@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import math
 import re
+import shutil
 
 import pytest
 from rig import ROOT, TRACES, mark, submit
@@ -37,6 +39,14 @@ def turn_of(request):
 
 def has_traces(request):
     return "query_trace" in json.dumps(request.body["tools"])
+
+
+def plotted_intervals(rig):
+    """Returns the page's text, and each interval's ends as distances from no difference."""
+    shown = rig.page_in_a_browser()
+    middle = float(re.search(r'x1="([\d.]+)"[^>]*stroke="#1c2430"', shown)[1])
+    ends = re.findall(r'class="interval" x1="([\d.]+)" x2="([\d.]+)"', shown)
+    return shown, [(float(low) - middle, float(high) - middle) for low, high in ends]
 
 
 def test_a_reply_gets_one_submission_and_raw_intervals_hold_no_finding(rig):
@@ -83,6 +93,11 @@ def test_single_steps_pair_the_arms_on_each_frozen_kernel_through_one_spool(rig)
     assert (contrast["first_lower"], contrast["difference"]) == (8, pytest.approx(-0.875))
     assert contrast["low"] < -1 < -0.5 < contrast["high"] < 0
     assert "splice takes 88 points more" in study["verdict"][0].replace("87 ", "88 ")
+    if shutil.which("chromium"):
+        shown, ((low, high),) = plotted_intervals(rig)
+        assert "none minus splice" in shown
+        assert low < high < 0
+        assert low / high == pytest.approx(contrast["low"] / contrast["high"])
 
     (rig.folder / "a200.cu").write_text(f"// time: 201\n{SEED}")
     assert "has changed" in rig.tuner("resume", "out", status=2)["error"]
@@ -129,6 +144,11 @@ def test_a_pilot_designs_a_study_whose_ratios_count_runs_that_never_arrive(rig):
     assert "none needs 2.00x the iterations of splice" in study["verdict"][0]
     assert "the true ratio is higher" in rig.text("report", "out")
     assert study["tasks"][0]["ratios"] == study["ratios"]
+    if shutil.which("chromium"):
+        shown, ((low, high),) = plotted_intervals(rig)
+        assert "none / splice (4 and 0 runs never arrived)" in shown
+        assert 0 < low < high
+        assert high / low == pytest.approx(math.log(iterations["high"], iterations["low"]))
 
 
 def test_ratios_leave_out_tasks_that_say_nothing_and_a_failed_start_freezes_nothing(rig):

@@ -114,7 +114,7 @@ std::string write_page(const std::vector<PageTrace>& page_traces, bool compared,
   }
   std::string script;
   for (const char* part : {"elements.js", "timeline.js", "phases.js", "chip.js", "limit.js",
-                           "lines.js", "profile.js", "campaign.js", "main.js"}) {
+                           "lines.js", "profile.js", "campaign.js", "study.js", "main.js"}) {
     script += read_file(parts / part);
   }
   return fill_fields(read_file(parts / "page.html"), {{"style", read_file(parts / "page.css")},
