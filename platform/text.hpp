@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
@@ -35,6 +36,11 @@ std::string utc_minute(std::time_t time);
 
 /// "did you mean X?" if a choice is near `word`, else "choose from: A, B".
 std::string suggest(std::string_view word, const std::vector<std::string>& choices);
+
+/// "1 warp", "4 warps".
+std::string describe_count(std::integral auto count, std::string_view noun) {
+  return std::to_string(count) + ' ' + std::string(noun) + (count == 1 ? "" : "s");
+}
 
 /// "512 B", "1.5 MiB".
 std::string describe_bytes(std::uint64_t bytes);

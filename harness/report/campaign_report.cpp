@@ -63,8 +63,7 @@ std::string list_rejected(const CampaignRecord& record, const Outcome& outcome) 
 }
 
 std::string difference_from_seed(const CampaignRecord& record, const Iteration& winner) {
-  if (winner_file_name(false, winner.candidate.source) !=
-      winner_file_name(false, record.seed.candidate.source)) {
+  if (is_python(winner.candidate.source) != is_python(record.seed.candidate.source)) {
     return "  It was written anew, in another language.\n";
   }
   const auto diff = find_on_path("diff");
@@ -162,8 +161,7 @@ std::string describe_origin(const Header& header) {
 std::string describe_failures(const Spending& spending) {
   if (spending.failed_requests == 0) return "";
   std::string text = fmt::format(
-      "  {} request{} to the model failed{}:\n", spending.failed_requests,
-      spending.failed_requests == 1 ? "" : "s",
+      "  {} to the model failed{}:\n", describe_count(spending.failed_requests, "request"),
       spending.failed_requests > std::ssize(spending.last_failures) ? "; the last ones" : "");
   for (const FailedRequest& failure : spending.last_failures) {
     text += fmt::format("    {}: {}\n", utc_minute(failure.time), failure.reason);

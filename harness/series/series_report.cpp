@@ -11,6 +11,7 @@
 #include "harness/study/conclusion.hpp"
 #include "harness/study/study_document.hpp"
 #include "platform/json.hpp"
+#include "platform/text.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -26,9 +27,9 @@ std::string describe_series(const SeriesResults& results) {
   const StudyResults& first = results.studies.front();
   const StudyFile& design = first.manifest.design;
   std::string text = fmt::format(
-      "The study {}: {} starting points, tuned by {}; for each, {} x {} runs of {} iterations\n",
-      manifest.design.name, results.studies.size(), first.agent(), design.arms.size(),
-      design.repeats, design.iterations());
+      "The study {}: {}, tuned by {}; for each, {} x {} of {}\n", manifest.design.name,
+      describe_count(results.studies.size(), "starting point"), first.agent(), design.arms.size(),
+      describe_count(design.repeats, "run"), describe_count(design.iterations(), "iteration"));
   std::set<std::string> gpus;
   for (const StudyResults& study : results.studies) {
     if (const auto header = study.header()) gpus.insert(describe(header->gpu));

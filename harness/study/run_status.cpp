@@ -63,7 +63,7 @@ std::string describe(const RunStatus& status) {
       if (status.requests.empty()) return "has its reply, and waits for `tuner resume`";
       return "waits for a reply to " + status.requests.front().string();
     case State::waits_for_gpu:
-      return fmt::format("waits for the GPU: {} job{}", status.jobs, status.jobs == 1 ? "" : "s");
+      return "waits for the GPU: " + describe_count(status.jobs, "job");
     case State::outage:
       return "cannot go on: " + headline(status.reason);
     case State::ended:

@@ -8,6 +8,7 @@
 #include "harness/report/summary.hpp"
 #include "harness/study/conclusion.hpp"
 #include "harness/study/cost_ratios.hpp"
+#include "platform/text.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -151,9 +152,10 @@ std::string explain_figures(const StudyResults& results) {
 std::string describe_origin(const StudyResults& results) {
   const StudyManifest& manifest = results.manifest;
   const StudyFile& design = manifest.design;
-  std::string text = fmt::format("The study {}: {}, tuned by {}; {} x {} runs of {} iterations\n",
-                                 design.name, manifest.task, results.agent(), design.arms.size(),
-                                 design.repeats, design.iterations());
+  std::string text =
+      fmt::format("The study {}: {}, tuned by {}; {} x {} of {}\n", design.name, manifest.task,
+                  results.agent(), design.arms.size(), describe_count(design.repeats, "run"),
+                  describe_count(design.iterations(), "iteration"));
   if (const auto header = results.header()) {
     text += recording_notice(*header) +
             fmt::format("Times recorded on {}; {}; started {}\n", describe(header->gpu),

@@ -15,8 +15,6 @@ namespace {
 constexpr std::string_view cuda_knob_line = "// tuner knobs:";
 constexpr std::string_view python_knob_line = "# tuner knobs:";
 
-bool is_python(const std::string& source) { return language_of_file(source) == Language::python; }
-
 void apply(const std::string& setting, const TaskFile& task, agent::Candidate& candidate,
            const std::string& origin) {
   const std::size_t equals = std::min(setting.find('='), setting.size() - 1);
@@ -33,6 +31,8 @@ void apply(const std::string& setting, const TaskFile& task, agent::Candidate& c
 }
 
 }  // namespace
+
+bool is_python(const std::string& source) { return language_of_file(source) == Language::python; }
 
 std::string kernel_file_text(const agent::Candidate& candidate) {
   return fmt::format("{} {}\n{}", is_python(candidate.source) ? python_knob_line : cuda_knob_line,

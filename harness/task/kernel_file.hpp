@@ -12,6 +12,8 @@
 
 namespace tuner::harness {
 
+bool is_python(const std::string& source);
+
 std::string kernel_file_text(const agent::Candidate& candidate);
 
 /// Returns "best.cu" or "best.py", or "best.patch" for a command task.

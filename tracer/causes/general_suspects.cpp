@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platform/text.hpp"
 #include "tracer/causes/suspects.hpp"
 
 namespace tuner::tracer {
@@ -68,9 +69,8 @@ std::optional<Suspect> memory_not_filled(const Workload& work) {
     suspect.evidence = *occupancy + flight;
   } else if (width < 3 || (width < 5 && is_full && !reads_singly)) {
     suspect.cause = Cause::narrow_access;
-    suspect.evidence =
-        fmt::format("{} at {:#06x} moves {} byte{} a lane{}", worst.opcode, worst.offset,
-                    worst.lane_bytes, worst.lane_bytes == 1 ? "" : "s", flight);
+    suspect.evidence = fmt::format("{} at {:#06x} moves {} a lane{}", worst.opcode, worst.offset,
+                                   describe_count(worst.lane_bytes, "byte"), flight);
     // Wider accesses also take fewer addresses and iterations, which the experiment leaves in
     // place.
     const double overhead = work.share_of_cycles(work.all()

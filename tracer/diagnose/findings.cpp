@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "platform/text.hpp"
 #include "tracer/causes/advice.hpp"
 #include "tracer/diagnose/measured_findings.hpp"
 #include "tracer/diagnose/stall_reasons.hpp"
@@ -31,8 +32,7 @@ std::string describe_supply(Cause cause, const Waker& waker) {
   std::string text =
       fmt::format("; a {} takes {} cycles", waker.phase->facts.load_name(), waker.latency_cycles);
   if (cause == Cause::first_load || waker.buffers == 0) return text;
-  text +=
-      fmt::format(", and its ring has {} buffer{}", waker.buffers, waker.buffers == 1 ? "" : "s");
+  text += ", and its ring has " + describe_count(waker.buffers, "buffer");
   if (cause != Cause::late_release || waker.release == nullptr) return text;
   return text + fmt::format("; each is released in {}, {} cycles after its last use",
                             mention(*waker.release), waker.held_cycles);

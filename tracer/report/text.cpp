@@ -54,13 +54,13 @@ std::string describe_chip(const Explanation& explanation) {
   const double waves = static_cast<double>(trace.blocks) /
                        std::max(1.0, 1.0 * schedule.sms * schedule.most_resident);
   std::string text = fmt::format(
-      "\nChip\n  {:.2f} waves on {} of {} SMs, with up to {} block{} on each\n"
+      "\nChip\n  {:.2f} waves on {} of {} SMs, with up to {} on each\n"
       "  SMs idle for {:.1f}% of the time: {:.1f}% at the start, {:.1f}% between blocks, {:.1f}% "
       "in the tail\n"
       "  blocks lived for {:.1f} to {:.1f} us, with a median of {:.1f}",
-      waves, schedule.sms_used, schedule.sms, schedule.most_resident,
-      schedule.most_resident == 1 ? "" : "s", 100 * trace.idle_sm_share, 100 * schedule.lead_share,
-      100 * schedule.gap_share, 100 * schedule.tail_share, microseconds(schedule.life_ns.front()),
+      waves, schedule.sms_used, schedule.sms, describe_count(schedule.most_resident, "block"),
+      100 * trace.idle_sm_share, 100 * schedule.lead_share, 100 * schedule.gap_share,
+      100 * schedule.tail_share, microseconds(schedule.life_ns.front()),
       microseconds(schedule.life_ns.back()),
       microseconds(schedule.life_ns[Schedule::quantiles / 2]));
   if (trace.probes != ProbeKind::schedule && schedule.most_work > 0) {
@@ -132,9 +132,9 @@ std::string title_of(const Trace& trace) {
 
 std::string describe(const Explanation& explanation, std::size_t most_characters) {
   const Trace& trace = *explanation.trace;
-  std::string head = fmt::format("{}\n  {} blocks of {} warp{}, {} probes", title_of(trace),
-                                 trace.blocks, trace.warps_per_block,
-                                 trace.warps_per_block == 1 ? "" : "s", name_of(trace.probes));
+  std::string head = fmt::format(
+      "{}\n  {} of {}, {} probes", title_of(trace), describe_count(trace.blocks, "block"),
+      describe_count(trace.warps_per_block, "warp"), name_of(trace.probes));
   if (explanation.microseconds > 0) {
     head += fmt::format("; {:.1f} us {} probes", explanation.microseconds,
                         trace.microseconds || trace.metrics ? "without" : "with");
