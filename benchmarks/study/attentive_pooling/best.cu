@@ -3,13 +3,14 @@
 // numbers of blocks.
 #include <cuda_bf16.h>
 
+#include <numbers>
 #include <tuner/v1/candidate.hpp>
 
 constexpr int threads = 128;
 constexpr int width = 4;
 constexpr int tile = 128;
 constexpr int group = 8;
-constexpr float log2_e = 1.44269504f;
+constexpr float log2_e = std::numbers::log2e_v<float>;
 
 struct alignas(8) Pack {
   __nv_bfloat16 values[width];
@@ -24,7 +25,7 @@ struct alignas(16) Moments {
 };
 
 __device__ float exponential(float value) {
-  float result = 0;
+  float result;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value * log2_e));
   return result;
 }

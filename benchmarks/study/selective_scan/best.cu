@@ -2,20 +2,21 @@
 // A thread takes one channel of one sequence from start to end.
 #include <cuda_bf16.h>
 
+#include <numbers>
 #include <tuner/v1/candidate.hpp>
 
 constexpr int length = 256;
 constexpr int states = 16;
 constexpr int threads = 128;
 constexpr int group = 4;
-constexpr float log2_e = 1.44269504f;
+constexpr float log2_e = std::numbers::log2e_v<float>;
 
 struct Token {
   __nv_bfloat16 x, delta, gate;
 };
 
 __device__ float power_of_two(float exponent) {
-  float result = 0;
+  float result;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(exponent));
   return result;
 }
