@@ -4,7 +4,7 @@ python3 prepare_study.py FOLDER
 """
 
 import dataclasses
-import functools
+import itertools
 import json
 import subprocess
 import sys
@@ -40,7 +40,6 @@ def write_kernels(folder: Path) -> list[SlowKernel]:
     return kernels
 
 
-@functools.cache
 def speedup_vs_reference(task: Path, source: Path) -> float:
     words = ["tuner", "judge", str(task), str(source), "--sanitize", "--tracer", "none", "--json"]
     answer = json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=False).stdout)
@@ -51,20 +50,28 @@ def speedup_vs_reference(task: Path, source: Path) -> float:
     return float(answer["speedup_vs_reference"])
 
 
+def is_worth_studying(kernel: SlowKernel, best: float, judge: Judge) -> bool:
+    try:
+        gain = best / judge(kernel.task, kernel.source)
+    except RejectedError as error:
+        print(f"{kernel.source.stem} is left out: {error}")
+        return False
+    is_used = gain >= LEAST_GAIN
+    fate = "is used" if is_used else "is left out"
+    print(f"{kernel.source.stem} {fate}: the best kernel is {gain:.2f}x as fast")
+    return is_used
+
+
 def choose_kernels(kernels: list[SlowKernel], judge: Judge) -> dict[SlowKernel, float]:
     """Returns the speed-up of the best kernel of each one's task."""
-    chosen = {}
-    for kernel in kernels:
+    chosen: dict[SlowKernel, float] = {}
+    for task, of_task in itertools.groupby(kernels, lambda kernel: kernel.task):
         try:
-            best = judge(kernel.task, kernel.task.with_name("best.cu"))
-            gain = best / judge(kernel.task, kernel.source)
+            best = judge(task, task.with_name("best.cu"))
         except RejectedError as error:
-            print(f"{kernel.source.stem} is left out: {error}")
+            print(f"{task.parent.name} is left out: {error}")
             continue
-        if gain >= LEAST_GAIN:
-            chosen[kernel] = best
-        fate = "is used" if kernel in chosen else "is left out"
-        print(f"{kernel.source.stem} {fate}: the best kernel is {gain:.2f}x as fast")
+        chosen |= {kernel: best for kernel in of_task if is_worth_studying(kernel, best, judge)}
     return chosen
 
 

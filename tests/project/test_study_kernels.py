@@ -37,3 +37,14 @@ def test_only_correct_kernels_with_a_clear_gain_are_studied(tmp_path):
     assert {(each["kernel"][-5:], each["best"]) for each in steps} == {("_1.cu", 3)}
     assert len(whole_runs) >= 2
     assert all(each["kernel"].endswith("_seed.cu") for each in whole_runs)
+
+
+def test_a_task_whose_best_kernel_is_wrong_is_judged_only_once(tmp_path):
+    judged = []
+
+    def judge(task, source):
+        judged.append(source)
+        raise SCRIPT["RejectedError"]("wrong_answer")
+
+    assert SCRIPT["choose_kernels"](SCRIPT["write_kernels"](tmp_path), judge) == {}
+    assert judged == sorted(STUDY.glob("*/best.cu"))
