@@ -65,7 +65,7 @@ NewTask from_pytorch(const InitOptions& options, bool is_definition) {
 }
 
 std::string next_steps(const NewTask& made, const Path& folder) {
-  const std::string task = shell_word((folder / new_task_file).string());
+  const std::string task = shell_word((folder / task_file_name).string());
   if (made.advice.empty()) {
     return fmt::format(
         "It runs its own copy of the Python, so make any change there. Next:\n  tuner check {0}\n  "
@@ -96,7 +96,7 @@ ExitCode init(const InitOptions& options, const Console& console) {
   const Path folder = options.out.value_or(kernel + "_task");
   write_new_files(folder, files, is_capture ? task_data_folder : "");
 
-  const std::string task = folder / new_task_file;
+  const std::string task = folder / task_file_name;
   Json document{{"kernel", kernel}, {"folder", folder.string()}, {"task", task}};
   for (const auto& [name, contents] : files) document["files"].push_back(name);
   console.result(fmt::format("{} is a task for {}. {}", task, kernel, next_steps(made, folder)),

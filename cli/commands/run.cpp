@@ -19,7 +19,7 @@ using namespace harness;
 /// A folder beside a task of the same name is meant only if the name ends with a slash.
 bool names_suite(const std::string& name) {
   std::error_code unreadable;
-  return is_directory(Path(name), unreadable) && !is_there(Path(name) / "task.yaml") &&
+  return is_directory(Path(name), unreadable) && !is_there(Path(name) / task_file_name) &&
          !is_there(name + ".yaml") && !is_there(installation::shared("configs") / (name + ".yaml"));
 }
 

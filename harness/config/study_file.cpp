@@ -121,8 +121,8 @@ std::string find_task_file(const Setting& setting, const Path& file) {
 /// `tuner init` calls every task's file task.yaml, so there the folder has the name.
 std::string short_name_of(const Path& task_file) {
   const std::string folder = task_file.lexically_normal().parent_path().filename();
-  return task_file.filename() == "task.yaml" && !folder.empty() ? folder
-                                                                : task_file.stem().string();
+  return task_file.filename() == task_file_name && !folder.empty() ? folder
+                                                                   : task_file.stem().string();
 }
 
 SeriesFile::Kind read_kind(const Setting& top, bool is_pilot) {

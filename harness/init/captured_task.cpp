@@ -74,7 +74,7 @@ class CapturedTaskWriter {
     describe_tensors();
     describe_launches();
     fields_["launch"] = fill_template("init/captured_launch.in", fields_);
-    files_[new_task_file] = fill_template("init/captured_task.yaml.in", fields_);
+    files_[task_file_name] = fill_template("init/captured_task.yaml.in", fields_);
     files_["seed.cu"] = fill_template("init/captured_seed.cu.in", fields_);
     files_["task.cu"] = fill_template("init/task.cu.in", fields_);
     return {std::move(files_), std::move(untyped_outputs_)};

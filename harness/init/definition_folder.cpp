@@ -41,7 +41,7 @@ class FolderWriter {
   PytorchFolder write() {
     files_["definition.py"] = definition_.reference + '\n';
     files_["task.py"] = fill_template("init/definition_task.py.in", python_fields());
-    files_[new_task_file] =
+    files_[task_file_name] =
         fill_template("init/pytorch_task.yaml.in",
                       {{"name", dump(definition_.name)},
                        {"description",

@@ -62,7 +62,7 @@ class TaskWriter {
     fields["launch"] = fill_template("init/launch.in", fields) + fields["draw_indices"];
     fields["reference"] =
         fill_template(uses_cublas ? "init/cublas.in" : "init/original.in", fields);
-    return {{new_task_file, fill_template("init/task.yaml.in", fields)},
+    return {{task_file_name, fill_template("init/task.yaml.in", fields)},
             {"seed.cu", fill_template("init/seed.cu.in", fields)},
             {"task.cu", fill_template("init/task.cu.in", fields)},
             {"original.cuh", original_source(kernel_) + '\n'}};

@@ -6,12 +6,11 @@
 #include <array>
 
 #include "harness/source/user_kernel.hpp"
+#include "harness/task/task_file.hpp"
 #include "platform/storage/outputs.hpp"
 #include "platform/templates.hpp"
 
 namespace tuner::harness {
-
-constexpr const char* new_task_file = "task.yaml";
 
 enum class ReferenceKind : std::uint8_t { original, cublas };
 

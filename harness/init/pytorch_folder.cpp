@@ -21,7 +21,7 @@ PytorchFolder make_pytorch_folder(const Path& file) {
           ? "# shapes: give get_inputs keyword arguments, such as `rows=4096`, to list some.\n"
           : fmt::format("shapes:\n  - {{{}}}\n", fmt::join(sizes, ", "));
   // A JSON string is a YAML string too.
-  folder.files[new_task_file] =
+  folder.files[task_file_name] =
       fill_template("init/pytorch_task.yaml.in",
                     {{"name", dump(task.name)},
                      {"description", ""},

@@ -163,7 +163,8 @@ class Check {
     require_right_together();
   }
 
-  void take_times_from(const std::vector<RunPair>& pairs) {
+  void store_times() {
+    const std::vector<RunPair>& pairs = progress_.pairs;
     result_.is_by_step = std::ranges::all_of(
         pairs, [](const RunPair& pair) { return pair.without.steps > 0 && pair.with.steps > 0; });
     result_.microseconds_without.clear();
@@ -190,7 +191,7 @@ class Check {
       if (!first || !second) return;
       pairs.push_back({before, *first});
       pairs.push_back({require(program_.time({})), *second});
-      take_times_from(pairs);
+      store_times();
       gain = result_.speedup().value_or(Interval());
       listener_.say(fmt::format("  after {} pairs: {}\n", pairs.size(), describe(gain)));
       if (pairs.size() >= most_pairs || (pairs.size() >= fewest_pairs && is_precise(gain))) break;

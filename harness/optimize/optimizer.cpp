@@ -92,7 +92,7 @@ class Optimizer {
     SuiteFile suite = read_suite(folder_);
     suite.tasks.clear();
     for (const Prospect& each : found.prospects) {
-      suite.tasks.push_back({each.name, Path("tasks") / each.name / "task.yaml",
+      suite.tasks.push_back({each.name, Path("tasks") / each.name / task_file_name,
                              TaskWeight{each.calls, each.least_microseconds}});
       say_(fmt::format("{:<24} {} calls of {}\n", each.name, each.calls,
                        tracer::describe_duration(each.eager_microseconds)));

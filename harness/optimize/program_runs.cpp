@@ -70,6 +70,12 @@ std::optional<FailedRun> ProgramRuns::find_failure(const Completion& ending,
                                kept.lexically_relative(folder_).string())};
 }
 
+std::optional<FailedRun> ProgramRuns::run_untimed(const std::string& run,
+                                                  Variables variables) const {
+  const ProgramSetup setup = set_up(run, std::move(variables));
+  return find_failure(ForegroundProgram(optimization_.program, setup).wait(), setup.log);
+}
+
 TimedRun ProgramRuns::time_unchanged() const {
   ProgramSetup setup = set_up("first", {});
   setup.deadline.reset();
@@ -81,9 +87,7 @@ OrFailedRun<Prospects> ProgramRuns::find_prospects() const {
   const Variables variables = hook_variables({{"verb", "prospects"},
                                               {"folder", written.path().string()},
                                               {"most_tasks", optimization_.most_tasks}});
-  const ProgramSetup setup = set_up("prospects", variables);
-  const Completion ending = ForegroundProgram(optimization_.program, setup).wait();
-  if (auto failed = find_failure(ending, setup.log)) return *std::move(failed);
+  if (auto failed = run_untimed("prospects", variables)) return *std::move(failed);
 
   std::optional<Prospects> best;
   Path chosen;
@@ -108,9 +112,8 @@ OrFailedRun<Prospects> ProgramRuns::find_prospects() const {
 
 OrFailedRun<std::set<std::string>> ProgramRuns::find_called_tasks(const Variant& variant) const {
   const TemporaryFolder called;
-  const ProgramSetup setup = set_up(log_name(variant), check_variables(variant, {}, called.path()));
-  const Completion ending = ForegroundProgram(optimization_.program, setup).wait();
-  if (auto failed = find_failure(ending, setup.log)) return *std::move(failed);
+  const Variables variables = check_variables(variant, {}, called.path());
+  if (auto failed = run_untimed(log_name(variant), variables)) return *std::move(failed);
   std::set<std::string> tasks;
   for (const Path& file : std::filesystem::directory_iterator(called.path())) {
     tasks.insert(file.filename());
@@ -120,9 +123,8 @@ OrFailedRun<std::set<std::string>> ProgramRuns::find_called_tasks(const Variant&
 
 OrFailedRun<OutputSamples> ProgramRuns::sample_outputs(const Variant& variant) const {
   const TemporaryFolder outputs;
-  const ProgramSetup setup = set_up(log_name(variant), check_variables(variant, outputs.path()));
-  const Completion ending = ForegroundProgram(optimization_.program, setup).wait();
-  if (auto failed = find_failure(ending, setup.log)) return *std::move(failed);
+  const Variables variables = check_variables(variant, outputs.path());
+  if (auto failed = run_untimed(log_name(variant), variables)) return *std::move(failed);
   return read_output_samples(outputs.path());
 }
 

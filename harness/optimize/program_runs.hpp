@@ -49,6 +49,7 @@ class ProgramRuns {
  private:
   ProgramSetup set_up(const std::string& run, Variables variables) const;
   std::optional<FailedRun> find_failure(const Completion& ending, const Path& log) const;
+  std::optional<FailedRun> run_untimed(const std::string& run, Variables variables) const;
 
   Path folder_;
   const Optimization& optimization_;

@@ -110,22 +110,22 @@ Stop Suite::run_task(std::size_t index, const std::vector<TaskResult>& results) 
   } catch (const Unavailable& error) {
     stop = {Stop::Kind::outage, error.what()};
   }
+  const TaskResult result = read_task_result(folder_, task);
   // A task that has used its share of this round may get more in the next.
-  const bool has_used_share = stop.kind == Stop::Kind::budget_used &&
-                              read_task_result(folder_, task).iterations >= task.iterations;
+  const bool has_used_share =
+      stop.kind == Stop::Kind::budget_used && result.iterations >= task.iterations;
   if (stop.kind != Stop::Kind::waiting && !has_used_share) say(task.name, headline(stop.reason));
   lock.lock();
-  end_task(task, stop);
+  end_task(task, stop, result);
   save();
   return stop;
 }
 
-void Suite::end_task(SuiteTask& task, const Stop& stop) const {
+void Suite::end_task(SuiteTask& task, const Stop& stop, const TaskResult& result) const {
   task.is_in_round = stop.kind == Stop::Kind::waiting;
   if (stop.kind == Stop::Kind::seed_failed || stop.kind == Stop::Kind::outage) {
     task.problem = stop.reason;
   }
-  const TaskResult result = read_task_result(folder_, task);
   const Budget& budget = file_.budget;
   const bool has_target =
       budget.target && result.best && result.best->speedup_vs_reference >= *budget.target;

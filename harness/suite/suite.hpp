@@ -32,7 +32,7 @@ class Suite {
   std::optional<agent::Stop> run_round();
   agent::Stop run_task(std::size_t index, const std::vector<TaskResult>& results);
   CampaignOptions options_for(const SuiteTask& task, const Budget& budget) const;
-  void end_task(SuiteTask& task, const agent::Stop& stop) const;
+  void end_task(SuiteTask& task, const agent::Stop& stop, const TaskResult& result) const;
   void offer_winners();
   bool start_round(std::size_t most_tasks);
   void save();

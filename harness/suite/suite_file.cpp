@@ -76,8 +76,8 @@ std::vector<SuiteTask> list_tasks(const Path& folder) {
   for (const Path& entry : std::set<Path>(std::filesystem::directory_iterator(folder), {})) {
     const std::string name = entry.filename();
     if (name.starts_with('.') || name.starts_with('_')) continue;
-    if (is_there(entry / "task.yaml")) {
-      files[name] = entry / "task.yaml";
+    if (is_there(entry / task_file_name)) {
+      files[name] = entry / task_file_name;
     } else if (has_extension(entry, ".yaml") || has_extension(entry, ".yml")) {
       files[entry.stem()] = entry;
     } else if (has_extension(entry, ".py")) {

@@ -256,7 +256,7 @@ FileHashes hash_data(const Path& folder) {
 }
 
 TaskFile load_task(const std::string& name) {
-  const Path file = find_config_file(name, installation::shared("configs"), "task.yaml");
+  const Path file = find_config_file(name, installation::shared("configs"), task_file_name);
   if (lower_case(file.extension().string()) == ".py") return load_python_task(file);
   const YamlNode tree = read_yaml(file);
   const Setting top(file, tree, "the task");

@@ -77,6 +77,9 @@ struct TaskFile {
 /// Hashes the files of a data folder, keyed by their paths within it.
 FileHashes hash_data(const Path& folder);
 
+/// The file of a task that has a folder of its own.
+constexpr const char* task_file_name = "task.yaml";
+
 /// Finds the file, and reads it with the sources that it names. A `.py` file is a task as it
 /// stands. Throws InputError.
 TaskFile load_task(const std::string& name);
