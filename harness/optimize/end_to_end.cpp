@@ -75,6 +75,12 @@ class Check {
     return result_;
   }
 
+  OutputCheck run_outputs_only(const Names& tasks) {
+    const OutputCheck outputs = check_outputs(tasks);
+    require(program_.sample_outputs({}));
+    return outputs;
+  }
+
  private:
   void go_to(CheckStage stage) {
     progress_.next = stage;
@@ -193,7 +199,9 @@ class Check {
       pairs.push_back({require(program_.time({})), *second});
       store_times();
       gain = result_.speedup().value_or(Interval());
-      listener_.say(fmt::format("  after {} pairs: {}\n", pairs.size(), describe(gain)));
+      listener_.say(fmt::format(
+          "  after {} pairs: {}\n", pairs.size(),
+          pairs.size() < fewest_pairs ? fmt::format("{:.3f}x", gain.estimate) : describe(gain)));
       if (pairs.size() >= most_pairs || (pairs.size() >= fewest_pairs && is_precise(gain))) break;
       listener_.save(progress_);
     }
@@ -216,6 +224,11 @@ class Check {
 EndToEnd check_end_to_end(const CheckProgress& start, const ProgramUnderTest& program,
                           const CheckListener& listener) {
   return Check(start, program, listener).run();
+}
+
+OutputCheck check_outputs_again(const Names& tasks, const ProgramUnderTest& program) {
+  const CheckListener unused;
+  return Check({}, program, unused).run_outputs_only(tasks);
 }
 
 }  // namespace tuner::harness

@@ -33,4 +33,8 @@ struct CheckListener {
 EndToEnd check_end_to_end(const CheckProgress& start, const ProgramUnderTest& program,
                           const CheckListener& listener);
 
+/// Does only the first stage of that check, with all of `tasks` together.
+OutputCheck check_outputs_again(const std::vector<std::string>& tasks,
+                                const ProgramUnderTest& program);
+
 }  // namespace tuner::harness

@@ -21,8 +21,8 @@ constexpr std::size_t refusals_shown = 5;
 std::string describe_outputs(const OutputCheck& outputs) {
   if (!outputs.mismatch.empty()) return fmt::format("The outputs differ: {}.\n", outputs.mismatch);
   if (outputs.compared == 0) {
-    return "The outputs were not checked: the program shows no tensor that repeats from run to "
-           "run.\n";
+    return "The outputs were not checked: the program shows no tensor that depends on the winners "
+           "and repeats from run to run. Have it print one, and `tuner resume` compares again.\n";
   }
   return fmt::format("Samples of {} tensors match, within the program's own spread.\n",
                      outputs.compared);

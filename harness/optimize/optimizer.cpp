@@ -123,16 +123,29 @@ class Optimizer {
     std::erase_if(found.prospects, is_never_called);
   }
 
+  ProgramUnderTest program_with(const Winners& winners) {
+    return {
+        [&](const WinnerSet& set) { return run_with(winners, set, &ProgramRuns::sample_outputs); },
+        [&](const WinnerSet& set) { return run_with(winners, set, &ProgramRuns::time); }};
+  }
+
+  /// The program may show a tensor by now. If that differs, the last check no longer holds.
+  void compare_unchecked_outputs(const Winners& winners, EndToEnd& last) {
+    if (last.package.empty() || last.outputs.matches().has_value()) return;
+    // On another kind of GPU, no winner may be launched.
+    if (!state_.profile || require_gpu_to_profile().name != state_.profile->gpu) return;
+    say_("Comparing the program's outputs again, since none could be compared before.\n");
+    last.outputs = check_outputs_again(last.kept(), program_with(winners));
+    if (!last.outputs.mismatch.empty()) state_.end_to_end.reset();
+    write_optimization(folder_, state_);
+  }
+
   EndToEnd check(const Winners& winners, const CheckProgress& start) {
     const auto save = [&](const CheckProgress& progress) {
       state_.unfinished_check = progress;
       write_optimization(folder_, state_);
     };
-    return check_end_to_end(
-        start,
-        {[&](const WinnerSet& set) { return run_with(winners, set, &ProgramRuns::sample_outputs); },
-         [&](const WinnerSet& set) { return run_with(winners, set, &ProgramRuns::time); }},
-        {say_, save});
+    return check_end_to_end(start, program_with(winners), {say_, save});
   }
 
   void check_and_package() {
@@ -142,7 +155,8 @@ class Optimizer {
     const auto stopped = std::exchange(state_.unfinished_check, std::nullopt);
     if (state_.end_to_end && state_.end_to_end->iterations == iterations) {
       if (stopped) write_optimization(folder_, state_);
-      return;
+      compare_unchecked_outputs(winners, *state_.end_to_end);
+      if (state_.end_to_end) return;
     }
     const Gpu gpu = winners.empty() ? Gpu() : require_gpu_to_profile();
     const bool goes_on =

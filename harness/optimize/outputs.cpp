@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "platform/json.hpp"
 
 namespace tuner::harness {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputSample, label, number, form, rounding, earlier_integers,
-                                   values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputSample, label, number, form, rounding, values)
 
 namespace {
 
@@ -23,6 +23,24 @@ const OutputSample* find_twin(const OutputSamples& run, const OutputSample& of) 
     return each.number == of.number && each.label == of.label;
   });
   return found == run.end() ? nullptr : &*found;
+}
+
+/// Returns the samples up to the first integer that differs in the other run, such as a chosen
+/// token. Later values need not agree.
+std::span<const OutputSample> until_diverged(const OutputSamples& run, const OutputSamples& other) {
+  const auto differing = std::ranges::find_if(run, [&](const OutputSample& each) {
+    const OutputSample* twin = each.rounding > 0 ? nullptr : find_twin(other, each);
+    return twin != nullptr && twin->values != each.values;
+  });
+  return {run.begin(), differing == run.end() ? differing : differing + 1};
+}
+
+bool ever_varies(const OutputSample& sample, const OutputSpread& spread) {
+  return std::ranges::any_of(spread, [&](const auto& runs) {
+    const OutputSample* first = find_twin(runs.first, sample);
+    const OutputSample* second = find_twin(runs.second, sample);
+    return first != nullptr && second != nullptr && first->values != second->values;
+  });
 }
 
 /// For reals this is the relative error in the 2-norm, and for integers the share that differs.
@@ -50,8 +68,7 @@ double bound_for(const OutputSample& sample, const OutputSamples& expected,
     for (const auto& [first_run, second_run] : spread) {
       const OutputSample* first = find_twin(first_run, each);
       const OutputSample* second = find_twin(second_run, each);
-      if (first == nullptr || second == nullptr ||
-          first->earlier_integers != second->earlier_integers) {
+      if (first == nullptr || second == nullptr) {
         if (&each == &sample) return INFINITY;
       } else {
         widest = std::max(widest, distance_between(*first, *second));
@@ -66,16 +83,15 @@ OutputCheck compare_kind(const OutputSamples& expected, const OutputSpread& spre
   // A loss in float32 is no more exact than the bfloat16 that it came from.
   const double coarsest = std::ranges::max(expected, {}, &OutputSample::rounding).rounding;
   OutputCheck check;
-  for (const OutputSample& each : expected) {
+  for (const OutputSample& each : until_diverged(expected, found)) {
     const bool is_input = each.label.starts_with("the input");
     if ((each.rounding > 0) != of_reals || is_input) continue;
     const double bound = bound_for(each, expected, spread, coarsest / spread_factor);
     const OutputSample* twin = find_twin(found, each);
-    const bool has_diverged = twin != nullptr && twin->earlier_integers != each.earlier_integers;
-    if (!(bound < widest_useful_bound) || has_diverged) continue;
+    if (!(bound < widest_useful_bound)) continue;
     // After a tie has fallen the other way, a program may end sooner.
     if (twin == nullptr && each.number > 1) continue;
-    ++check.compared;
+    if (!of_reals || ever_varies(each, spread)) ++check.compared;
     const double distance = twin != nullptr ? distance_between(each, *twin) : INFINITY;
     if (distance <= bound || !check.mismatch.empty()) continue;
     check.mismatch =
@@ -99,12 +115,13 @@ OutputSamples read_output_samples(const Path& folder) {
   return most;
 }
 
-OutputCheck compare_outputs(const OutputSamples& expected, const OutputSpread& spread,
+OutputCheck compare_outputs(const OutputSamples& expected, OutputSpread spread,
                             const OutputSamples& found) {
   if (expected.empty()) return {};
+  for (auto& [first, second] : spread) first.resize(until_diverged(first, second).size());
   // Rounding alone can change an argmax, so integers count only where there is nothing else.
   const OutputCheck reals = compare_kind(expected, spread, found, true);
-  return reals.compared > 0 ? reals : compare_kind(expected, spread, found, false);
+  return reals.matches().has_value() ? reals : compare_kind(expected, spread, found, false);
 }
 
 }  // namespace tuner::harness

@@ -8,10 +8,9 @@ namespace tuner::harness {
 /// Elements from fixed places of one tensor. python/hooks/tuner_hooks/outputs.py writes these.
 struct OutputSample {
   std::string label;
-  int number = 0;                ///< Among the samples with this label, from 1.
-  std::string form;              ///< The type, the shape, and where any value is not finite.
-  double rounding = 0;           ///< The type's epsilon; 0 for an integer.
-  std::string earlier_integers;  ///< A hash. If it differs, an earlier choice went another way.
+  int number = 0;       ///< Among the samples with this label, from 1.
+  std::string form;     ///< The type, the shape, and where any value is not finite.
+  double rounding = 0;  ///< The type's epsilon; 0 for an integer.
   std::vector<double> values;
 };
 
@@ -25,7 +24,8 @@ OutputSamples read_output_samples(const Path& folder);
 using OutputSpread = std::vector<std::pair<OutputSamples, OutputSamples>>;
 
 /// A tensor may be four times as far from `expected` as the runs of a pair are from each other.
-OutputCheck compare_outputs(const OutputSamples& expected, const OutputSpread& spread,
+/// Reals that no pair tells apart do not depend on the winners. They must match, but do not count.
+OutputCheck compare_outputs(const OutputSamples& expected, OutputSpread spread,
                             const OutputSamples& found);
 
 }  // namespace tuner::harness

@@ -71,8 +71,13 @@ TEST_CASE("a lower limit takes back the round's unused iterations") {
   CHECK(given_under(0) == std::pair(2, 1));
 }
 
-OutputSamples logits_off_by(double error, const std::string& earlier_integers = "") {
-  return {{"the logits", 1, "float32[2]", 1e-7, earlier_integers, {3 + 3 * error, 4 + 4 * error}}};
+OutputSamples logits_off_by(double error) {
+  return {{"the logits", 1, "float32[2]", 1e-7, {3 + 3 * error, 4 + 4 * error}}};
+}
+
+OutputSamples after_token(double token, OutputSamples later) {
+  later.insert(later.begin(), {"the input of the model", 1, "int64[]", 0, {token}});
+  return later;
 }
 
 TEST_CASE("outputs are held to the program's own spread, and only where that says something") {
@@ -82,13 +87,33 @@ TEST_CASE("outputs are held to the program's own spread, and only where that say
   };
   CHECK(matches(1e-3, logits_off_by(3e-3)) == true);
   CHECK(matches(1e-3, logits_off_by(5e-3)) == false);
-  CHECK(matches(0, logits_off_by(1e-7)) == true);
+  CHECK(matches(1e-9, logits_off_by(1e-7)) == true);
   CHECK(matches(1e-3, {}) == false);
   CHECK(matches(0.9, logits_off_by(0)) == std::nullopt);
-  CHECK(matches(1e-3, logits_off_by(1, "another token")) == std::nullopt);
   OutputSamples with_nan = logits_off_by(0);
   with_nan[0].form += " 1:nan";
   CHECK(matches(1e-3, with_nan) == false);
+}
+
+TEST_CASE("outputs are compared until an integer that both runs have differs") {
+  const OutputSamples plain = after_token(7, logits_off_by(0));
+  const auto matches = [&](double perturbed_token, const OutputSamples& found) {
+    const OutputSamples perturbed = after_token(perturbed_token, logits_off_by(1e-3));
+    return compare_outputs(plain, {{plain, perturbed}}, found).matches();
+  };
+  CHECK(matches(7, plain) == true);
+  CHECK(matches(7, after_token(7, logits_off_by(1))) == false);
+  CHECK(matches(7, after_token(8, logits_off_by(1))) == std::nullopt);
+  CHECK(matches(8, plain) == std::nullopt);
+  OutputSamples with_more_reads = after_token(7, logits_off_by(1));
+  with_more_reads.insert(with_more_reads.begin(), {"the value read", 1, "int64[]", 0, {0}});
+  CHECK(matches(7, with_more_reads) == false);
+}
+
+TEST_CASE("an output that does not depend on the winners can show a fault, but confirms nothing") {
+  const OutputSamples plain = logits_off_by(0);
+  CHECK(compare_outputs(plain, {{plain, plain}}, plain).matches() == std::nullopt);
+  CHECK(compare_outputs(plain, {{plain, plain}}, logits_off_by(1)).matches() == false);
 }
 
 /// Each winner's name says what it does.

@@ -8,7 +8,7 @@ import sys
 import threading
 
 import pytest
-from conftest import ROOT
+from conftest import HERE, ROOT
 
 # The first lines make CPU tensors pass for the GPU's.
 PROGRAM = """
@@ -177,6 +177,40 @@ def test_from_a_program_to_a_faster_one_through_an_interruption(mock):
     assert mock.start(sys.executable, "program.py") == "original\n"
     mock.write("program.py", f"{result['line']}\n{(mock / 'program.py').read_text()}")
     assert mock.start(sys.executable, "program.py") == "tuned\n"
+
+
+@pytest.mark.usefixtures("confirming")
+def test_outputs_that_could_not_be_compared_are_compared_once_the_program_shows_one(mock):
+    mock.write("program.py", PROGRAM.replace("total = halve(x).sum().item()", "halve(x)"))
+    with answering(mock / "out", [KERNEL.format(check="", share=0.5)]):
+        result = optimize(mock, "--agent", "relay", "--tracer", "none", "--iterations", "1")
+    assert result["end_to_end"]["outputs_match"] is None
+    assert "The outputs were not checked" in mock.text("status", "out")
+    mock.write("program.py", PROGRAM + COUNTING_RUNS)
+    again = mock.tuner("resume", "out")
+    assert again["end_to_end"]["outputs_match"] is True
+    assert again["end_to_end"]["speedup"] == result["end_to_end"]["speedup"]
+    assert again["package"] == result["package"]
+    assert (mock / "../runs").stat().st_size == 6
+
+
+def test_the_values_that_the_compiler_reads_are_no_outputs(folder):
+    program = """
+        import torch
+        torch.compiler.is_compiling = lambda: False  # PyTorch 2.11 says so in its graph passes.
+        step = torch.compile(lambda x: x + torch.full((1,), 3.0))
+        print(step(torch.full((1,), 4.0)).item())
+        """
+    (folder / "samples").mkdir()
+    request = {"verb": "check", "package": "", "outputs": str(folder / "samples")}
+    folder.environment |= {
+        "TUNER_HOOK": json.dumps(request),
+        "PYTHONPATH": f"{ROOT / 'python/hooks'}:{HERE / 'mock_gpu'}",
+        "TORCHINDUCTOR_CACHE_DIR": str(folder / "cache"),
+    }
+    folder.python(program)
+    (samples,) = (folder / "samples").iterdir()
+    assert [each["values"] for each in json.loads(samples.read_text())] == [[7]]
 
 
 @pytest.mark.usefixtures("confirming")

@@ -10,6 +10,7 @@ import torch
 
 TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
 _OWN_FOLDER = f"{Path(__file__).parents[1]}/"
+_COMPILER_FOLDERS = tuple(f"{TORCH_FOLDER}{x}/" for x in ("_dynamo", "_functorch", "_inductor"))
 
 
 @functools.cache
@@ -23,6 +24,16 @@ def is_generated(file: str) -> bool:
 def is_users(file: str) -> bool:
     """The libraries that a program uses count as its own, but for PyTorch."""
     return not file.startswith((TORCH_FOLDER, _OWN_FOLDER, "<frozen")) and not is_generated(file)
+
+
+def is_called_by_compiler() -> bool:
+    """In PyTorch 2.11, `torch.compiler.is_compiling` is false while constants are folded."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and not is_users(frame.f_code.co_filename):
+        if frame.f_code.co_filename.startswith(_COMPILER_FOLDERS):
+            return True
+        frame = frame.f_back
+    return False
 
 
 def users_line() -> str:

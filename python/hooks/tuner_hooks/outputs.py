@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import hashlib
 import json
 import sys
 from collections.abc import Callable
@@ -13,7 +12,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from tuner_hooks import gpu
-from tuner_hooks.frames import users_line
+from tuner_hooks.frames import is_called_by_compiler, users_line
 from tuner_hooks.guards import TENSOR_TYPES
 from tuner_hooks.patching import is_transformed
 
@@ -50,7 +49,6 @@ class OutputLog:
     def __init__(self) -> None:
         self._entries: list[dict[str, Any]] = []
         self._counts: collections.Counter[str] = collections.Counter()
-        self._integers = hashlib.sha256()
         self._is_adding = False
         self._depth = 0
         self._parameter_names: dict[int, str] = {}
@@ -96,16 +94,13 @@ class OutputLog:
                 "number": self._counts[label],
                 "form": f"{tensor.dtype}{list(tensor.shape)} {' '.join(unusual)}",
                 "rounding": torch.finfo(tensor.dtype).eps if tensor.is_floating_point() else 0,
-                "earlier_integers": self._integers.hexdigest(),
                 "values": [each if is_finite[at] else 0 for at, each in enumerate(values)],
             }
         )
-        if not tensor.is_floating_point():
-            self._integers.update(repr(values).encode())
 
     def _watched(self, method: Callable[..., Any]) -> Callable[..., Any]:
         def add_and_call(tensor: torch.Tensor, *arguments: object, **options: object) -> object:
-            if not torch.compiler.is_compiling() and not self._is_adding:
+            if not (torch.compiler.is_compiling() or self._is_adding or is_called_by_compiler()):
                 self._add(f"the value read at {users_line()}", tensor)
             return method(tensor, *arguments, **options)
 
