@@ -41,12 +41,6 @@ function campaignBody(campaign) {
     ...(campaign.chip ? [element("h3", {}, "The chip that ran the seed"), chipView(campaign.chip)] : [])];
 }
 
-/** An optimized program's page has one part for each task. */
-function programBody({ sections, parts }) {
-  const partView = ({ summary, campaign }) => element("details", {}, element("summary", {}, summary), campaignBody(campaign));
-  return [...sectionViews(sections), ...parts.map(partView)];
-}
-
 function bodyOf(campaign) {
   if (campaign.profile) return profileBody(campaign);
   if (campaign.intervals) return seriesBody(campaign);

@@ -140,6 +140,8 @@ agent::Stop CampaignSession::run() {
     const Path name = winner_file_name(task_.project != nullptr, outcome->best->candidate.source);
     say_if_renamed(name, outputs.write(name, winner_file_text(task_, outcome->best->candidate),
                                        std::bind_front(&CampaignSession::is_earlier_winner, this)));
+    // An earlier winner in the other language would pass for the best.
+    outputs.withdraw(name == python_winner_file ? cuda_winner_file : python_winner_file);
   }
   say_if_renamed(report_name,
                  outputs.write_report(report_name, campaign_report_text(record, *store_)));

@@ -24,8 +24,8 @@ std::string describe_outputs(const OutputCheck& outputs) {
     return "The outputs were not checked: the program shows no tensor that depends on the winners "
            "and repeats from run to run. Have it print one, and `tuner resume` compares again.\n";
   }
-  return fmt::format("Samples of {} tensors match, within the program's own spread.\n",
-                     outputs.compared);
+  return fmt::format("The outputs match within the program's own spread, in samples of {}.\n",
+                     describe_count(outputs.compared, "tensor"));
 }
 
 std::string describe_gain(const EndToEnd& result) {
@@ -70,6 +70,13 @@ Json end_to_end_document(const EndToEnd& result) {
           {"microseconds_with", result.microseconds_with}};
 }
 
+Json bar_pair(const std::string& label, double before_microseconds, double after_microseconds) {
+  return {{"label", label},
+          {"speedup", before_microseconds / after_microseconds},
+          {"before", describe_duration(before_microseconds)},
+          {"after", describe_duration(after_microseconds)}};
+}
+
 }  // namespace
 
 OptimizationReport::OptimizationReport(Path folder)
@@ -101,10 +108,12 @@ std::string OptimizationReport::describe_whole() const {
   if (result.iterations.empty()) return text + "No task has a winner to put in.\n";
   text += describe_gain(result) + describe_outputs(result.outputs);
   if (!has_package()) return text + "Every winner was left out, so there is no package.\n";
-  return text + fmt::format(
-                    "To use the winners, run `pip install {}`, and add this line:\n\n"
-                    "    import {}\n",
-                    shell_word((folder_ / result.package).string()), state_.package_name());
+  const Path package = folder_ / result.package;
+  const std::string installing =
+      is_there(package) ? fmt::format("run `pip install {}`", shell_word(package.string()))
+                        : "install their package, which is no longer in this folder";
+  return text + fmt::format("To use the winners, {}, and add this line:\n\n    import {}\n",
+                            installing, state_.package_name());
 }
 
 std::string OptimizationReport::describe_fate(const TaskResult& result) const {
@@ -193,7 +202,13 @@ Json OptimizationReport::page_document() const {
   Json page{{"title", state_.package_name()},
             {"origin", describe_origin()},
             {"sections", Json::array()},
+            {"bars", Json::array()},
             {"parts", Json::array()}};
+  if (const auto& checked = state_.end_to_end; checked && has_package()) {
+    page["bars"].push_back(bar_pair(checked->is_by_step ? "a whole step" : "a whole run",
+                                    median(checked->microseconds_without),
+                                    median(checked->microseconds_with)));
+  }
   const auto add_section = [&](const char* title, const std::string& text) {
     if (!text.empty()) page["sections"].push_back({{"title", title}, {"text", text}});
   };
@@ -204,6 +219,10 @@ Json OptimizationReport::page_document() const {
   for (const TaskResult& each : results_) {
     const Path campaign = campaign_folder(folder_, each.task);
     if (!each.best) continue;
+    if (!each.best->unconfirmed) {
+      page["bars"].push_back(
+          bar_pair(each.task.name, each.best->reference_microseconds, each.best->microseconds));
+    }
     page["parts"].push_back(
         {{"summary", fmt::format("{}: {}", each.task.name, describe_fate(each))},
          {"campaign", campaign_report_document(Store::open(campaign).load(), campaign)}});

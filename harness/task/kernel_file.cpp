@@ -41,7 +41,7 @@ std::string kernel_file_text(const agent::Candidate& candidate) {
 
 std::string winner_file_name(bool is_command_task, const std::string& source) {
   if (is_command_task) return "best.patch";
-  return is_python(source) ? "best.py" : "best.cu";
+  return is_python(source) ? python_winner_file : cuda_winner_file;
 }
 
 std::string winner_file_text(const TaskFile& task, const agent::Candidate& candidate) {

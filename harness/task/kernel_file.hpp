@@ -12,11 +12,14 @@
 
 namespace tuner::harness {
 
+constexpr const char* cuda_winner_file = "best.cu";
+constexpr const char* python_winner_file = "best.py";
+
 bool is_python(const std::string& source);
 
 std::string kernel_file_text(const agent::Candidate& candidate);
 
-/// Returns "best.cu" or "best.py", or "best.patch" for a command task.
+/// Returns one of the two names above, or "best.patch" for a command task.
 std::string winner_file_name(bool is_command_task, const std::string& source);
 std::string winner_file_text(const TaskFile& task, const agent::Candidate& candidate);
 

@@ -183,6 +183,13 @@ Path OutputFolder::find(const Path& name) const {
   return folder_ / file;
 }
 
+void OutputFolder::withdraw(const Path& name) const {
+  const Path file = find(name);
+  if (!is_plain_file(file)) return;
+  const std::string line = list_line(read_file(file), name, file.filename());
+  if (read_list(folder_).find(line) != std::string::npos) remove(file);
+}
+
 void write_new_files(const Path& folder, const FileSet& files, const Path& private_part) {
   std::error_code problem;
   for (const auto& [name, contents] : files) {

@@ -60,6 +60,9 @@ class OutputFolder {
   /// Returns the path to which `write` last wrote `name`.
   Path find(const Path& name) const;
 
+  /// Removes that file, unless it has been edited.
+  void withdraw(const Path& name) const;
+
  private:
   Path folder_;
 };

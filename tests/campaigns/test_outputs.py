@@ -162,6 +162,17 @@ def test_edits_survive_resume_and_the_winner_is_written_beside_them(rig):
     assert rig.text("report", "out") == (out / "report-2.txt").read_text()
 
 
+@pytest.mark.parametrize("note", ["", "# mine\n"])
+def test_an_earlier_winner_in_another_language_goes_unless_it_was_edited(rig, note):
+    rig.set_model(gains(100, 90))
+    rig.run("--iterations", 1)
+    out = rig.folder / "out"
+    (out / "best.py").write_text((out / "best.cu").read_text() + note)
+    (out / ".outputs").write_text((out / ".outputs").read_text().replace("best.cu", "best.py"))
+    assert rig.tuner("resume", "out", "--iterations", 2)["best"]["path"] == "out/best.cu"
+    assert (out / "best.py").exists() == bool(note)
+
+
 def test_a_winner_is_not_written_through_the_users_link(rig):
     rig.set_model(gains(100, 90))
     rig.run("--iterations", 1)

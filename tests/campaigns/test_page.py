@@ -33,6 +33,18 @@ def drawn(rig, first_finding=None, **changes):
     return rig.draw_page()
 
 
+def test_a_recorded_optimization_shows_the_whole_and_each_part(rig):
+    text = rig.text("report", ROOT / "results/programs/convnext", "--html", "page.html")
+    for page in ("docs/how-to/speed-up-a-program.md", "docs/measurements.md", "README.md"):
+        assert re.search(r"End to end: ([\d.]+)x", text)[1] in (ROOT / page).read_text()
+    assert "pip install" not in text
+    dom = rig.draw_page()
+    widths = [float(x) for x in re.findall(r'<rect x="250"[^>]* width="([\d.]+)"', dom)]
+    ratios = [before / after for before, after in zip(widths[::2], widths[1::2], strict=True)]
+    assert ratios == pytest.approx([16.53 / 13.81, 474.5 / 50.8, 134.4 / 15.9], rel=0.01)
+    assert dom.count("memcheck clean; racecheck clean") == 2
+
+
 def test_warnings_come_first_then_the_limit_the_findings_and_the_lines(rig):
     lines = [
         {"file": HOSTILE, "line": 7, "text": HOSTILE, "share": 0.8, "instructions": 12345},

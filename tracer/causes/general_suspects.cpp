@@ -111,13 +111,16 @@ std::optional<Suspect> execution_not_hidden(const Workload& work) {
                                 })
                                 .executions() /
                             pipe.users.executions();
-    return Suspect{
-        .cause = Cause::saturated_pipe,
-        .estimated_share = std::min(pipe.share, share) * overhead,
-        .evidence = fmt::format("{} is busy for {:.0f}% of the time, and {:.0f}% of its "
-                                "instructions are no floating-point arithmetic",
-                                pipe.name, 100 * std::min(pipe.share, 1.0), 100 * overhead),
-        .worst = &worst};
+    std::string evidence = fmt::format("{} is busy for {:.0f}% of the time", pipe.name,
+                                       100 * std::min(pipe.share, 1.0));
+    if (overhead < 1) {
+      evidence += fmt::format(", and {:.0f}% of its instructions are no floating-point arithmetic",
+                              100 * overhead);
+    }
+    return Suspect{.cause = Cause::saturated_pipe,
+                   .estimated_share = std::min(pipe.share, share) * overhead,
+                   .evidence = evidence,
+                   .worst = &worst};
   }
   const auto stalls = Workload::stall_cycles;
   const InstructionCounts& worst = work.all().worst(stalls);

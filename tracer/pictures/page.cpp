@@ -113,8 +113,9 @@ std::string write_page(const std::vector<PageTrace>& page_traces, bool compared,
         find_difference(*page_traces.at(0).explanation, *page_traces.at(1).explanation));
   }
   std::string script;
-  for (const char* part : {"elements.js", "timeline.js", "phases.js", "chip.js", "limit.js",
-                           "lines.js", "profile.js", "campaign.js", "study.js", "main.js"}) {
+  for (const char* part :
+       {"elements.js", "timeline.js", "phases.js", "chip.js", "limit.js", "lines.js", "profile.js",
+        "campaign.js", "program.js", "study.js", "main.js"}) {
     script += read_file(parts / part);
   }
   return fill_fields(read_file(parts / "page.html"), {{"style", read_file(parts / "page.css")},
