@@ -100,7 +100,7 @@ Stop Campaign::run(const agent::Agent& agent) {
     // After a refutation the agent runs again, since its target may no longer be reached.
     const bool is_blocked = !stop.is_final();
     if (!is_blocked) stop = without_seed ? *without_seed : run_proposers(agent);
-    if (stop.kind == Stop::Kind::waiting) break;
+    if (stop.kind == Stop::Kind::waiting || setup_.is_single_step) break;
     const MaybeStop unconfirmed = locked([&] { return confirm_leader(); });
     if (unconfirmed && unconfirmed->kind > stop.kind) stop = *unconfirmed;
     if (!refutes_leader(store_.confirmation())) break;

@@ -86,6 +86,7 @@ void CampaignSession::apply(const CampaignOptions& options, const ProgressListen
   if (share) {
     setup_.executor = share->settings;
     setup_.has_kind_guides = share->has_kind_guides;
+    setup_.is_single_step = share->is_single_step;
   }
   if (store_) set_endpoint(setup_.agent, options.endpoint);
   set_prices(setup_.agent, options.prices);

@@ -21,7 +21,8 @@ struct StudyShare {
   std::string study;  ///< The study's id.
   ExecutorSettings settings;
   std::unique_ptr<Executor> executor;
-  bool has_kind_guides = true;     ///< See `Setup`.
+  bool has_kind_guides = true;  ///< See `Setup` for this and the next.
+  bool is_single_step = false;
   const TaskFile* task = nullptr;  ///< The study has checked that it is unchanged.
 };
 

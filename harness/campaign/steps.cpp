@@ -60,7 +60,8 @@ std::vector<EvaluationRequest> plan_jobs(const agent::Proposal& proposal,
     const bool is_seed = leader == nullptr;
     if (!is_seed) incumbent = {leader->number, state.candidate(leader->number)};
     options.tracer = setup.tracer;
-    options.trace_candidate = setup.tracer.kind != TracerChoice::Kind::none;
+    options.trace_candidate =
+        setup.tracer.kind != TracerChoice::Kind::none && (is_seed || !setup.is_single_step);
     if (setup.tracer.kind == TracerChoice::Kind::splice) options.depth = Depth::sampled;
     // Later jobs are compared with the seed's job, so only that job measures the reference in full.
     options.trace_reference = is_seed && options.trace_candidate;

@@ -36,6 +36,9 @@ struct Setup {
   std::string study{};  ///< The id of the study that this campaign belongs to, if any.
   /// False in a study whose frozen prompts have only the guides for chips. It is not stored.
   bool has_kind_guides = true;
+  /// Nobody reads the trace of a study's single step, and its one score needs no second
+  /// measurement, since it is not the best of several. It is not stored either.
+  bool is_single_step = false;
 };
 
 std::string new_id();

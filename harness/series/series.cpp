@@ -80,11 +80,13 @@ void advance_series(const Path& folder, const SeriesManifest& manifest,
     CampaignOptions own_options = options;
     own_options.archive = holds_study(own) ? archive.find_for(read_manifest(own).id) : std::nullopt;
     if (!options.executor && !holds_study(own)) own_options.executor = manifest.executor;
-    studies[index] = std::make_unique<Study>(own, part.study, own_options, manifest.command,
-                                             [&](const std::string& line) {
-                                               const std::scoped_lock lock(saying);
-                                               say(fmt::format("{:<16} {}", part.name, line));
-                                             });
+    const auto say_with_name = [&](const std::string& line) {
+      const std::scoped_lock lock(saying);
+      say(fmt::format("{:<16} {}", part.name, line));
+    };
+    studies[index] =
+        std::make_unique<Study>(own, part.study, own_options, manifest.command, say_with_name,
+                                manifest.design.kind == SeriesFile::Kind::single_steps);
   });
   for_each_in_parallel(parts.size(), studies_at_once, [&](std::size_t index) {
     studies[index]->advance();

@@ -212,6 +212,34 @@ Sentences give_verdict(const SeriesResults& results, SeriesReport& report) {
   return found;
 }
 
+Sentences caveats_of(const StudyResults& study) {
+  if (!study.has_ended() || study.has_correct_seed()) return conclude(study).caveats;
+  return {headline(study.runs().front()->status.reason)};
+}
+
+/// A caveat that holds for every task stands once, at the end.
+std::string list_studies(const SeriesResults& results) {
+  std::map<std::string, std::size_t> tasks_by_caveat;
+  for (const StudyResults& study : results.studies) {
+    for (const std::string& caveat : caveats_of(study)) ++tasks_by_caveat[caveat];
+  }
+  const std::size_t tasks = results.studies.size();
+  std::string text;
+  for (const StudyResults& study : results.studies) {
+    const std::vector<const RunResult*> runs = study.runs();
+    text += fmt::format("  {:<32} {} of {} runs have ended\n", study.manifest.design.name,
+                        std::ranges::count_if(runs, &RunStatus::has_ended, &RunResult::status),
+                        runs.size());
+    for (const std::string& caveat : caveats_of(study)) {
+      if (tasks_by_caveat[caveat] < tasks) text += fmt::format("    {}\n", caveat);
+    }
+  }
+  for (const auto& [caveat, count] : tasks_by_caveat) {
+    if (count == tasks) text += fmt::format("  For each: {}\n", caveat);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string SeriesReport::text() const {
@@ -247,24 +275,11 @@ SeriesReport report_series(const SeriesResults& results) {
   report.document["verdict"] = verdict;
   report.sections.insert(report.sections.begin(),
                          {"Verdict", fmt::format("{}\n", fmt::join(verdict, "\n"))});
-  std::string standing;
-  std::set<std::string> caveats;
   for (const StudyResults& study : results.studies) {
     report.document["tasks"].push_back(study_document(study));
-    const std::vector<const RunResult*> runs = study.runs();
-    standing += fmt::format("  {:<32} {} of {} runs have ended\n", study.manifest.design.name,
-                            std::ranges::count_if(runs, &RunStatus::has_ended, &RunResult::status),
-                            runs.size());
-    if (study.has_ended() && !study.has_correct_seed()) {
-      standing += fmt::format("    {}\n", headline(runs.front()->status.reason));
-      continue;
-    }
-    for (const std::string& caveat : conclude(study).caveats) {
-      // Most tasks have the same ones.
-      if (caveats.insert(caveat).second) standing += fmt::format("    {}\n", caveat);
-    }
   }
-  report.sections.push_back({"Each has a folder, which `tuner report` explains", standing});
+  report.sections.push_back(
+      {"Each has a folder, which `tuner report` explains", list_studies(results)});
   return report;
 }
 

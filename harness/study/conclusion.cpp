@@ -110,6 +110,9 @@ std::vector<std::string> find_caveats(const StudyResults& results, const Conclus
           fmt::format("Iteration {} of {} failed its second check, and counts as a failure.",
                       number, run->name));
     }
+    if (run->has_shared_gpu) {
+      caveats.push_back(fmt::format("{} was timed beside another process on the GPU.", run->name));
+    }
     if (!run->unsanitized.empty()) {
       caveats.push_back(fmt::format(
           "In {}, these iterations have not passed the sanitizer, and score nothing: {}.",

@@ -43,6 +43,7 @@ void take_answers(const CampaignFile& file, const CampaignRecord& record, RunRes
       run.spent.iterations = history[number].number;
       run.spent.tokens = tokens[number];
       const agent::Trial& trial = history[number];
+      run.has_shared_gpu |= answer.sharing == Sharing::shared;
       const bool counts = trial.score && has_passed(record, trial.number, answer);
       if (trial.score && !counts && std::ranges::count(run.refuted, trial.number) == 0) {
         run.unsanitized.push_back(trial.number);

@@ -41,6 +41,7 @@ struct RunResult {
   std::vector<Step> steps;       ///< The seed, and each iteration.
   Effort spent;
   bool has_estimated_tokens = false;
+  bool has_shared_gpu = false;        ///< Some score was timed beside another process.
   std::optional<double> remeasured;   ///< The winner's speed-up, once the run has ended.
   std::vector<int> refuted;           ///< Leaders that failed confirmation; they count as failures.
   std::vector<int> unsanitized;       ///< Correct iterations that have not passed the sanitizer.

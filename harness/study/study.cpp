@@ -54,9 +54,10 @@ RunStatus status_after(const agent::Stop& stop, int waiting_jobs) {
 }  // namespace
 
 Study::Study(Path folder, const StudyFile& design, const CampaignOptions& options,
-             const std::string& command, Say say)
+             const std::string& command, Say say, bool is_single_step)
     : folder_(std::move(folder)),
       say_(std::move(say)),
+      is_single_step_(is_single_step),
       task_file_(options.task ? *options.task : find_stored_task(design.task_file)),
       task_(load_task_of(folder_, task_file_, design.kernel_file)),
       manifest_(make_manifest(design, task_, command)) {
@@ -121,8 +122,10 @@ Study::Run Study::open_run(const Arm& arm, const std::string& name) {
       [this, name](const std::string& text) { say(name, text); }};
   auto executor = std::make_unique<StudyExecutor>(*target_->executor, manifest_.id);
   Run run{name, executor.get(), nullptr};
-  StudyShare share{manifest_.id, manifest_.executor, std::move(executor),
-                   !predates_kind_guides(manifest_.prompts_sha256, design.agent), &task_};
+  StudyShare share{
+      manifest_.id,        manifest_.executor,
+      std::move(executor), !predates_kind_guides(manifest_.prompts_sha256, design.agent),
+      is_single_step_,     &task_};
   CampaignOptions options{
       Store::is_in(folder) ? task_file_ : task_.file.string(), {}, {}, {}, design.budget};
   if (!design.agent.model.endpoint.empty()) options.endpoint = design.agent.model.endpoint;

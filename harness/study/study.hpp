@@ -19,7 +19,7 @@ class Study {
   /// InputError if any setting differs from that folder's manifest. `say` is called by one thread
   /// at a time.
   Study(Path folder, const StudyFile& design, const CampaignOptions& options,
-        const std::string& command, Say say);
+        const std::string& command, Say say, bool is_single_step = false);
 
   /// Executes all runs in parallel, until each has ended or must wait for someone.
   void advance();
@@ -39,6 +39,7 @@ class Study {
 
   Path folder_;
   Say say_;
+  bool is_single_step_;  ///< See `Setup`.
   std::mutex saying_;
   std::string task_file_;
   TaskFile task_;

@@ -62,8 +62,20 @@ def test_a_reply_gets_one_submission_and_raw_intervals_hold_no_finding(rig):
     assert not re.search("Findings|query_trace|try:|Limit:", seen)
 
 
+def test_a_caveat_stands_at_each_task_that_it_concerns_or_once_for_all(rig):
+    write_tasks(rig, *"abc")
+    rig.set_worker(sharing="shared")
+    rig.set_model(lambda request: Reply([submit(ITEMS=2)] if "name: a" in request.text else []))
+    tasks = [{"task": task, "best": 2} for task in "abc"]
+    compare(rig, arms=ARMS[:1], single_steps=True, tasks=tasks)
+    text = rig.text("report", "out")
+    assert text.count("none-1 was timed beside another process") == 1
+    assert text.count("none-1 ended after 0 iterations") == 2
+
+
 def test_single_steps_pair_the_arms_on_each_frozen_kernel_through_one_spool(rig):
     write_tasks(rig, *"abcd")
+    rig.set_worker(traces=TRACES)
     tasks = []
     for task in "abcd":
         for time in (200, 300):
@@ -86,6 +98,9 @@ def test_single_steps_pair_the_arms_on_each_frozen_kernel_through_one_spool(rig)
     study = rig.tuner("report", "out")
     assert study["ended"]
     assert len(rig.requests) == 16
+    assert len({each[1] for each in rig.jobs()}) == 2 * 16
+    run = rig.tuner("report", "out/a-1/splice-1")
+    assert [bool(each["traces"]) for each in (run["seed"], *run["iterations"])] == [True, False]
     shares = {each["name"]: each["by_arm"] for each in study["shares"]}
     assert shares["a-1"] == pytest.approx([0, 1])
     assert shares["d-8"] == pytest.approx([0.25, 1])
