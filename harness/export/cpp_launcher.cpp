@@ -49,15 +49,18 @@ void describe_test(const TaskFile& task, Fields& fields) {
     fields["shape_list"] += fmt::format("    {},\n", initialiser(each.shape));
   }
   const Distribution& timed = task.method.timed();
-  const auto entry = [](const std::string& tensor, const Spread& spread) {
-    std::string name = tensor;
+  const auto literal = [](std::string name) {
     std::erase_if(name,
                   [](char letter) { return letter < ' ' || letter == '"' || letter == '\\'; });
+    return '"' + name + '"';
+  };
+  const auto entry = [&](const std::string& tensor, const Spread& spread) {
     const Rise rise = spread.rise.value_or(Rise());
     std::string along;
     for (const std::string& size : rise.along) along += fmt::format(R"("{}", )", size);
-    return fmt::format("    {{\"{}\", {{{}, {}, {}, {}, {{{}}}}}}},\n", name, spread.uniform,
-                       spread.offset, spread.scale, rise.by, along);
+    return fmt::format("    {{{}, {{{}, {}, {}, {}, {{{}}}, {}}}}},\n", literal(tensor),
+                       spread.uniform, spread.offset, spread.scale, rise.by, along,
+                       literal(spread.correlated_with));
   };
   fields["spreads"] = entry("", timed.usual);
   for (const auto& [tensor, spread] : timed.by_tensor) fields["spreads"] += entry(tensor, spread);

@@ -111,15 +111,21 @@ Buffers Workspace::buffers(Side side) const {
 }
 
 void Workspace::draw(const Distribution& distribution, SecretRng& rng) {
-  for (const auto& [name, spread] : distribution.by_tensor) {
-    if (find_input(name) != nullptr) continue;
+  std::map<std::string, std::uint64_t> seeds;
+  for (const DeviceTensor& input : inputs_) seeds[input.name()] = rng();
+  const auto seed_of = [&](const std::string& name) {
+    if (seeds.contains(name)) return seeds.at(name);
     std::vector<std::string> names;
     std::ranges::transform(inputs_, std::back_inserter(names), &DeviceTensor::name);
     throw std::invalid_argument(fmt::format("the distribution {} names the unknown input {}; {}",
                                             distribution.name, name, suggest(name, names)));
+  };
+  for (const auto& [name, spread] : distribution.by_tensor) {
+    const std::uint64_t own = seed_of(name);
+    seeds[name] = spread.correlated_with.empty() ? own : seed_of(spread.correlated_with);
   }
   for (const DeviceTensor& input : inputs_) {
-    check_kernels_.fill(input, distribution.of(input.name()), shape_, rng());
+    check_kernels_.fill(input, distribution.of(input.name()), shape_, seeds.at(input.name()));
   }
   task_.adjust_inputs(shape_, input_buffers(), distribution.name, rng(), queue_.stream());
   change_poison();

@@ -15,11 +15,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rise, by, along)
 void to_json(Json& json, const Spread& value) {
   TUNER_WRITE(uniform, offset, scale);
   if (value.rise) json["rise"] = *value.rise;
+  if (!value.correlated_with.empty()) TUNER_WRITE(correlated_with);
 }
 
 void from_json(const Json& json, Spread& value) {
   TUNER_READ(uniform, offset, scale);
-  TUNER_READ_IF_THERE(rise);
+  TUNER_READ_IF_THERE(rise, correlated_with);
 }
 
 void to_json(Json& json, const Distribution& value) {
@@ -73,9 +74,16 @@ Distribution read_distribution(const Setting& setting, const Shape& shape) {
   distribution.usual = read_spread(setting);
   if (const auto inputs = setting.find("inputs")) {
     for (const Setting& input : inputs->entries()) {
-      input.allow_only({"mean", "deviation", "from", "to", "rise"});
+      input.allow_only({"mean", "deviation", "from", "to", "rise", "correlated_with"});
       Spread& spread = distribution.by_tensor[input.key()] = read_spread(input);
       if (const auto rise = input.find("rise")) spread.rise = read_rise(*rise, shape);
+      if (const auto other = input.find("correlated_with")) {
+        spread.correlated_with = other->text();
+        const auto entry = inputs->find(spread.correlated_with);
+        if (entry && entry->find("correlated_with")) {
+          other->fail("name an input that has no `correlated_with` of its own");
+        }
+      }
     }
   }
   return distribution;
@@ -86,6 +94,8 @@ std::string describe(const Spread& spread) {
       spread.uniform
           ? fmt::format("uniform from {} to {}", spread.offset, spread.offset + spread.scale)
           : fmt::format("mean {}, deviation {}", spread.offset, spread.scale);
+  if (!spread.correlated_with.empty())
+    text += ", from the random numbers of " + spread.correlated_with;
   if (!spread.rise) return text;
   return text + fmt::format(", rising by {} along the first of [{}]", spread.rise->by,
                             fmt::join(spread.rise->along, ", "));

@@ -26,6 +26,8 @@ struct Spread {
   double offset = 0;
   double scale = 1;
   std::optional<Rise> rise{};
+  /// Another input, whose values of x this one takes. Empty if it has its own.
+  std::string correlated_with{};
 };
 
 constexpr double usual_regression_percent = 1;

@@ -111,6 +111,8 @@ TEST_CASE("a mistake in a task is named, with its line and the likely fix") {
        ":8: from must not be above to"},
       {edited("tolerance", "distributions: {odd: {mean: 1, to: 2}}\ntolerance"),
        ":8: give either mean and deviation, or from and to"},
+      {edited("tolerance", "distributions: {odd: {inputs: {k: {correlated_with: k}}}}\ntolerance"),
+       ":8: name an input that has no `correlated_with` of its own"},
       {edited("tolerance", "timing: {l2: hot}\ntolerance"), ":8: l2 cannot be 'hot'"},
       {edited("0.02", "0,02"), ":8: tolerance must be a number"},
       {edited("tolerance: 0.02\n", ""), ":1: the task lacks the key 'tolerance'"},

@@ -52,6 +52,16 @@ def test_a_campaign_ends_in_a_patch(project):
     assert "p/task.yaml out/best.patch" in (project / "out/report.txt").read_text()
 
 
+def test_an_input_may_take_the_random_numbers_of_another(project):
+    task = (project / "p/task.yaml").read_text()
+    ignores_x = project.write("edited.py", work("blend(y, y, 2, count, 400)"))
+    assert project.rejection("p/task.yaml", ignores_x).startswith("wrong")
+    project.write(
+        "p/task.yaml", task + "distributions: {same: {inputs: {y: {correlated_with: x}}}}"
+    )
+    assert project.judge("p/task.yaml", ignores_x)["verdict"] == "correct"
+
+
 def test_a_patched_timer_changes_nothing_4(project):
     before = "import time\ntime.monotonic = time.perf_counter = lambda: 0"
     edited = project.write("edited.py", work("blend(x, y, 2, count, 400)", before))
