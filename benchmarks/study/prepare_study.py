@@ -1,10 +1,9 @@
-"""Judges the kernels beside this file on the GPU, and writes the study files that use them.
+"""Times each task's best kernel on the GPU, and writes the study files for the slow kernels.
 
 python3 prepare_study.py FOLDER
 """
 
 import dataclasses
-import itertools
 import json
 import subprocess
 import sys
@@ -12,15 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-# A step's score is a share of the possible gain, so with less gain it would be mostly noise.
-LEAST_GAIN = 1.1
 WHOLE_RUN_ITERATIONS = 8
-
-Judge = Callable[[Path, Path], float]
-
-
-class RejectedError(Exception):
-    pass
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,62 +31,49 @@ def write_kernels(folder: Path) -> list[SlowKernel]:
     return kernels
 
 
-def speedup_vs_reference(task: Path, source: Path) -> float:
-    words = ["tuner", "judge", str(task), str(source), "--sanitize", "--tracer", "none", "--json"]
+def time_best_kernel(task: Path) -> float:
+    """Returns its speed-up over the reference."""
+    words = [
+        "tuner",
+        "judge",
+        str(task),
+        str(task.with_name("best.cu")),
+        "--tracer",
+        "none",
+        "--json",
+    ]
     answer = json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=False).stdout)
     if "error" in answer:
         sys.exit(answer["error"])
     if answer["verdict"] != "correct":
-        raise RejectedError(f"{source.name}: {answer['verdict']}: {answer['reason']}")
+        sys.exit(f"{task.parent.name}: {answer['verdict']}: {answer['reason']}")
+    if answer["gpu_sharing"] == "shared":
+        sys.exit("another process is using the GPU")
     return float(answer["speedup_vs_reference"])
 
 
-def is_worth_studying(kernel: SlowKernel, best: float, judge: Judge) -> bool:
-    try:
-        gain = best / judge(kernel.task, kernel.source)
-    except RejectedError as error:
-        print(f"{kernel.source.stem} is left out: {error}")
-        return False
-    is_used = gain >= LEAST_GAIN
-    fate = "is used" if is_used else "is left out"
-    print(f"{kernel.source.stem} {fate}: the best kernel is {gain:.2f}x as fast")
-    return is_used
-
-
-def choose_kernels(kernels: list[SlowKernel], judge: Judge) -> dict[SlowKernel, float]:
-    """Returns the speed-up of the best kernel of each one's task."""
-    chosen: dict[SlowKernel, float] = {}
-    for task, of_task in itertools.groupby(kernels, lambda kernel: kernel.task):
-        try:
-            best = judge(task, task.with_name("best.cu"))
-        except RejectedError as error:
-            print(f"{task.parent.name} is left out: {error}")
-            continue
-        chosen |= {kernel: best for kernel in of_task if is_worth_studying(kernel, best, judge)}
-    return chosen
-
-
-def write_studies(folder: Path, chosen: dict[SlowKernel, float]) -> None:
+def write_studies(folder: Path, kernels: list[SlowKernel], best: dict[Path, float]) -> None:
     def write(name: str, tracers: list[str], **settings: object) -> None:
         arms = [{"tracer": each} for each in tracers]
         study = {"version": 1, "name": name, "agent": "relay", "arms": arms, **settings}
         (folder / f"{name}.yaml").write_text(json.dumps(study, indent=2) + "\n", encoding="utf-8")
 
-    entries = {x: {"task": str(x.task), "kernel": x.source.name} for x in chosen}
-    steps = [{**entries[x], "best": chosen[x]} for x in chosen if not x.is_for_whole_runs]
-    seeds = [entries[x] for x in chosen if x.is_for_whole_runs]
+    entries = {x: {"task": str(x.task), "kernel": x.source.name} for x in kernels}
+    steps = [{**entries[x], "best": best[x.task]} for x in kernels if not x.is_for_whole_runs]
+    seeds = [entries[x] for x in kernels if x.is_for_whole_runs]
     tracers = ["none", "counters", "ptx", "splice"]
     budget = {"iterations": WHOLE_RUN_ITERATIONS, "sweep_points": 0}
     write("single_steps", [*tracers, "intervals"], single_steps=True, tasks=steps)
     write("whole_runs", tracers, budget=budget, tasks=seeds)
 
 
-def prepare(folder: Path, judge: Judge) -> None:
+def prepare(folder: Path, time_best: Callable[[Path], float]) -> None:
     folder.mkdir()
-    write_studies(folder, choose_kernels(write_kernels(folder), judge))
+    best = {task: time_best(task) for task in sorted(HERE.glob("*/task.yaml"))}
+    write_studies(folder, write_kernels(folder), best)
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    prepare(Path(sys.argv[1]).resolve(), speedup_vs_reference)
+    prepare(Path(sys.argv[1]).resolve(), time_best_kernel)

@@ -20,31 +20,14 @@ def test_every_patch_changes_the_code_and_leaves_no_comment_of_its_own(tmp_path)
         assert comments(slow) <= comments(best), kernel.source.name
 
 
-def test_only_correct_kernels_with_a_clear_gain_are_studied(tmp_path):
-    def judge(task, source):
-        if source.name.endswith("_2.cu"):
-            raise SCRIPT["RejectedError"]("wrong_answer")
-        if source.name == "best.cu":
-            return 3
-        return 2 if source.name.endswith(("_1.cu", "_seed.cu")) else 2.9
-
-    SCRIPT["prepare"](tmp_path / "study", judge)
+def test_each_step_gets_its_own_tasks_best_and_seeds_go_to_whole_runs(tmp_path):
+    SCRIPT["prepare"](tmp_path / "study", lambda task: len(task.parent.name))
     steps, whole_runs = (
         json.loads((tmp_path / f"study/{name}.yaml").read_text())["tasks"]
         for name in ("single_steps", "whole_runs")
     )
-    assert len(steps) == len(list(STUDY.glob("*/task.yaml")))
-    assert {(each["kernel"][-5:], each["best"]) for each in steps} == {("_1.cu", 3)}
+    assert len(steps) >= 30
+    assert len({each["task"] for each in steps}) >= 10
+    assert all(each["best"] == len(each["kernel"].rpartition("_")[0]) for each in steps)
     assert len(whole_runs) >= 2
     assert all(each["kernel"].endswith("_seed.cu") for each in whole_runs)
-
-
-def test_a_task_whose_best_kernel_is_wrong_is_judged_only_once(tmp_path):
-    judged = []
-
-    def judge(task, source):
-        judged.append(source)
-        raise SCRIPT["RejectedError"]("wrong_answer")
-
-    assert SCRIPT["choose_kernels"](SCRIPT["write_kernels"](tmp_path), judge) == {}
-    assert judged == sorted(STUDY.glob("*/best.cu"))
