@@ -33,15 +33,8 @@ def write_kernels(folder: Path) -> list[SlowKernel]:
 
 def time_best_kernel(task: Path) -> float:
     """Returns its speed-up over the reference."""
-    words = [
-        "tuner",
-        "judge",
-        str(task),
-        str(task.with_name("best.cu")),
-        "--tracer",
-        "none",
-        "--json",
-    ]
+    source = task.with_name("best.cu")
+    words = ["tuner", "judge", str(task), str(source), "--tracer", "none", "--json"]
     answer = json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=False).stdout)
     if "error" in answer:
         sys.exit(answer["error"])

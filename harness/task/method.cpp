@@ -94,8 +94,9 @@ std::string describe(const Spread& spread) {
       spread.uniform
           ? fmt::format("uniform from {} to {}", spread.offset, spread.offset + spread.scale)
           : fmt::format("mean {}, deviation {}", spread.offset, spread.scale);
-  if (!spread.correlated_with.empty())
+  if (!spread.correlated_with.empty()) {
     text += ", from the random numbers of " + spread.correlated_with;
+  }
   if (!spread.rise) return text;
   return text + fmt::format(", rising by {} along the first of [{}]", spread.rise->by,
                             fmt::join(spread.rise->along, ", "));
