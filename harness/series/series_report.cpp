@@ -219,18 +219,19 @@ Sentences caveats_of(const StudyResults& study) {
 
 /// A caveat that holds for every task stands once, at the end.
 std::string list_studies(const SeriesResults& results) {
+  const std::size_t tasks = results.studies.size();
+  std::vector<Sentences> caveats;
   std::map<std::string, std::size_t> tasks_by_caveat;
   for (const StudyResults& study : results.studies) {
-    for (const std::string& caveat : caveats_of(study)) ++tasks_by_caveat[caveat];
+    for (const std::string& each : caveats.emplace_back(caveats_of(study))) ++tasks_by_caveat[each];
   }
-  const std::size_t tasks = results.studies.size();
   std::string text;
-  for (const StudyResults& study : results.studies) {
+  for (std::size_t index = 0; const StudyResults& study : results.studies) {
     const std::vector<const RunResult*> runs = study.runs();
     text += fmt::format("  {:<32} {} of {} runs have ended\n", study.manifest.design.name,
                         std::ranges::count_if(runs, &RunStatus::has_ended, &RunResult::status),
                         runs.size());
-    for (const std::string& caveat : caveats_of(study)) {
+    for (const std::string& caveat : caveats[index++]) {
       if (tasks_by_caveat[caveat] < tasks) text += fmt::format("    {}\n", caveat);
     }
   }

@@ -6,12 +6,11 @@ import linecache
 import re
 import sys
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import torch
 
-from tuner_hooks.frames import is_generated, is_users
+from tuner_hooks.frames import innermost_frame, is_generated, is_users
 from tuner_hooks.imports import after_import
 from tuner_hooks.origin_text import describe_module, describe_shapes, set_origin
 
@@ -79,12 +78,10 @@ def _read_mark(file: str, number: int) -> dict[str, str]:
 
 def place_of_library_call() -> dict[str, str]:
     """Returns the module and the line, if generated code is calling the current operator."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and not is_users(file := frame.f_code.co_filename):
-        if is_generated(file):
-            return _read_mark(file, frame.f_lineno)
-        frame = frame.f_back
-    return {}
+    frame = innermost_frame(lambda file: is_users(file) or is_generated(file))
+    if frame is None or is_users(frame.f_code.co_filename):
+        return {}
+    return _read_mark(frame.f_code.co_filename, frame.f_lineno)
 
 
 def start() -> None:

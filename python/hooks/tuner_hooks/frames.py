@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
 
@@ -26,19 +27,21 @@ def is_users(file: str) -> bool:
     return not file.startswith((TORCH_FOLDER, _OWN_FOLDER, "<frozen")) and not is_generated(file)
 
 
+def innermost_frame(is_wanted: Callable[[str], bool]) -> FrameType | None:
+    """Searches this thread's stack by each frame's file."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and not is_wanted(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame
+
+
 def is_called_by_compiler() -> bool:
     """In PyTorch 2.11, `torch.compiler.is_compiling` is false while constants are folded."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and not is_users(frame.f_code.co_filename):
-        if frame.f_code.co_filename.startswith(_COMPILER_FOLDERS):
-            return True
-        frame = frame.f_back
-    return False
+    frame = innermost_frame(lambda file: is_users(file) or file.startswith(_COMPILER_FOLDERS))
+    return frame is not None and not is_users(frame.f_code.co_filename)
 
 
 def users_line() -> str:
     """Returns the innermost line of the user's code on this thread's stack, or ""."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and not is_users(frame.f_code.co_filename):
-        frame = frame.f_back
+    frame = innermost_frame(is_users)
     return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}" if frame else ""
