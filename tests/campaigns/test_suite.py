@@ -1,5 +1,7 @@
 """`tuner run` on a folder of tasks. The model and the worker are scripted."""
 
+import json
+
 from rig import ROOT, mark, submit
 from streams import Reply
 
@@ -41,6 +43,22 @@ def test_resuming_confirms_a_winner_and_the_seed_again_is_no_new_kernel(rig):
     assert (first["correct_share"], first["faster_share"]) == (0.5, 0)
     rig.set_worker()
     assert rig.tuner("resume", "out")["faster_share"] == 0.5
+
+
+def test_what_won_on_one_task_of_a_program_is_told_to_the_others_once(rig):
+    write_suite(rig, "tuned", "same")
+    rig.set_model(lambda x: Reply([mark("time: 60")] * ("name: tuned" in x.text) + [submit()]))
+    rig.tuner(*rig.run_words("--iterations", "0", task="tasks"))
+    file = rig.folder / "out/suite.json"
+    suite = json.loads(file.read_text())
+    for task in suite["tasks"]:
+        task["weight"] = {"calls": 1, "least_microseconds": 1}
+    file.write_text(json.dumps(suite))
+    for iterations in (2, 4, 6):
+        rig.tuner("resume", "out", "--iterations", iterations)
+    last = {"name: tuned" in each.text: each.text for each in rig.requests}
+    assert last[False].count("On tuned, another kernel of the same program") == 1
+    assert "another kernel of the same program" not in last[True]
 
 
 def test_export_of_a_suite_names_a_campaign(rig):
