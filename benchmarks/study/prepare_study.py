@@ -5,13 +5,18 @@ python3 prepare_study.py FOLDER
 
 import dataclasses
 import json
+import random
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
+TASKS = sorted(HERE.glob("*/task.yaml"))
 WHOLE_RUN_ITERATIONS = 8
+FIRST_STUDY_KERNELS = 30
+SEED = 2027
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,18 +36,35 @@ def write_kernels(folder: Path) -> list[SlowKernel]:
     return kernels
 
 
-def time_best_kernel(task: Path) -> float:
-    """Returns its speed-up over the reference."""
-    source = task.with_name("best.cu")
-    words = ["tuner", "judge", str(task), str(source), "--tracer", "none", "--json"]
-    answer = json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=False).stdout)
-    if "error" in answer:
-        sys.exit(answer["error"])
-    if answer["verdict"] != "correct":
-        sys.exit(f"{task.parent.name}: {answer['verdict']}: {answer['reason']}")
-    if answer["gpu_sharing"] == "shared":
-        sys.exit("another process is using the GPU")
-    return float(answer["speedup_vs_reference"])
+def time_best_kernels(folder: Path) -> dict[Path, float]:
+    """Returns each task's speed-up over the reference. A task's seed is its best kernel."""
+
+    def ask(*words: object) -> dict[str, Any]:
+        command = ["tuner", *map(str, words), "--json"]
+        return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout))
+
+    (folder / "tasks").mkdir()
+    for task in TASKS:
+        (folder / "tasks" / task.parent.name).symlink_to(task.parent)
+    options = ["--iterations", 0, "--tracer", "none", "--executor", "overlapping.yaml"]
+    suite = ask("run", folder / "tasks", *options, "--out", folder / "best")
+    if "error" in suite:
+        sys.exit(suite["error"])
+    for each in suite["tasks"]:
+        if not each["speedup"]:
+            sys.exit(f"{each['name']}: {each['standing']}")
+        if ask("report", folder / "best" / each["campaign"])["seed"]["gpu_sharing"] == "shared":
+            sys.exit("another process is using the GPU")
+    return {HERE / each["name"] / "task.yaml": each["speedup"] for each in suite["tasks"]}
+
+
+def hold_out(kernels: list[SlowKernel]) -> list[SlowKernel]:
+    """Draws the kernels for a second study, each from another of the tasks that have the most."""
+    draw = random.Random(SEED)
+    by_task = [[x for x in kernels if x.task == task] for task in TASKS]
+    most = max(map(len, by_task))
+    fullest = [each for each in by_task if len(each) == most]
+    return [draw.choice(x) for x in draw.sample(fullest, len(kernels) - FIRST_STUDY_KERNELS)]
 
 
 def write_studies(folder: Path, kernels: list[SlowKernel], best: dict[Path, float]) -> None:
@@ -52,21 +74,24 @@ def write_studies(folder: Path, kernels: list[SlowKernel], best: dict[Path, floa
         (folder / f"{name}.yaml").write_text(json.dumps(study, indent=2) + "\n", encoding="utf-8")
 
     entries = {x: {"task": str(x.task), "kernel": x.source.name} for x in kernels}
-    steps = [{**entries[x], "best": best[x.task]} for x in kernels if not x.is_for_whole_runs]
+    slow = [x for x in kernels if not x.is_for_whole_runs]
+    held_out = hold_out(slow)
     seeds = [entries[x] for x in kernels if x.is_for_whole_runs]
     tracers = ["none", "counters", "ptx", "splice"]
     budget = {"iterations": WHOLE_RUN_ITERATIONS, "sweep_points": 0}
-    write("single_steps", [*tracers, "intervals"], single_steps=True, tasks=steps)
+    first = [x for x in slow if x not in held_out]
+    for name, chosen in (("single_steps", first), ("held_out_steps", held_out)):
+        steps = [{**entries[x], "best": best[x.task]} for x in chosen]
+        write(name, [*tracers, "intervals"], single_steps=True, tasks=steps)
     write("whole_runs", tracers, budget=budget, tasks=seeds)
 
 
-def prepare(folder: Path, time_best: Callable[[Path], float]) -> None:
+def prepare(folder: Path, time_best: Callable[[Path], dict[Path, float]]) -> None:
     folder.mkdir()
-    best = {task: time_best(task) for task in sorted(HERE.glob("*/task.yaml"))}
-    write_studies(folder, write_kernels(folder), best)
+    write_studies(folder, write_kernels(folder), time_best(folder))
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    prepare(Path(sys.argv[1]).resolve(), time_best_kernel)
+    prepare(Path(sys.argv[1]).resolve(), time_best_kernels)

@@ -85,8 +85,8 @@ KernelKind find_kernel_kind(const TaskFile& task, const TracerChoice& tracer, co
 
 agent::Rules rules_for(const TaskFile& task) {
   if (task.project) return agent::Rules::project;
-  const bool has_plan = !task.pytorch && task.language_of(task.seed.text) == Language::plan;
-  return has_plan ? agent::Rules::kernel : agent::Rules::host_code;
+  return task.language_of(task.seed.text) == Language::plan ? agent::Rules::kernel
+                                                            : agent::Rules::host_code;
 }
 
 }  // namespace

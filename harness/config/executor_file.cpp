@@ -30,7 +30,9 @@ ExecutorSettings read_executor(const Path& file) {
       from_name<ExecutorKind>(top.at("kind").one_of({"local", "ssh", "slurm", "command"}))
           .value_or(ExecutorKind::local);
   std::vector<std::string> keys{"version", "kind", "gpus"};
-  if (settings.kind != ExecutorKind::local) {
+  if (settings.kind == ExecutorKind::local) {
+    keys.emplace_back("jobs_per_gpu");
+  } else {
     keys.insert(keys.end(), {"command", "attempts", "pause_seconds", "timeout_seconds"});
   }
   if (settings.kind == ExecutorKind::ssh || settings.kind == ExecutorKind::slurm) {
@@ -51,6 +53,9 @@ ExecutorSettings read_executor(const Path& file) {
   }
   if (const auto gpus = top.find("gpus")) {
     settings.gpus = static_cast<int>(gpus->whole_number(1, 256));
+  }
+  if (const auto jobs = top.find("jobs_per_gpu")) {
+    settings.jobs_per_gpu = static_cast<std::size_t>(jobs->whole_number(1, 64));
   }
   if (const auto count = top.find("attempts")) {
     settings.attempts = static_cast<int>(count->whole_number(1, 1000));

@@ -22,7 +22,8 @@ struct ExecutorSettings {
   std::vector<std::string> hosts{};
   /// GPUs per host for ssh, otherwise in total. 0 means all GPUs for `local`, and one for the rest.
   int gpus = 0;
-  int first_gpu = 0;  ///< Only `local` uses this.
+  int first_gpu = 0;             ///< Only `local` uses this.
+  std::size_t jobs_per_gpu = 1;  ///< Only `local` uses this.
   /// Forces `first_gpu`, even if another process is using that GPU. This field is not stored.
   bool is_pinned = false;
   std::vector<std::string> options{};  ///< Extra arguments for ssh or srun.

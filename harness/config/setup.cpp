@@ -41,9 +41,18 @@ void from_json(const Json& json, ModelSettings& value) {
 namespace tuner::harness {
 
 TUNER_JSON(AgentSettings, kind, batch, model, strategy, prompts)
-TUNER_JSON(ExecutorSettings, kind, hosts, gpus, first_gpu, options, command, attempts,
-           pause_seconds, timeout_seconds)
 TUNER_JSON(Budget, iterations, sweep_points, hours, gpu_minutes, tokens, dollars, target, plateau)
+
+void to_json(Json& json, const ExecutorSettings& value) {
+  TUNER_WRITE(kind, hosts, gpus, first_gpu, jobs_per_gpu, options, command, attempts, pause_seconds,
+              timeout_seconds)
+}
+
+void from_json(const Json& json, ExecutorSettings& value) {
+  TUNER_READ(kind, hosts, gpus, first_gpu, options, command, attempts, pause_seconds,
+             timeout_seconds)
+  TUNER_READ_IF_THERE(jobs_per_gpu)
+}
 
 namespace {
 

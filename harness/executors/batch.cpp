@@ -11,13 +11,21 @@
 namespace tuner::harness {
 namespace {
 
-void answer_all(const std::vector<const Job*>& jobs, Executor& executor, AnswerSet& answered,
+/// An executor ends with its last job, and so do the processes that it keeps ready.
+struct PlacedJob {
+  const Job* job;
+  std::shared_ptr<Executor> executor;
+};
+
+void answer_all(std::vector<PlacedJob> jobs, AnswerSet& answered,
                 const std::function<void(const std::string&)>& on_progress) {
+  if (jobs.empty()) return;
   std::mutex mutex;
-  for_each_in_parallel(jobs.size(), executor.capacity(), [&](std::size_t index) {
-    const Job& job = *jobs[index];
+  for_each_in_parallel(jobs.size(), jobs.front().executor->capacity(), [&](std::size_t index) {
+    const Job& job = *jobs[index].job;
+    const std::shared_ptr<Executor> executor = std::move(jobs[index].executor);
     try {
-      Answer answer = executor.answer(job);
+      Answer answer = executor->answer(job);
       const std::scoped_lock lock(mutex);
       const std::string line =
           fmt::format("{}  {}, in {:.1f} s\n", job.id, name_of(answer.verdict), answer.seconds);
@@ -42,8 +50,9 @@ void answer_requests(const std::vector<JobRequest>& requests, const ExecutorSett
                      const std::function<void(const std::string&)>& on_progress) {
   std::map<std::string, std::vector<const JobRequest*>> by_task;
   for (const JobRequest& request : requests) by_task[request.task.fingerprint].push_back(&request);
+  std::vector<PlacedJob> jobs;
   for (const auto& [fingerprint, batch] : by_task) {
-    const auto executor = make_executor(batch.front()->task, settings, [] {});
+    const std::shared_ptr<Executor> executor = make_executor(batch.front()->task, settings, [] {});
     if (!is_equivalent_gpu(answered.gpu, executor->gpu()) ||
         answered.recording != executor->recording()) {
       answered = {};
@@ -53,19 +62,18 @@ void answer_requests(const std::vector<JobRequest>& requests, const ExecutorSett
     for (const JobRequest& request : requests) {
       if (request.job) answered.campaigns.insert(request.job->campaign);
     }
-    std::vector<const Job*> jobs;
     for (const JobRequest* request : batch) {
       if (!request->job || answered.answers.contains(request->job->id)) continue;
       if (is_equivalent_gpu(request->planned_for, answered.gpu)) {
-        jobs.push_back(&*request->job);
+        jobs.push_back({&*request->job, executor});
       } else {
         on_progress(
             fmt::format("{}  was planned for another GPU; `tuner resume` will say what to do\n",
                         request->job->id));
       }
     }
-    answer_all(jobs, *executor, answered, on_progress);
   }
+  answer_all(std::move(jobs), answered, on_progress);
 }
 
 }  // namespace tuner::harness

@@ -12,10 +12,12 @@ namespace tuner::harness {
 
 bool LocalExecutor::is_shared() const { return is_in_use(gpu_.gpu); }
 
-Answer LocalExecutor::judge(const Job& job) {
-  driver_.prepare(job);
-  const std::optional<tracer::Chip> chip = find_chip(gpu_);
-  Answer answer = driver_.answer(job, chip);
+Answer LocalExecutor::judge(const Job& job, GpuAccess& access) {
+  std::optional<tracer::Chip> chip = cached_chip(gpu_.gpu);
+  if (!chip && !gpu_.gpu.card.empty()) {
+    access.in_turn(0, [&](const GpuAccess::Others&) { chip = find_chip(gpu_); });
+  }
+  Answer answer = driver_.answer(job, chip, access);
   if (answer.verdict == Verdict::crash || answer.verdict == Verdict::hang) gpu_.require_health();
 
   // A spooled job is rebuilt with a new input seed when its answer returns, so the answer must
@@ -32,9 +34,8 @@ Answer LocalExecutor::judge(const Job& job) {
 }
 
 /// The seed is torch.compile's code if that passes, and otherwise the reference itself.
-Answer LocalExecutor::judge_seed(const Job& job) {
-  driver_.prepare(job);
-  const auto generated = generate_seed(job, plugin_, gpu_);
+Answer LocalExecutor::judge_seed(const Job& job, GpuAccess& access) {
+  const auto generated = generate_seed(job, plugin_, gpu_, access);
   std::string refusal;
   if (const auto* seed = std::get_if<GeneratedSeed>(&generated)) {
     Job own = job;
@@ -44,40 +45,42 @@ Answer LocalExecutor::judge_seed(const Job& job) {
                        .knobs = seed->candidate().knobs,
                        .language = Language::python,
                        .may_call_libraries = true}};
-    Answer answer = judge(own);
+    Answer answer = judge(own, access);
     answer.generated_seed = *seed;
     if (answer.verdict == Verdict::correct) return answer;
     refusal = fmt::format("torch.compile's code fails as a candidate: {}", headline(answer.reason));
   } else {
     refusal = std::get<std::string>(generated);
   }
-  Answer answer = judge(job);
+  Answer answer = judge(job, access);
   answer.tracing_problems.insert(
       answer.tracing_problems.begin(),
       fmt::format("there is no kernel to start from, so a model must write one: {}", refusal));
   return answer;
 }
 
-Answer LocalExecutor::judge_sweep(const Job& job) {
+Answer LocalExecutor::judge_sweep(const Job& job, GpuAccess& access) {
   const auto known_failure = [&](const BuiltCandidate& candidate) -> std::optional<Answer> {
     const auto* failed = std::get_if<Answer>(driver_.recorder().find(job, candidate));
     return failed != nullptr ? std::optional(*failed) : std::nullopt;
   };
   Answer answer;
   answer.points =
-      answer_each_point(job, {std::bind_front(&LocalExecutor::judge, this), known_failure});
+      answer_each_point(job, {[&](const Job& part) { return judge(part, access); }, known_failure});
   return answer;
 }
 
 Answer LocalExecutor::answer(const Job& job) {
   const auto start = std::chrono::steady_clock::now();
+  driver_.prepare(job);
+  GpuAccess access(gpu_.turns);
   Answer answer;
   if (job.is_sweep) {
-    answer = judge_sweep(job);
+    answer = judge_sweep(job, access);
   } else {
-    answer = job.generates_seed ? judge_seed(job) : judge(job);
+    answer = job.generates_seed ? judge_seed(job, access) : judge(job, access);
   }
-  answer.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  answer.seconds = (std::chrono::steady_clock::now() - start - access.waited()).count();
   answer.compile_seconds = std::min(driver_.recorder().take_compile_seconds(), answer.seconds);
   return answer;
 }

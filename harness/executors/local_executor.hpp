@@ -19,9 +19,9 @@ class LocalExecutor : public Executor {
   Answer answer(const Job& job) override;
 
  private:
-  Answer judge(const Job& job);
-  Answer judge_seed(const Job& job);
-  Answer judge_sweep(const Job& job);
+  Answer judge(const Job& job, GpuAccess& access);
+  Answer judge_seed(const Job& job, GpuAccess& access);
+  Answer judge_sweep(const Job& job, GpuAccess& access);
 
   LocalGpu gpu_;
   Plugin plugin_;

@@ -20,22 +20,23 @@ std::size_t Pool::take(const std::vector<int>& failures, const std::vector<int>&
     const Clock::time_point now = Clock::now();
     const auto rank = [&](std::size_t at) {
       return std::tuple(failures[at], passed_over[at], slots[at].suspect_until > now,
-                        slots[at].busy);
+                        slots[at].jobs);
     };
     std::size_t best = 0;
     for (std::size_t at = 1; at < members_.size(); ++at) {
       if (rank(at) < rank(best)) best = at;
     }
-    if (slots[best].busy) continue;
-    slots[best].busy = true;
+    if (slots[best].jobs >= members_[best]->capacity()) continue;
+    ++slots[best].jobs;
     return best;
   }
 }
 
 void Pool::give_back(std::size_t member, bool is_suspect) {
   const std::scoped_lock lock(occupancy_->mutex);
-  occupancy_->slots[member] = {.suspect_until = is_suspect ? Clock::now() + avoidance_time
-                                                           : Clock::time_point()};
+  GpuOccupancy::Slot& slot = occupancy_->slots[member];
+  --slot.jobs;
+  slot.suspect_until = is_suspect ? Clock::now() + avoidance_time : Clock::time_point();
   occupancy_->freed.notify_all();
 }
 

@@ -9,7 +9,7 @@
 
 namespace tuner::harness {
 
-/// Spreads jobs over executors with equivalent GPUs, one job per member at a time. If a member
+/// Spreads jobs over executors with equivalent GPUs, up to each one's capacity. If a member
 /// fails, its job moves to another, and the pool avoids that member for a while. It also avoids a
 /// GPU that another process uses.
 class Pool : public Executor {
@@ -26,7 +26,7 @@ class Pool : public Executor {
 
   const Gpu& gpu() const override { return members_.front()->gpu(); }
   std::optional<std::string> recording() const override { return members_.front()->recording(); }
-  std::size_t capacity() const override { return members_.size(); }
+  std::size_t capacity() const override { return members_.size() * members_.front()->capacity(); }
   Answer answer(const Job& job) override;
 
  private:

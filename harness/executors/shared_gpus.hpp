@@ -14,7 +14,7 @@ namespace tuner::harness {
 
 struct GpuOccupancy {
   struct Slot {
-    bool busy = false;
+    std::size_t jobs = 0;
     std::chrono::steady_clock::time_point suspect_until{};
   };
 

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include "harness/executors/local_executor.hpp"
+#include "harness/executors/overlapping_executor.hpp"
 #include "harness/executors/pool.hpp"
 #include "harness/executors/remote_executor.hpp"
 #include "harness/executors/replay_executor.hpp"
 #include "harness/executors/spool.hpp"
+#include "harness/gpus/gpu_sharing.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "harness/store/store.hpp"
 #include "platform/errors.hpp"
@@ -22,9 +24,16 @@ std::unique_ptr<Executor> make_local_executor(const PortableTask& task,
                                               const ExecutorSettings& settings,
                                               const std::function<void()>& before_compiling) {
   const auto shared = share_gpus<std::vector<LocalGpu>>(
-      fmt::format("{} {} {} {}", name_of(task.vendor()), settings.gpus, settings.first_gpu,
-                  settings.is_pinned),
-      [&] { return find_local_gpus(task.vendor(), settings); });
+      fmt::format("{} {} {} {} {}", name_of(task.vendor()), settings.gpus, settings.first_gpu,
+                  settings.is_pinned, settings.jobs_per_gpu),
+      [&] {
+        std::vector<LocalGpu> found = find_local_gpus(task.vendor(), settings);
+        for (LocalGpu& each : found) {
+          if (settings.jobs_per_gpu == 1) break;
+          each.turns = std::make_shared<GpuTurns>([gpu = each.gpu] { return is_in_use(gpu); });
+        }
+        return found;
+      });
   const std::vector<LocalGpu>& gpus = shared->description;
   if (gpus.empty()) return nullptr;
   const Toolchain toolchain(target_architecture(task, gpus.front().gpu));
@@ -33,7 +42,12 @@ std::unique_ptr<Executor> make_local_executor(const PortableTask& task,
   std::vector<std::unique_ptr<Executor>> members;
   members.reserve(gpus.size());
   for (const LocalGpu& gpu : gpus) {
-    members.push_back(std::make_unique<LocalExecutor>(gpu, plugin, toolchain));
+    if (gpu.turns) {
+      members.push_back(
+          std::make_unique<OverlappingExecutor>(gpu, plugin, toolchain, settings.jobs_per_gpu));
+    } else {
+      members.push_back(std::make_unique<LocalExecutor>(gpu, plugin, toolchain));
+    }
   }
   return std::make_unique<Pool>(std::move(members), shared, Pool::RetryPolicy());
 }

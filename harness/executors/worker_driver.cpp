@@ -4,6 +4,7 @@
 
 #include "harness/gpus/gpu_sharing.hpp"
 #include "harness/job/worker_protocol.hpp"
+#include "harness/sandbox/measuring_process.hpp"
 #include "harness/sandbox/profilers.hpp"
 #include "harness/sandbox/sanitizer.hpp"
 #include "harness/task/problem_json.hpp"
@@ -53,7 +54,8 @@ Recording WorkerDriver::recording_of(const Job& job, const BuiltCandidate& candi
 Answer WorkerDriver::run_worker(JobSandbox& sandbox) {
   const Job& job = sandbox.job();
   const Path& folder = sandbox.folder();
-  SharingMonitor monitor(gpu_.gpu);
+  std::optional<SharingMonitor> monitor;
+  if (!sandbox.access().takes_turns()) monitor.emplace(gpu_.gpu);
   // A command task's programs say what the problems are. Any other task's worker does.
   if (plugin_.project) {
     if (auto failed = recorder_.record(job, folder)) return *std::move(failed);
@@ -67,12 +69,12 @@ Answer WorkerDriver::run_worker(JobSandbox& sandbox) {
       return *std::move(failed);
     }
   }
-  monitor.watch_worker();
+  if (monitor) monitor->watch_worker();
   write_file(folder / worker_protocol::recorded_file, "");
-  const Completion ending = worker.finish(worker_deadline);
-  const Sharing sharing = monitor.finish();
+  const auto [ending, sharing] =
+      finish_in_turn(worker, folder, gpu_.gpu, sandbox.access(), worker_deadline);
   Answer answer = read_answer(folder, ending);
-  answer.sharing = sharing;
+  answer.sharing = monitor ? monitor->finish() : sharing;
   return answer;
 }
 
@@ -118,13 +120,14 @@ void WorkerDriver::add_launches(const JobSandbox& sandbox, Answer& answer) const
   }
 }
 
-Answer WorkerDriver::answer(const Job& job, const std::optional<tracer::Chip>& chip) {
+Answer WorkerDriver::answer(const Job& job, const std::optional<tracer::Chip>& chip,
+                            GpuAccess& access) {
   if (gpu_.vendor == Vendor::amd && (job.tracer.kind == TracerChoice::Kind::ptx ||
                                      job.tracer.kind == TracerChoice::Kind::counters)) {
     throw InputError(fmt::format("the tracer {} needs an NVIDIA GPU", name_of(job.tracer.kind)));
   }
   prepare(job);
-  JobSandbox sandbox(job, plugin_, gpu_, standby_);
+  JobSandbox sandbox(job, plugin_, gpu_, access, standby_);
   if (chip) write_file(sandbox.folder() / worker_protocol::chip_file, dump(*chip));
   sandbox.try_sampling();
   Answer answer = run_worker(sandbox);

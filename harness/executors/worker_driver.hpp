@@ -17,7 +17,7 @@ class WorkerDriver {
   void prepare(const Job& job);
 
   /// The first candidate that fails ends the job.
-  Answer answer(const Job& job, const std::optional<tracer::Chip>& chip);
+  Answer answer(const Job& job, const std::optional<tracer::Chip>& chip, GpuAccess& access);
 
   JobRecorder& recorder() { return recorder_; }
 
@@ -30,7 +30,7 @@ class WorkerDriver {
   const Plugin& plugin_;
   const LocalGpu& gpu_;
   JobRecorder recorder_;
-  PythonStandby standby_;
+  PythonStandby standby_{gpu_};
 };
 
 }  // namespace tuner::harness

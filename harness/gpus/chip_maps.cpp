@@ -12,6 +12,8 @@ Path cache_file(const Gpu& gpu) {
   return installation::cache() / "chips" / (hash_of_parts({gpu.card, gpu.driver}) + ".json");
 }
 
+}  // namespace
+
 std::optional<tracer::Chip> cached_chip(const Gpu& gpu) {
   try {
     return parse_json(read_file(cache_file(gpu))).get<tracer::Chip>();
@@ -19,8 +21,6 @@ std::optional<tracer::Chip> cached_chip(const Gpu& gpu) {
     return std::nullopt;
   }
 }
-
-}  // namespace
 
 tracer::Chip measure_chip(const LocalGpu& gpu) {
   const tracer::Chip chip = map_chip(gpu.survey());

@@ -11,6 +11,8 @@ namespace tuner::harness {
 /// Measures the chip and replaces its cached map. Throws Unavailable.
 tracer::Chip measure_chip(const LocalGpu& gpu);
 
+std::optional<tracer::Chip> cached_chip(const Gpu& gpu);
+
 /// Returns the cached map, or measures one. Failure gives nullopt, since the map is optional.
 std::optional<tracer::Chip> find_chip(const LocalGpu& gpu);
 

@@ -1,6 +1,7 @@
 #include "harness/gpus/gpu_sharing.hpp"
 
 #include <thread>
+#include <utility>
 
 #include "harness/machine/nvml.hpp"
 
@@ -20,11 +21,15 @@ bool shows_a_process(const GpuUse& use) {
          (use.graphics_processes == 0 && use.memory_bytes >= least_context_bytes);
 }
 
-Sharing watch(const Gpu& gpu, const std::stop_token& stop) {
+bool shows_more_than(const GpuUse& use, int processes) {
+  return std::cmp_greater(use.compute_processes, processes);
+}
+
+Sharing watch(const Gpu& gpu, int own_processes, const std::stop_token& stop) {
   for (;; std::this_thread::sleep_for(sampling_interval)) {
     const std::optional<GpuUse> use = read_gpu_use(gpu.card);
     if (!use) return Sharing::unknown;
-    if (use->compute_processes > 1) return Sharing::shared;
+    if (shows_more_than(*use, own_processes)) return Sharing::shared;
     if (stop.stop_requested()) return Sharing::alone;
   }
 }
@@ -41,18 +46,20 @@ bool is_in_use(const Gpu& gpu) {
 }
 
 void SharingMonitor::watch_worker() {
-  for (int sample = 1; sample < samples_to_settle && !was_in_use_; ++sample) {
+  const int own_processes = 1 + others_.waiting_processes;
+  for (int sample = 1; sample < samples_to_settle && !others_.was_in_use; ++sample) {
     const std::optional<GpuUse> use = read_gpu_use(gpu_.card);
-    if (!use || use->compute_processes <= 1) break;
+    if (!use || !shows_more_than(*use, own_processes)) break;
     std::this_thread::sleep_for(sampling_interval);
   }
-  during_ = std::async(std::launch::async, watch, gpu_, stop_.get_token());
+  during_ = std::async(std::launch::async, watch, gpu_, own_processes, stop_.get_token());
 }
 
 Sharing SharingMonitor::finish() {
   stop_.request_stop();
   const Sharing during = during_.get();
-  return was_in_use_ || is_in_use(gpu_) ? Sharing::shared : during;
+  return others_.was_in_use || (others_.waiting_processes == 0 && is_in_use(gpu_)) ? Sharing::shared
+                                                                                   : during;
 }
 
 }  // namespace tuner::harness

@@ -4,6 +4,7 @@
 #include <future>
 #include <stop_token>
 
+#include "harness/gpus/gpu_turns.hpp"
 #include "harness/job/job.hpp"
 
 namespace tuner::harness {
@@ -15,7 +16,9 @@ bool is_in_use(const Gpu& gpu);
 /// counted rather than identified, since in a container NVML may report the host's process ids.
 class SharingMonitor {
  public:
-  explicit SharingMonitor(const Gpu& gpu) : gpu_(gpu), was_in_use_(is_in_use(gpu)) {}
+  explicit SharingMonitor(const Gpu& gpu) : SharingMonitor(gpu, {0, is_in_use(gpu)}) {}
+  /// Watches for one turn only.
+  SharingMonitor(const Gpu& gpu, GpuAccess::Others others) : gpu_(gpu), others_(others) {}
   SharingMonitor(const SharingMonitor&) = delete;
   SharingMonitor& operator=(const SharingMonitor&) = delete;
   ~SharingMonitor() { stop_.request_stop(); }
@@ -28,7 +31,7 @@ class SharingMonitor {
 
  private:
   const Gpu& gpu_;
-  bool was_in_use_;
+  GpuAccess::Others others_;
   std::stop_source stop_;
   std::future<Sharing> during_;
 };

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "harness/config/executor_file.hpp"
+#include "harness/gpus/gpu_turns.hpp"
 #include "harness/job/job.hpp"
 #include "platform/process/process.hpp"
 #include "tracer/chip/survey.hpp"
@@ -22,6 +23,7 @@ struct LocalGpu {
   Gpu gpu;
   std::string selector;  ///< The value for CUDA_ or HIP_VISIBLE_DEVICES; empty for the first GPU.
   Vendor vendor = Vendor::nvidia;
+  std::shared_ptr<GpuTurns> turns{};  ///< Null if it has one job at a time.
 
   /// Returns the environment for a process on this GPU. `library_folders` are searched first.
   std::map<std::string, std::string> environment(

@@ -16,6 +16,9 @@
 // then records that code, writes the recordings, and last `recorded`. For a command task it writes
 // all of these before the worker starts.
 //
+// If `other-jobs` exists, the GPU has other jobs too. A process then writes `wants-turn` before it
+// first measures, and waits until `other-jobs` is gone. It has the GPU to itself until it exits.
+//
 // Every command works in the current folder. Before each risky step, the worker writes the answer
 // that should apply if it dies in that step. Nothing that it or a kernel prints is ever parsed.
 #pragma once
@@ -41,6 +44,9 @@ constexpr const char* plugin_file = "plugin.so";
 
 constexpr const char* problems_file = "problems.json";  ///< One for each case.
 constexpr const char* recorded_file = "recorded";
+
+constexpr const char* other_jobs_file = "other-jobs";
+constexpr const char* wants_turn_file = "wants-turn";
 
 constexpr const char* the_reference = "reference";
 

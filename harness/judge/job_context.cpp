@@ -1,6 +1,7 @@
 #include "harness/judge/job_context.hpp"
 
 #include "harness/job/worker_protocol.hpp"
+#include "harness/judge/turn.hpp"
 #include "platform/json.hpp"
 
 namespace tuner::harness {
@@ -47,6 +48,7 @@ std::unique_ptr<ReferenceRunnable> JobContext::make_reference(CaseState& state, 
   runtime().synchronize(queue.stream());
   const Path file = memo_file(state);
   const bool has_own_memo = state.reference_choice.empty();
+  if (has_own_memo && !exists(file)) await_turn();
   const Bytes kept = has_own_memo && exists(file) ? read_file(file) : state.reference_choice;
   Memo memo(kept.begin(), kept.end());
   auto reference = std::make_unique<ReferenceRunnable>(

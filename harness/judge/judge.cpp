@@ -11,6 +11,7 @@
 #include "harness/job/worker_protocol.hpp"
 #include "harness/judge/calibration.hpp"
 #include "harness/judge/handover.hpp"
+#include "harness/judge/turn.hpp"
 #include "platform/errors.hpp"
 
 namespace tuner::harness {
@@ -235,6 +236,8 @@ std::optional<Answer> Judge::check_and_time(const Publish& publish) {
       if (auto failed = load_and_check(index)) return failed;
     }
     publish_provisional_crash(std::nullopt);
+    context_.queue.wait();
+    await_turn();
     return time_every_distribution();
   } catch (const InputError&) {
     throw;

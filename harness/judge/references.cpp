@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/judge/calibration.hpp"
+#include "harness/judge/turn.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
 
@@ -69,6 +70,8 @@ References set_up_references(JobContext& context, Stopwatch& stopwatch) {
           fmt::format("{}: {} is no reference: {}", shape, choice, last_line(reason)));
     }
     const Path memo = context.memo_file(state);
+    // Another job may choose while this one waits.
+    if (has_choices && !exists(memo)) await_turn();
     if (has_choices && !exists(memo)) {
       write_file(memo,
                  dump(choose_fastest(context, stopwatch, state, calibration.unusable[shape])));

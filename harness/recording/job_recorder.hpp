@@ -50,7 +50,7 @@ class JobRecorder {
   const Plugin& plugin_;
   Toolchain toolchain_;
   const LocalGpu& gpu_;
-  PythonStandby standby_;
+  PythonStandby standby_{gpu_};
   std::list<Entry> entries_;               ///< The latest to be used comes first.
   std::vector<Problem> project_problems_;  ///< From a command task's latest job.
   double compile_seconds_ = 0;

@@ -3,6 +3,7 @@
 #include "harness/build/cache_pruning.hpp"
 #include "harness/job/worker_protocol.hpp"
 #include "harness/machine/confinement.hpp"
+#include "harness/sandbox/measuring_process.hpp"
 #include "platform/base64.hpp"
 #include "platform/compression.hpp"
 #include "platform/hash.hpp"
@@ -94,9 +95,9 @@ Path write_pytorch_sources(const Plugin& plugin, const Path& folder) {
   return inside / plugin.pytorch_sources.front().name;
 }
 
-JobSandbox::JobSandbox(const Job& job, const Plugin& plugin, const LocalGpu& gpu,
+JobSandbox::JobSandbox(const Job& job, const Plugin& plugin, const LocalGpu& gpu, GpuAccess& access,
                        PythonStandby& standby)
-    : job_(job), plugin_(plugin), gpu_(gpu), memos_(memo_folder(job, plugin)) {
+    : job_(job), plugin_(plugin), gpu_(gpu), access_(access), memos_(memo_folder(job, plugin)) {
   if (!plugin.pytorch_sources.empty()) {
     python_ = standby.take(python_for_task("judge", job, plugin, gpu), job);
   }
@@ -149,6 +150,9 @@ void JobSandbox::try_sampling() const {
       gpu_.vendor != Vendor::nvidia) {
     return;
   }
+  // Two processes cannot sample one GPU at the same time.
+  static std::mutex sampler;
+  const std::scoped_lock lock(sampler);
   // Python may write an outage file of its own at any time, so this runs in another folder.
   const TemporaryFolder apart;
   ConfinedCommand confined = worker_command({"sample"});
@@ -166,6 +170,7 @@ ConfinedProcess& JobSandbox::start_answer() {
   const bool recompiles = decodes && job_.tracer.kind == TracerChoice::Kind::ptx;
   const std::vector<std::string> arguments{"answer", decodes ? require_cuda_tool("nvdisasm") : "-",
                                            recompiles ? require_cuda_tool("ptxas") : "-", memos_};
+  announce_other_jobs(folder(), access_);
   if (python_) {
     python_->send(python_request(arguments));
     return python_->process();
@@ -181,8 +186,8 @@ Completion JobSandbox::run_tool(const std::vector<std::string>& words) const {
   return run_confined(confined.command, confined.view);
 }
 
-Completion JobSandbox::exercise(std::vector<std::string> tool, const std::string& who,
-                                const std::vector<std::size_t>& cases) const {
+ConfinedCommand JobSandbox::exercise_command(std::vector<std::string> tool, const std::string& who,
+                                             const std::vector<std::size_t>& cases) const {
   std::vector<std::string> arguments{"exercise", memos_, who};
   for (const std::size_t index : cases) arguments.push_back(std::to_string(index));
   ConfinedCommand confined = worker_command(arguments);
@@ -193,7 +198,27 @@ Completion JobSandbox::exercise(std::vector<std::string> tool, const std::string
     confined.command.deadline = tool_deadline;
   }
   run_under(std::move(tool), confined);
-  return run_confined(confined.command, confined.view);
+  return confined;
+}
+
+Completion JobSandbox::exercise(std::vector<std::string> tool, const std::string& who,
+                                const std::vector<std::size_t>& cases) const {
+  const auto [command, view] = exercise_command(std::move(tool), who, cases);
+  return run_confined(command, view);
+}
+
+Completion JobSandbox::profile(std::vector<std::string> tool, const std::string& who,
+                               std::size_t case_index) const {
+  if (access_.takes_turns() && job_.tracer.kind == TracerChoice::Kind::counters) {
+    auto [command, view] = exercise_command(std::move(tool), who, {case_index});
+    announce_other_jobs(folder(), access_);
+    ConfinedProcess process(std::move(command), std::move(view));
+    return finish_in_turn(process, folder(), gpu_.gpu, access_, tool_deadline).ending;
+  }
+  // An outside profiler may measure from the program's start.
+  Completion ending;
+  access_.in_turn(0, [&](const GpuAccess::Others&) { ending = exercise(tool, who, {case_index}); });
+  return ending;
 }
 
 }  // namespace tuner::harness

@@ -9,7 +9,8 @@ namespace tuner::harness {
 class JobSandbox {
  public:
   /// A PyTorch task's worker comes from `standby`.
-  JobSandbox(const Job& job, const Plugin& plugin, const LocalGpu& gpu, PythonStandby& standby);
+  JobSandbox(const Job& job, const Plugin& plugin, const LocalGpu& gpu, GpuAccess& access,
+             PythonStandby& standby);
 
   const Job& job() const { return job_; }
   Vendor vendor() const { return gpu_.vendor; }
@@ -20,6 +21,7 @@ class JobSandbox {
   void try_sampling() const;
 
   ConfinedProcess& start_answer();
+  GpuAccess& access() const { return access_; }
 
   /// Reads the memos that the reference has written.
   Memos read_memos() const;
@@ -28,16 +30,23 @@ class JobSandbox {
   Completion exercise(std::vector<std::string> tool, const std::string& who,
                       const std::vector<std::size_t>& cases) const;
 
+  /// As `exercise`, but no other job uses the GPU while the tool measures.
+  Completion profile(std::vector<std::string> tool, const std::string& who,
+                     std::size_t case_index) const;
+
   /// Runs a tool confined in the job's folder, as it must be to read what a worker left there.
   Completion run_tool(const std::vector<std::string>& words) const;
 
  private:
   ConfinedCommand worker_command(const std::vector<std::string>& arguments) const;
+  ConfinedCommand exercise_command(std::vector<std::string> tool, const std::string& who,
+                                   const std::vector<std::size_t>& cases) const;
   nlohmann::json python_request(std::vector<std::string> arguments) const;
 
   const Job& job_;
   const Plugin& plugin_;
   const LocalGpu& gpu_;
+  GpuAccess& access_;
   Path memos_;  ///< As the worker names it.
   TemporaryFolder own_folder_;
   std::unique_ptr<PythonProcess> python_;

@@ -44,8 +44,8 @@ std::string list_source_lines(const JobSandbox& sandbox) {
 void profile_case(const JobSandbox& sandbox, std::size_t index, bool of_reference, Answer& answer) {
   const Job& job = sandbox.job();
   const std::string& shape = job.cases.at(index).label;
-  const Completion profiler = sandbox.exercise(
-      find_profiler(job.tracer), of_reference ? worker_protocol::the_reference : "0", {index});
+  const Completion profiler = sandbox.profile(
+      find_profiler(job.tracer), of_reference ? worker_protocol::the_reference : "0", index);
   const std::string_view printed = trim(trim(profiler.out).empty() ? profiler.err : profiler.out);
   if (!profiler.succeeded()) {
     answer.tracing_problems.push_back(

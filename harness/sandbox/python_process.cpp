@@ -54,7 +54,7 @@ void PythonStandby::prepare(const ConfinedCommand& confined, std::size_t count) 
 
 std::unique_ptr<PythonProcess> PythonStandby::take(const ConfinedCommand& confined,
                                                    const Job& job) {
-  prepare(confined, job.campaign.empty() ? 1 : 1 + processes_in_standby);
+  prepare(confined, starts_ahead_ && !job.campaign.empty() ? 1 + processes_in_standby : 1);
   std::unique_ptr<PythonProcess> first = std::move(waiting_.front());
   waiting_.pop_front();
   return first;

@@ -34,13 +34,17 @@ class PythonProcess {
 /// Keeps processes of one kind ready.
 class PythonStandby {
  public:
+  explicit PythonStandby(const LocalGpu& gpu) : starts_ahead_(gpu.turns == nullptr) {}
+
   /// Starts processes until `count` of this command are waiting.
   void prepare(const ConfinedCommand& confined, std::size_t count);
 
-  /// In a campaign more jobs follow, so others are started in its place.
+  /// In a campaign more jobs follow, so others are started in its place. That gains nothing if the
+  /// GPU's jobs overlap.
   std::unique_ptr<PythonProcess> take(const ConfinedCommand& confined, const Job& job);
 
  private:
+  bool starts_ahead_;
   ConfinedCommand confined_;
   std::deque<std::unique_ptr<PythonProcess>> waiting_;
 };

@@ -2,6 +2,7 @@
 
 #include "harness/job/worker_protocol.hpp"
 #include "harness/judge/references.hpp"
+#include "harness/judge/turn.hpp"
 #include "platform/errors.hpp"
 
 namespace tuner::harness {
@@ -22,6 +23,7 @@ void exercise(const Job& job, const TaskLoader& load_task, const Path& memos,
     context.set(state, runnable, job.method.timed());
     // Profilers and sanitizers slow a kernel many times over, so only the process has a deadline.
     runtime().synchronize_all();
+    await_turn();
     runtime().mark_profile(true);
     runnable.enqueue({});
     runtime().synchronize_all();

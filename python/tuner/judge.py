@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from tuner import compiling, gpu
+from tuner import compiling, gpu, turns
 from tuner.draws import Draws
 from tuner.errors import TaskError, running_users_code
 from tuner.instance import Instance, Tensors
@@ -157,6 +157,7 @@ def reply_to(task: Task, call: Call) -> dict[str, Any]:
 
 
 def answer(request: dict[str, Any]) -> None:
+    turns.autotune_in_turn()
     task = Task(Path(request["file"]))
     last_reply = [ctypes.create_string_buffer(0)]
 

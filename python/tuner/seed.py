@@ -12,7 +12,7 @@ from torch._inductor.codecache import PyCodeCache
 from torch._inductor.compile_fx import compile_fx
 from torch._inductor.utils import run_and_get_code
 
-from tuner import gpu
+from tuner import gpu, turns
 from tuner.errors import running_users_code
 from tuner.inductor_code import Config, NoSeedError, Signature, rewrite
 from tuner.instance import Instance, Tensors
@@ -102,6 +102,7 @@ def generate(file: Path, shapes: list[dict[str, int]]) -> dict[str, Any]:
 
 def answer(request: dict[str, Any]) -> None:
     gpu.require()
+    turns.autotune_in_turn()
     torch.set_grad_enabled(False)
     try:
         seed = generate(Path(request["file"]), request["shapes"])

@@ -21,13 +21,17 @@ def test_every_patch_changes_the_code_and_leaves_no_comment_of_its_own(tmp_path)
 
 
 def test_each_step_gets_its_own_tasks_best_and_seeds_go_to_whole_runs(tmp_path):
-    SCRIPT["prepare"](tmp_path / "study", lambda task: len(task.parent.name))
-    steps, whole_runs = (
+    SCRIPT["prepare"](
+        tmp_path / "study", lambda _: {x: len(x.parent.name) for x in SCRIPT["TASKS"]}
+    )
+    steps, held_out, whole_runs = (
         json.loads((tmp_path / f"study/{name}.yaml").read_text())["tasks"]
-        for name in ("single_steps", "whole_runs")
+        for name in ("single_steps", "held_out_steps", "whole_runs")
     )
     assert len(steps) >= 30
     assert len({each["task"] for each in steps}) >= 10
     assert all(each["best"] == len(each["kernel"].rpartition("_")[0]) for each in steps)
+    assert len(held_out) == 7
+    assert not any(each in steps for each in held_out)
     assert len(whole_runs) >= 2
     assert all(each["kernel"].endswith("_seed.cu") for each in whole_runs)

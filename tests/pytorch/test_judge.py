@@ -192,3 +192,18 @@ def test_a_sweep_of_a_new_kernel_survives_its_wrong_points(task):
     assert "wrong_answer" in swept
     assert "TIME=90" in source
     assert "MICROSECONDS" not in source
+
+
+def test_jobs_that_overlap_on_one_gpu_get_the_times_of_jobs_that_do_not(task):
+    source = candidate(HONEST, "MICROSECONDS = 2")
+    for name in ("first", "second"):
+        task.write(f"tasks/{name}/op.py", TASK)
+        task.write(f"tasks/{name}/seed.py", source)
+        task.write(
+            f"tasks/{name}/task.yaml", f"name: {name}\npytorch: {{file: op.py}}\nseed: seed.py"
+        )
+    words = ["--executor", "overlapping.yaml", "--iterations", "0", "--out", "out"]
+    assert len(task.tuner("run", "tasks", *words)["tasks"]) == 2
+    alone = task.judge("tasks/first/task.yaml", "tasks/first/seed.py")["speedup_vs_reference"]
+    for each in task.tuner("report", "out")["tasks"]:
+        assert each["speedup"] == pytest.approx(alone)

@@ -1,0 +1,62 @@
+#include "harness/gpus/gpu_turns.hpp"
+
+#include "platform/scope_exit.hpp"
+
+namespace tuner::harness {
+
+GpuAccess::GpuAccess(std::shared_ptr<GpuTurns> turns) : turns_(std::move(turns)) {
+  if (!turns_) return;
+  Lock lock(turns_->mutex_);
+  join(lock);
+}
+
+GpuAccess::~GpuAccess() {
+  if (!turns_) return;
+  const Lock lock(turns_->mutex_);
+  leave();
+}
+
+void GpuAccess::wait(Lock& lock, const std::function<bool()>& is_over) {
+  const auto start = std::chrono::steady_clock::now();
+  turns_->changed_.wait(lock, is_over);
+  waited_ += std::chrono::steady_clock::now() - start;
+}
+
+void GpuAccess::join(Lock& lock) {
+  GpuTurns& turns = *turns_;
+  wait(lock, [&] { return !turns.is_taking_turns_; });
+  if (turns.working_++ == 0) turns.was_in_use_ = turns.is_in_use_();
+}
+
+void GpuAccess::leave() {
+  GpuTurns& turns = *turns_;
+  turns.is_taking_turns_ = --turns.working_ == 0 && turns.waiting_ > 0;
+  turns.changed_.notify_all();
+}
+
+void GpuAccess::in_turn(int own_processes, const std::function<void(const Others&)>& measure) {
+  if (!turns_) {
+    measure({});
+    return;
+  }
+  GpuTurns& turns = *turns_;
+  Lock lock(turns.mutex_);
+  ++turns.waiting_;
+  turns.waiting_processes_ += own_processes;
+  leave();
+  wait(lock, [&] { return turns.is_taking_turns_ && !turns.is_turn_taken_; });
+  turns.is_turn_taken_ = true;
+  turns.waiting_processes_ -= own_processes;
+  const Others others{turns.waiting_processes_, turns.was_in_use_};
+  lock.unlock();
+  const ScopeExit end_turn([&] {
+    lock.lock();
+    turns.is_turn_taken_ = false;
+    turns.is_taking_turns_ = --turns.waiting_ > 0;
+    turns.changed_.notify_all();
+    join(lock);
+  });
+  measure(others);
+}
+
+}  // namespace tuner::harness

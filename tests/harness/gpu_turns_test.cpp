@@ -1,0 +1,60 @@
+#include "harness/gpus/gpu_turns.hpp"
+
+#include <atomic>
+#include <thread>
+
+#include "platform/parallel.hpp"
+#include "tests/support/catch.hpp"
+
+namespace tuner::harness {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST_CASE("jobs overlap, but none works during another's turn") {
+  const auto turns = std::make_shared<GpuTurns>([] { return false; });
+  std::atomic<int> working = 0;
+  std::atomic<int> overlaps = 0;
+  std::atomic<int> disturbed = 0;
+  std::atomic<int> measured = 0;
+  const auto work = [&](std::atomic<int>& meetings) {
+    if (++working > 1) ++meetings;
+    std::this_thread::sleep_for(1ms);
+    if (--working > 0) ++meetings;
+  };
+  for_each_in_parallel(60, 6, [&](std::size_t job) {
+    GpuAccess access(turns);
+    work(overlaps);
+    for (std::size_t turn = 0; turn < job % 3; ++turn) {
+      access.in_turn(1, [&](const GpuAccess::Others&) { work(disturbed); });
+      ++measured;
+      work(overlaps);
+    }
+  });
+  CHECK(measured == 60);
+  CHECK(overlaps > 0);
+  CHECK(disturbed == 0);
+}
+
+TEST_CASE("a turn counts the processes that wait, and one that fails lets the next begin") {
+  const auto turns = std::make_shared<GpuTurns>([] { return true; });
+  std::vector<std::unique_ptr<GpuAccess>> jobs(3);
+  for (auto& job : jobs) job = std::make_unique<GpuAccess>(turns);
+  std::vector<int> waiting;
+  std::atomic<int> failures = 0;
+  for_each_in_parallel(jobs.size(), jobs.size(), [&](std::size_t index) {
+    try {
+      jobs[index]->in_turn(1, [&](const GpuAccess::Others& others) {
+        waiting.push_back(others.waiting_processes);
+        if (others.was_in_use) throw std::runtime_error("another program uses the GPU");
+      });
+    } catch (const std::runtime_error&) {
+      ++failures;
+    }
+  });
+  CHECK(waiting == std::vector{2, 1, 0});
+  CHECK(failures == 3);
+}
+
+}  // namespace
+}  // namespace tuner::harness
