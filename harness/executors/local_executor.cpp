@@ -80,7 +80,8 @@ Answer LocalExecutor::answer(const Job& job) {
   } else {
     answer = job.generates_seed ? judge_seed(job, access) : judge(job, access);
   }
-  answer.seconds = (std::chrono::steady_clock::now() - start - access.waited()).count();
+  const GpuAccess::Seconds elapsed = std::chrono::steady_clock::now() - start;
+  answer.seconds = (elapsed - access.waited()).count();
   answer.compile_seconds = std::min(driver_.recorder().take_compile_seconds(), answer.seconds);
   return answer;
 }

@@ -29,6 +29,8 @@ constexpr std::array sections{"SpeedOfLight",
 
 constexpr const char* report_file = "counters.ncu-rep";
 constexpr std::size_t source_lines_shown = 8;
+/// Each launch is replayed many times, so a reference with hundreds of them would take minutes.
+constexpr std::size_t most_profiled_launches = 16;
 
 struct Table {
   std::string_view section;
@@ -169,6 +171,8 @@ std::vector<std::string> counters_command() {
   std::vector<std::string> words{"ncu",
                                  "--clock-control=none",
                                  "--profile-from-start=off",
+                                 "--launch-count",
+                                 std::to_string(most_profiled_launches),
                                  "--csv",
                                  "--print-details=all",
                                  "--page=details",
@@ -200,6 +204,9 @@ std::string condense_counters(std::string_view printed) {
   }
   std::ranges::stable_sort(profiles, std::greater(), &Profile::nanoseconds);
   std::string text;
+  if (profiles.size() == most_profiled_launches) {
+    text = fmt::format("Only the first {} launches are profiled.\n", most_profiled_launches);
+  }
   for (const Profile& profile : profiles) {
     text += fmt::format("Nsight Compute on {}\n", clip(profile.kernel, 120));
     for (std::size_t index = 0; index < tables.size(); ++index) {

@@ -205,5 +205,6 @@ def test_jobs_that_overlap_on_one_gpu_get_the_times_of_jobs_that_do_not(task):
     words = ["--executor", "overlapping.yaml", "--iterations", "0", "--out", "out"]
     assert len(task.tuner("run", "tasks", *words)["tasks"]) == 2
     alone = task.judge("tasks/first/task.yaml", "tasks/first/seed.py")["speedup_vs_reference"]
-    for each in task.tuner("report", "out")["tasks"]:
-        assert each["speedup"] == pytest.approx(alone)
+    suite = task.tuner("report", "out")
+    assert [each["speedup"] for each in suite["tasks"]] == pytest.approx([alone, alone])
+    assert 0 < suite["gpu_minutes"] < 2 * 60 * suite["hours"]
