@@ -61,7 +61,7 @@ ExitCode worker(const WorkerOptions& options, const Console& console) {
   if (options.folder == "-") {
     AnswerSet answered;
     answer_requests({read_request({std::istreambuf_iterator<char>(std::cin), {}})}, settings,
-                    answered, [](const std::string&) {});
+                    answered, [](const std::string&, const AnswerSet&) {});
     std::cout << write_answers(answered) << std::flush;
     return ExitCode::done;
   }
@@ -79,10 +79,11 @@ ExitCode worker(const WorkerOptions& options, const Console& console) {
   }
   AnswerSet answered = earlier_answers(archive, requests);
   const Path behind_links = weakly_canonical(archive);
-  answer_requests(requests, settings, answered, [&](const std::string& line) {
-    save_archive(behind_links, answered);
-    console.say(line);
-  });
+  answer_requests(requests, settings, answered,
+                  [&](const std::string& lines, const AnswerSet& so_far) {
+                    save_archive(behind_links, so_far);
+                    console.say(lines);
+                  });
   save_archive(behind_links, answered);
   console.result(fmt::format("{} of {} jobs are answered in {}\n", answered.answers.size(),
                              requests.size(), archive.string()),

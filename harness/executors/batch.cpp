@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <mutex>
+#include <utility>
 
 #include "harness/executors/target.hpp"
 #include "platform/errors.hpp"
@@ -17,37 +18,70 @@ struct PlacedJob {
   std::shared_ptr<Executor> executor;
 };
 
-void answer_all(std::vector<PlacedJob> jobs, AnswerSet& answered,
-                const std::function<void(const std::string&)>& on_progress) {
+/// Collects answers from many threads. Saving them can take seconds, so one thread reports all
+/// that is new, from a copy, while the others go on to their next jobs.
+class Collector {
+ public:
+  Collector(AnswerSet& answered, const OnProgress& on_progress)
+      : answered_(answered), on_progress_(on_progress) {}
+
+  void add(const std::string& id, Answer answer) {
+    std::unique_lock lock(mutex_);
+    lines_ += fmt::format("{}  {}, in {:.1f} s\n", id, name_of(answer.verdict), answer.seconds);
+    answered_.outages.erase(id);
+    answered_.refused.erase(id);
+    answered_.answers[id] = std::move(answer);
+    report(lock);
+  }
+
+  void add_outage(const std::string& id, const std::runtime_error& error) {
+    std::unique_lock lock(mutex_);
+    lines_ += fmt::format("{}  not answered: {}\n", id, error.what());
+    answered_.outages[id] = error.what();
+    answered_.refused.erase(id);
+    if (dynamic_cast<const InputError*>(&error) != nullptr) answered_.refused.insert(id);
+    report(lock);
+  }
+
+ private:
+  void report(std::unique_lock<std::mutex>& lock) {
+    if (std::exchange(is_reporting_, true)) return;
+    while (!lines_.empty()) {
+      const std::string lines = std::exchange(lines_, "");
+      const AnswerSet so_far = answered_;
+      lock.unlock();
+      on_progress_(lines, so_far);
+      lock.lock();
+    }
+    is_reporting_ = false;
+  }
+
+  AnswerSet& answered_;
+  const OnProgress& on_progress_;
+  std::mutex mutex_;
+  std::string lines_;
+  bool is_reporting_ = false;
+};
+
+void answer_all(std::vector<PlacedJob> jobs, AnswerSet& answered, const OnProgress& on_progress) {
   if (jobs.empty()) return;
-  std::mutex mutex;
+  Collector collector(answered, on_progress);
   for_each_in_parallel(jobs.size(), jobs.front().executor->capacity(), [&](std::size_t index) {
     const Job& job = *jobs[index].job;
-    const std::shared_ptr<Executor> executor = std::move(jobs[index].executor);
+    std::optional<Answer> answer;
     try {
-      Answer answer = executor->answer(job);
-      const std::scoped_lock lock(mutex);
-      const std::string line =
-          fmt::format("{}  {}, in {:.1f} s\n", job.id, name_of(answer.verdict), answer.seconds);
-      answered.outages.erase(job.id);
-      answered.refused.erase(job.id);
-      answered.answers[job.id] = std::move(answer);
-      on_progress(line);
+      answer = std::exchange(jobs[index].executor, nullptr)->answer(job);
     } catch (const std::runtime_error& error) {
-      const std::scoped_lock lock(mutex);
-      answered.outages[job.id] = error.what();
-      answered.refused.erase(job.id);
-      if (dynamic_cast<const InputError*>(&error) != nullptr) answered.refused.insert(job.id);
-      on_progress(fmt::format("{}  not answered: {}\n", job.id, error.what()));
+      collector.add_outage(job.id, error);
     }
+    if (answer) collector.add(job.id, *std::move(answer));
   });
 }
 
 }  // namespace
 
 void answer_requests(const std::vector<JobRequest>& requests, const ExecutorSettings& settings,
-                     AnswerSet& answered,
-                     const std::function<void(const std::string&)>& on_progress) {
+                     AnswerSet& answered, const OnProgress& on_progress) {
   std::map<std::string, std::vector<const JobRequest*>> by_task;
   for (const JobRequest& request : requests) by_task[request.task.fingerprint].push_back(&request);
   std::vector<PlacedJob> jobs;
@@ -69,7 +103,8 @@ void answer_requests(const std::vector<JobRequest>& requests, const ExecutorSett
       } else {
         on_progress(
             fmt::format("{}  was planned for another GPU; `tuner resume` will say what to do\n",
-                        request->job->id));
+                        request->job->id),
+            answered);
       }
     }
   }

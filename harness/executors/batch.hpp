@@ -8,10 +8,12 @@
 
 namespace tuner::harness {
 
-/// Runs each request that has no answer in `answered` yet, and adds its answer there. `on_progress`
-/// gets a line after each job. Throws Unavailable if there is no GPU.
+/// Gets a line for each job that has ended since the last call, and all answers so far.
+using OnProgress = std::function<void(const std::string& lines, const AnswerSet& so_far)>;
+
+/// Runs each request that has no answer in `answered` yet, and adds its answer there. Throws
+/// Unavailable if there is no GPU.
 void answer_requests(const std::vector<JobRequest>& requests, const ExecutorSettings& settings,
-                     AnswerSet& answered,
-                     const std::function<void(const std::string&)>& on_progress);
+                     AnswerSet& answered, const OnProgress& on_progress);
 
 }  // namespace tuner::harness
