@@ -121,12 +121,37 @@ std::string list_shares(const SeriesResults& results, const std::vector<KernelSh
   return text + '\n';
 }
 
+void report_arms(const SeriesResults& results, const std::vector<KernelShares>& kernels,
+                 SeriesReport& report) {
+  if (kernels.empty()) return;
+  const StudyResults& first = results.studies.front();
+  const bool are_estimated = std::ranges::any_of(first.runs(), &RunResult::has_estimated_tokens);
+  std::string text =
+      fmt::format("  {:<12} {:>10} {:>12} {:>18} {:>12}\n", "arm", "mean share", "failed steps",
+                  are_estimated ? "tokens, estimated" : "tokens", "GPU seconds");
+  for (std::size_t arm = 0; arm < first.arms.size(); ++arm) {
+    const ArmSteps each = summarize_steps(results, kernels, arm);
+    text +=
+        fmt::format("  {:<12} {:>9.0f}% {:>12} {:>18.0f} {:>12.1f}\n", arm_name(results, arm),
+                    100 * each.mean_share, fmt::format("{} of {}", each.failed_steps, each.steps),
+                    each.mean_tokens, each.mean_gpu_seconds);
+    report.document["arms"].push_back({{"name", arm_name(results, arm)},
+                                       {"mean_share", each.mean_share},
+                                       {"steps", each.steps},
+                                       {"failed_steps", each.failed_steps},
+                                       {"mean_tokens", each.mean_tokens},
+                                       {"mean_gpu_seconds", each.mean_gpu_seconds}});
+  }
+  report.sections.push_back({"Each arm's mean step", text});
+}
+
 Sentences report_single_steps(const SeriesResults& results, SeriesReport& report) {
   const std::vector<KernelShares> kernels = find_shares(results);
   for (const KernelShares& each : kernels) {
     report.document["shares"].push_back(
         {{"name", each.name}, {"task", each.task}, {"by_arm", each.by_arm}});
   }
+  report_arms(results, kernels, report);
   Sentences verdict;
   std::string text;
   for (const StepContrast& each : contrast_steps(kernels, results.studies.front().arms.size())) {

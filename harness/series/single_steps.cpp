@@ -10,6 +10,19 @@ namespace {
 constexpr double tied_share = 0.05;
 constexpr std::size_t fewest_paired_tasks = 3;
 
+using ValuesByTask = std::map<std::string, std::vector<double>>;
+
+std::vector<double> means_of(const ValuesByTask& by_task) {
+  std::vector<double> means;
+  means.reserve(by_task.size());
+  for (const auto& [task, values] : by_task) means.push_back(boost::math::statistics::mean(values));
+  return means;
+}
+
+std::optional<double> step_score(const RunResult& run) {
+  return run.steps.size() > 1 ? run.steps[1].score : std::nullopt;
+}
+
 std::optional<std::vector<double>> shares_by_arm(const StudyResults& study, double best) {
   std::vector<double> shares;
   for (const ArmResult& arm : study.arms) {
@@ -17,8 +30,7 @@ std::optional<std::vector<double>> shares_by_arm(const StudyResults& study, doub
     for (const RunResult& run : arm.runs) {
       const double seed = run.seed_score().value_or(0);
       if (!run.status.has_ended() || seed <= 0 || seed >= best) return std::nullopt;
-      share += share_of_possible_gain(
-                   seed, run.steps.size() > 1 ? run.steps[1].score : std::nullopt, best) /
+      share += share_of_possible_gain(seed, step_score(run), best) /
                static_cast<double>(arm.runs.size());
     }
   }
@@ -28,7 +40,7 @@ std::optional<std::vector<double>> shares_by_arm(const StudyResults& study, doub
 StepContrast contrast_pair(const std::vector<KernelShares>& kernels, std::size_t first,
                            std::size_t second, double miss_rate) {
   StepContrast contrast{first, second};
-  std::map<std::string, std::vector<double>> by_task;
+  ValuesByTask by_task;
   for (const KernelShares& kernel : kernels) {
     const double difference = kernel.by_arm.at(first) - kernel.by_arm.at(second);
     by_task[kernel.task].push_back(difference);
@@ -36,11 +48,7 @@ StepContrast contrast_pair(const std::vector<KernelShares>& kernels, std::size_t
     if (difference < -tied_share) ++contrast.first_lower;
   }
   if (by_task.size() < fewest_paired_tasks) return contrast;
-  std::vector<double> means;
-  means.reserve(by_task.size());
-  for (const auto& [task, differences] : by_task) {
-    means.push_back(boost::math::statistics::mean(differences));
-  }
+  const std::vector<double> means = means_of(by_task);
   const auto [mean, variance] = boost::math::statistics::mean_and_sample_variance(means);
   if (mean == 0 && variance == 0) return contrast;
   const auto tasks = static_cast<double>(means.size());
@@ -67,6 +75,28 @@ std::vector<KernelShares> find_shares(const SeriesResults& results) {
     }
   }
   return kernels;
+}
+
+ArmSteps summarize_steps(const SeriesResults& results, const std::vector<KernelShares>& kernels,
+                         std::size_t arm) {
+  ArmSteps summary;
+  ValuesByTask by_task;
+  const std::vector<SeriesPart>& parts = results.manifest.design.parts;
+  for (const KernelShares& kernel : kernels) {
+    by_task[kernel.task].push_back(kernel.by_arm.at(arm));
+    const auto index = std::ranges::find(parts, kernel.name, &SeriesPart::name) - parts.begin();
+    for (const RunResult& run :
+         results.studies.at(static_cast<std::size_t>(index)).arms.at(arm).runs) {
+      ++summary.steps;
+      if (!step_score(run)) ++summary.failed_steps;
+      summary.mean_tokens += static_cast<double>(run.spent.tokens);
+      summary.mean_gpu_seconds += run.spent.gpu_seconds;
+    }
+  }
+  summary.mean_share = boost::math::statistics::mean(means_of(by_task));
+  summary.mean_tokens /= summary.steps;
+  summary.mean_gpu_seconds /= summary.steps;
+  return summary;
 }
 
 std::vector<StepContrast> contrast_steps(const std::vector<KernelShares>& kernels,

@@ -25,9 +25,21 @@ struct StepContrast {
   std::optional<MeanEstimate> difference{};
 };
 
+struct ArmSteps {
+  double mean_share = 0;  ///< Each task has the same weight.
+  int steps = 0;
+  int failed_steps = 0;  ///< They submitted nothing, or nothing that passed every check.
+  double mean_tokens = 0;
+  double mean_gpu_seconds = 0;
+};
+
 /// Leaves out a kernel whose runs have not all ended, whose seed failed, or that is no slower than
 /// its `best`.
 std::vector<KernelShares> find_shares(const SeriesResults& results);
+
+/// Summarizes one arm over `kernels`, which must not be empty.
+ArmSteps summarize_steps(const SeriesResults& results, const std::vector<KernelShares>& kernels,
+                         std::size_t arm);
 
 /// Kernels of one task are alike, so the interval rests on the tasks' means.
 std::vector<StepContrast> contrast_steps(const std::vector<KernelShares>& kernels,

@@ -104,6 +104,10 @@ def test_single_steps_pair_the_arms_on_each_frozen_kernel_through_one_spool(rig)
     shares = {each["name"]: each["by_arm"] for each in study["shares"]}
     assert shares["a-1"] == pytest.approx([0, 1])
     assert shares["d-8"] == pytest.approx([0.25, 1])
+    assert [(arm["mean_share"], arm["failed_steps"]) for arm in study["arms"]] == [
+        (pytest.approx(0.125), 4),
+        (pytest.approx(1), 0),
+    ]
     (contrast,) = study["contrasts"]
     assert (contrast["first_lower"], contrast["difference"]) == (8, pytest.approx(-0.875))
     assert contrast["low"] < -1 < -0.5 < contrast["high"] < 0
