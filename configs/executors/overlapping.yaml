@@ -1,4 +1,4 @@
 # For a study or a suite on a machine with many cores: a GPU's jobs overlap, and measure in turn.
 version: 1
 kind: local
-jobs_per_gpu: 12 # Their tensors must all fit in the GPU's memory.
+jobs_per_gpu: 12

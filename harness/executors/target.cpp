@@ -42,12 +42,12 @@ std::unique_ptr<Executor> make_local_executor(const PortableTask& task,
   std::vector<std::unique_ptr<Executor>> members;
   members.reserve(gpus.size());
   for (const LocalGpu& gpu : gpus) {
-    if (gpu.turns) {
-      members.push_back(
-          std::make_unique<OverlappingExecutor>(gpu, plugin, toolchain, settings.jobs_per_gpu));
-    } else {
-      members.push_back(std::make_unique<LocalExecutor>(gpu, plugin, toolchain));
-    }
+    const OverlappingExecutor::MakeExecutor make = [=] {
+      return std::make_unique<LocalExecutor>(gpu, plugin, toolchain);
+    };
+    members.push_back(gpu.turns
+                          ? std::make_unique<OverlappingExecutor>(gpu, settings.jobs_per_gpu, make)
+                          : make());
   }
   return std::make_unique<Pool>(std::move(members), shared, Pool::RetryPolicy());
 }

@@ -4,6 +4,16 @@
 
 namespace tuner::harness {
 
+std::shared_lock<std::shared_mutex> GpuTurns::admit_beside_others() {
+  const std::scoped_lock lock(admitting_);
+  return std::shared_lock(admitted_);
+}
+
+std::unique_lock<std::shared_mutex> GpuTurns::admit_alone() {
+  const std::scoped_lock lock(admitting_);
+  return std::unique_lock(admitted_);
+}
+
 GpuAccess::GpuAccess(std::shared_ptr<GpuTurns> turns) : turns_(std::move(turns)) {
   if (!turns_) return;
   Lock lock(turns_->mutex_);

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 
 namespace tuner::harness {
 
@@ -17,10 +18,17 @@ class GpuTurns {
   /// `is_in_use` is called only while no job has a process on the GPU.
   explicit GpuTurns(std::function<bool()> is_in_use) : is_in_use_(std::move(is_in_use)) {}
 
+  /// A job that waits for its turn keeps its memory. One that needs all of it is admitted alone,
+  /// once the others have ended, and ahead of any that come later.
+  std::shared_lock<std::shared_mutex> admit_beside_others();
+  std::unique_lock<std::shared_mutex> admit_alone();
+
  private:
   friend class GpuAccess;
 
   std::function<bool()> is_in_use_;
+  std::mutex admitting_;
+  std::shared_mutex admitted_;
   std::mutex mutex_;
   std::condition_variable changed_;
   int working_ = 0;

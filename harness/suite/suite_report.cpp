@@ -54,6 +54,7 @@ SuiteScore score_of(const std::vector<TaskResult>& results) {
 
 struct TotalCost {
   std::int64_t tokens = 0;
+  bool is_estimate = false;
   double dollars = 0;
   double gpu_seconds = 0;
 };
@@ -62,6 +63,7 @@ TotalCost total_cost(const std::vector<TaskResult>& results) {
   TotalCost total;
   for (const TaskResult& each : results) {
     total.tokens += each.spending.total.usage.tokens();
+    total.is_estimate |= each.spending.estimated_tokens > 0;
     total.dollars += each.spending.total.usage.dollars;
     total.gpu_seconds += each.spending.total.gpu_seconds;
   }
@@ -93,7 +95,9 @@ std::string describe_total_spending(const SuiteFile& suite,
   const TotalCost total = total_cost(results);
   std::string text = fmt::format("The campaigns took {:.2f} hours and {:.1f} GPU minutes",
                                  suite.seconds / 3600, total.gpu_seconds / 60);
-  if (total.tokens > 0) text += fmt::format(", and {} tokens", total.tokens);
+  if (total.tokens > 0)
+    text +=
+        fmt::format(", and {}{} tokens", total.is_estimate ? "an estimated " : "", total.tokens);
   if (total.dollars > 0) text += fmt::format(" for ${:.2f}", total.dollars);
   return text + (suite.stopped.empty()
                      ? ".\n"

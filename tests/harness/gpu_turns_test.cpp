@@ -3,6 +3,8 @@
 #include <atomic>
 #include <thread>
 
+#include "harness/executors/overlapping_executor.hpp"
+#include "platform/errors.hpp"
 #include "platform/parallel.hpp"
 #include "tests/support/catch.hpp"
 
@@ -54,6 +56,39 @@ TEST_CASE("a turn counts the processes that wait, and one that fails lets the ne
   });
   CHECK(waiting == std::vector{2, 1, 0});
   CHECK(failures == 3);
+}
+
+/// Its GPU has memory for one job.
+struct SmallGpu : Executor {
+  explicit SmallGpu(std::atomic<int>& count) : running(count) {}
+
+  const Gpu& gpu() const override { return described; }
+  std::optional<std::string> recording() const override { return std::nullopt; }
+  Answer answer(const Job& job) override {
+    const bool fits = ++running == 1;
+    std::this_thread::sleep_for(5ms);
+    --running;
+    if (fits) return {};
+    if (job.is_sweep) throw Unavailable("cuMemAlloc: CUDA_ERROR_OUT_OF_MEMORY");
+    return failure(Verdict::crash, "CUDA out of memory. Tried to allocate 8.00 GiB");
+  }
+
+  std::atomic<int>& running;
+  Gpu described;
+};
+
+TEST_CASE("a job that runs out of memory beside others is run again alone") {
+  std::atomic<int> running = 0;
+  OverlappingExecutor executor(
+      {.gpu = {}, .selector = "", .turns = std::make_shared<GpuTurns>([] { return false; })}, 4,
+      [&] { return std::make_unique<SmallGpu>(running); });
+  std::atomic<int> correct = 0;
+  for_each_in_parallel(12, executor.capacity(), [&](std::size_t index) {
+    Job job;
+    job.is_sweep = index % 2 == 0;
+    if (executor.answer(job).verdict == Verdict::correct) ++correct;
+  });
+  CHECK(correct == 12);
 }
 
 }  // namespace
