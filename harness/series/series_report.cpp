@@ -7,7 +7,7 @@
 
 #include "harness/report/summary.hpp"
 #include "harness/series/pilot.hpp"
-#include "harness/series/single_steps.hpp"
+#include "harness/series/steps_report.hpp"
 #include "harness/study/conclusion.hpp"
 #include "harness/study/study_document.hpp"
 #include "platform/json.hpp"
@@ -17,10 +17,6 @@ namespace tuner::harness {
 namespace {
 
 using Sentences = std::vector<std::string>;
-
-const std::string& arm_name(const SeriesResults& results, std::size_t arm) {
-  return results.studies.front().arms.at(arm).arm.name;
-}
 
 std::string describe_series(const SeriesResults& results) {
   const SeriesManifest& manifest = results.manifest;
@@ -100,90 +96,6 @@ Sentences report_whole_runs(const SeriesResults& results, SeriesReport& report) 
         is_first_slower ? each.second : each.first, is_first_slower ? low : 1 / high,
         is_first_slower ? high : 1 / low));
   }
-  return verdict;
-}
-
-std::string list_shares(const SeriesResults& results, const std::vector<KernelShares>& kernels) {
-  std::string text = fmt::format("  {:<32}", "kernel");
-  for (const ArmResult& arm : results.studies.front().arms) {
-    text += fmt::format(" {:>10}", arm.arm.name);
-  }
-  for (const KernelShares& kernel : kernels) {
-    text += fmt::format("\n  {:<32}", kernel.name);
-    for (const double share : kernel.by_arm) text += fmt::format(" {:>9.0f}%", 100 * share);
-  }
-  if (const std::size_t missing = results.studies.size() - kernels.size(); missing > 0) {
-    text += fmt::format(
-        "\n\n{} kernels are left out: they have not ended, fail, or are no slower than their "
-        "`best`.",
-        missing);
-  }
-  return text + '\n';
-}
-
-void report_arms(const SeriesResults& results, const std::vector<KernelShares>& kernels,
-                 SeriesReport& report) {
-  if (kernels.empty()) return;
-  const StudyResults& first = results.studies.front();
-  const bool are_estimated = std::ranges::any_of(first.runs(), &RunResult::has_estimated_tokens);
-  std::string text =
-      fmt::format("  {:<12} {:>10} {:>12} {:>18} {:>12}\n", "arm", "mean share", "failed steps",
-                  are_estimated ? "tokens, estimated" : "tokens", "GPU seconds");
-  for (std::size_t arm = 0; arm < first.arms.size(); ++arm) {
-    const ArmSteps each = summarize_steps(results, kernels, arm);
-    text +=
-        fmt::format("  {:<12} {:>9.0f}% {:>12} {:>18.0f} {:>12.1f}\n", arm_name(results, arm),
-                    100 * each.mean_share, fmt::format("{} of {}", each.failed_steps, each.steps),
-                    each.mean_tokens, each.mean_gpu_seconds);
-    report.document["arms"].push_back({{"name", arm_name(results, arm)},
-                                       {"mean_share", each.mean_share},
-                                       {"steps", each.steps},
-                                       {"failed_steps", each.failed_steps},
-                                       {"mean_tokens", each.mean_tokens},
-                                       {"mean_gpu_seconds", each.mean_gpu_seconds}});
-  }
-  report.sections.push_back({"Each arm's mean step", text});
-}
-
-Sentences report_single_steps(const SeriesResults& results, SeriesReport& report) {
-  const std::vector<KernelShares> kernels = find_shares(results);
-  for (const KernelShares& each : kernels) {
-    report.document["shares"].push_back(
-        {{"name", each.name}, {"task", each.task}, {"by_arm", each.by_arm}});
-  }
-  report_arms(results, kernels, report);
-  Sentences verdict;
-  std::string text;
-  for (const StepContrast& each : contrast_steps(kernels, results.studies.front().arms.size())) {
-    const std::string& first = arm_name(results, each.first);
-    const std::string& second = arm_name(results, each.second);
-    Json& entry =
-        report.document["contrasts"].emplace_back(Json{{"first", first},
-                                                       {"second", second},
-                                                       {"first_higher", each.first_higher},
-                                                       {"first_lower", each.first_lower},
-                                                       {"difference", nullptr},
-                                                       {"low", nullptr},
-                                                       {"high", nullptr}});
-    text += fmt::format("  {} takes more than {} from {} kernels, and less from {}", first, second,
-                        each.first_higher, each.first_lower);
-    if (!each.difference) {
-      text += "; an interval needs three tasks, and a difference on one\n";
-      continue;
-    }
-    const auto [low, estimate, high] = *each.difference;
-    entry.update({{"difference", estimate}, {"low", low}, {"high", high}});
-    report.plotted.push_back({fmt::format("{} minus {}", first, second), *each.difference});
-    text += fmt::format(": {:+.0f} points ({:+.0f} to {:+.0f})\n", 100 * estimate, 100 * low,
-                        100 * high);
-    if (low <= 0 && high >= 0) continue;
-    verdict.push_back(
-        fmt::format("In one step, {} takes {:.0f} points more of the possible gain than {}.",
-                    low > 0 ? first : second, 100 * std::abs(estimate), low > 0 ? second : first));
-  }
-  report.sections.push_back({"Arm against arm", text});
-  report.sections.push_back(
-      {"The share of the possible gain that each step took", list_shares(results, kernels)});
   return verdict;
 }
 

@@ -23,39 +23,51 @@ std::optional<double> step_score(const RunResult& run) {
   return run.steps.size() > 1 ? run.steps[1].score : std::nullopt;
 }
 
-std::optional<std::vector<double>> shares_by_arm(const StudyResults& study, double best) {
-  std::vector<double> shares;
+std::optional<KernelShares> score_kernel(const StudyResults& study, const SeriesPart& part) {
+  KernelShares kernel{part.name, study.manifest.task, {}};
   for (const ArmResult& arm : study.arms) {
-    double& share = shares.emplace_back();
+    double& share = kernel.by_arm.emplace_back();
+    double& log_speedup = kernel.log_speedups.emplace_back();
+    const auto repeats = static_cast<double>(arm.runs.size());
     for (const RunResult& run : arm.runs) {
       const double seed = run.seed_score().value_or(0);
-      if (!run.status.has_ended() || seed <= 0 || seed >= best) return std::nullopt;
-      share += share_of_possible_gain(seed, step_score(run), best) /
-               static_cast<double>(arm.runs.size());
+      if (!run.status.has_ended() || seed <= 0 || seed >= part.best) return std::nullopt;
+      share += share_of_possible_gain(seed, step_score(run), part.best) / repeats;
+      log_speedup += std::log(std::max(step_score(run).value_or(0) / seed, 1.0)) / repeats;
     }
   }
-  return shares;
+  return kernel;
+}
+
+std::optional<MeanEstimate> estimate_difference(const ValuesByTask& by_task, double miss_rate) {
+  if (by_task.size() < fewest_paired_tasks) return std::nullopt;
+  const auto [mean, variance] =
+      boost::math::statistics::mean_and_sample_variance(means_of(by_task));
+  if (mean == 0 && variance == 0) return std::nullopt;
+  const auto tasks = static_cast<double>(by_task.size());
+  // Shares are often all 0 or all 1. Their spread is then taken as if one more task had tied.
+  const double least_variance = mean * mean / (tasks + 1);
+  return student_interval(mean, std::sqrt(std::max(variance, least_variance) / tasks), tasks - 1,
+                          miss_rate);
 }
 
 StepContrast contrast_pair(const std::vector<KernelShares>& kernels, std::size_t first,
                            std::size_t second, double miss_rate) {
   StepContrast contrast{first, second};
-  ValuesByTask by_task;
+  ValuesByTask shares;
+  ValuesByTask log_speedups;
   for (const KernelShares& kernel : kernels) {
     const double difference = kernel.by_arm.at(first) - kernel.by_arm.at(second);
-    by_task[kernel.task].push_back(difference);
+    shares[kernel.task].push_back(difference);
+    log_speedups[kernel.task].push_back(kernel.log_speedups.at(first) -
+                                        kernel.log_speedups.at(second));
     if (difference > tied_share) ++contrast.first_higher;
     if (difference < -tied_share) ++contrast.first_lower;
   }
-  if (by_task.size() < fewest_paired_tasks) return contrast;
-  const std::vector<double> means = means_of(by_task);
-  const auto [mean, variance] = boost::math::statistics::mean_and_sample_variance(means);
-  if (mean == 0 && variance == 0) return contrast;
-  const auto tasks = static_cast<double>(means.size());
-  // Shares are often all 0 or all 1. Their spread is then taken as if one more task had tied.
-  const double least_variance = mean * mean / (tasks + 1);
-  contrast.difference = student_interval(
-      mean, std::sqrt(std::max(variance, least_variance) / tasks), tasks - 1, miss_rate);
+  contrast.difference = estimate_difference(shares, miss_rate);
+  if (const auto logs = estimate_difference(log_speedups, miss_rate)) {
+    contrast.speed_ratio = {std::exp(logs->low), std::exp(logs->estimate), std::exp(logs->high)};
+  }
   return contrast;
 }
 
@@ -70,9 +82,7 @@ std::vector<KernelShares> find_shares(const SeriesResults& results) {
   std::vector<KernelShares> kernels;
   for (std::size_t index = 0; const StudyResults& study : results.studies) {
     const SeriesPart& part = results.manifest.design.parts.at(index++);
-    if (auto shares = shares_by_arm(study, part.best)) {
-      kernels.push_back({part.name, study.manifest.task, *std::move(shares)});
-    }
+    if (auto kernel = score_kernel(study, part)) kernels.push_back(*std::move(kernel));
   }
   return kernels;
 }
@@ -80,10 +90,12 @@ std::vector<KernelShares> find_shares(const SeriesResults& results) {
 ArmSteps summarize_steps(const SeriesResults& results, const std::vector<KernelShares>& kernels,
                          std::size_t arm) {
   ArmSteps summary;
-  ValuesByTask by_task;
+  ValuesByTask shares;
+  ValuesByTask log_speedups;
   const std::vector<SeriesPart>& parts = results.manifest.design.parts;
   for (const KernelShares& kernel : kernels) {
-    by_task[kernel.task].push_back(kernel.by_arm.at(arm));
+    shares[kernel.task].push_back(kernel.by_arm.at(arm));
+    log_speedups[kernel.task].push_back(kernel.log_speedups.at(arm));
     const auto index = std::ranges::find(parts, kernel.name, &SeriesPart::name) - parts.begin();
     for (const RunResult& run :
          results.studies.at(static_cast<std::size_t>(index)).arms.at(arm).runs) {
@@ -93,7 +105,8 @@ ArmSteps summarize_steps(const SeriesResults& results, const std::vector<KernelS
       summary.mean_gpu_seconds += run.spent.gpu_seconds;
     }
   }
-  summary.mean_share = boost::math::statistics::mean(means_of(by_task));
+  summary.mean_share = boost::math::statistics::mean(means_of(shares));
+  summary.speedup = std::exp(boost::math::statistics::mean(means_of(log_speedups)));
   summary.mean_tokens /= summary.steps;
   summary.mean_gpu_seconds /= summary.steps;
   return summary;

@@ -14,6 +14,9 @@ struct KernelShares {
   std::string name;
   std::string task;
   std::vector<double> by_arm;  ///< The mean over the arm's repeats.
+  /// The same for the logarithm of the speed-up over the seed, which `best` does not bound. A step
+  /// that fails or loses keeps the seed.
+  std::vector<double> log_speedups{};
 };
 
 struct StepContrast {
@@ -23,10 +26,12 @@ struct StepContrast {
   int first_lower = 0;
   /// The first's share minus the second's. Unset with fewer than three tasks.
   std::optional<MeanEstimate> difference{};
+  std::optional<MeanEstimate> speed_ratio{};  ///< The first's speed-up over the second's.
 };
 
 struct ArmSteps {
   double mean_share = 0;  ///< Each task has the same weight.
+  double speedup = 0;     ///< Over the seed. It is a geometric mean, with the same weights.
   int steps = 0;
   int failed_steps = 0;  ///< They submitted nothing, or nothing that passed every check.
   double mean_tokens = 0;

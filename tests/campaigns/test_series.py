@@ -108,7 +108,10 @@ def test_single_steps_pair_the_arms_on_each_frozen_kernel_through_one_spool(rig)
         (pytest.approx(0.125), 4),
         (pytest.approx(1), 0),
     ]
+    assert study["arms"][0]["speedup"] == pytest.approx((speedup(250) / speedup(300)) ** 0.5)
     (contrast,) = study["contrasts"]
+    none, splice = (arm["speedup"] for arm in study["arms"])
+    assert contrast["speed_ratio"]["estimate"] == pytest.approx(none / splice)
     assert (contrast["first_lower"], contrast["difference"]) == (8, pytest.approx(-0.875))
     assert contrast["low"] < -1 < -0.5 < contrast["high"] < 0
     assert "splice takes 88 points more" in study["verdict"][0].replace("87 ", "88 ")

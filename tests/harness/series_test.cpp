@@ -49,7 +49,7 @@ TEST_CASE("single steps give few false verdicts, though the kernels of one task 
     for (int task = 0; task < 10; ++task) {
       const std::vector<double> shares{static_cast<double>(random() % 2),
                                        static_cast<double>(random() % 2)};
-      kernels.insert(kernels.end(), 3, {"", std::to_string(task), shares});
+      kernels.insert(kernels.end(), 3, {"", std::to_string(task), shares, shares});
     }
     const MeanEstimate difference =
         contrast_steps(kernels, 2).at(0).difference.value_or(MeanEstimate{1, 1, 1});
