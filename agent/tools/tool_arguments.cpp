@@ -106,6 +106,7 @@ ToolArguments parse_arguments(const ToolDescription& tool, const std::string& te
   take("whole_file", arguments.whole_file);
   take("hypothesis", arguments.hypothesis);
   take("predicted_gain_percent", arguments.predicted_gain_percent);
+  take("header", arguments.header);
   take("from_line", arguments.from_line);
   take("to_line", arguments.to_line);
   take("kernel", arguments.kernel);

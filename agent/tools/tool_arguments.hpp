@@ -12,6 +12,7 @@ struct ToolArguments {
   std::string hypothesis;
   std::optional<double> predicted_gain_percent;
   std::map<std::string, std::vector<std::int64_t>> knobs;  ///< One or more values for each.
+  std::string header;
   std::optional<int> from_line;
   std::optional<int> to_line;
   std::string kernel;

@@ -4,8 +4,10 @@ namespace tuner::agent {
 
 std::vector<ToolDescription> describe_tools(const OptionalTools& offered) {
   std::vector<ToolDescription> tools{
-      {"read_source", "Show the working copy of the kernel and its knob values.",
-       R"({"type": "object", "properties": {"from_line": {"type": "integer"}, "to_line": {"type": "integer"}}})"},
+      {"read_source",
+       "Show the working copy of the kernel and its knob values, or one of tuner's headers.",
+       R"({"type": "object", "properties": {"header": {"type": "string", "description": "Such as tuner/v1/hopper.cuh."},
+           "from_line": {"type": "integer"}, "to_line": {"type": "integer"}}})"},
       {"edit_source", "Replace text in the working copy. `old` must occur exactly once.",
        R"({"type": "object", "required": ["old", "new"],
            "properties": {"old": {"type": "string"}, "new": {"type": "string"},

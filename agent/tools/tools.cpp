@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "agent/tools/tool_arguments.hpp"
+#include "platform/installation.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
 
@@ -24,6 +25,17 @@ constexpr std::size_t most_sweep_points = 32;
 constexpr double least_notable_gain_percent = 2;
 /// The worker drops an experiment with a longer delay; see tracer/diagnose/experiment_plan.cpp.
 constexpr std::uint32_t longest_delay_cycles = 3000;
+
+std::string read_header(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Path& file :
+       std::filesystem::directory_iterator(installation::shared("sdk/tuner/v1"))) {
+    if (file.filename() == Path(name).filename()) return read_file(file);
+    names.push_back("tuner/v1/" + file.filename().string());
+  }
+  std::ranges::sort(names);
+  throw ToolError(fmt::format("there is no such header; {}", suggest(name, names)));
+}
 
 /// Runs one tool call. A tool that throws ToolError does so before it changes anything.
 class ToolRunner {
@@ -75,14 +87,17 @@ class ToolRunner {
   }
 
   std::string read() const {
-    const std::vector<std::string_view> lines = split(copy_.candidate.source, "\n");
+    const bool is_header = !given_.header.empty();
+    const std::string text = is_header ? read_header(given_.header) : copy_.candidate.source;
+    const std::vector<std::string_view> lines = split(text, "\n");
     const auto first = static_cast<std::size_t>(std::max(given_.from_line.value_or(1), 1));
     const std::size_t last = given_.to_line
                                  ? std::min(static_cast<std::size_t>(*given_.to_line), lines.size())
                                  : lines.size();
     if (first > last) throw ToolError(fmt::format("its lines are 1 to {}", lines.size()));
-    return fmt::format("knobs: {}; lines {} to {} of {}\n\n{}", describe(copy_.candidate.knobs),
-                       first, last, lines.size(),
+    return fmt::format("{}lines {} to {} of {}\n\n{}",
+                       is_header ? "" : "knobs: " + describe(copy_.candidate.knobs) + "; ", first,
+                       last, lines.size(),
                        fmt::join(std::span(lines).first(last).subspan(first - 1), "\n"));
   }
 

@@ -100,6 +100,9 @@ Bytes device_binary(Vendor vendor, const Path& folder) {
 
 void require_launchable(const Plan& plan, const std::vector<std::string>& names) {
   if (plan.launches.empty()) throw InputError("the plan has no launch");
+  if (plan.launches.front().overlaps_previous) {
+    throw InputError("the plan's first launch has no previous one to overlap");
+  }
   for (const Launch& launch : plan.launches) {
     if (std::ranges::count(names, launch.kernel) != 0) continue;
     throw InputError(fmt::format(R"(there is no kernel {} (is it extern "C"?); {})",

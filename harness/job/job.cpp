@@ -24,7 +24,17 @@ struct nlohmann::adl_serializer<tuner::Argument> {
 
 namespace tuner::inline v1 {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, kernel, grid, block, cluster, shared_bytes, arguments)
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann::json finds these by ADL.
+void to_json(Json& json, const Launch& value) {
+  TUNER_WRITE(kernel, grid, block, cluster, shared_bytes, arguments)
+  // Stored jobs are found by a hash of this text, so a default is left out.
+  if (value.overlaps_previous) TUNER_WRITE(overlaps_previous)
+}
+
+void from_json(const Json& json, Launch& value){
+    TUNER_READ(kernel, grid, block, cluster, shared_bytes, arguments)
+        TUNER_READ_IF_THERE(overlaps_previous)}  // NOLINTEND(misc-use-internal-linkage)
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, launches, scratch)
 
 }  // namespace tuner::inline v1

@@ -115,6 +115,7 @@ LaunchSequence sequence_of(const Plan& plan) {
   for (const Launch& launch : plan.launches) {
     KernelStep step{
         0, launch.kernel, launch.grid, launch.block, launch.cluster, launch.shared_bytes};
+    step.overlaps_previous = launch.overlaps_previous;
     std::ranges::transform(launch.arguments, std::back_inserter(step.arguments), as_step_argument);
     sequence.steps.emplace_back(std::move(step));
   }

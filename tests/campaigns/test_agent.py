@@ -51,6 +51,8 @@ def test_a_wrong_call_changes_nothing_and_the_model_hears_why(rig):
         ("view_sass", {"from": "0xzz"}, "like 0x09b0"),
         ("view_sass", {"kernel": "saxby"}, "did you mean saxpy?"),
         ("read_source", {"from_line": 999}, "its lines are"),
+        ("read_source", {"header": "tuner/v1/hopper.h"}, "did you mean tuner/v1/hopper.cuh?"),
+        ("read_source", {"header": "../../../prompts/system.md"}, "no such header"),
         ("query_trace", {}, "no such trace"),
         ("compare", {"shape": "count=1"}, "count=16777216"),
     ]
@@ -60,6 +62,20 @@ def test_a_wrong_call_changes_nothing_and_the_model_hears_why(rig):
         assert request.last.startswith("error: ") and complaint in request.last
     for key in ("source_sha256", "knobs"):
         assert campaign["iterations"][0][key] == campaign["seed"][key]
+
+
+def test_a_model_reads_the_sdk_and_asks_for_a_dependent_launch(rig):
+    def edit(old, new):
+        return ("edit_source", {"old": old, "new": new})
+
+    overlap = edit("scalar(count)}", "scalar(count)}, .overlaps_previous = true")
+    first = edit(".launches = {", '.launches = {{.kernel = "saxpy"}, ')
+    header = ("read_source", {"header": "tuner/v1/candidate.hpp"})
+    rig.set_model([Reply([header]), Reply([overlap, ("build", {})]), Reply([first, submit()])])
+    rig.run("--iterations", 1)
+    assert "bool overlaps_previous" in rig.requests[1].last
+    assert "first launch has no previous one" in rig.requests[2].last
+    assert rig.tuner("report", "out")["iterations"][0]["verdict"] == "correct"
 
 
 def test_nothing_is_spent_behind_a_failed_call_of_the_same_reply(rig):

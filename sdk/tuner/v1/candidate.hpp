@@ -67,6 +67,10 @@ struct Launch {
   Dim3 cluster{};
   std::uint32_t shared_bytes = 0;
   std::vector<Argument> arguments{};
+  /// Programmatic dependent launch, from sm_90 on. The kernel may start before the plan's previous
+  /// one has ended, and must call `cudaGridDependencySynchronize` before it uses that one's
+  /// results.
+  bool overlaps_previous = false;
 };
 
 struct Scratch {

@@ -49,7 +49,8 @@ inline std::string json(const Launch& launch) {
   return R"({"kernel":)" + json(launch.kernel) + R"(,"grid":)" + json(launch.grid) +
          R"(,"block":)" + json(launch.block) + R"(,"cluster":)" + json(launch.cluster) +
          R"(,"shared_bytes":)" + json(launch.shared_bytes) + R"(,"arguments":)" +
-         json(launch.arguments) + "}";
+         json(launch.arguments) +
+         (launch.overlaps_previous ? R"(,"overlaps_previous":true})" : "}");
 }
 
 inline std::string json(const Scratch& scratch) {
