@@ -315,8 +315,8 @@ class CudaRuntime : public Runtime {
   }
 
   ProbedFunction load_probed(const tracer::ObservedLaunch& launch, const Bytes& probed,
-                             Stream stream) override {
-    const tracer::ProbedFunction probed_function(launch, probed);
+                             std::uint32_t least_warps, Stream stream) override {
+    const tracer::ProbedFunction probed_function(launch, probed, least_warps);
     probed_function.copy_constants(stream);
     return {probed_function.function(), probed_function.occupancy_lost_percent()};
   }

@@ -244,7 +244,7 @@ class HipRuntime : public Runtime {
 
   /// The probed module has its own globals. If that changes the output, the trace says so.
   ProbedFunction load_probed(const tracer::ObservedLaunch& launch, const Bytes& probed,
-                             Stream /*stream*/) override {
+                             std::uint32_t /*least_warps*/, Stream /*stream*/) override {
     return {find(load(probed), launch.kernel.name), std::nullopt};
   }
 

@@ -104,7 +104,7 @@ class Runtime {
   virtual bool read_rings(const tracer::Rows& rows, std::span<std::uint32_t> words) = 0;
   virtual std::uint32_t warps_to_hold(const tracer::ObservedLaunch& /*launch*/) { return 1; }
   virtual ProbedFunction load_probed(const tracer::ObservedLaunch& launch, const Bytes& probed,
-                                     Stream stream) = 0;
+                                     std::uint32_t least_warps, Stream stream) = 0;
 };
 
 std::unique_ptr<Runtime> make_cuda_runtime();

@@ -7,7 +7,8 @@ namespace tuner::harness {
 // Every call to the GPU goes through the timer, which refuses it after a hang. It would block.
 
 Runtime::Function JobLaunch::load(const Bytes& binary) const {
-  return runtime().load_probed(place_.launch, binary, context_.queue.stream()).function;
+  // The rewriter gives up occupancy only if the blocks cannot wait for each other.
+  return runtime().load_probed(place_.launch, binary, 1, context_.queue.stream()).function;
 }
 
 std::variant<JobLaunch::Facts, tracer::Refusal> JobLaunch::facts() {
@@ -15,7 +16,7 @@ std::variant<JobLaunch::Facts, tracer::Refusal> JobLaunch::facts() {
   Facts facts{.peaks = metrics_.peaks,
               .occupancy = {},
               .scratch_address = metrics_.scratch.address(),
-              .tensor_map_bytes = place_.runnable.tensor_map_bytes(place_.index)};
+              .tensor_maps = place_.runnable.tensor_map_sizes(place_.index)};
   const auto ask_driver = [&] {
     const auto [x, y, z] = launch.shape.block;
     facts.occupancy = tracer::occupancy_of(launch.kernel.function, x * y * z, launch.shared_bytes);

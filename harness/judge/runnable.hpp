@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/judge/workspace.hpp"
+#include "tracer/metrics/tensor_map_sizes.hpp"
 #include "tracer/runtime/cuda/interceptor.hpp"
 
 namespace tuner::harness {
@@ -31,8 +32,7 @@ class Runnable {
   /// Whether a run waits for the GPU, so that the host's time cannot be kept out of its own.
   virtual bool needs_host() const { return false; }
 
-  /// See `PrivateLaunch::Facts`.
-  virtual std::uint64_t tensor_map_bytes(std::size_t /*launch*/) const { return 0; }
+  virtual tracer::TensorMapSizes tensor_map_sizes(std::size_t /*launch*/) const { return {}; }
 
   const std::deque<GuardedMemory>& scratch() const { return scratch_; }
 

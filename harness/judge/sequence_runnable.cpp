@@ -10,7 +10,7 @@
 #include "platform/errors.hpp"
 #include "platform/json.hpp"
 #include "platform/text.hpp"
-#include "tracer/capture/tensor_map_bytes.hpp"
+#include "tracer/capture/tensor_maps.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -159,7 +159,7 @@ void SequenceRunnable::enqueue(tracer::Substitute substitute) {
   }
 }
 
-std::uint64_t SequenceRunnable::tensor_map_bytes(std::size_t launch) const {
+tracer::TensorMapSizes SequenceRunnable::tensor_map_sizes(std::size_t launch) const {
   tracer::Capture capture;
   for (const std::vector<std::uint8_t>& value : launches_.at(launch).values) {
     capture.arguments.push_back({capture.parameters.size(), value.size()});
@@ -168,7 +168,7 @@ std::uint64_t SequenceRunnable::tensor_map_bytes(std::size_t launch) const {
   for (const auto& [name, address] : addresses_) {
     capture.buffers.push_back({.range = {address, runtime().bytes_from(address)}});
   }
-  return tracer::tensor_map_bytes(capture);
+  return measure_tensor_maps(capture);
 }
 
 std::vector<tracer::ObservedLaunch> SequenceRunnable::launches() {

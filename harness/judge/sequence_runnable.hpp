@@ -28,7 +28,7 @@ class SequenceRunnable : public Runnable {
   std::vector<tracer::ObservedLaunch> launches() override;
   Side side() const override { return Side::candidate; }
   bool has_memory_steps() const override { return launches_.size() != steps_.size(); }
-  std::uint64_t tensor_map_bytes(std::size_t launch) const override;
+  tracer::TensorMapSizes tensor_map_sizes(std::size_t launch) const override;
 
  private:
   struct BoundLaunch {

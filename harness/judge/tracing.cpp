@@ -68,7 +68,7 @@ std::variant<tracer::Trace, Refusal> Tracing::trace_launch(JobContext& context,
 
   Queue& queue = context.queue;
   const Runtime::ProbedFunction probed_function =
-      runtime().load_probed(launch, probed_kernel.binary, queue.stream());
+      runtime().load_probed(launch, probed_kernel.binary, options.warps_to_hold, queue.stream());
   const Work original = runnable.work();
   const Work probed = runnable.work({place.index, probed_function.function});
 

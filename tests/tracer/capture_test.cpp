@@ -11,7 +11,7 @@
 #include "tests/support/sandbox.hpp"
 #include "tracer/capture/agreement.hpp"
 #include "tracer/capture/guess.hpp"
-#include "tracer/capture/tensor_map_bytes.hpp"
+#include "tracer/capture/tensor_maps.hpp"
 #include "tracer/nvidia/isa/memory_access.hpp"
 #include "tracer/nvidia/splice/access_checks.hpp"
 
@@ -249,7 +249,8 @@ TEST_CASE("tensor maps are found wherever they lie in an argument") {
                        Bytes(128, '\0');
   capture.arguments = {{0, capture.parameters.size()}};
   capture.buffers.emplace_back().range = {0x7f93fc000000, 32 << 20};
-  CHECK(tensor_map_bytes(capture) == 32 << 20);
+  CHECK(measure_tensor_maps(capture).bytes == 32 << 20);
+  CHECK(measure_tensor_maps(capture).row_bytes == 128);
 }
 
 }  // namespace

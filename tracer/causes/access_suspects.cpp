@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "platform/text.hpp"
+#include "tracer/causes/limit.hpp"
 #include "tracer/causes/suspects.hpp"
 #include "tracer/trace/footprint.hpp"
 
@@ -70,10 +72,8 @@ double fewest_wavefronts(const InstructionCounts& row) {
 }
 
 double conflicts_of(const InstructionCounts& row) {
-  const bool is_plain =
-      row.kind == InstructionKind::shared_load || row.kind == InstructionKind::shared_store;
   const double excess = static_cast<double>(row.wavefronts) - fewest_wavefronts(row);
-  return is_plain && excess > fewest_wavefronts(row) / 4 ? excess : 0;
+  return is_shared(row.kind) && excess > fewest_wavefronts(row) / 4 ? excess : 0;
 }
 
 std::optional<Suspect> bank_conflicts(const Workload& work) {
@@ -81,6 +81,10 @@ std::optional<Suspect> bank_conflicts(const Workload& work) {
   if (code.empty()) return std::nullopt;
   const InstructionCounts& worst = code.worst(conflicts_of);
   const double share = work.share_of_cycles(code.sum(conflicts_of));
+  // The edit gives all lanes one address, for which atomics would then contend.
+  const Instructions plain = code.where(
+      [](const InstructionCounts& row) { return row.kind != InstructionKind::shared_atomic; });
+  const bool can_edit = plain.sum(conflicts_of) > 0.8 * code.sum(conflicts_of);
   return Suspect{
       .cause = Cause::bank_conflicts,
       .estimated_share = share,
@@ -91,8 +95,9 @@ std::optional<Suspect> bank_conflicts(const Workload& work) {
                               static_cast<double>(worst.wavefronts) / fewest_wavefronts(worst),
                               100 * std::min(share, 1.0)),
       .worst = &worst,
-      .experiment = experiment_on(work, code, name_of(Cause::bank_conflicts),
-                                  "without these conflicts", Edit::conflict_free)};
+      .experiment = can_edit ? experiment_on(work, plain, name_of(Cause::bank_conflicts),
+                                             "without these conflicts", Edit::conflict_free)
+                             : std::nullopt};
 }
 
 std::optional<Suspect> atomic_contention(const Workload& work) {
@@ -159,11 +164,46 @@ std::optional<Suspect> local_memory(const Workload& work) {
                                              "without local memory", Edit::remove_with_addresses)};
 }
 
+/// The constant cache serves one address at a time (CUDA C++ Programming Guide, "Constant Memory").
+/// These loads have no counting probes, so only the warps that queue for them show it.
+std::optional<Suspect> constant_conflicts(const Workload& work) {
+  constexpr double least_share = 0.2;
+  const Instructions loads = work.all().where(
+      [](const InstructionCounts& row) { return split(row.opcode, ".").front() == "LDC"; });
+  const auto queued = [&](const InstructionCounts& row) {
+    return work.samples().share_at(row, "mio_throttle");
+  };
+  const double share = loads.sum(queued);
+  if (share < least_share) return std::nullopt;
+  const InstructionCounts& worst = loads.worst(queued);
+  return Suspect{.cause = Cause::constant_conflicts,
+                 .estimated_share = share,
+                 .evidence = fmt::format(
+                     "{:.0f}% of the warps' time goes to queueing for loads such as {} at {:#06x}, "
+                     "which serve one address at a time",
+                     100 * share, worst.opcode, worst.offset),
+                 .worst = &worst};
+}
+
+/// On an H200, two GEMMs took about twice as long with rows of 16 or 32 bytes as with 128.
+std::optional<Suspect> narrow_tma(const Workload& work) {
+  constexpr std::uint32_t most_row_bytes = 32;
+  const std::uint32_t row_bytes = work.metrics().tma_row_bytes;
+  const Instructions code = work.all().of_kind(InstructionKind::tma);
+  const std::optional<Limit> limit = find_limit(work.trace());
+  if (row_bytes == 0 || row_bytes > most_row_bytes || code.empty() || !limit) return std::nullopt;
+  return Suspect{.cause = Cause::narrow_tma,
+                 .estimated_share = (1 - limit->share_of_peak) * (1 - row_bytes / line_bytes),
+                 .evidence = fmt::format("a large tensor's boxes have rows of {} bytes", row_bytes),
+                 .worst = &code.worst(&InstructionCounts::executions)};
+}
+
 }  // namespace
 
 std::vector<Suspect> find_access_suspects(const Workload& work) {
   std::vector<Suspect> suspects;
-  for (const auto find : {scattered_access, bank_conflicts, atomic_contention, local_memory}) {
+  for (const auto find : {scattered_access, bank_conflicts, atomic_contention, local_memory,
+                          constant_conflicts, narrow_tma}) {
     if (auto suspect = find(work)) suspects.push_back(*std::move(suspect));
   }
   return suspects;

@@ -115,6 +115,15 @@ Advice advice_for(Cause cause, MmaKind mma) {
     case Cause::short_kernel:
       return {"the kernel is too short for its launch",
               "fuse it with its neighbours, or give one launch more work"};
+    case Cause::constant_conflicts:
+      return {"a warp's lanes read different addresses of constant memory",
+              "compute the value, or keep the table in shared memory"};
+    case Cause::narrow_tma:
+      return {"the rows of TMA's boxes are too short for its full rate",
+              "make a box's innermost extent 128 bytes, with the 128-byte swizzle"};
+    case Cause::memory_fence:
+      return {"warps wait at a fence for their earlier stores",
+              "fence less often, or for the block only, or let another warp store"};
     case Cause::uneven_chip:
       return {"the stragglers are the chip's doing, not the code's",
               "hand tiles out at run time, so that slower SMs take fewer"};

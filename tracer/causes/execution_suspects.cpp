@@ -213,6 +213,21 @@ std::optional<Suspect> barriers(const Workload& work) {
   return suspect;
 }
 
+std::optional<Suspect> memory_fence(const Workload& work) {
+  const auto waiting = [&](const InstructionCounts& row) {
+    return work.samples().share_at(row, "membar");
+  };
+  const double share = work.all().sum(waiting);
+  if (!(share > 0)) return std::nullopt;
+  const InstructionCounts& worst = work.all().worst(waiting);
+  return Suspect{
+      .cause = Cause::memory_fence,
+      .estimated_share = share,
+      .evidence = fmt::format("{:.0f}% of the warps' time goes to fences, most at {:#06x}",
+                              100 * share, worst.offset),
+      .worst = &worst};
+}
+
 /// Divisions and accidental fp64 have causes of their own.
 std::optional<Suspect> saturated_special_pipe(const Workload& work) {
   constexpr double least_busy_share = 0.55;
@@ -240,7 +255,7 @@ std::optional<Suspect> saturated_special_pipe(const Workload& work) {
 std::vector<Suspect> find_execution_suspects(const Workload& work) {
   std::vector<Suspect> suspects;
   for (const auto find : {accidental_fp64, slow_division, serial_section, divergence, barriers,
-                          saturated_special_pipe}) {
+                          memory_fence, saturated_special_pipe}) {
     if (auto suspect = find(work)) suspects.push_back(*std::move(suspect));
   }
   return suspects;

@@ -101,9 +101,12 @@ std::optional<Suspect> small_tiles(const Workload& work, const Reads& reads) {
   const double busy =
       std::max(work.share_of_transfer(reads.bytes, work.metrics().peaks.l2_bytes_per_second),
                work.share_of_cycles(supply.sum(std::bind_front(&Workload::pipe_cycles, &work))));
+  // Where no experiment can free the operands, that on global memory may still bound their cost.
+  const double in_shared = work.share_of_cycles(
+      supply.where([](const InstructionCounts& row) { return is_shared(row.kind); }).executions());
   return Suspect{
       .cause = Cause::small_tiles,
-      .estimated_share = std::min(busy, 1.0) * repairable,
+      .estimated_share = std::min({busy, global_memory_share(work) + in_shared, 1.0}) * repairable,
       // Loads that leave L1 and L2 idle are slow for another reason.
       .largest_share = 2 * busy,
       .repairable_share = repairable,

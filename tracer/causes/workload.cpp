@@ -59,6 +59,10 @@ Instructions Instructions::of_kind(InstructionKind kind) const {
   return where([&](const InstructionCounts& row) { return row.kind == kind; });
 }
 
+Instructions Instructions::in_phase(const PhaseTimes& phase) const {
+  return where([&](const InstructionCounts& row) { return phase.facts.holds(row.offset); });
+}
+
 double Instructions::sum(const Measure& measure) const {
   double total = 0;
   for (const InstructionCounts* row : rows_) total += measure(*row);
@@ -92,7 +96,7 @@ std::string source_of(const Metrics& metrics, const InstructionCounts& instructi
 
 // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the header asks for metrics.
 Workload::Workload(const Trace& trace)
-    : trace_(trace), metrics_(trace.metrics.value()), all_(metrics_) {
+    : trace_(trace), metrics_(trace.metrics.value()), all_(metrics_), samples_(trace.sampling) {
   // A wait in a loop blocks only once if its load lies outside.
   const double waits = all_.where(&InstructionCounts::awaits_load).executions();
   trips_ = std::min(waits, all_.of_kind(Kind::global_load).executions());

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "tracer/trace/trace.hpp"
+#include "tracer/causes/stall_samples.hpp"
 
 namespace tuner::tracer {
 
@@ -17,6 +17,7 @@ class Instructions {
 
   Instructions where(const Test& test) const;
   Instructions of_kind(InstructionKind kind) const;
+  Instructions in_phase(const PhaseTimes& phase) const;
   double sum(const Measure& measure) const;
   double executions() const { return sum(&InstructionCounts::executions); }
   double lanes() const { return sum(&InstructionCounts::lanes); }
@@ -51,6 +52,7 @@ class Workload {
   const Trace& trace() const { return trace_; }
   const Metrics& metrics() const { return metrics_; }
   const Instructions& all() const { return all_; }
+  const StallSamples& samples() const { return samples_; }
 
   double cycles() const;  ///< From the launch's start to its end.
   double sms_used() const;
@@ -85,6 +87,7 @@ class Workload {
   const Trace& trace_;
   const Metrics& metrics_;
   Instructions all_;
+  StallSamples samples_;
   double trips_ = 0;
   double blocking_share_ = 0;
 };

@@ -16,11 +16,8 @@ constexpr double least_share_to_measure = 0.01;
 constexpr std::uint32_t longest_delay_cycles = 3000;
 
 bool lies_in(const std::vector<const PhaseTimes*>& phases, const InstructionCounts& row) {
-  return std::ranges::any_of(phases, [&](const PhaseTimes* phase) {
-    return std::ranges::any_of(phase->facts.code, [&](CodeRange range) {
-      return range.from_offset <= row.offset && row.offset < range.end_offset;
-    });
-  });
+  return std::ranges::any_of(
+      phases, [&](const PhaseTimes* phase) { return phase->facts.holds(row.offset); });
 }
 
 /// Work that a pipeline fails to hide can be removed. Its waits cannot, since the roles would lose

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tracer/causes/suspects.hpp"
+#include "tracer/diagnose/phase_work.hpp"
 #include "tracer/diagnose/warnings.hpp"
 
 namespace tuner::tracer {
@@ -73,6 +74,7 @@ std::vector<Finding> revise_phase_findings(const Workload& work, const Explanati
     if (each.phase != nullptr) {
       attach(work.experiment(name_of(each.cause)), 1, each.gain_share, each);
     }
+    look_into_phase(work, explanation, each);
   }
   const bool is_disturbed = has_high_overhead(work.trace());
   std::erase_if(findings, [&](const Finding& each) {

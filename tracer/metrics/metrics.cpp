@@ -25,7 +25,7 @@ TUNER_JSON(Occupancy, sms, most_warps, blocks, cap, registers, shared_bytes, loc
 
 void to_json(Json& json, const Metrics& value) {
   TUNER_WRITE(peaks, occupancy, microseconds, left_out, touched, necessary, tensor_map_bytes,
-              experiments);
+              tma_row_bytes, experiments);
   if (value.dram) json["dram"] = *value.dram;
   Json& instructions = json["instructions"] = Json::array();
   for (const InstructionCounts& row : value.instructions) {
@@ -39,7 +39,7 @@ void to_json(Json& json, const Metrics& value) {
 void from_json(const Json& json, Metrics& value) {
   TUNER_READ(peaks, occupancy, microseconds, left_out, touched, necessary, tensor_map_bytes,
              experiments);
-  TUNER_READ_IF_THERE(dram);
+  TUNER_READ_IF_THERE(dram, tma_row_bytes);
   for (const Json& line : json.at("lines")) {
     value.lines.push_back({line.at(0), line.at(1), line.at(2)});
   }

@@ -35,7 +35,8 @@ struct Metrics {
   std::vector<SourceText> lines;
   TouchedBytes touched;                   ///< In whole sectors, without what TMA moves.
   std::optional<TouchedBytes> necessary;  ///< The task's inputs and outputs, if it has a task.
-  std::uint64_t tensor_map_bytes = 0;     ///< See `PrivateLaunch::Facts`.
+  std::uint64_t tensor_map_bytes = 0;     ///< These two are `TensorMapSizes`.
+  std::uint32_t tma_row_bytes = 0;
   std::vector<Experiment> experiments;
   std::optional<DramBytes> dram;  ///< Read only where it can show `l2_misses`.
 };

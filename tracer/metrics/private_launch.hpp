@@ -5,6 +5,7 @@
 
 #include "platform/medians.hpp"
 #include "tracer/metrics/metrics.hpp"
+#include "tracer/metrics/tensor_map_sizes.hpp"
 #include "tracer/model/probed_binary.hpp"
 
 namespace tuner::tracer {
@@ -24,8 +25,7 @@ class PrivateLaunch {
     Occupancy occupancy;
     std::uint32_t warps_to_hold = 1;    ///< See `SpliceOptions`.
     std::uint64_t scratch_address = 0;  ///< It never changes. scratch.hpp has the layout.
-    /// The size of the distinct tensors that the launch's tensor maps describe; 0 if unknown.
-    std::uint64_t tensor_map_bytes = 0;
+    TensorMapSizes tensor_maps{};
   };
 
   struct Counters {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -115,6 +116,11 @@ struct PhaseFacts {
   std::optional<std::uint32_t> from_call_offset{};
   std::optional<std::uint32_t> to_call_offset{};
 
+  bool holds(std::uint32_t offset) const {
+    return std::ranges::any_of(code, [&](CodeRange range) {
+      return range.from_offset <= offset && offset < range.end_offset;
+    });
+  }
   bool issues_cp_async() const { return copy_bytes > 0 || !copy_commits.empty(); }
   bool awaits_cp_async() const { return awaits && awaits->kind == Barrier::Kind::copy_groups; }
   /// What reports call one of the phase's asynchronous loads.

@@ -1,7 +1,7 @@
 #include "tracer/session/copied_launch.hpp"
 
 #include "platform/timed_step.hpp"
-#include "tracer/capture/tensor_map_bytes.hpp"
+#include "tracer/capture/tensor_maps.hpp"
 
 namespace tuner::tracer {
 
@@ -61,7 +61,7 @@ void CopiedLaunch::derive_facts() {
             .occupancy = *options_.occupancy,
             .warps_to_hold = options_.warps_to_hold,
             .scratch_address = restore_.scratch_address,
-            .tensor_map_bytes = tensor_map_bytes(restore_.capture)};
+            .tensor_maps = measure_tensor_maps(restore_.capture)};
 }
 
 std::variant<PrivateLaunch::Facts, Refusal> CopiedLaunch::facts() {

@@ -131,7 +131,8 @@ std::optional<Refusal> measure(LaunchTracer& tracer, Backend& backend, Trace& tr
   metrics.left_out = counting.left_out;
   metrics.touched = counters.touched;
   metrics.necessary = options.necessary;
-  metrics.tensor_map_bytes = facts.tensor_map_bytes;
+  metrics.tensor_map_bytes = facts.tensor_maps.bytes;
+  metrics.tma_row_bytes = facts.tensor_maps.row_bytes;
   keep_counts(counts, rewriter.source(), metrics);
   fit_sample_to_counts(trace);
 

@@ -72,7 +72,8 @@ std::uint32_t warps_to_hold(const ObservedLaunch& launch) {
   return static_cast<std::uint32_t>(all_fit ? blocks_each : 1) * launch.shape.warps_per_block();
 }
 
-ProbedFunction::ProbedFunction(const ObservedLaunch& launch, const Bytes& probed_cubin) {
+ProbedFunction::ProbedFunction(const ObservedLaunch& launch, const Bytes& probed_cubin,
+                               std::uint32_t least_warps) {
   const LoadedKernel& original = launch.kernel;
   CUmodule home = module_of(original.function);
   const nvidia::Cubin cubin(probed_cubin);
@@ -95,7 +96,7 @@ ProbedFunction::ProbedFunction(const ObservedLaunch& launch, const Bytes& probed
 
   const double before = resident_blocks(original.function, launch);
   const std::uint32_t after = resident_blocks(function_, launch);
-  if (after * launch.shape.warps_per_block() < warps_to_hold(launch)) {
+  if (after * launch.shape.warps_per_block() < least_warps) {
     throw std::runtime_error("its blocks do not fit on the SMs");
   }
   occupancy_lost_percent_ = 100 * (1 - after / before);

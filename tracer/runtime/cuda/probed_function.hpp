@@ -46,8 +46,12 @@ class ProbedFunction {
     std::size_t bytes = 0;
   };
 
-  /// Throws if the probed kernel cannot run with this launch's configuration.
-  ProbedFunction(const ObservedLaunch& launch, const Bytes& probed_cubin);
+  /// Throws if the probed kernel cannot run with this launch's configuration, or if an SM holds
+  /// fewer than `least_warps` of it.
+  ProbedFunction(const ObservedLaunch& launch, const Bytes& probed_cubin,
+                 std::uint32_t least_warps);
+  ProbedFunction(const ObservedLaunch& launch, const Bytes& probed_cubin)
+      : ProbedFunction(launch, probed_cubin, warps_to_hold(launch)) {}
 
   CUfunction function() const { return function_; }
   double occupancy_lost_percent() const { return occupancy_lost_percent_; }

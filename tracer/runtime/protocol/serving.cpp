@@ -5,8 +5,9 @@
 
 namespace tuner::tracer {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMapSizes, bytes, row_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrivateLaunch::Facts, peaks, occupancy, warps_to_hold,
-                                   scratch_address, tensor_map_bytes)
+                                   scratch_address, tensor_maps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrivateLaunch::Times, original_microseconds, microseconds)
 
 // There can be millions of words, so they travel as one string.

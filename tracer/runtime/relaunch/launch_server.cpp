@@ -9,7 +9,7 @@
 #include "platform/errors.hpp"
 #include "platform/scope_exit.hpp"
 #include "platform/timed_step.hpp"
-#include "tracer/capture/tensor_map_bytes.hpp"
+#include "tracer/capture/tensor_maps.hpp"
 #include "tracer/runtime/cuda/probed_function.hpp"
 #include "tracer/runtime/cuda/record_buffer.hpp"
 #include "tracer/runtime/metrics/burst_timer.hpp"
@@ -171,7 +171,7 @@ class LaunchServer {
                                             {launch.grid, launch.block},
                                             launch.shared_bytes}),
             .scratch_address = instruments_->scratch.address(),
-            .tensor_map_bytes = tensor_map_bytes(capture)};
+            .tensor_maps = measure_tensor_maps(capture)};
   }
 
   Message with_kernel(const Bytes& binary, const std::function<Message(CapturedKernel&)>& use) {

@@ -1,4 +1,4 @@
-#include "tracer/capture/tensor_map_bytes.hpp"
+#include "tracer/capture/tensor_maps.hpp"
 
 #include <algorithm>
 
@@ -27,22 +27,28 @@ std::uint64_t tensor_bytes(const TensorMap& map, const std::vector<CapturedBuffe
 
 }  // namespace
 
-std::uint64_t tensor_map_bytes(const Capture& capture) {
+TensorMapSizes measure_tensor_maps(const Capture& capture) {
   // A map is aligned in the constant bank, where the arguments start at a multiple of 16 only.
   constexpr std::uint64_t alignment = 16;
-  std::map<std::uint64_t, std::uint64_t> bytes_by_address;
+  constexpr std::uint64_t parts_of_large_tensor = 5;
+  std::map<std::uint64_t, TensorMapSizes> by_address;
   for (const AddressRange argument : capture.arguments) {
     for (std::uint64_t at = argument.address; at + TensorMap::encoded_bytes <= argument.end();
          at += alignment) {
       const auto map = decode_tensor_map(std::string_view(capture.parameters).substr(at));
       if (!map) continue;
-      std::uint64_t& bytes = bytes_by_address[map->address];
-      bytes = std::max(bytes, tensor_bytes(*map, capture.buffers));
+      const TensorMapSizes sizes{tensor_bytes(*map, capture.buffers),
+                                 map->box.at(0) * map->element_bytes};
+      if (sizes.bytes > by_address[map->address].bytes) by_address[map->address] = sizes;
     }
   }
-  std::uint64_t sum = 0;
-  for (const auto& [address, bytes] : bytes_by_address) sum += bytes;
-  return sum;
+  TensorMapSizes all;
+  for (const auto& [address, each] : by_address) all.bytes += each.bytes;
+  for (const auto& [address, each] : by_address) {
+    if (each.bytes * parts_of_large_tensor < all.bytes) continue;
+    if (all.row_bytes == 0 || each.row_bytes < all.row_bytes) all.row_bytes = each.row_bytes;
+  }
+  return all;
 }
 
 }  // namespace tuner::tracer
