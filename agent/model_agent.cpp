@@ -130,8 +130,9 @@ class ModelAgent::Conversation : public Proposer {
   }
 
  private:
-  std::string request_name() const {
-    return fmt::format("{}-{:03}-{:04}", index_ + 1, state_.conversation, messages_.size());
+  std::string request_name(std::size_t messages_ahead = 0) const {
+    return fmt::format("{}-{:03}-{:04}", index_ + 1, state_.conversation,
+                       messages_.size() + messages_ahead);
   }
 
   void save(std::vector<Message> added, std::optional<Settlement> settlement = std::nullopt) {
@@ -300,6 +301,19 @@ class ModelAgent::Conversation : public Proposer {
     return use_tool(call, request_name(), state_.copy, environment_);
   }
 
+  /// Experiments change nothing, so those in a row can run together. Each adds one message.
+  Proposal with_next_experiments(Proposal proposal) {
+    if (proposal.kind != Proposal::Kind::experiment) return proposal;
+    const std::vector<ToolCall>& calls = state_.unanswered;
+    for (std::size_t at = 1; at < calls.size() && calls[at].name == "experiment"; ++at) {
+      const ToolOutcome next = use_tool(calls[at], request_name(at), state_.copy, environment_);
+      if (const auto* more = std::get_if<Proposal>(&next)) {
+        proposal.submissions.push_back(more->submissions.front());
+      }
+    }
+    return proposal;
+  }
+
   /// A call that needs the GPU returns a proposal, and runs again once that has been judged.
   std::optional<Proposal> answer_call() {
     const ToolCall call = state_.unanswered.front();
@@ -310,7 +324,9 @@ class ModelAgent::Conversation : public Proposer {
     };
     const double before = best_score();
     ToolOutcome outcome = use(call);
-    if (auto* proposal = std::get_if<Proposal>(&outcome)) return std::move(*proposal);
+    if (auto* proposal = std::get_if<Proposal>(&outcome)) {
+      return with_next_experiments(std::move(*proposal));
+    }
     const auto& result = std::get<ToolResult>(outcome);
     if (result.failed) state_.has_failed_call = true;
     if (call.name == "submit" && !result.failed) {

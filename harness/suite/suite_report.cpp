@@ -95,9 +95,10 @@ std::string describe_total_spending(const SuiteFile& suite,
   const TotalCost total = total_cost(results);
   std::string text = fmt::format("The campaigns took {:.2f} hours and {:.1f} GPU minutes",
                                  suite.seconds / 3600, total.gpu_seconds / 60);
-  if (total.tokens > 0)
+  if (total.tokens > 0) {
     text +=
         fmt::format(", and {}{} tokens", total.is_estimate ? "an estimated " : "", total.tokens);
+  }
   if (total.dollars > 0) text += fmt::format(" for ${:.2f}", total.dollars);
   return text + (suite.stopped.empty()
                      ? ".\n"

@@ -46,6 +46,20 @@ def test_an_experiment_costs_gpu_time_and_no_iteration(rig):
     assert campaign["spent"]["gpu_minutes"] == pytest.approx(4 * 6 / 60)
 
 
+def test_the_experiments_of_one_reply_wait_in_the_spool_together(rig):
+    calls = [("experiment", {"from_line": line}) for line in (15, 999, 16)]
+    rig.set_model([Reply(calls), Reply([submit()])])
+    rig.run("--iterations", 1, executor="spool", status=3)
+    waiting = []
+    for _ in range(2):
+        rig.tuner("worker", "out", "--executor", "worker.yaml")
+        rig.tuner("resume", "out", status=3)
+        waiting.append(len(list((rig.folder / "out/spool").glob("*.job"))))
+    assert waiting == [2, 1]
+    assert '"lines": [15, 15]' in rig.requests[1].text.replace('\\"', '"')
+    assert '"lines": [16, 16]' in rig.requests[1].last
+
+
 def test_an_experiment_needs_room_in_the_gpu_budget(rig):
     rig.set_model([experiment(from_line=16)])
     assert "GPU" in rig.run("--gpu-minutes", 0.5)["stopped"]
