@@ -62,7 +62,8 @@ std::variant<Job, Answer> Evaluator::prepare(const EvaluationRequest& request) c
           .times_all_distributions = options.times_all_distributions,
           .returns_memos = options.returns_memos,
           .memos = options.memos,
-          .experiments = options.experiments};
+          .experiments = options.experiments,
+          .memory_bytes = task_.pytorch ? task_.pytorch->job_memory_bytes() : 0};
   SecretRng rng(job.input_seed, "shapes");
   for (const HiddenShape& ranges : task_.hidden_shapes) {
     job.cases.push_back(draw_case(ranges, std::ref(rng)));

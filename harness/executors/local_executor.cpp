@@ -73,7 +73,7 @@ Answer LocalExecutor::judge_sweep(const Job& job, GpuAccess& access) {
 Answer LocalExecutor::answer(const Job& job) {
   const auto start = std::chrono::steady_clock::now();
   driver_.prepare(job);
-  GpuAccess access(gpu_.turns);
+  GpuAccess access(gpu_.turns, job.memory_bytes);
   Answer answer;
   if (job.is_sweep) {
     answer = judge_sweep(job, access);

@@ -6,7 +6,7 @@ namespace tuner::harness {
 
 std::unique_ptr<Executor> OverlappingExecutor::take_idle() {
   const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) return make_executor_();
+  if (idle_.empty()) return make_executor_(gpu_);
   std::unique_ptr<Executor> last = std::move(idle_.back());
   idle_.pop_back();
   return last;
@@ -30,8 +30,9 @@ std::optional<Answer> OverlappingExecutor::answer_beside_others(const Job& job) 
 Answer OverlappingExecutor::answer(const Job& job) {
   if (auto answer = answer_beside_others(job)) return *std::move(answer);
   const auto admitted = gpu_.turns->admit_alone();
-  // An earlier executor would remember that a candidate's recording failed.
-  return make_executor_()->answer(job);
+  LocalGpu alone = gpu_;
+  alone.turns.reset();
+  return make_executor_(alone)->answer(job);
 }
 
 }  // namespace tuner::harness

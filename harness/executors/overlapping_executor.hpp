@@ -12,7 +12,7 @@ namespace tuner::harness {
 class OverlappingExecutor : public Executor {
  public:
   /// Makes an executor that runs one job at a time on that GPU.
-  using MakeExecutor = std::function<std::unique_ptr<Executor>()>;
+  using MakeExecutor = std::function<std::unique_ptr<Executor>(const LocalGpu&)>;
 
   OverlappingExecutor(LocalGpu gpu, std::size_t jobs, MakeExecutor make_executor)
       : gpu_(std::move(gpu)), jobs_(jobs), make_executor_(std::move(make_executor)) {}

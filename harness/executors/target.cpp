@@ -9,6 +9,7 @@
 #include "harness/executors/replay_executor.hpp"
 #include "harness/executors/spool.hpp"
 #include "harness/gpus/gpu_sharing.hpp"
+#include "harness/machine/nvml.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "harness/store/store.hpp"
 #include "platform/errors.hpp"
@@ -30,7 +31,10 @@ std::unique_ptr<Executor> make_local_executor(const PortableTask& task,
         std::vector<LocalGpu> found = find_local_gpus(task.vendor(), settings);
         for (LocalGpu& each : found) {
           if (settings.jobs_per_gpu == 1) break;
-          each.turns = std::make_shared<GpuTurns>([gpu = each.gpu] { return is_in_use(gpu); });
+          std::optional<std::uint64_t> free_bytes;
+          if (const auto use = read_gpu_use(each.gpu.card)) free_bytes = use->free_bytes;
+          each.turns =
+              std::make_shared<GpuTurns>([gpu = each.gpu] { return is_in_use(gpu); }, free_bytes);
         }
         return found;
       });
@@ -41,13 +45,13 @@ std::unique_ptr<Executor> make_local_executor(const PortableTask& task,
   const Plugin plugin = build_plugin(task, toolchain);
   std::vector<std::unique_ptr<Executor>> members;
   members.reserve(gpus.size());
+  const OverlappingExecutor::MakeExecutor make = [=](const LocalGpu& gpu) {
+    return std::make_unique<LocalExecutor>(gpu, plugin, toolchain);
+  };
   for (const LocalGpu& gpu : gpus) {
-    const OverlappingExecutor::MakeExecutor make = [=] {
-      return std::make_unique<LocalExecutor>(gpu, plugin, toolchain);
-    };
     members.push_back(gpu.turns
                           ? std::make_unique<OverlappingExecutor>(gpu, settings.jobs_per_gpu, make)
-                          : make());
+                          : make(gpu));
   }
   return std::make_unique<Pool>(std::move(members), shared, Pool::RetryPolicy());
 }

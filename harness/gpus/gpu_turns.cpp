@@ -3,6 +3,12 @@
 #include "platform/scope_exit.hpp"
 
 namespace tuner::harness {
+namespace {
+
+/// A job has up to two processes on the GPU, each with a context and its libraries' workspaces.
+constexpr std::uint64_t contexts_bytes = std::uint64_t{2} << 30;
+
+}  // namespace
 
 std::shared_lock<std::shared_mutex> GpuTurns::admit_beside_others() {
   const std::scoped_lock lock(admitting_);
@@ -14,15 +20,23 @@ std::unique_lock<std::shared_mutex> GpuTurns::admit_alone() {
   return std::unique_lock(admitted_);
 }
 
-GpuAccess::GpuAccess(std::shared_ptr<GpuTurns> turns) : turns_(std::move(turns)) {
+bool GpuTurns::has_room_for(std::uint64_t bytes) const {
+  return !free_bytes_ || reserved_bytes_ == 0 || reserved_bytes_ + bytes <= *free_bytes_;
+}
+
+GpuAccess::GpuAccess(std::shared_ptr<GpuTurns> turns, std::uint64_t memory_bytes)
+    : turns_(std::move(turns)), reserved_bytes_(memory_bytes + contexts_bytes) {
   if (!turns_) return;
   Lock lock(turns_->mutex_);
+  wait(lock, [&] { return turns_->has_room_for(reserved_bytes_); });
+  turns_->reserved_bytes_ += reserved_bytes_;
   join(lock);
 }
 
 GpuAccess::~GpuAccess() {
   if (!turns_) return;
   const Lock lock(turns_->mutex_);
+  turns_->reserved_bytes_ -= reserved_bytes_;
   leave();
 }
 

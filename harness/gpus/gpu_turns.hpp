@@ -4,9 +4,11 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 
 namespace tuner::harness {
@@ -16,7 +18,8 @@ namespace tuner::harness {
 class GpuTurns {
  public:
   /// `is_in_use` is called only while no job has a process on the GPU.
-  explicit GpuTurns(std::function<bool()> is_in_use) : is_in_use_(std::move(is_in_use)) {}
+  explicit GpuTurns(std::function<bool()> is_in_use, std::optional<std::uint64_t> free_bytes = {})
+      : is_in_use_(std::move(is_in_use)), free_bytes_(free_bytes) {}
 
   /// A job that waits for its turn keeps its memory. One that needs all of it is admitted alone,
   /// once the others have ended, and ahead of any that come later.
@@ -26,11 +29,15 @@ class GpuTurns {
  private:
   friend class GpuAccess;
 
+  bool has_room_for(std::uint64_t bytes) const;
+
   std::function<bool()> is_in_use_;
+  std::optional<std::uint64_t> free_bytes_;  ///< With no job on the GPU.
   std::mutex admitting_;
   std::shared_mutex admitted_;
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::uint64_t reserved_bytes_ = 0;
   int working_ = 0;
   int waiting_ = 0;
   int waiting_processes_ = 0;
@@ -51,7 +58,8 @@ class GpuAccess {
     bool was_in_use = false;  ///< By another program, before these jobs began.
   };
 
-  explicit GpuAccess(std::shared_ptr<GpuTurns> turns);
+  /// Waits until `memory_bytes` fit beside the other jobs' estimates, or until there are no others.
+  explicit GpuAccess(std::shared_ptr<GpuTurns> turns, std::uint64_t memory_bytes = 0);
   GpuAccess(const GpuAccess&) = delete;
   GpuAccess& operator=(const GpuAccess&) = delete;
   ~GpuAccess();
@@ -73,6 +81,7 @@ class GpuAccess {
   void leave();
 
   std::shared_ptr<GpuTurns> turns_;
+  std::uint64_t reserved_bytes_;
   Seconds waited_{0};
 };
 

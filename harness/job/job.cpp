@@ -134,6 +134,7 @@ void to_json(Json& json, const Job& value) {
   json["trace_entrant"] = value.trace_candidate;
   json["entrants"] = value.candidates;
   if (!value.experiments.empty()) json["experiments"] = value.experiments;
+  if (value.memory_bytes > 0) TUNER_WRITE(memory_bytes);
 }
 
 void from_json(const Json& json, Job& value) {
@@ -144,7 +145,7 @@ void from_json(const Json& json, Job& value) {
   json.at("entrants").get_to(value.candidates);
   TUNER_READ_IF_THERE(method, default_knobs, until_precise, sanitize, tracer,
                       times_all_distributions, returns_memos, memos, experiments, generates_seed,
-                      is_sweep);
+                      is_sweep, memory_bytes);
 }
 
 void to_json(Json& json, const Answer& value) {

@@ -77,6 +77,7 @@ struct Job {
   /// If the candidate only stands for the reference, torch.compile's code is tried in its place.
   bool generates_seed = false;
   bool is_sweep = false;  ///< Each candidate gets an answer of its own, in `Answer::points`.
+  std::uint64_t memory_bytes = 0;  ///< An estimate for its tensors on the GPU; 0 if unknown.
 
   bool has_recorded_candidate() const {
     return std::ranges::any_of(candidates, is_recorded, &BuiltCandidate::language);

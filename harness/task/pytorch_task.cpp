@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "harness/task/problem_json.hpp"
 #include "harness/task/python.hpp"
@@ -56,6 +57,21 @@ double PytorchTask::usual_tolerance() const {
   return tolerances.at(main_type());
 }
 
+std::uint64_t PytorchTask::job_memory_bytes() const {
+  const auto total = [](const std::vector<Tensor>& tensors) {
+    return std::transform_reduce(tensors.begin(), tensors.end(), std::uint64_t{0}, std::plus(),
+                                 bytes_of);
+  };
+  std::uint64_t bytes = 0;
+  for (std::size_t index = 0; index < problems.size(); ++index) {
+    const std::uint64_t inputs = total(problems[index].inputs);
+    // The judge has outputs for each side and for the oracle. A call takes its memory twice in the
+    // oracle's wider type, and about once more as the candidates' scratch.
+    bytes += inputs + 3 * total(problems[index].outputs) + 3 * (inputs + temporary_bytes.at(index));
+  }
+  return bytes;
+}
+
 std::string PytorchTask::label(std::size_t index) const {
   std::vector<std::string> words;
   std::size_t bytes = 0;
@@ -83,7 +99,7 @@ PytorchTask read_pytorch_task(const Path& file, const std::vector<Shape>& shapes
   const Json json = ask_for_description(file, shapes, data);
   PytorchTask value;
   try {
-    TUNER_READ(function, problems, parameters, has_dropout, signature);
+    TUNER_READ(function, problems, temporary_bytes, parameters, has_dropout, signature);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", file.string(), error.what()));
   }

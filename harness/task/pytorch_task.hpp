@@ -15,7 +15,8 @@ struct PytorchTask {
   /// One of each for every shape that was asked about. A shape has all of the file's sizes.
   std::vector<Shape> shapes;
   std::vector<Problem> problems;
-  std::vector<std::string> parameters;  ///< Those inputs that are the module's own.
+  std::vector<std::uint64_t> temporary_bytes;  ///< The most that eager's new tensors take at once.
+  std::vector<std::string> parameters;         ///< Those inputs that are the module's own.
   bool has_dropout = false;
   std::string signature;  ///< JSON that only an exported package reads.
 
@@ -26,6 +27,9 @@ struct PytorchTask {
 
   /// The most that an error bound may be, unless the task says otherwise.
   double usual_tolerance() const;
+
+  /// An estimate of the most that a job on all shapes takes of the GPU's memory.
+  std::uint64_t job_memory_bytes() const;
 
   /// Names a shape by its arguments' sizes, such as "4096x1024 1024".
   std::string label(std::size_t index) const;

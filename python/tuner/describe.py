@@ -130,6 +130,7 @@ def answer(request: dict[str, Any]) -> None:
         "sources": _own_sources(path),
         "shapes": [each.file.shape for each in instances],
         "problems": [each.problem() for each in instances],
+        "temporary_bytes": [each.temporary_bytes for each in instances],
         "parameters": list(first.state_paths),
         "has_dropout": first.has_dropout,
         "signature": json.dumps(_signature(instances)),

@@ -55,6 +55,13 @@ def release_memory() -> None:
         torch.cuda.empty_cache()
 
 
+def take_failed_allocations() -> int:
+    """Returns how many there were since the last call, including those that an operator caught."""
+    count = int(torch.cuda.memory_stats()["num_ooms"])
+    torch.cuda.reset_accumulated_memory_stats()
+    return count
+
+
 def clear(dense: torch.Tensor) -> None:
     stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
     address, size = ctypes.c_uint64(dense.data_ptr()), ctypes.c_size_t(dense.nbytes)

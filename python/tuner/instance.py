@@ -12,6 +12,7 @@ import torch
 from tuner import trees
 from tuner.errors import TaskError
 from tuner.layouts import Layout
+from tuner.memory_watch import MemoryWatch
 from tuner.placement import placed_on
 from tuner.randomness import RandomnessWatch, turn_dropout_off
 from tuner.task_file import Shape, TaskFile
@@ -158,8 +159,10 @@ class Instance:
             if self.model is not None:
                 stack.enter_context(self.model.register_forward_hook(note_replaced))
             self.readers_of_mode = stack.enter_context(readers_of_mode())
+            memory = stack.enter_context(MemoryWatch())
             with torch.no_grad(), placed_on(self.device), RandomnessWatch() as watch:
                 result = self._call(inputs)
+        self.temporary_bytes = memory.peak_bytes
         replaced += [
             name for name, x in inputs.items() if x.untyped_storage() is not storages[name]
         ]

@@ -16,7 +16,7 @@ import torch
 
 from tuner import compiling, gpu, turns
 from tuner.draws import Draws
-from tuner.errors import TaskError, running_users_code
+from tuner.errors import TaskError, UnavailableError, running_users_code
 from tuner.instance import Instance, Tensors
 from tuner.layouts import Layout, copyable, is_real
 from tuner.oracle import Oracle
@@ -36,10 +36,10 @@ def _tensor_at(address: int, layout: Layout) -> torch.Tensor:
 
 
 class Case:
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, has_other_jobs: bool) -> None:
         self.instance = instance
         self.draws = Draws(instance)
-        self.oracle = Oracle(instance)
+        self.oracle = Oracle(instance, has_all_memory=not has_other_jobs)
         self.outputs = instance.results | {name: instance.inputs[name] for name in instance.updated}
         self.expected = {name: self._as_expected(x) for name, x in self.outputs.items()}
         self._views: dict[tuple[int, Layout], torch.Tensor] = {}
@@ -78,6 +78,7 @@ class Task:
 
     def __init__(self, file: Path) -> None:
         self.file = file
+        self._has_other_jobs = turns.OTHER_JOBS_FILE.exists()
         self._cases: dict[str, Case] = {}
         self._references: list[Reference] = []
 
@@ -94,6 +95,7 @@ class Task:
         case = self._case(call)
         case.oracle.compute(*case.oracle_tensors(call["buffers"]))
         gpu.release_memory()
+        gpu.take_failed_allocations()  # The oracle's speed does not matter.
 
     def accept_ties(self, call: Call) -> None:
         case = self._case(call)
@@ -122,6 +124,9 @@ class Task:
             reference.results = reference.function(*reference.inputs)
 
     def deliver(self, call: Call) -> None:
+        # If cuDNN's workspace does not fit, PyTorch silently takes a slower algorithm from then on.
+        if self._has_other_jobs and gpu.take_failed_allocations():
+            raise UnavailableError("the reference ran out of memory beside other jobs")
         reference = self._references[call["reference"]]
         for output, result in zip(reference.outputs, reference.results, strict=False):
             if output.shape != result.shape:
@@ -138,7 +143,8 @@ class Task:
     def _case(self, call: Call) -> Case:
         key = json.dumps(call["shape"])
         if key not in self._cases:
-            self._cases[key] = Case(Instance(self.file, call["shape"], gpu.DEVICE))
+            instance = Instance(self.file, call["shape"], gpu.DEVICE)
+            self._cases[key] = Case(instance, self._has_other_jobs)
             gpu.synchronize()
             gpu.release_memory()
         return self._cases[key]

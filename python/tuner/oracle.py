@@ -127,8 +127,9 @@ def _accept_selection(
 
 
 class Oracle:
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, has_all_memory: bool = True) -> None:
         self._instance = instance
+        self._has_all_memory = has_all_memory
         inputs = [each.dtype for each in instance.inputs.values() if each.dtype in SLACK]
         outputs = [*instance.results.values(), *(instance.inputs[x] for x in instance.updated)]
         reals = [each.dtype for each in outputs if is_real(each.dtype)] or inputs
@@ -155,8 +156,11 @@ class Oracle:
                 mode = HigherPrecision(self._precisions[0])
                 outputs, _ = self._run(mode, inputs)
                 break
-            except (RuntimeError, AssertionError):
-                if len(self._precisions) == 1:
+            except (RuntimeError, AssertionError) as error:
+                may_fit_alone = (
+                    isinstance(error, torch.OutOfMemoryError) and not self._has_all_memory
+                )
+                if len(self._precisions) == 1 or may_fit_alone:
                     raise
                 self._precisions.pop(0)
         self._operators = mode.operators

@@ -27,7 +27,9 @@ def autotune_in_turn() -> None:
     benchmark = benchmarker.benchmark_gpu
 
     def benchmark_in_turn(*arguments: object, **options: object) -> object:
-        await_turn()
+        if OTHER_JOBS_FILE.exists():
+            await_turn()
+            benchmark(*arguments, **options)
         return benchmark(*arguments, **options)
 
     benchmarker.benchmark_gpu = benchmark_in_turn

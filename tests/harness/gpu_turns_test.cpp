@@ -58,6 +58,26 @@ TEST_CASE("a turn counts the processes that wait, and one that fails lets the ne
   CHECK(failures == 3);
 }
 
+TEST_CASE("jobs wait until their memory fits, and one that never fits runs alone") {
+  constexpr std::uint64_t gibibyte = std::uint64_t{1} << 30;
+  const auto turns = std::make_shared<GpuTurns>([] { return false; }, 80 * gibibyte);
+  std::atomic<std::uint64_t> taken_gibibytes = 0;
+  std::atomic<int> overlaps = 0;
+  std::atomic<int> overflows = 0;
+  for_each_in_parallel(40, 8, [&](std::size_t job) {
+    const auto gibibytes = std::array<std::uint64_t, 4>{10, 30, 50, 100}.at(job % 4);
+    GpuAccess access(turns, gibibytes * gibibyte);
+    if (const std::uint64_t all = taken_gibibytes += gibibytes; all > gibibytes) {
+      ++(all > 80 ? overflows : overlaps);
+    }
+    std::this_thread::sleep_for(2ms);
+    access.in_turn(1, [](const GpuAccess::Others&) {});
+    taken_gibibytes -= gibibytes;
+  });
+  CHECK(overlaps > 0);
+  CHECK(overflows == 0);
+}
+
 /// Its GPU has memory for one job.
 struct SmallGpu : Executor {
   explicit SmallGpu(std::atomic<int>& count) : running(count) {}
@@ -81,7 +101,7 @@ TEST_CASE("a job that runs out of memory beside others is run again alone") {
   std::atomic<int> running = 0;
   OverlappingExecutor executor(
       {.gpu = {}, .selector = "", .turns = std::make_shared<GpuTurns>([] { return false; })}, 4,
-      [&] { return std::make_unique<SmallGpu>(running); });
+      [&](const LocalGpu&) { return std::make_unique<SmallGpu>(running); });
   std::atomic<int> correct = 0;
   for_each_in_parallel(12, executor.capacity(), [&](std::size_t index) {
     Job job;

@@ -197,27 +197,42 @@ def test_a_sweep_of_a_new_kernel_survives_its_wrong_points(task):
     assert "MICROSECONDS" not in source
 
 
-def test_a_reference_that_did_not_fit_beside_other_jobs_is_tried_again_alone(task):
+@pytest.mark.parametrize(
+    "beside_others",
+    [
+        'sys.modules["tuner.compiling"].compiled = without_room',
+        'sys.modules["tuner.gpu"].failed_allocations = 1; fast = False',
+        "has_room_for_oracle = False",
+    ],
+)
+def test_a_job_that_did_not_fit_beside_others_chooses_its_reference_alone(task, beside_others):
     fails_once = f"""
 import os, pathlib, sys
 
-run = halve
+fast = has_room_for_oracle = True
 
 def without_room(*_, **__):
-    raise RuntimeError("CUDA out of memory")
+    raise torch.OutOfMemoryError("CUDA out of memory")
+
+def run(x, share):
+    if x.dtype == torch.float64 and not has_room_for_oracle:
+        without_room()
+    return halve(x if fast else torch.hardshrink(x), share)
 
 if cache := os.environ.get("TORCHINDUCTOR_CACHE_DIR"):
     mark = pathlib.Path(cache, "tried-{uuid.uuid4()}")
     if not mark.exists():
         mark.touch()
-        sys.modules["tuner.compiling"].compiled = without_room
+        {beside_others}
 """
     task.write("op.py", textwrap.dedent(TASK) + fails_once)
     task.write("seed.py", candidate(HONEST, "MICROSECONDS = 2"))
     task.write("task.yaml", "name: op\npytorch: {file: op.py}\nseed: seed.py")
     words = ["--executor", "overlapping.yaml", "--iterations", "0", "--out", "out"]
     task.text("run", "task.yaml", "--tracer", "none", *words)
-    assert re.search(r"eager [\d.]+ us; torch.compile [\d.]+ us", task.text("report", "out"))
+    report = task.text("report", "out")
+    assert re.search(r"eager \d\d?(\.\d+)? us; torch.compile [\d.]+ us", report)
+    assert "checked in float64" in report
 
 
 def test_jobs_that_overlap_on_one_gpu_get_the_times_of_jobs_that_do_not(task):

@@ -12,6 +12,8 @@ ADOPTED = []
 
 
 class MockGpu(types.ModuleType):
+    failed_allocations = 0
+
     @property
     def DEVICE(self):
         return sys.modules["torch"].device("cpu")
@@ -44,6 +46,10 @@ class MockGpu(types.ModuleType):
 
     def release_memory(self):
         pass
+
+    def take_failed_allocations(self):
+        count, self.failed_allocations = self.failed_allocations, 0
+        return count
 
 
 class MockCompiling(types.ModuleType):
