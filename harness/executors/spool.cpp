@@ -7,6 +7,7 @@
 
 #include "platform/compression.hpp"
 #include "platform/errors.hpp"
+#include "platform/hash.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -15,21 +16,21 @@ constexpr std::size_t jobs_at_once = 64;
 
 class Spool : public Executor {
  public:
-  Spool(Path folder, PortableTask task, AnswerSet answered)
+  Spool(Path folder, PortableTask task, std::shared_ptr<const AnswerSet> answered)
       : folder_(std::move(folder)), task_(std::move(task)), answered_(std::move(answered)) {}
 
-  const Gpu& gpu() const override { return answered_.gpu; }
-  std::optional<std::string> recording() const override { return answered_.recording; }
+  const Gpu& gpu() const override { return answered_->gpu; }
+  std::optional<std::string> recording() const override { return answered_->recording; }
   std::size_t capacity() const override { return jobs_at_once; }
 
   Answer answer(const Job& job) override {
     // Remove the file at once, since someone may carry the folder again while other work goes on.
     remove(folder_ / (job.id + job_ending));
-    return answered_.answers.at(job.id);
+    return answered_->answers.at(job.id);
   }
 
   std::optional<std::string> defer(const Job& job) override {
-    if (answered_.answers.contains(job.id)) return std::nullopt;
+    if (answered_->answers.contains(job.id)) return std::nullopt;
     const std::scoped_lock lock(mutex_);
     const Path file = folder_ / (job.id + job_ending);
     waiting_.insert(file);
@@ -37,9 +38,9 @@ class Spool : public Executor {
     // An existing file is overwritten, since it may have been truncated or damaged in transit.
     write_file(file, write_request({task_, job, gpu()}));
     // The job stays in the spool, since the fault may be mended on the GPU's machine.
-    if (answered_.refused.contains(job.id)) throw InputError(answered_.outages[job.id]);
-    const std::string earlier = answered_.outages.contains(job.id)
-                                    ? "; the last try failed: " + answered_.outages[job.id]
+    if (answered_->refused.contains(job.id)) throw InputError(answered_->outages.at(job.id));
+    const std::string earlier = answered_->outages.contains(job.id)
+                                    ? "; the last try failed: " + answered_->outages.at(job.id)
                                     : "";
     return fmt::format(
         "jobs wait in {0}. Run `tuner worker {0}` on the GPU's machine, and bring {1} back{2}",
@@ -56,10 +57,21 @@ class Spool : public Executor {
  private:
   Path folder_;
   PortableTask task_;
-  AnswerSet answered_;
+  std::shared_ptr<const AnswerSet> answered_;
   std::mutex mutex_;
   std::set<Path> waiting_;
 };
+
+/// All campaigns of a suite read one archive, and parsing it can take seconds.
+std::shared_ptr<const AnswerSet> share_archive(const Path& file) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<const AnswerSet>> by_hash;
+  const std::scoped_lock lock(mutex);
+  std::weak_ptr<const AnswerSet>& known = by_hash[sha256(read_file(file))];
+  auto answered = known.lock();
+  if (!answered) known = answered = std::make_shared<const AnswerSet>(load_archive(file));
+  return answered;
+}
 
 }  // namespace
 
@@ -92,7 +104,7 @@ std::optional<AnswerSet> load_replaceable_archive(const Path& file) {
 
 SharedArchive::SharedArchive(const Path& folder, const std::optional<Path>& given)
     : file_(given.value_or(folder / archive_name)) {
-  if (given || is_there(file_)) owners_ = load_archive(file_).campaigns;
+  if (given || is_there(file_)) answered_ = share_archive(file_);
 }
 
 std::string SharedArchive::describe_wait(const Path& folder) {
@@ -105,8 +117,9 @@ std::unique_ptr<Executor> make_spool(const Path& folder, const std::optional<Pat
                                      const PortableTask& task, const std::string& owner,
                                      AnswerSet expected) {
   const Path file = archive.value_or(folder / archive_name);
-  AnswerSet answered = archive || exists(file) ? load_archive(file) : std::move(expected);
-  if (!answered.campaigns.empty() && !answered.campaigns.contains(owner)) {
+  auto answered = archive || exists(file) ? share_archive(file)
+                                          : std::make_shared<const AnswerSet>(std::move(expected));
+  if (!answered->campaigns.empty() && !answered->campaigns.contains(owner)) {
     throw InputError(fmt::format(
         "{0}: holds the answers of another campaign, and none for this one. {1} the archive that "
         "`tuner worker` makes from the jobs in {2}",

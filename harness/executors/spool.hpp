@@ -36,7 +36,7 @@ class SharedArchive {
 
   /// Returns its path, if it holds answers for the campaign or the study with this id.
   std::optional<Path> find_for(const std::string& owner) const {
-    return owners_.contains(owner) ? std::optional(file_) : std::nullopt;
+    return answered_ && answered_->campaigns.contains(owner) ? std::optional(file_) : std::nullopt;
   }
 
   /// Tells the user what to carry.
@@ -44,7 +44,7 @@ class SharedArchive {
 
  private:
   Path file_;
-  std::set<std::string> owners_;
+  std::shared_ptr<const AnswerSet> answered_;  ///< Keeps it parsed from one campaign to the next.
 };
 
 }  // namespace tuner::harness

@@ -23,9 +23,13 @@ double speedup(const ShapeTimes& times) {
 /// accuracy for speed.
 std::string describe_error(const Answer& answer) {
   const std::string text = fmt::format("largest error {:.2g}", answer.worst_error);
-  return answer.share_of_bound > 0 ? fmt::format("{}; errors {:.1f}x as large would fail", text,
-                                                 1 / answer.share_of_bound)
-                                   : text;
+  if (answer.share_of_bound > 0) {
+    return fmt::format("{}; errors {:.1f}x as large would fail", text, 1 / answer.share_of_bound);
+  }
+  // A seed that stands for the reference has no error of its own to go by.
+  return answer.error_bound > 0 && answer.worst_error == 0
+             ? fmt::format("{}; relative errors over {:.2g} would fail", text, answer.error_bound)
+             : text;
 }
 
 }  // namespace

@@ -19,6 +19,8 @@ using agent::Stop;
 
 /// A PyTorch task keeps Python processes ready, and those take a gigabyte together.
 constexpr std::size_t campaigns_at_once = 6;
+/// These keep none, and mostly wait for their models.
+constexpr std::size_t spooled_campaigns_at_once = 12;
 constexpr std::chrono::seconds saving_interval{10};
 constexpr std::size_t longest_offer_bytes = 600;
 
@@ -138,8 +140,10 @@ void Suite::end_task(SuiteTask& task, const Stop& stop, const TaskResult& result
 std::optional<Stop> Suite::run_round() {
   const std::vector<TaskResult> results = read_task_results(folder_, file_);
   std::vector<std::optional<Stop>> stops(results.size());
-  auto round = std::async(std::launch::async, for_each_in_parallel, results.size(),
-                          campaigns_at_once, [&](std::size_t index) {
+  const std::size_t at_once =
+      file_.executor == "spool" ? spooled_campaigns_at_once : campaigns_at_once;
+  auto round = std::async(std::launch::async, for_each_in_parallel, results.size(), at_once,
+                          [&](std::size_t index) {
                             if (results[index].task.is_in_round) {
                               stops[index] = run_task(index, results);
                             }

@@ -148,7 +148,7 @@ class Oracle:
             or (backends.cuda.matmul.allow_tf32 and bool(self._operators & set(MATRIX_PRODUCTS)))
         )
         precision = str(self._precisions[0] or "the same precision").removeprefix("torch.")
-        return f"{'with TF32, ' if uses_tf32 else ''}checked in {precision}"
+        return f"{'with TF32 allowed, ' if uses_tf32 else ''}checked in {precision}"
 
     def compute(self, inputs: Tensors, expected: Tensors) -> None:
         while True:
