@@ -162,5 +162,43 @@ TEST_CASE("with two MMAs in flight, each wait is named after the one that it end
         std::vector<std::string>{"wait mma-ss", "wait mma-ss", "wait mma-rs", "wait mma-rs"});
 }
 
+TEST_CASE("a predicate that is packed into a register counts as read") {
+  const Code code = decode(compile(R"(
+      extern "C" __global__ void many_predicates(float* out, int turns) {
+        const int thread = threadIdx.x;
+        const float own = out[thread];
+        for (int turn = 0; turn < turns; ++turn) {
+      #pragma unroll
+          for (int step = 1; step < 14; ++step) {
+            const float value = __shfl_up_sync(~0u, own, step);
+            if (thread > step * 7) asm volatile("st.global.f32 [%0], %1;" ::"l"(out + step), "f"(value));
+          }
+          __syncthreads();
+        }
+      })"))
+                        .at("many_predicates");
+  int packed = 0;
+  for (const Instruction& each : code) {
+    if (each.family() != "P2R" || each.guarded()) continue;
+    ++packed;
+    CHECK(each.reads.predicate == RegisterSet(last_number(each)));
+  }
+  CHECK(packed > 0);
+}
+
+TEST_CASE("a predicate that is unpacked from a register counts as written") {
+  const Code code = decode(compile(R"(
+      extern "C" __global__ void tests_bits(float* out, int bits) {
+      #pragma unroll
+        for (int bit = 0; bit < 7; ++bit) {
+          if ((bits + threadIdx.x) >> bit & 1) asm volatile("st.global.f32 [%0], %1;" ::"l"(out + bit), "f"(1.f));
+        }
+      })"))
+                        .at("tests_bits");
+  const auto unpacking = std::ranges::find(code, "R2P", &Instruction::family);
+  REQUIRE(unpacking != code.end());
+  CHECK(unpacking->writes.predicate == RegisterSet(last_number(*unpacking)));
+}
+
 }  // namespace
 }  // namespace tuner::test

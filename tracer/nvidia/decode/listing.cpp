@@ -112,6 +112,21 @@ void add_unlisted_uniform_registers(Instruction& instruction) {
   }
 }
 
+/// The table shows neither the predicates that `P2R R4, PR, RZ, 0x8` packs into a register, nor
+/// those that `R2P PR, R4, 0x7e` sets. Under a mask in a register, each may keep its value.
+void add_packed_predicates(Instruction& instruction) {
+  constexpr std::uint32_t all = (1U << always_true) - 1;
+  const std::string_view family = instruction.family();
+  const bool packs = family == "P2R" || family == "UP2UR";
+  const bool unpacks = family == "R2P" || family == "UR2UP";
+  if (!packs && !unpacks) return;
+  const auto file = family.starts_with('U') ? &Registers::uniform_predicate : &Registers::predicate;
+  const bool is_known = instruction.operands.find(", 0x") != npos;
+  const RegisterSet masked = is_known ? last_number(instruction) & all : all;
+  if (packs || !is_known) instruction.reads.*file |= masked;
+  if (unpacks) instruction.writes.*file |= masked;
+}
+
 /// Parses `/*04d0*/ @!P0 BRA target ; /* 0x… */` and the line below, which has the high word.
 Instruction parse_instruction(const Line& first, const Line& second) {
   std::string_view text = first.text.substr(0, first.text.rfind("/* 0x"));
@@ -157,6 +172,7 @@ CodeBySection parse_listing(std::string_view listing, std::uint32_t sm_version) 
       table->read(second.table, code->back());
       code->back().sm_version = sm_version;
       add_unlisted_uniform_registers(code->back());
+      add_packed_predicates(code->back());
     }
   }
   return sections;

@@ -13,9 +13,7 @@ std::vector<RegisterSet> find_live_predicates(const Code& code, const ControlFlo
   std::vector<RegisterSet> killed;
   for (const Instruction& instruction : code) {
     read.push_back(instruction.reads.predicate);
-    // R2P changes only the predicates under its mask, which may be in a register.
-    const bool sure = !instruction.guarded() && instruction.operation != Operation::call &&
-                      instruction.family() != "R2P";
+    const bool sure = !instruction.guarded() && instruction.operation != Operation::call;
     killed.push_back(sure ? instruction.writes.predicate : RegisterSet());
   }
   return flow_backward(flow, std::move(read), killed);
