@@ -266,3 +266,12 @@ def test_the_recorded_study_opens_whole_and_says_that_most_steps_reached_best(ri
     assert [round(100 * arm["mean_share"]) for arm in study["arms"]] == [90, 83, 89, 90, 96]
     assert "cannot tell the arms apart" in study["verdict"][0]
     assert "123 of 150 steps reached `best`" in rig.text("report", "single_steps")
+
+
+def test_the_second_recorded_study_gives_its_published_figures(rig):
+    with tarfile.open(ROOT / "results/studies/second_steps.tar.xz") as archive:
+        archive.extractall(rig.folder)
+    study = rig.tuner("report", "second_steps")
+    assert (study["ended"], len(study["shares"])) == (True, 13)
+    assert [round(100 * arm["mean_share"]) for arm in study["arms"]] == [21, 44, 52]
+    assert "cannot tell the arms apart" in study["verdict"][0]
