@@ -86,17 +86,18 @@ void WorkerDriver::sanitize_challenger(const JobSandbox& sandbox, Answer& answer
   }
   const Job& job = sandbox.job();
   const Path end_mark = sandbox.folder() / worker_protocol::exercised_file;
-  const auto run = [&](const std::vector<std::string>& tool,
-                       const std::vector<std::size_t>& cases) {
-    remove(end_mark);
-    Completion completion = sandbox.exercise(tool, std::to_string(job.challenger()), cases);
-    return SanitizerRun{std::move(completion), exists(end_mark)};
+  const auto as_run = [&](Completion completion) {
+    return SanitizerRun{std::move(completion), remove(end_mark)};
   };
-  SanitizerTarget target{{}, sandbox.folder() / "sanitizer.log", run};
-  const Recording recording = recording_of(job, job.candidates.at(job.challenger()));
-  for (const LaunchSequence& each : recording.sequences) {
-    target.kernels.push_back(each.kernel_names());
-  }
+  const SanitizerTarget target{
+      recording_of(job, job.candidates.at(job.challenger())).sequences,
+      sandbox.folder() / "sanitizer.log",
+      [&](const SanitizerTarget::Words& tool, const std::vector<std::size_t>& cases) {
+        return as_run(sandbox.exercise(tool, std::to_string(job.challenger()), cases));
+      },
+      [&](const SanitizerTarget::Words& tool, std::size_t case_index) {
+        return as_run(sandbox.exercise_outer_blocks(tool, case_index));
+      }};
   sanitize(job, target, answer);
 }
 

@@ -177,9 +177,11 @@ struct Answer {
 /// `Answer::sanitizer` holds this if both tools finished and found nothing. Stored campaigns
 /// contain this string, so it must not change.
 constexpr const char* sanitizer_clean = "memcheck clean; racecheck clean";
+/// Follows it if racecheck watched only some blocks.
+constexpr const char* in_outer_blocks = " in the first and the last block of each launch";
 
 inline bool passed_sanitizer(const Answer& answer) {
-  return answer.verdict == Verdict::correct && answer.sanitizer == sanitizer_clean;
+  return answer.verdict == Verdict::correct && answer.sanitizer.starts_with(sanitizer_clean);
 }
 
 inline Answer failure(Verdict verdict, std::string reason) {

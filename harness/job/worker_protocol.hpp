@@ -9,6 +9,9 @@
 //     tuner-worker exercise MEMOS WHO CASE...
 //                                            only runs WHO (a candidate's index, or `reference`) on
 //                                            these cases, for a sanitizer or a profiler to watch
+//     tuner-worker outer-blocks NVDISASM WHO CASE
+//                                            runs a candidate, and then again with only the first
+//                                            and the last block of each launch, for racecheck
 //
 // For a PyTorch task, `answer` runs inside Python, which loads libtuner-worker.so.
 //

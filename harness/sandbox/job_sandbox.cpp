@@ -213,6 +213,15 @@ Completion JobSandbox::exercise(std::vector<std::string> tool, const std::string
   return run_confined(command, view);
 }
 
+Completion JobSandbox::exercise_outer_blocks(std::vector<std::string> tool,
+                                             std::size_t case_index) const {
+  ConfinedCommand confined =
+      worker_command({"outer-blocks", require_cuda_tool("nvdisasm"),
+                      std::to_string(job_.challenger()), std::to_string(case_index)});
+  run_under(std::move(tool), confined);
+  return run_confined(confined.command, confined.view);
+}
+
 Completion JobSandbox::profile(std::vector<std::string> tool, const std::string& who,
                                std::size_t case_index) const {
   if (access_.takes_turns() && job_.tracer.kind == TracerChoice::Kind::counters) {

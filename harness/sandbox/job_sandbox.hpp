@@ -31,6 +31,9 @@ class JobSandbox {
   Completion exercise(std::vector<std::string> tool, const std::string& who,
                       const std::vector<std::size_t>& cases) const;
 
+  /// Starts the worker's `outer-blocks` for the challenger, under the command line `tool`.
+  Completion exercise_outer_blocks(std::vector<std::string> tool, std::size_t case_index) const;
+
   /// As `exercise`, but no other job uses the GPU while the tool measures.
   Completion profile(std::vector<std::string> tool, const std::string& who,
                      std::size_t case_index) const;

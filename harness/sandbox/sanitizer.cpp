@@ -14,6 +14,9 @@ namespace {
 
 constexpr int faulted_status = 12;
 
+/// On an H200, racecheck follows about 10^8 accesses a second. A call of this length may make 10^9.
+constexpr double longest_whole_racecheck_microseconds = 200;
+
 /// Reads the log, dropping the `=====` prefix of each line and the host's stack frames.
 std::string read_log(const Path& file) {
   std::string text;
@@ -39,6 +42,43 @@ std::string explain_failure(const SanitizerRun& run, const std::string& log) {
       log.empty() ? "" : ". ", split(log, "\n").front());
 }
 
+bool is_clean(const SanitizerRun& run) { return run.completion.succeeded() && run.reached_the_end; }
+
+/// The timed cases come first, in the order of their times in the answer.
+double microseconds_of(const Job& job, const Answer& answer, std::size_t case_index) {
+  if (!job.cases.at(case_index).scored) return 0;
+  return median(answer.times.at(case_index).candidates.at(job.challenger()));
+}
+
+bool is_too_long_for_racecheck(const Job& job, const Answer& answer,
+                               const std::vector<std::size_t>& cases) {
+  return std::ranges::all_of(job.cases, &Case::scored) &&
+         std::ranges::any_of(cases, [&](std::size_t index) {
+           return microseconds_of(job, answer, index) > longest_whole_racecheck_microseconds;
+         });
+}
+
+/// Returns the first run that is not clean, or else the last.
+SanitizerRun check_outer_blocks(const SanitizerTarget& target, const SanitizerTarget::Words& tool,
+                                const std::vector<std::size_t>& cases) {
+  SanitizerRun run;
+  for (const std::size_t index : cases) {
+    const LaunchSequence& sequence = target.sequences.at(index);
+    const auto launches = std::ranges::count_if(
+        sequence.steps, [](const Step& each) { return std::holds_alternative<KernelStep>(each); });
+    // Only launches that pass the filter count, so this skips exactly the first, whole call.
+    SanitizerTarget::Words words = tool;
+    words.insert(words.end(), {"--target-processes", "application-only", "--launch-skip",
+                               std::to_string(launches)});
+    for (const std::string& kernel : sequence.kernel_names()) {
+      words.insert(words.end(), {"--kernel-name", "kne=" + kernel});
+    }
+    run = target.run_outer_blocks(words, index);
+    if (!is_clean(run)) break;
+  }
+  return run;
+}
+
 }  // namespace
 
 bool wants_sanitizer(const Job& job, const Answer& answer) {
@@ -48,20 +88,18 @@ bool wants_sanitizer(const Job& job, const Answer& answer) {
 }
 
 std::vector<std::size_t> choose_racecheck_cases(const Job& job, const Answer& answer,
-                                                const std::vector<std::set<std::string>>& kernels) {
-  // The timed cases come first, in the order of their times in the answer.
+                                                const std::vector<LaunchSequence>& sequences) {
   std::vector<std::size_t> order(job.cases.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-    return job.cases[index].scored ? median(answer.times.at(index).candidates.at(job.challenger()))
-                                   : 0;
-  });
+  std::ranges::stable_sort(order, {},
+                           [&](std::size_t index) { return microseconds_of(job, answer, index); });
   std::vector<std::size_t> chosen;
   std::set<std::string> covered;
   for (const std::size_t index : order) {
-    if (job.cases[index].scored && std::ranges::includes(covered, kernels.at(index))) continue;
+    const std::set<std::string> kernels = sequences.at(index).kernel_names();
+    if (job.cases[index].scored && std::ranges::includes(covered, kernels)) continue;
     chosen.push_back(index);
-    covered.insert(kernels[index].begin(), kernels[index].end());
+    covered.insert(kernels.begin(), kernels.end());
   }
   return chosen;
 }
@@ -75,10 +113,11 @@ void sanitize(const Job& job, const SanitizerTarget& target, Answer& answer) {
   }
   std::vector<std::size_t> all_cases(job.cases.size());
   std::iota(all_cases.begin(), all_cases.end(), 0);
+  const std::vector<std::size_t> race_cases = choose_racecheck_cases(job, answer, target.sequences);
+  const bool is_long = is_too_long_for_racecheck(job, answer, race_cases);
   std::vector<std::string> results;
-  for (const auto& [tool, cases] :
-       {std::pair("memcheck", all_cases),
-        std::pair("racecheck", choose_racecheck_cases(job, answer, target.kernels))}) {
+  for (const auto& [tool, cases, checks_all] :
+       {std::tuple("memcheck", all_cases, true), std::tuple("racecheck", race_cases, !is_long)}) {
     const std::vector<std::string> words{*program,
                                          "--tool",
                                          tool,
@@ -91,9 +130,10 @@ void sanitize(const Job& job, const SanitizerTarget& target, Answer& answer) {
                                          "--log-file",
                                          target.log};
     remove(target.log);
-    const SanitizerRun run = target.run(words, cases);
-    if (run.completion.succeeded() && run.reached_the_end) {
-      results.push_back(fmt::format("{} clean", tool));
+    const SanitizerRun run =
+        checks_all ? target.run(words, cases) : check_outer_blocks(target, words, cases);
+    if (is_clean(run)) {
+      results.push_back(fmt::format("{} clean{}", tool, checks_all ? "" : in_outer_blocks));
       continue;
     }
     // The sanitizer gives the same status on a machine that forbids it. A run that checks no kernel

@@ -28,6 +28,12 @@ TaskLoader task_loader(PythonCallback python) {
   };
 }
 
+[[noreturn]] void end_exercise() {
+  write_file(protocol::exercised_file, "");
+  // Use exit, not _Exit: a profiler writes its report from an exit handler.
+  std::exit(0);
+}
+
 /// Exits without clean-up: destroying a GPU context is slow, and after a hang it never finishes.
 [[noreturn]] void serve(std::span<char*> arguments, PythonCallback python) {
   const std::string_view verb = arguments.size() > 1 ? arguments[1] : "";
@@ -57,9 +63,12 @@ TaskLoader task_loader(PythonCallback python) {
   if (verb == "exercise" && arguments.size() >= 4) {
     exercise(read_job("."), task_loader(python), arguments[2], arguments[3],
              {arguments.begin() + 4, arguments.end()});
-    write_file(protocol::exercised_file, "");
-    // Use exit, not _Exit: a profiler writes its report from an exit handler.
-    std::exit(0);
+    end_exercise();
+  }
+  if (verb == "outer-blocks" && arguments.size() == 5) {
+    exercise_outer_blocks(read_job("."), task_loader(python), arguments[2],
+                          std::stoul(arguments[3]), std::stoul(arguments[4]));
+    end_exercise();
   }
   if (verb != "answer" || arguments.size() != 5) std::_Exit(2);
   Judge judge(read_job("."), task_loader(python), {arguments[2], arguments[3]}, arguments[4]);

@@ -2,8 +2,11 @@
 
 #include "harness/job/worker_protocol.hpp"
 #include "harness/judge/references.hpp"
+#include "harness/judge/sequence_runnable.hpp"
 #include "harness/judge/turn.hpp"
 #include "platform/errors.hpp"
+#include "tracer/nvidia/decode/decoder.hpp"
+#include "tracer/nvidia/rewrite/outer_blocks.hpp"
 
 namespace tuner::harness {
 
@@ -30,6 +33,34 @@ void exercise(const Job& job, const TaskLoader& load_task, const Path& memos,
     runtime().mark_profile(false);
     context.cases.clear();
   }
+}
+
+void exercise_outer_blocks(const Job& job, const TaskLoader& load_task, const Path& nvdisasm,
+                           std::size_t candidate, std::size_t case_index) {
+  JobContext context(job, load_task, {}, 0);
+  context.load_candidate(candidate);
+  CaseState& state = context.add_case(case_index);
+  SequenceRunnable runnable(context.recordings.at(candidate), case_index,
+                            state.workspace.buffers(Side::candidate), 0, context.queue);
+  context.set(state, runnable, job.method.timed());
+  runnable.enqueue({});
+  runtime().synchronize_all();
+  const std::vector<tracer::ObservedLaunch> launches = runnable.launches();
+  for (std::size_t index = 0; index < launches.size(); ++index) {
+    if (runnable.is_cooperative(index)) continue;
+    const tracer::ObservedLaunch& launch = launches[index];
+    const tracer::nvidia::Cubin cubin(*launch.kernel.cubin);
+    const tracer::nvidia::Kernel& kernel = *cubin.find_kernel(launch.kernel.name);
+    const auto outer =
+        keep_outer_blocks(cubin, kernel, decode(cubin, kernel, nvdisasm), whole_shape(launch));
+    if (!outer) continue;
+    const auto [x, y, z] = outer->grid;
+    runnable.replace_launch(
+        index, runtime().load_probed(launch, outer->cubin, 0, context.queue.stream()).function,
+        {x, y, z});
+  }
+  runnable.enqueue({});
+  runtime().synchronize_all();
 }
 
 void require_health() {

@@ -13,6 +13,11 @@ namespace tuner::harness {
 void exercise(const Job& job, const TaskLoader& load_task, const Path& memos,
               const std::string& who, const std::vector<std::string>& case_numbers);
 
+/// Calls a candidate on one case, and then again with only the first and the last block of each
+/// launch, where that is possible. The first call leaves valid data for those blocks to read.
+void exercise_outer_blocks(const Job& job, const TaskLoader& load_task, const Path& nvdisasm,
+                           std::size_t candidate, std::size_t case_index);
+
 /// Throws unless the GPU can still write memory, and read back what it wrote.
 void require_health();
 

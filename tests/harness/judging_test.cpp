@@ -1,5 +1,7 @@
 // The judge's arithmetic, on made-up values. The numbers in brackets are the rows of
 // docs/reference/judging.md.
+#include <fmt/format.h>
+
 #include <cmath>
 #include <cstring>
 #include <random>
@@ -197,16 +199,24 @@ TEST_CASE("a kernel that is clearly slower than the seed on any distribution is 
   CHECK(judged(slow).empty());
 }
 
+/// One case for each kernel.
+std::vector<LaunchSequence> launching(const std::vector<std::string>& kernels) {
+  std::vector<LaunchSequence> sequences;
+  sequences.reserve(kernels.size());
+  for (const std::string& each : kernels) sequences.push_back({{KernelStep{.kernel = each}}});
+  return sequences;
+}
+
 TEST_CASE("racecheck gets a shape for every kernel, and the quickest that it can") {
   Job job{.cases = {{"slow", {}}, {"quick", {}}}};
   job.candidates.resize(1);
   Answer answer;
   answer.times = {{"slow", 0, "", {9}, {{9}}}, {"quick", 0, "", {1}, {{1}}}};
   using Cases = std::vector<std::size_t>;
-  CHECK(choose_racecheck_cases(job, answer, {{"a"}, {"a"}}) == Cases{1});
+  CHECK(choose_racecheck_cases(job, answer, launching({"a", "a"})) == Cases{1});
   job.cases.push_back({"ragged", {}, false});
-  CHECK(choose_racecheck_cases(job, answer, {{"a"}, {"a"}, {"a"}}) == Cases{2});
-  CHECK(choose_racecheck_cases(job, answer, {{"fast_path"}, {"a"}, {"a"}}) == Cases{2, 0});
+  CHECK(choose_racecheck_cases(job, answer, launching({"a", "a", "a"})) == Cases{2});
+  CHECK(choose_racecheck_cases(job, answer, launching({"fast_path", "a", "a"})) == Cases{2, 0});
 }
 
 TEST_CASE("a sanitizer passes a kernel only if it ran to its end and found nothing") {
@@ -222,7 +232,7 @@ TEST_CASE("a sanitizer passes a kernel only if it ran to its end and found nothi
       return is_racecheck ? SanitizerRun{{ending, code, "", ""}, reached_the_end}
                           : SanitizerRun{{}, true};
     };
-    sanitize(job, {{{"a"}}, folder.path() / "log", run}, answer);
+    sanitize(job, {launching({"a"}), folder.path() / "log", run, {}}, answer);
     return answer;
   };
   using enum Completion::Ending;
@@ -231,6 +241,33 @@ TEST_CASE("a sanitizer passes a kernel only if it ran to its end and found nothi
   CHECK_THAT(after(timed_out, 0, false).sanitizer,
              has("racecheck not checked: it ran out of time"));
   CHECK_THAT(after(exited, 0, false).sanitizer, has("ended before the kernels had run"));
+}
+
+TEST_CASE("racecheck watches only some blocks of a long call, if the task has no small shape") {
+  Job job{.cases = {{"a shape", {}}}};
+  job.candidates.resize(1);
+  const TemporaryFolder folder;
+  std::string sampling_tool;
+  const auto sanitized = [&](double microseconds, int status) {
+    Answer answer;
+    answer.times = {{"a shape", 0, "", {1}, {{microseconds}}}};
+    std::vector<LaunchSequence> sequences(
+        job.cases.size(), {{KernelStep{.kernel = "a"}, FillStep{}, KernelStep{.kernel = "a"}}});
+    const auto whole = [](const auto&, const auto&) { return SanitizerRun{{}, true}; };
+    const auto outer = [&](const SanitizerTarget::Words& tool, std::size_t) {
+      sampling_tool = fmt::format("{}", fmt::join(tool, " "));
+      return SanitizerRun{{Completion::Ending::exited, status, "", ""}, true};
+    };
+    sanitize(job, {sequences, folder.path() / "log", whole, outer}, answer);
+    return answer;
+  };
+  CHECK(sanitized(100, 12).sanitizer == sanitizer_clean);
+  CHECK(sanitized(2000, 12).verdict == Verdict::unsafe);
+  CHECK(passed_sanitizer(sanitized(2000, 0)));
+  CHECK_THAT(sanitized(2000, 0).sanitizer, has("racecheck clean in the first and the last block"));
+  CHECK_THAT(sampling_tool, has("--tool racecheck") && has("--launch-skip 2 --kernel-name kne=a"));
+  job.cases.push_back({"ragged", {}, false});
+  CHECK(sanitized(2000, 12).sanitizer == sanitizer_clean);
 }
 
 TEST_CASE("a campaign's new source is sanitized if it may take the lead") {

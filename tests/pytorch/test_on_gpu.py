@@ -48,6 +48,18 @@ def test_host_code_is_judged_sanitized_and_traced_by_its_lines(folder, kernel):
     assert "note:" not in text
 
 
+@pytest.mark.parametrize("racy_block", [0, 131, -1])
+def test_a_long_call_is_checked_for_races_in_its_outer_blocks(folder, racy_block):
+    task = "import torch\ndef f(x): return 2 * x\ndef get_inputs(): return [torch.randn(1 << 28)]"
+    source = (CANDIDATES / "twice_through_shared.cu").read_text()
+    kernel = folder.write("kernel.cu", f"#define RACY_BLOCK {racy_block}\n{source}")
+    words = [folder.write("op.py", task), kernel, "--sanitize", "--tracer", "none"]
+    if racy_block < 0:
+        assert f"{SANITIZED} in the first and the last block" in folder.text("judge", *words)
+    else:
+        assert "racecheck" in folder.rejection(*words)
+
+
 def test_cutlass(folder):
     kernel = CANDIDATES / "linear_cutlass.cu"
     answer = folder.judge(folder.write("op.py", LINEAR), kernel, "--tracer", "splice")

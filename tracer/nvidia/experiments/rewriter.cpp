@@ -12,12 +12,6 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// A block can only wait for another one by polling memory.
-bool may_poll(const Instruction& instruction) {
-  return instruction.writes.general.any() &&
-         instruction.mnemonic.find(".STRONG") != std::string::npos;
-}
-
 Insertions delays_of(const Experiment& experiment, std::size_t instructions) {
   Insertions insertions;
   if (experiment.edit != Edit::delay) return insertions;

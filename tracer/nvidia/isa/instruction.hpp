@@ -104,6 +104,12 @@ inline bool closes_copy_group(const Instruction& instruction) {
   return instruction.family() == "LDGDEPBAR";
 }
 
+/// A block can only wait for another one by polling memory.
+inline bool may_poll(const Instruction& instruction) {
+  return instruction.writes.general.any() &&
+         instruction.mnemonic.find(".STRONG") != std::string::npos;
+}
+
 /// The number that ends the operands, as in `USETMAXREG UP0, 0xf0` and `DEPBAR.LE gsb0, 0x1`.
 std::uint32_t last_number(const Instruction& instruction);
 
