@@ -46,7 +46,8 @@ TEST_CASE("a very large grid is cut down to whole clusters") {
 
 TEST_CASE("blocks that may depend on each other all keep running") {
   const std::string body =
-      GENERATE("words[atomicAdd(words, 1)] = 1;", "while (*(volatile unsigned*)words == 0) {}",
+      GENERATE("words[atomicAdd(words, 1)] = 1;",
+               "volatile unsigned* flag = words + blockIdx.x; while (*flag == 0) {} flag[1] = 1;",
                "while (__ldcg(words) == 0) __threadfence();");
   CHECK_FALSE(outer_blocks_of(body, {.grid = {132, 1, 1}}));
 }

@@ -17,13 +17,13 @@ bool may_depend_on_other_blocks(const Code& code) {
   const auto takes_ticket = [](const Instruction& each) {
     return may_poll(each) && each.family().starts_with("ATOM");
   };
-  // A load that only skips L1 is strong too. A real poll is volatile, or comes with a fence.
-  const auto orders_memory = [](const Instruction& each) {
-    return each.family() == "MEMBAR" || each.family() == "CCTL" ||
-           each.mnemonic.find(".STRONG.SYS") != std::string::npos;
+  // A load that only skips L1 is strong too, so a poll counts only if a block may also signal.
+  const auto may_signal = [](const Instruction& each) {
+    if (each.family() == "MEMBAR") return !each.mnemonic.ends_with(".CTA");
+    return each.writes.general.none() && each.mnemonic.find(".STRONG") != std::string::npos;
   };
   return std::ranges::any_of(code, takes_ticket) ||
-         (std::ranges::any_of(code, may_poll) && std::ranges::any_of(code, orders_memory));
+         (std::ranges::any_of(code, may_poll) && std::ranges::any_of(code, may_signal));
 }
 
 /// Returns a multiple of the cluster's size in a dimension that has this many blocks.
