@@ -8,6 +8,7 @@
 #include "harness/job/secret_rng.hpp"
 #include "harness/job/statistics.hpp"
 #include "harness/report/feedback.hpp"
+#include "harness/report/inspection.hpp"
 #include "harness/report/limits.hpp"
 #include "platform/errors.hpp"
 #include "platform/hash.hpp"
@@ -42,11 +43,6 @@ bool wants_another_try(const Answer& confirmation) {
 std::string trusted_source(const CampaignState& state) {
   const std::optional<GeneratedSeed>& seed = state.seed().generated_seed;
   return seed ? seed->source : "";
-}
-
-tracer::ExperimentRequest as_request(const agent::ExperimentQuery& query) {
-  if (!query.phase.empty()) return {query.phase, query.delay_cycles};
-  return {tracer::ExperimentRequest::Lines{query.first_line, query.last_line}, query.delay_cycles};
 }
 
 }  // namespace

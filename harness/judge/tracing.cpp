@@ -161,7 +161,8 @@ void Tracing::sample_stalls(JobContext& context) {
         sampler_ = std::make_unique<tracer::PcSampler>(tracer::Watcher::cupti_of_program());
       }
       trace.sampling = sample_launch(context, traced_[index]);
-    } catch (const Unavailable& error) {
+    } catch (const std::runtime_error& error) {
+      if (runtime().has_sticky_error(context.queue.stream())) throw;
       problem = trace.sampling.problem = error.what();
     }
   }

@@ -24,7 +24,9 @@ std::string describe_requested(const tracer::Trace& trace) {
     }
     text += '\n';
   }
-  return text.empty() ? "  not run: only the first shape gets experiments, for 3 s in all\n" : text;
+  return text.empty()
+             ? "  not run: only the first shape gets experiments, and their time is limited\n"
+             : text;
 }
 
 }  // namespace

@@ -70,10 +70,7 @@ void require_phase(const Answer& answer, const std::string& phase) {
     if (each.of_reference) continue;
     for (const tracer::RoleTimes& role : each.trace.roles) {
       for (const tracer::PhaseTimes& times : role.phases) {
-        if (phase == times.name || phase == fmt::format("{:#06x}", times.from_offset) ||
-            phase == fmt::format("{:#x}", times.from_offset)) {
-          return;
-        }
+        if (times.is_called(phase)) return;
         known.insert(times.name);
       }
     }
@@ -83,9 +80,7 @@ void require_phase(const Answer& answer, const std::string& phase) {
                                      clip(suggest(phase, {known.begin(), known.end()}), 600)));
 }
 
-void require_lines(const Answer& answer, const agent::ExperimentQuery& query) {
-  const tracer::ExperimentRequest request{
-      tracer::ExperimentRequest::Lines{query.first_line, query.last_line}, query.delay_cycles};
+void require_lines(const Answer& answer, const tracer::ExperimentRequest& request) {
   std::set<std::string> reasons;
   for (const ShapeTrace& each : answer.traces) {
     if (each.of_reference) continue;
@@ -173,9 +168,14 @@ std::string query_trace(const Answer& answer, const Answer& seed, const agent::T
       filter.picks_anything() ? describe_detail(explanation, filter) : describe(explanation));
 }
 
+tracer::ExperimentRequest as_request(const agent::ExperimentQuery& query) {
+  if (!query.phase.empty()) return {query.phase, query.delay_cycles};
+  return {tracer::ExperimentRequest::Lines{query.first_line, query.last_line}, query.delay_cycles};
+}
+
 void require_code(const Answer& answer, const agent::ExperimentQuery& query) {
   if (query.phase.empty()) {
-    require_lines(answer, query);
+    require_lines(answer, as_request(query));
   } else {
     require_phase(answer, query.phase);
   }

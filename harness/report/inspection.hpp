@@ -14,6 +14,8 @@ std::string disassemble(const Built& built, const agent::CodeQuery& query);
 /// The reference is traced once in a campaign, so its traces come from `seed`.
 std::string query_trace(const Answer& answer, const Answer& seed, const agent::TraceQuery& query);
 
+tracer::ExperimentRequest as_request(const agent::ExperimentQuery& query);
+
 /// Refuses an experiment that the candidate's traces show to be futile, before it costs a job.
 void require_code(const Answer& answer, const agent::ExperimentQuery& query);
 

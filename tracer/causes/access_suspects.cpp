@@ -139,8 +139,7 @@ std::optional<Suspect> atomic_contention(const Workload& work) {
 /// ptxas turns an atomic that the hardware lacks, such as a float's sum in shared memory, into a
 /// loop of one basic block.
 std::optional<Suspect> emulated_atomics(const Workload& work) {
-  const Instructions swaps = work.all().where(
-      [](const InstructionCounts& row) { return row.opcode.find(".CAS") != std::string::npos; });
+  const Instructions swaps = work.all().where(std::mem_fn(&InstructionCounts::is_compare_and_swap));
   if (swaps.empty()) return std::nullopt;
   const Instructions loops = work.all().where([&](const InstructionCounts& row) {
     return swaps.sum([&](const InstructionCounts& swap) {

@@ -52,10 +52,7 @@ Instructions code_of_phase(const Workload& work, const std::string& name) {
   std::vector<const PhaseTimes*> phases;
   for (const RoleTimes& role : work.trace().roles) {
     for (const PhaseTimes& phase : role.phases) {
-      if (name == phase.name || name == fmt::format("{:#06x}", phase.from_offset) ||
-          name == fmt::format("{:#x}", phase.from_offset)) {
-        phases.push_back(&phase);
-      }
+      if (phase.is_called(name)) phases.push_back(&phase);
     }
   }
   return work.all().where([&](const InstructionCounts& row) { return lies_in(phases, row); });

@@ -71,6 +71,8 @@ struct InstructionCounts {
   std::uint64_t addresses = 0;
   std::uint64_t sectors = 0;
   std::uint64_t wavefronts = 0;  ///< Passes through the banks, or 128-byte lines of L1.
+
+  bool is_compare_and_swap() const { return opcode.find(".CAS") != std::string::npos; }
 };
 
 }  // namespace tuner::tracer

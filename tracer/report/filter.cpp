@@ -50,9 +50,7 @@ void keep_earliest(std::vector<Step>& steps) {
 bool Filter::admits(Role its_role, const PhaseTimes& times) const {
   if (role && *role != its_role) return false;
   const std::string wanted = lower_case(phase);
-  return lower_case(times.name).find(wanted) != std::string::npos ||
-         wanted == fmt::format("{:#06x}", times.from_offset) ||
-         wanted == fmt::format("{:#x}", times.from_offset);
+  return lower_case(times.name).find(wanted) != std::string::npos || times.starts_at(wanted);
 }
 
 void check_filter(const Trace& trace, const Filter& filter) {

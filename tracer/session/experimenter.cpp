@@ -16,7 +16,7 @@ constexpr double most_changed_share = 0.05;
 /// How often such a loop runs depends on timing alone.
 bool spins(const InstructionCounts& row) {
   return row.opcode.starts_with("SYNCS.PHASECHK") || row.opcode.starts_with("NANOSLEEP") ||
-         row.opcode.find(".CAS") != std::string::npos;
+         row.is_compare_and_swap();
 }
 
 /// The share of the lanes' instructions by which the two runs' paths differ.

@@ -1,5 +1,7 @@
 #include "tracer/trace/trace.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -193,6 +195,11 @@ void from_json(const Json& json, Trace& value) {
   TUNER_READ_IF_THERE(amd_target, lanes, cluster_blocks, chip, sm_loads, gpu, overlap_lost, metrics,
                       metrics_problem, block_sample, overhead_is_from_copy, values);
   check(value);
+}
+
+bool PhaseTimes::starts_at(std::string_view offset) const {
+  return offset == fmt::format("{:#06x}", from_offset) ||
+         offset == fmt::format("{:#x}", from_offset);
 }
 
 }  // namespace tuner::tracer

@@ -33,6 +33,10 @@ struct PhaseTimes {
   std::uint32_t max_cycles = 0;
   std::vector<std::uint32_t> quantile_cycles{};  ///< At 0%, 5% and so on, to 100%.
   PhaseFacts facts{};
+
+  /// `offset` is text such as "0x01a0" or "0x1a0".
+  bool starts_at(std::string_view offset) const;
+  bool is_called(std::string_view text) const { return text == name || starts_at(text); }
 };
 
 struct RoleTimes {
