@@ -83,6 +83,13 @@ KernelKind find_kernel_kind(const TaskFile& task, const TracerChoice& tracer, co
   return kind;
 }
 
+std::string describe_assumptions(const TaskFile& task) {
+  const bool has_others =
+      !task.hidden_shapes.empty() || !std::ranges::all_of(task.cases, &Case::scored);
+  return has_others ? ""
+                    : "This task checks no other shapes, so a kernel may assume those above.\n";
+}
+
 agent::Rules rules_for(const TaskFile& task) {
   if (task.project) return agent::Rules::project;
   return task.language_of(task.seed.text) == Language::plan ? agent::Rules::kernel
@@ -100,7 +107,7 @@ agent::Briefing make_briefing(const TaskFile& task, const Gpu& gpu, const Setup&
                               const Answer* seed) {
   agent::Briefing briefing{
       .task = describe(task) + describe_regression_limits(task.method_for_jobs()) +
-              quote_definition(task),
+              describe_assumptions(task) + quote_definition(task),
       .knobs = task.knobs,
       .has_traces = setup.tracer.explains_traces(),
       .traces_are_spliced = setup.tracer.kind == TracerChoice::Kind::splice,

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <numeric>
 
 #include "harness/job/statistics.hpp"
 #include "harness/machine/toolkit.hpp"
 #include "platform/text.hpp"
+#include "tracer/model/kernel_name.hpp"
+#include "tracer/nvidia/binary/renaming.hpp"
 
 namespace tuner::harness {
 namespace {
@@ -32,9 +35,22 @@ std::string read_log(const Path& file) {
   return clip(text, 1500);
 }
 
+std::string with_own_names(std::string log, const std::vector<LaunchSequence>& sequences) {
+  for (const LaunchSequence& sequence : sequences) {
+    for (const std::string& kernel : sequence.kernel_names()) {
+      boost::replace_all(log, " at " + tracer::nvidia::name_of_copy(kernel) + '+',
+                         " at " + tracer::short_name(kernel) + '+');
+    }
+  }
+  return log;
+}
+
 std::string explain_failure(const SanitizerRun& run, const std::string& log) {
   if (run.completion.ending == Completion::Ending::timed_out) {
-    return "it ran out of time; give the task small `check_shapes` that launch every kernel";
+    return "it ran out of time. It can hang if a warp synchronizes with another between its "
+           "cluster "
+           "barrier's arrive and wait. Or else give the task small `check_shapes` that launch "
+           "every kernel";
   }
   return fmt::format(
       "it {}{}{}",
@@ -63,15 +79,11 @@ SanitizerRun check_outer_blocks(const SanitizerTarget& target, const SanitizerTa
                                 const std::vector<std::size_t>& cases) {
   SanitizerRun run;
   for (const std::size_t index : cases) {
-    const LaunchSequence& sequence = target.sequences.at(index);
-    const auto launches = std::ranges::count_if(
-        sequence.steps, [](const Step& each) { return std::holds_alternative<KernelStep>(each); });
-    // Only launches that pass the filter count, so this skips exactly the first, whole call.
+    // With CUDA 13.4, `--launch-skip` beside a filter of names did not skip the first, whole call.
     SanitizerTarget::Words words = tool;
-    words.insert(words.end(), {"--target-processes", "application-only", "--launch-skip",
-                               std::to_string(launches)});
-    for (const std::string& kernel : sequence.kernel_names()) {
-      words.insert(words.end(), {"--kernel-name", "kne=" + kernel});
+    words.insert(words.end(), {"--target-processes", "application-only"});
+    for (const std::string& kernel : target.sequences.at(index).kernel_names()) {
+      words.insert(words.end(), {"--kernel-name", "kne=" + tracer::nvidia::name_of_copy(kernel)});
     }
     run = target.run_outer_blocks(words, index);
     if (!is_clean(run)) break;
@@ -138,7 +150,7 @@ void sanitize(const Job& job, const SanitizerTarget& target, Answer& answer) {
     }
     // The sanitizer gives the same status on a machine that forbids it. A run that checks no kernel
     // tells the two apart.
-    const std::string log = read_log(target.log);
+    const std::string log = with_own_names(read_log(target.log), target.sequences);
     if (run.completion.exited_with(faulted_status) &&
         target.run(words, {}).completion.succeeded()) {
       answer = failure(Verdict::unsafe, fmt::format("compute-sanitizer's {}: {}", tool, log));

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "platform/text.hpp"
 
 namespace tuner::harness {
@@ -41,9 +39,6 @@ std::string describe(const TaskFile& task) {
   if (!task.hidden_shapes.empty()) {
     text += fmt::format("hidden_shapes: {}, of other sizes, drawn anew for each check\n",
                         task.hidden_shapes.size());
-  }
-  if (task.hidden_shapes.empty() && std::ranges::all_of(task.cases, &Case::scored)) {
-    text += "  none, so a kernel may assume the shapes above\n";
   }
   if (task.pytorch) text += describe_pytorch(task);
   text += describe(task.method_for_jobs());

@@ -5,10 +5,27 @@
 #include "harness/judge/sequence_runnable.hpp"
 #include "harness/judge/turn.hpp"
 #include "platform/errors.hpp"
+#include "tracer/nvidia/binary/renaming.hpp"
 #include "tracer/nvidia/decode/decoder.hpp"
 #include "tracer/nvidia/rewrite/outer_blocks.hpp"
 
 namespace tuner::harness {
+namespace {
+
+using tracer::nvidia::Cubin;
+using tracer::nvidia::OuterBlocks;
+
+OuterBlocks choose_blocks(const tracer::ObservedLaunch& launch, bool is_cooperative,
+                          const Path& nvdisasm) {
+  OuterBlocks all{*launch.kernel.cubin, launch.shape.grid};
+  if (is_cooperative) return all;
+  const Cubin cubin(all.cubin);
+  const tracer::nvidia::Kernel& kernel = *cubin.find_kernel(launch.kernel.name);
+  return keep_outer_blocks(cubin, kernel, decode(cubin, kernel, nvdisasm), whole_shape(launch))
+      .value_or(all);
+}
+
+}  // namespace
 
 void exercise(const Job& job, const TaskLoader& load_task, const Path& memos,
               const std::string& who, const std::vector<std::string>& case_numbers) {
@@ -47,16 +64,13 @@ void exercise_outer_blocks(const Job& job, const TaskLoader& load_task, const Pa
   runtime().synchronize_all();
   const std::vector<tracer::ObservedLaunch> launches = runnable.launches();
   for (std::size_t index = 0; index < launches.size(); ++index) {
-    if (runnable.is_cooperative(index)) continue;
-    const tracer::ObservedLaunch& launch = launches[index];
-    const tracer::nvidia::Cubin cubin(*launch.kernel.cubin);
-    const tracer::nvidia::Kernel& kernel = *cubin.find_kernel(launch.kernel.name);
-    const auto outer =
-        keep_outer_blocks(cubin, kernel, decode(cubin, kernel, nvdisasm), whole_shape(launch));
-    if (!outer) continue;
-    const auto [x, y, z] = outer->grid;
+    tracer::ObservedLaunch launch = launches[index];
+    const OuterBlocks copy = choose_blocks(launch, runnable.is_cooperative(index), nvdisasm);
+    const Bytes renamed = with_name_of_copy(Cubin(copy.cubin), launch.kernel.name);
+    launch.kernel.name = tracer::nvidia::name_of_copy(launch.kernel.name);
+    const auto [x, y, z] = copy.grid;
     runnable.replace_launch(
-        index, runtime().load_probed(launch, outer->cubin, 0, context.queue.stream()).function,
+        index, runtime().load_probed(launch, renamed, 0, context.queue.stream()).function,
         {x, y, z});
   }
   runnable.enqueue({});

@@ -251,21 +251,23 @@ TEST_CASE("racecheck watches only some blocks of a long call, if the task has no
   const auto sanitized = [&](double microseconds, int status) {
     Answer answer;
     answer.times = {{"a shape", 0, "", {1}, {{microseconds}}}};
-    std::vector<LaunchSequence> sequences(
-        job.cases.size(), {{KernelStep{.kernel = "a"}, FillStep{}, KernelStep{.kernel = "a"}}});
     const auto whole = [](const auto&, const auto&) { return SanitizerRun{{}, true}; };
     const auto outer = [&](const SanitizerTarget::Words& tool, std::size_t) {
       sampling_tool = fmt::format("{}", fmt::join(tool, " "));
+      write_file(folder.path() / "log",
+                 "===== Error: Write access at QZ3addPf+0x1c0 in kernel.cu:9");
       return SanitizerRun{{Completion::Ending::exited, status, "", ""}, true};
     };
-    sanitize(job, {sequences, folder.path() / "log", whole, outer}, answer);
+    sanitize(job, {launching({"_Z3addPf", "_Z3addPf"}), folder.path() / "log", whole, outer},
+             answer);
     return answer;
   };
   CHECK(sanitized(100, 12).sanitizer == sanitizer_clean);
   CHECK(sanitized(2000, 12).verdict == Verdict::unsafe);
+  CHECK_THAT(sanitized(2000, 12).reason, has("access at add+"));
   CHECK(passed_sanitizer(sanitized(2000, 0)));
   CHECK_THAT(sanitized(2000, 0).sanitizer, has("racecheck clean in the first and the last block"));
-  CHECK_THAT(sampling_tool, has("--tool racecheck") && has("--launch-skip 2 --kernel-name kne=a"));
+  CHECK_THAT(sampling_tool, has("--tool racecheck") && has("--kernel-name kne=QZ3addPf"));
   job.cases.push_back({"ragged", {}, false});
   CHECK(sanitized(2000, 12).sanitizer == sanitizer_clean);
 }

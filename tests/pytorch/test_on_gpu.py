@@ -57,7 +57,11 @@ def test_a_long_call_is_checked_for_races_in_its_outer_blocks(folder, racy_block
     if racy_block < 0:
         assert f"{SANITIZED} in the first and the last block" in folder.text("judge", *words)
     else:
-        assert "racecheck" in folder.rejection(*words)
+        reason = folder.rejection(*words)
+        # The first, whole call must not be watched too.
+        assert "racecheck" in reason
+        assert reason.count("Race reported") == 1
+        assert "at twice+" in reason
 
 
 def test_cutlass(folder):

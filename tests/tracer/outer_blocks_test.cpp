@@ -2,6 +2,7 @@
 
 #include "tests/support/catch.hpp"
 #include "tests/support/cubins.hpp"
+#include "tracer/nvidia/binary/renaming.hpp"
 #include "tracer/nvidia/isa/code_offsets.hpp"
 
 namespace tuner::test {
@@ -35,6 +36,16 @@ TEST_CASE("all blocks but those of the first and the last cluster branch to the 
   CHECK(comparisons == std::vector<std::string>{"P0, PT, R0, 0x2, PT", "P0, PT, R1, 0x1, P0",
                                                 "P0, PT, R2, 0x1, P0", "P1, PT, R0, 0x82, !P0",
                                                 "P1, PT, R1, 0x4, !P0", "P1, PT, R2, 0x0, !P0"});
+}
+
+TEST_CASE("a renamed kernel keeps its code, and others that end with its name keep theirs") {
+  const Cubin cubin = compile(R"(extern "C" __global__ void sum(float* x) { *x += 1; }
+                                 extern "C" __global__ void cumsum(float* x) { *x += 2; })");
+  const Cubin copy(with_name_of_copy(cubin, "sum"));
+  CHECK(copy.find_kernel("sum") == nullptr);
+  CHECK(copy.find_kernel("cumsum") != nullptr);
+  CHECK(copy.elf().find_section(".nv.info." + name_of_copy("sum")));
+  CHECK(decode(copy).at(name_of_copy("sum")).size() == decode(cubin).at("sum").size());
 }
 
 TEST_CASE("a very large grid is cut down to whole clusters") {
