@@ -21,6 +21,15 @@ tracer::TouchedBytes necessary_bytes(const Workspace& workspace) {
   return bytes;
 }
 
+/// Only a later launch can read what the call has written. A reference's temporaries are not known.
+tracer::TouchedBytes reachable_bytes(const LaunchPlace& place) {
+  const Workspace& workspace = place.state.workspace;
+  std::uint64_t written = total_bytes(workspace.outputs(Side::candidate));
+  for (const GuardedMemory& each : place.runnable.scratch()) written += each.bytes();
+  const std::uint64_t read = workspace.input_bytes() + (place.index > 0 ? written : 0);
+  return {.read = read, .written = written, .atomic = written};
+}
+
 }  // namespace
 
 tracer::SpliceOptions source_options(const JobContext& context, Side side) {
@@ -54,6 +63,7 @@ void TraceMetrics::add_metrics(std::size_t index, Seconds experiment_time) {
   const Side side = place.runnable.side();
   tracer::MetricsOptions options{.source = source_options(context_, side),
                                  .experiment_time = experiment_time,
+                                 .reachable = reachable_bytes(place),
                                  .keeps_source_text = true};
   // Only a plug-in says how much of its tensors must be read.
   if (place.is_only_launch && is_there(worker_protocol::plugin_file)) {

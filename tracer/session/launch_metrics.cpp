@@ -7,6 +7,7 @@
 #include "tracer/metrics/scratch.hpp"
 #include "tracer/records/unsampled_blocks.hpp"
 #include "tracer/session/experimenter.hpp"
+#include "tracer/session/full_maps.hpp"
 #include "tracer/session/launch_tracer.hpp"
 
 namespace tuner::tracer {
@@ -130,7 +131,7 @@ std::optional<Refusal> measure(LaunchTracer& tracer, Backend& backend, Trace& tr
   metrics.occupancy = facts.occupancy;
   metrics.microseconds = median(times.original_microseconds);
   metrics.left_out = counting.left_out;
-  metrics.touched = counters.touched;
+  metrics.touched = beyond_full_maps(counters.touched, counts, options.reachable);
   metrics.necessary = options.necessary;
   metrics.tensor_map_bytes = facts.tensor_maps.bytes;
   metrics.tma_row_bytes = facts.tensor_maps.row_bytes;

@@ -29,6 +29,7 @@ struct MetricsOptions {
   /// The time for all of this trace's experiments. With none, only counts are taken.
   PrivateLaunch::Timeout experiment_time{3};
   std::optional<TouchedBytes> necessary{};
+  TouchedBytes reachable{};  ///< The sizes of the buffers that it can use, if those are known.
   std::vector<ExperimentRequest> requests{};  ///< These run first.
   /// The traced launch's layout, as it was asked for. With it, the probes' overhead is measured
   /// too.
