@@ -98,7 +98,7 @@ void WorkerDriver::sanitize_challenger(const JobSandbox& sandbox, Answer& answer
       [&](const SanitizerTarget::Words& tool, std::size_t case_index) {
         return as_run(sandbox.exercise_outer_blocks(tool, case_index));
       }};
-  sanitize(job, target, answer);
+  sanitize(job, target, sandbox.access(), answer);
 }
 
 void WorkerDriver::add_launches(const JobSandbox& sandbox, Answer& answer) const {

@@ -7,6 +7,7 @@ namespace {
 
 /// A job has up to two processes on the GPU, each with a context and its libraries' workspaces.
 constexpr std::uint64_t contexts_bytes = std::uint64_t{2} << 30;
+constexpr int most_long_works = 4;
 
 }  // namespace
 
@@ -56,6 +57,23 @@ void GpuAccess::leave() {
   GpuTurns& turns = *turns_;
   turns.is_taking_turns_ = --turns.working_ == 0 && turns.waiting_ > 0;
   turns.changed_.notify_all();
+}
+
+void GpuAccess::beside_few(const std::function<void()>& work) {
+  if (!turns_) {
+    work();
+    return;
+  }
+  Lock lock(turns_->mutex_);
+  wait(lock, [&] { return turns_->long_works_ < most_long_works; });
+  ++turns_->long_works_;
+  lock.unlock();
+  const ScopeExit end_work([&] {
+    lock.lock();
+    --turns_->long_works_;
+    turns_->changed_.notify_all();
+  });
+  work();
 }
 
 void GpuAccess::in_turn(int own_processes, const std::function<void(const Others&)>& measure) {

@@ -39,6 +39,7 @@ class GpuTurns {
   std::condition_variable changed_;
   std::uint64_t reserved_bytes_ = 0;
   int working_ = 0;
+  int long_works_ = 0;
   int waiting_ = 0;
   int waiting_processes_ = 0;
   bool is_taking_turns_ = false;
@@ -69,6 +70,10 @@ class GpuAccess {
   /// Runs `measure` while no other job works. `own_processes` of this job have opened the GPU, and
   /// are idle until then. They must have ended when `measure` returns.
   void in_turn(int own_processes, const std::function<void(const Others&)>& measure);
+
+  /// Runs long GPU work beside at most three others of its kind. Processes share the GPU's time,
+  /// so with more, each would miss its deadline.
+  void beside_few(const std::function<void()>& work);
 
   /// The time that went to waiting for other jobs.
   Seconds waited() const { return waited_; }

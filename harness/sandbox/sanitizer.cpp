@@ -15,10 +15,14 @@
 namespace tuner::harness {
 namespace {
 
+using Words = SanitizerTarget::Words;
+
 constexpr int faulted_status = 12;
 
-/// On an H200, racecheck follows about 10^8 accesses a second. A call of this length may make 10^9.
-constexpr double longest_whole_racecheck_microseconds = 200;
+/// On an H200, racecheck follows about 10^8 accesses a second, and a call may make 4 * 10^6 in a
+/// microsecond. A job that asks for the sanitizer is worth more time than a new leader's.
+constexpr double longest_asked_microseconds = 1000;
+constexpr double longest_unasked_microseconds = 200;
 
 /// Reads the log, dropping the `=====` prefix of each line and the host's stack frames.
 std::string read_log(const Path& file) {
@@ -68,19 +72,20 @@ double microseconds_of(const Job& job, const Answer& answer, std::size_t case_in
 
 bool is_too_long_for_racecheck(const Job& job, const Answer& answer,
                                const std::vector<std::size_t>& cases) {
+  const double longest = job.sanitize ? longest_asked_microseconds : longest_unasked_microseconds;
   return std::ranges::all_of(job.cases, &Case::scored) &&
          std::ranges::any_of(cases, [&](std::size_t index) {
-           return microseconds_of(job, answer, index) > longest_whole_racecheck_microseconds;
+           return microseconds_of(job, answer, index) > longest;
          });
 }
 
 /// Returns the first run that is not clean, or else the last.
-SanitizerRun check_outer_blocks(const SanitizerTarget& target, const SanitizerTarget::Words& tool,
+SanitizerRun check_outer_blocks(const SanitizerTarget& target, const Words& tool,
                                 const std::vector<std::size_t>& cases) {
   SanitizerRun run;
   for (const std::size_t index : cases) {
     // With CUDA 13.4, `--launch-skip` beside a filter of names did not skip the first, whole call.
-    SanitizerTarget::Words words = tool;
+    Words words = tool;
     words.insert(words.end(), {"--target-processes", "application-only"});
     for (const std::string& kernel : target.sequences.at(index).kernel_names()) {
       words.insert(words.end(), {"--kernel-name", "kne=" + tracer::nvidia::name_of_copy(kernel)});
@@ -116,37 +121,32 @@ std::vector<std::size_t> choose_racecheck_cases(const Job& job, const Answer& an
   return chosen;
 }
 
-void sanitize(const Job& job, const SanitizerTarget& target, Answer& answer) {
+void sanitize(const Job& job, const SanitizerTarget& target, GpuAccess& access, Answer& answer) {
   const auto program = find_cuda_tool("compute-sanitizer");
   if (!program) {
     answer.sanitizer = "not checked: compute-sanitizer is not installed on the GPU's machine; " +
                        how_to_install_nvidia_packages();
     return;
   }
-  std::vector<std::size_t> all_cases(job.cases.size());
-  std::iota(all_cases.begin(), all_cases.end(), 0);
-  const std::vector<std::size_t> race_cases = choose_racecheck_cases(job, answer, target.sequences);
-  const bool is_long = is_too_long_for_racecheck(job, answer, race_cases);
   std::vector<std::string> results;
-  for (const auto& [tool, cases, checks_all] :
-       {std::tuple("memcheck", all_cases, true), std::tuple("racecheck", race_cases, !is_long)}) {
-    const std::vector<std::string> words{*program,
-                                         "--tool",
-                                         tool,
-                                         "--report-api-errors",
-                                         "no",
-                                         "--error-exitcode",
-                                         std::to_string(faulted_status),
-                                         "--print-limit",
-                                         "2",
-                                         "--log-file",
-                                         target.log};
+  // Returns false if the tool found an error.
+  const auto check = [&](const std::string& tool, const char* scope, const auto& run_tool) {
+    const Words words{*program,
+                      "--tool",
+                      tool,
+                      "--report-api-errors",
+                      "no",
+                      "--error-exitcode",
+                      std::to_string(faulted_status),
+                      "--print-limit",
+                      "2",
+                      "--log-file",
+                      target.log};
     remove(target.log);
-    const SanitizerRun run =
-        checks_all ? target.run(words, cases) : check_outer_blocks(target, words, cases);
+    const SanitizerRun run = run_tool(words);
     if (is_clean(run)) {
-      results.push_back(fmt::format("{} clean{}", tool, checks_all ? "" : in_outer_blocks));
-      continue;
+      results.push_back(fmt::format("{} clean{}", tool, scope));
+      return true;
     }
     // The sanitizer gives the same status on a machine that forbids it. A run that checks no kernel
     // tells the two apart.
@@ -155,10 +155,26 @@ void sanitize(const Job& job, const SanitizerTarget& target, Answer& answer) {
         target.run(words, {}).completion.succeeded()) {
       answer = failure(Verdict::unsafe, fmt::format("compute-sanitizer's {}: {}", tool, log));
       answer.failed_candidate = job.challenger();
-      return;
+      return false;
     }
     results.push_back(fmt::format("{} not checked: {}", tool, explain_failure(run, log)));
-  }
+    return true;
+  };
+
+  std::vector<std::size_t> cases(job.cases.size());
+  std::iota(cases.begin(), cases.end(), 0);
+  if (!check("memcheck", "", [&](const Words& words) { return target.run(words, cases); })) return;
+
+  cases = choose_racecheck_cases(job, answer, target.sequences);
+  const bool is_long = is_too_long_for_racecheck(job, answer, cases);
+  const auto racecheck = [&](const Words& words) {
+    SanitizerRun run;
+    access.beside_few([&] {
+      run = is_long ? check_outer_blocks(target, words, cases) : target.run(words, cases);
+    });
+    return run;
+  };
+  if (!check("racecheck", is_long ? in_outer_blocks : "", racecheck)) return;
   answer.sanitizer = fmt::format("{}", fmt::join(results, "; "));
 }
 

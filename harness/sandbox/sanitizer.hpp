@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "harness/gpus/gpu_turns.hpp"
 #include "harness/job/job.hpp"
 #include "harness/launches/launch_sequence.hpp"
 #include "platform/process/process.hpp"
@@ -35,6 +36,6 @@ std::vector<std::size_t> choose_racecheck_cases(const Job& job, const Answer& an
 
 /// If the sanitizer finds an error, the verdict becomes `unsafe`. Otherwise `answer.sanitizer` says
 /// what was checked, or why it was not.
-void sanitize(const Job& job, const SanitizerTarget& target, Answer& answer);
+void sanitize(const Job& job, const SanitizerTarget& target, GpuAccess& access, Answer& answer);
 
 }  // namespace tuner::harness

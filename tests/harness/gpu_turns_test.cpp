@@ -78,6 +78,23 @@ TEST_CASE("jobs wait until their memory fits, and one that never fits runs alone
   CHECK(overflows == 0);
 }
 
+TEST_CASE("at most four jobs do long work at once") {
+  const auto turns = std::make_shared<GpuTurns>([] { return false; });
+  std::atomic<int> working = 0;
+  std::atomic<int> crowded = 0;
+  std::atomic<int> done = 0;
+  for_each_in_parallel(36, 12, [&](std::size_t) {
+    GpuAccess(turns).beside_few([&] {
+      if (++working > 4) ++crowded;
+      std::this_thread::sleep_for(2ms);
+      --working;
+      ++done;
+    });
+  });
+  CHECK(done == 36);
+  CHECK(crowded == 0);
+}
+
 /// Its GPU has memory for one job.
 struct SmallGpu : Executor {
   explicit SmallGpu(std::atomic<int>& count) : running(count) {}

@@ -232,7 +232,8 @@ TEST_CASE("a sanitizer passes a kernel only if it ran to its end and found nothi
       return is_racecheck ? SanitizerRun{{ending, code, "", ""}, reached_the_end}
                           : SanitizerRun{{}, true};
     };
-    sanitize(job, {launching({"a"}), folder.path() / "log", run, {}}, answer);
+    GpuAccess alone(nullptr);
+    sanitize(job, {launching({"a"}), folder.path() / "log", run, {}}, alone, answer);
     return answer;
   };
   using enum Completion::Ending;
@@ -258,7 +259,8 @@ TEST_CASE("racecheck watches only some blocks of a long call, if the task has no
                  "===== Error: Write access at QZ3addPf+0x1c0 in kernel.cu:9");
       return SanitizerRun{{Completion::Ending::exited, status, "", ""}, true};
     };
-    sanitize(job, {launching({"_Z3addPf", "_Z3addPf"}), folder.path() / "log", whole, outer},
+    GpuAccess alone(nullptr);
+    sanitize(job, {launching({"_Z3addPf", "_Z3addPf"}), folder.path() / "log", whole, outer}, alone,
              answer);
     return answer;
   };
@@ -268,6 +270,9 @@ TEST_CASE("racecheck watches only some blocks of a long call, if the task has no
   CHECK(passed_sanitizer(sanitized(2000, 0)));
   CHECK_THAT(sanitized(2000, 0).sanitizer, has("racecheck clean in the first and the last block"));
   CHECK_THAT(sampling_tool, has("--tool racecheck") && has("--kernel-name kne=QZ3addPf"));
+  CHECK(sanitized(500, 12).verdict == Verdict::unsafe);
+  job.sanitize = true;
+  CHECK(sanitized(500, 12).sanitizer == sanitizer_clean);
   job.cases.push_back({"ragged", {}, false});
   CHECK(sanitized(2000, 12).sanitizer == sanitizer_clean);
 }

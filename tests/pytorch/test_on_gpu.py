@@ -50,7 +50,7 @@ def test_host_code_is_judged_sanitized_and_traced_by_its_lines(folder, kernel):
 
 @pytest.mark.parametrize("racy_block", [0, 131, -1])
 def test_a_long_call_is_checked_for_races_in_its_outer_blocks(folder, racy_block):
-    task = "import torch\ndef f(x): return 2 * x\ndef get_inputs(): return [torch.randn(1 << 28)]"
+    task = "import torch\ndef f(x): return 2 * x\ndef get_inputs(): return [torch.randn(1 << 29)]"
     source = (CANDIDATES / "twice_through_shared.cu").read_text()
     kernel = folder.write("kernel.cu", f"#define RACY_BLOCK {racy_block}\n{source}")
     words = [folder.write("op.py", task), kernel, "--sanitize", "--tracer", "none"]
