@@ -19,8 +19,8 @@ using Words = SanitizerTarget::Words;
 
 constexpr int faulted_status = 12;
 
-/// On an H200, racecheck follows about 10^8 accesses a second, and a call may make 4 * 10^6 in a
-/// microsecond. A job that asks for the sanitizer is worth more time than a new leader's.
+/// On an H200, racecheck took about 30 s for a GEMM of 0.8 ms. A job that asks for the sanitizer
+/// is worth more time than a new leader's.
 constexpr double longest_asked_microseconds = 1000;
 constexpr double longest_unasked_microseconds = 200;
 

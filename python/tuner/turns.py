@@ -29,6 +29,7 @@ def autotune_in_turn() -> None:
     def benchmark_in_turn(*arguments: object, **options: object) -> object:
         if OTHER_JOBS_FILE.exists():
             await_turn()
+            # The first result is dropped, since the last turn's process may still be exiting.
             benchmark(*arguments, **options)
         return benchmark(*arguments, **options)
 
