@@ -57,8 +57,7 @@ std::optional<KernelKind> kind_from_traces(const Answer& seed) {
     for (const tracer::InstructionCounts& instruction : each.trace.metrics->instructions) {
       if (instruction.kind != tracer::InstructionKind::mma) continue;
       kind->multiplies_matrices = true;
-      // In SASS, wgmma is HGMMA and its kin, and tcgen05.mma is UTCHMMA and its kin.
-      if (!mentions(instruction.opcode, {"GMMA", "UTC"})) kind->has_mma_sync = true;
+      if (!instruction.is_async_mma()) kind->has_mma_sync = true;
     }
   }
   if (!kind) return std::nullopt;

@@ -95,11 +95,17 @@ def test_bad_arguments_name_their_cause_and_run_no_job(rig):
     assert len(rig.jobs()) == 2 * 3
 
 
-def test_lines_with_nothing_to_remove_are_refused_without_a_job(rig):
+@pytest.mark.parametrize(
+    ("opcode", "kind", "steers"),
+    [("IMAD", "integer", True), ("HGMMA.64x8x16.F32", "mma", False), ("BRA", "control", False)],
+)
+def test_lines_with_nothing_to_remove_are_refused_without_a_job(rig, opcode, kind, steers):
     line_column, steers_column = 3, 10
     metrics = copy_metrics() | {"lines": [["kernel.cu", 15, "  load();"], ["kernel.cu", 20, ""]]}
     for index, row in enumerate(metrics["instructions"]):
-        row[line_column], row[steers_column] = index, index == 1
+        row[line_column] = index
+    metrics["instructions"][1][1:3] = opcode, kind
+    metrics["instructions"][1][steers_column] = steers
     rig.set_worker(traces=TRACES, in_trace={"metrics": metrics})
     asked = [{"from_line": 14}, {"from_line": 20}, {"from_line": 20, "delay_cycles": 9}]
     rig.set_model([*(experiment(**each) for each in asked), Reply([submit()])])

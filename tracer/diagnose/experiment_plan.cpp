@@ -48,6 +48,11 @@ std::vector<Experiment> phase_experiments(const Workload& work) {
   return experiments;
 }
 
+bool may_be_removed(const InstructionCounts& row) {
+  if (row.kind == InstructionKind::control) return !row.steers && row.opcode.starts_with("CALL");
+  return !row.steers && !row.is_async_mma();
+}
+
 Instructions code_of_phase(const Workload& work, const std::string& name) {
   std::vector<const PhaseTimes*> phases;
   for (const RoleTimes& role : work.trace().roles) {
@@ -126,9 +131,10 @@ Experiment plan_experiment(const Trace& trace, const ExperimentRequest& request)
   if (code.empty()) {
     experiment.dropped = "no instruction that ran belongs to " + what;
     if (lines != nullptr) experiment.dropped += describe_nearby_lines(work, *lines);
-  } else if (request.delay_cycles == 0 &&
-             code.where(std::not_fn(&InstructionCounts::steers)).empty()) {
-    experiment.dropped = "addresses or loops depend on all of that code, so it can only be delayed";
+  } else if (request.delay_cycles == 0 && code.where(may_be_removed).empty()) {
+    experiment.dropped =
+        "that code is all TMA, asynchronous MMAs, branches, or what addresses and loops depend on, "
+        "so it can only be delayed";
   } else if (request.delay_cycles > longest_delay_cycles) {
     experiment.dropped = fmt::format("a delay is at most {} cycles", longest_delay_cycles);
   } else if (request.delay_cycles > 0) {

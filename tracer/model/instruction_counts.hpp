@@ -72,6 +72,11 @@ struct InstructionCounts {
   std::uint64_t sectors = 0;
   std::uint64_t wavefronts = 0;  ///< Passes through the banks, or 128-byte lines of L1.
 
+  /// In SASS, wgmma is HGMMA and its kin, and tcgen05.mma is UTCHMMA and its kin.
+  bool is_async_mma() const {
+    return kind == InstructionKind::mma &&
+           (opcode.find("GMMA") != std::string::npos || opcode.starts_with("UTC"));
+  }
   bool is_compare_and_swap() const { return opcode.find(".CAS") != std::string::npos; }
 };
 
