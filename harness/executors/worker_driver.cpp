@@ -86,6 +86,7 @@ void WorkerDriver::sanitize_challenger(const JobSandbox& sandbox, Answer& answer
   }
   const Job& job = sandbox.job();
   const Path end_mark = sandbox.folder() / worker_protocol::exercised_file;
+  remove(end_mark);
   const auto as_run = [&](Completion completion) {
     return SanitizerRun{std::move(completion), remove(end_mark)};
   };

@@ -159,11 +159,6 @@ void SequenceRunnable::enqueue(tracer::Substitute substitute) {
   }
 }
 
-void SequenceRunnable::replace_launch(std::size_t index, Runtime::Function function, Dim3 grid) {
-  launches_.at(index).function = function;
-  launches_.at(index).step.grid = grid;
-}
-
 tracer::TensorMapSizes SequenceRunnable::tensor_map_sizes(std::size_t launch) const {
   tracer::Capture capture;
   for (const std::vector<std::uint8_t>& value : launches_.at(launch).values) {

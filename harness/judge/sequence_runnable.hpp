@@ -30,13 +30,14 @@ class SequenceRunnable : public Runnable {
   bool has_memory_steps() const override { return launches_.size() != steps_.size(); }
   tracer::TensorMapSizes tensor_map_sizes(std::size_t launch) const override;
 
-  /// From now on, the launch runs that function on that grid.
-  void replace_launch(std::size_t index, Runtime::Function function, Dim3 grid);
+  void replace_kernel(std::size_t launch, Runtime::Function function) {
+    launches_.at(launch).function = function;
+  }
   bool is_cooperative(std::size_t launch) const { return launches_.at(launch).step.cooperative; }
 
  private:
   struct BoundLaunch {
-    KernelStep step;
+    const KernelStep& step;
     Runtime::Function function;
     std::vector<std::vector<std::uint8_t>> values{};
     std::vector<void*> arguments{};

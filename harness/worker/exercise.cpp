@@ -13,16 +13,20 @@ namespace tuner::harness {
 namespace {
 
 using tracer::nvidia::Cubin;
-using tracer::nvidia::OuterBlocks;
 
-OuterBlocks choose_blocks(const tracer::ObservedLaunch& launch, bool is_cooperative,
-                          const Path& nvdisasm) {
-  OuterBlocks all{*launch.kernel.cubin, launch.shape.grid};
-  if (is_cooperative) return all;
-  const Cubin cubin(all.cubin);
-  const tracer::nvidia::Kernel& kernel = *cubin.find_kernel(launch.kernel.name);
-  return keep_outer_blocks(cubin, kernel, decode(cubin, kernel, nvdisasm), whole_shape(launch))
-      .value_or(all);
+/// Returns the kernel that racecheck is to watch, or nullopt if it has no shared memory.
+std::optional<Bytes> copy_to_watch(const tracer::ObservedLaunch& launch, bool is_cooperative,
+                                   const Path& nvdisasm) {
+  const std::string& name = launch.kernel.name;
+  const Cubin cubin(*launch.kernel.cubin);
+  if (launch.shared_bytes == 0 && !cubin.elf().find_section(".nv.shared." + name)) {
+    return std::nullopt;
+  }
+  if (is_cooperative) return with_name_of_copy(cubin, name);
+  const tracer::nvidia::Kernel& kernel = *cubin.find_kernel(name);
+  const auto outer =
+      keep_outer_blocks(cubin, kernel, decode(cubin, kernel, nvdisasm), whole_shape(launch));
+  return with_name_of_copy(outer ? Cubin(*outer) : cubin, name);
 }
 
 }  // namespace
@@ -65,13 +69,11 @@ void exercise_outer_blocks(const Job& job, const TaskLoader& load_task, const Pa
   const std::vector<tracer::ObservedLaunch> launches = runnable.launches();
   for (std::size_t index = 0; index < launches.size(); ++index) {
     tracer::ObservedLaunch launch = launches[index];
-    const OuterBlocks copy = choose_blocks(launch, runnable.is_cooperative(index), nvdisasm);
-    const Bytes renamed = with_name_of_copy(Cubin(copy.cubin), launch.kernel.name);
+    const auto copy = copy_to_watch(launch, runnable.is_cooperative(index), nvdisasm);
+    if (!copy) continue;
     launch.kernel.name = tracer::nvidia::name_of_copy(launch.kernel.name);
-    const auto [x, y, z] = copy.grid;
-    runnable.replace_launch(
-        index, runtime().load_probed(launch, renamed, 0, context.queue.stream()).function,
-        {x, y, z});
+    runnable.replace_kernel(
+        index, runtime().load_probed(launch, *copy, 0, context.queue.stream()).function);
   }
   runnable.enqueue({});
   runtime().synchronize_all();

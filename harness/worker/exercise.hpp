@@ -15,7 +15,7 @@ void exercise(const Job& job, const TaskLoader& load_task, const Path& memos,
 
 /// Calls a candidate on one case, and then again with only the first and the last block of each
 /// launch, where that is possible. The first call leaves valid data for those blocks to read.
-/// In the second call, each kernel has its `name_of_copy`.
+/// In the second call, each kernel with shared memory has its `name_of_copy`.
 void exercise_outer_blocks(const Job& job, const TaskLoader& load_task, const Path& nvdisasm,
                            std::size_t candidate, std::size_t case_index);
 

@@ -45,6 +45,24 @@ def test_a_model_too_large_for_any_memory_is_described(folder):
     assert updated == ["norm_running_mean", "norm_running_var", "norm_num_batches_tracked"]
 
 
+def test_a_job_says_how_much_memory_its_tensors_and_their_temporaries_take(folder):
+    task = """
+        import torch
+
+        def total(x):
+            return x.repeat(4).view(4, -1).exp().sum(0)
+
+        def get_inputs():
+            return [torch.rand(1 << 28)]
+    """
+    words = ["--executor", "spool", "--iterations", 0, "--out", "out"]
+    folder.tuner("run", folder.write("op.py", task), *words, status=3)
+    (file,) = (folder / "out/spool").glob("*.job")
+    inputs, outputs, live_at_once = 1, 1, 4 + 4
+    gibibytes = inputs + 3 * outputs + 3 * (inputs + live_at_once)
+    assert json.loads(file.read_text())["job"]["memory_bytes"] == gibibytes << 30
+
+
 def test_init_lists_a_files_constants_as_sizes_that_can_be_changed(folder):
     folder.tuner("init", folder.write("conv.py", MODEL), "-o", "task")
     settings = folder / "task/task.yaml"

@@ -233,6 +233,7 @@ if cache := os.environ.get("TORCHINDUCTOR_CACHE_DIR"):
     report = task.text("report", "out")
     assert re.search(r"eager \d\d?(\.\d+)? us; torch.compile [\d.]+ us", report)
     assert "checked in float64" in report
+    assert "largest error 0; relative errors over 3.8e-06 would fail" in report
 
 
 def test_jobs_that_overlap_on_one_gpu_get_the_times_of_jobs_that_do_not(task):

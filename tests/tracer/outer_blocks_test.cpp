@@ -11,8 +11,8 @@ namespace {
 using namespace tracer;
 using namespace tracer::nvidia;
 
-std::optional<OuterBlocks> outer_blocks_of(const std::string& body, const LaunchShape& shape,
-                                           const std::string& architecture = "sm_90a") {
+std::optional<Bytes> outer_blocks_of(const std::string& body, const LaunchShape& shape,
+                                     const std::string& architecture = "sm_90a") {
   const Cubin cubin = compile("extern \"C\" __global__ void kernel(unsigned* words) {" + body + "}",
                               {}, architecture);
   return keep_outer_blocks(cubin, *cubin.find_kernel("kernel"), decode(cubin).at("kernel"), shape);
@@ -25,7 +25,7 @@ TEST_CASE("all blocks but those of the first and the last cluster branch to the 
   const auto outer =
       outer_blocks_of(streams, {.grid = {132, 5, 1}, .cluster_blocks = 2}, architecture);
   REQUIRE(outer);
-  const Code code = decode(Cubin(outer->cubin)).at("kernel");
+  const Code code = decode(Cubin(*outer)).at("kernel");
   std::vector<std::string> comparisons;
   for (std::size_t at = 0; at < 12; ++at) {
     if (code[at].family() == "ISETP") comparisons.push_back(code[at].operands);
@@ -46,13 +46,6 @@ TEST_CASE("a renamed kernel keeps its code, and others that end with its name ke
   CHECK(copy.find_kernel("cumsum") != nullptr);
   CHECK(copy.elf().find_section(".nv.info." + name_of_copy("sum")));
   CHECK(decode(copy).at(name_of_copy("sum")).size() == decode(cubin).at("sum").size());
-}
-
-TEST_CASE("a very large grid is cut down to whole clusters") {
-  const auto outer = outer_blocks_of(streams, {.grid = {300'006, 3, 1}, .cluster_blocks = 6});
-  REQUIRE(outer);
-  CHECK(outer->grid[0] % 6 == 0);
-  CHECK(outer->grid[0] * outer->grid[1] <= 16'384);
 }
 
 TEST_CASE("blocks that may depend on each other all keep running") {

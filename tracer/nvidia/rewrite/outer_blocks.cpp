@@ -10,9 +10,6 @@
 namespace tuner::tracer::nvidia {
 namespace {
 
-/// A kernel whose blocks divide their work by the grid's size has fewer than this.
-constexpr std::uint64_t most_launched_blocks = 16'384;
-
 bool may_depend_on_other_blocks(const Code& code) {
   const auto takes_ticket = [](const Instruction& each) {
     return may_poll(each) && each.family().starts_with("ATOM");
@@ -66,8 +63,8 @@ std::vector<Word> write_prologue(const LaunchShape& shape, std::size_t exit,
 
 }  // namespace
 
-std::optional<OuterBlocks> keep_outer_blocks(const Cubin& cubin, const Kernel& kernel,
-                                             const Code& code, LaunchShape shape) {
+std::optional<Bytes> keep_outer_blocks(const Cubin& cubin, const Kernel& kernel, const Code& code,
+                                       const LaunchShape& shape) {
   const auto exit = std::ranges::find_if(code, [&](const Instruction& each) {
     return each.operation == Operation::exit &&
            !can_fall_through(code, static_cast<std::size_t>(&each - code.data()));
@@ -76,17 +73,12 @@ std::optional<OuterBlocks> keep_outer_blocks(const Cubin& cubin, const Kernel& k
       find_obstacle(cubin, kernel, code)) {
     return std::nullopt;
   }
-  while (shape.blocks() > most_launched_blocks) {
-    std::uint32_t& longest = *std::ranges::max_element(shape.grid);
-    const std::uint32_t step = whole_clusters(shape, longest);
-    longest = std::max(longest / step / 2, 1U) * step;
-  }
   const Insertions prologue{
       {{0, Site::Arrivals::from_above},
        write_prologue(shape, static_cast<std::size_t>(exit - code.begin()), cubin.sm_version())}};
   Kernel with_room = kernel;
   with_room.register_count = std::max(kernel.register_count, allocated_registers(0));
-  return OuterBlocks{insert_code(cubin, with_room, code, prologue).cubin, shape.grid};
+  return insert_code(cubin, with_room, code, prologue).cubin;
 }
 
 }  // namespace tuner::tracer::nvidia

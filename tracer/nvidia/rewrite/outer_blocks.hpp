@@ -10,15 +10,9 @@
 
 namespace tuner::tracer::nvidia {
 
-struct OuterBlocks {
-  Bytes cubin;
-  /// A checker spends time even on a block that exits, so a very large grid is cut down.
-  std::array<std::uint32_t, 3> grid;
-};
-
 /// Returns nullopt if the blocks may wait for each other or share a queue of work, or if the code
 /// cannot be moved.
-std::optional<OuterBlocks> keep_outer_blocks(const Cubin& cubin, const Kernel& kernel,
-                                             const Code& code, LaunchShape shape);
+std::optional<Bytes> keep_outer_blocks(const Cubin& cubin, const Kernel& kernel, const Code& code,
+                                       const LaunchShape& shape);
 
 }  // namespace tuner::tracer::nvidia
