@@ -25,7 +25,7 @@ TEST_CASE("all blocks but those of the first and the last cluster branch to the 
   const auto outer =
       outer_blocks_of(streams, {.grid = {132, 5, 1}, .cluster_blocks = 2}, architecture);
   REQUIRE(outer);
-  const Code code = decode(Cubin(*outer)).at("kernel");
+  const Code code = decode(Cubin(outer.value_or(""))).at("kernel");
   std::vector<std::string> comparisons;
   for (std::size_t at = 0; at < 12; ++at) {
     if (code[at].family() == "ISETP") comparisons.push_back(code[at].operands);
